@@ -1,0 +1,24 @@
+/* pool.h: runs independent tasks on several threads.
+ * Each task gets a worker, whose `scratch` arena is reset before the task and whose `keep` arena lasts as long as
+ * the pool. Tasks write their results to slots that they own, so the outcome is the same for any thread count. */
+#pragma once
+#include "base/arena.h"
+
+typedef struct {
+    _Alignas(64) Arena scratch; /* workers do not share a cache line */
+    Arena keep;
+} Worker;
+
+typedef struct {
+    Worker *workers;
+    unsigned count;
+} Pool;
+
+typedef void Task(void *context, Worker *worker, uint32_t index);
+
+MUST_CHECK Err pool_open(Pool *pool, unsigned threads); /* 0 means one for each usable core */
+void pool_close(Pool *pool);
+
+/* Runs task(context, worker, i) for each i below `count`, and waits. If errors is not NULL, errors[i] is what task i
+ * raised; otherwise the error of the lowest failing task is raised again here. */
+void pool_run(Pool *pool, uint32_t count, Task *task, void *context, Err *errors);

@@ -1,0 +1,22 @@
+/* text.h: a string under construction, in an arena. Start one as (Text){.arena = a}. */
+#pragma once
+#include "base/vec.h"
+
+typedef struct {
+    Arena *arena;
+    char *at;
+    uint32_t count, cap;
+} Text;
+
+static inline void text_bytes(Text *t, const char *bytes, size_t length) {
+    VEC_RESERVE(t->arena, t, length + 1);
+    if (length) memcpy(t->at + t->count, bytes, length);
+    t->count += (uint32_t)length;
+}
+
+static inline void text_add(Text *t, const char *string) { text_bytes(t, string, strlen(string)); }
+static inline void text_char(Text *t, char c) { text_bytes(t, &c, 1); }
+void text_decimal(Text *t, uint64_t value);
+void text_hex(Text *t, uint64_t value); /* lower case, with no prefix */
+__attribute__((format(printf, 2, 3))) void text_format(Text *t, const char *format, ...);
+const char *text_string(Text *t); /* terminated; valid until the next addition */

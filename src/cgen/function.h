@@ -1,0 +1,28 @@
+/* function.h: one optimised function to C. Safe to call from many threads. Fails: raises its errors (base/err.h). */
+#pragma once
+#include "base/text.h"
+#include "facts/facts.h"
+#include "ir/ir.h"
+
+/* Something that the file must have before its functions. */
+typedef enum {
+    NEED_FEATURE,    /* text is an instruction set extension, as in -mavx2 */
+    NEED_HEADER,     /* text is one of the compiler's own headers */
+    NEED_TYPE,       /* text is a typedef or struct definition */
+    NEED_DEFINITION, /* text is a helper function or macro */
+} NeedKind;
+
+typedef struct {
+    NeedKind kind;
+    const char *text; /* the file has each text once, by kind, and then in order of first need */
+} Need;
+
+typedef VEC(Need) NeedVec;
+
+/* The CTYPE_FUNCTION by which a function with this signature is declared and called. */
+const CType *cgen_function_type(Arena *a, const Signature *signature, unsigned word, NeedVec *needs);
+
+/* Appends the definition, from its result type to the closing brace; the caller writes `static` and attributes before
+ * it. Each warning of `f` becomes a comment at its place. The text and `needs` use f->arena. What the function refers
+ * to is left in facts->reads. */
+void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs);

@@ -1,0 +1,14 @@
+/* decompile.h: phase 3 for the C back end: a linked program to one self-contained C file. */
+#pragma once
+#include "engine/program.h"
+
+typedef struct {
+    uint32_t functions, failed;
+    uint32_t warnings[WARNING_KINDS];
+} DecompileCounts;
+
+typedef void TextSink(void *context, const char *bytes, size_t length);
+
+/* Writes the functions that start at `selected`, or the whole program if it is NULL, with all that they need in order
+ * to compile. A function that fails is marked in the C and counted. Raises any other error. */
+DecompileCounts decompile_program(Program *p, const U64Vec *selected, TextSink *sink, void *context);

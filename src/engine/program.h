@@ -1,0 +1,34 @@
+/* program.h: one program on its way through the three phases. */
+#pragma once
+#include "base/pool.h"
+#include "link/summary.h"
+#include "load/image.h"
+#include "shape/discover.h"
+#include "ssa/ssa.h"
+
+typedef struct {
+    Arena arena;
+    Pool pool;
+    Image image;
+    ShapeVec shapes;
+    Facts facts;        /* facts.functions starts with one entry for each shape, in the same order */
+    Summary *summaries; /* one for each shape */
+    /* Called from any worker, one call at a time, as functions finish; may be NULL. */
+    void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
+    void *progress_context;
+} Program;
+
+/* Loads the file into a zeroed Program. Close it even if this fails, once done with the error. */
+MUST_CHECK Err program_open(Program *p, const char *path, unsigned threads);
+void program_close(Program *p);
+
+/* The rest raise their errors (base/err.h). Call these two once each, in order. */
+void program_discover(Program *p, const U64Vec *roots); /* shapes; see shape_discover */
+void program_link(Program *p);                          /* phases 1 and 2: summaries, then signatures and data */
+
+/* The start of phase 3 for one function, in `a`. Safe to call from many threads. */
+typedef enum { STAGE_SSA, STAGE_OPTIMISED } Stage;
+Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage);
+
+/* pool_run, with progress reports. */
+void program_run(Program *p, const char *phase, uint32_t count, Task *task, void *context, Err *errors);

@@ -1,0 +1,53 @@
+/* shape.h: what is settled about a function before it is lifted: its blocks, and how a call to it behaves. */
+#pragma once
+#include "base/map.h"
+#include "base/vec.h"
+
+/* A set of the registers that calling conventions speak of, numbered by the instruction set (x86/registers.h). */
+typedef uint64_t RegSet;
+
+typedef enum {
+    END_JUMP,   /* one edge: a direct jump, or falling into the next block */
+    END_BRANCH, /* two edges: taken, then not taken */
+    END_SWITCH, /* an indirect jump inside the function; one edge for each entry of its table */
+    END_RETURN,
+    END_TAIL_CALL,  /* an indirect jump out of the function, or an empty block whose address is the callee's */
+    END_STOP,       /* a trap, or a call that does not come back */
+    END_UNRESOLVED, /* an indirect jump whose targets are not known, or bytes that do not decode (not in `size`) */
+} BlockEnd;
+
+/* Calls do not end a block unless they do not return. */
+typedef struct {
+    uint64_t address;
+    uint32_t size;
+    BlockEnd end;
+    uint32_t first_edge, edge_count; /* in Shape.edges */
+    /* For END_SWITCH, the instruction at `table_reader` reads the entry that picks the edge: edge i belongs to the
+     * entry at table + i * entry_size. If `table` is 0 the jump is a computed goto, and the edges are every label
+     * whose address the function takes. */
+    uint64_t table, table_reader;
+    uint32_t entry_size;
+} CodeBlock;
+
+typedef enum {
+    ROLE_ORDINARY,
+    ROLE_MAIN,
+    ROLE_STUB,     /* only jumps to `forwards_to`, as a PLT entry does */
+    ROLE_PC_THUNK, /* gives its return address in the one register of `clobbers` */
+    ROLE_START_UP, /* code that the compiler adds again: _start, frame_dummy and their kind */
+} FunctionRole;
+
+typedef struct {
+    uint64_t address;
+    uint32_t size;         /* of the part that starts at `address`, as a symbol would give it */
+    VEC(CodeBlock) blocks; /* the entry first; .cold parts included */
+    U32Vec edges;          /* indices of blocks */
+    U64Vec callees;        /* of direct calls and tail calls, seen through stubs; sorted, without repeats */
+    FunctionRole role;
+    uint64_t forwards_to; /* for ROLE_STUB: an import, a function, or the resolver of an ifunc */
+    bool returns;
+    bool address_taken; /* by code or data, or exported, or called by the loader */
+    uint16_t pops;      /* bytes of arguments that it takes off the stack */
+    RegSet clobbers;    /* the caller-saved registers that it or its callees may change */
+    Map site_pops;      /* address of an indirect or imported call -> bytes that it pops, where not 0 */
+} Shape;

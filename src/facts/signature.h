@@ -1,0 +1,39 @@
+/* signature.h: where a function takes its arguments and leaves its results. */
+#pragma once
+#include "facts/prototypes.h"
+#include "facts/shape.h"
+
+typedef enum { SLOT_INTEGER, SLOT_FLOAT, SLOT_VECTOR } SlotKind;
+enum { ON_STACK = 255, MOST_RESULTS = 8 };
+
+/* The bytes that a callee may touch through a pointer, as offsets from it. Not `bounded` means that it may go on past
+ * `high`, or keep the pointer; then `low` below 0 says that it is known to reach backward too. */
+typedef struct {
+    bool bounded;
+    int32_t low, high;
+} Reach;
+
+typedef struct {
+    uint8_t reg;    /* or ON_STACK */
+    uint8_t kind;   /* a SlotKind: it decides the C type's class, and so where the C compiler will put the value */
+    uint16_t bits;  /* 8, 16, 32 or 64; 80 for a float; 128 or 256 for a vector */
+    int32_t offset; /* on the stack, from the first argument */
+    Reach reach;
+    const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
+} Slot;
+
+/* Declaring the parameters in this order, and returning two or more results as a struct in this order, is right in C.
+ * Wherever other code can see the function, that also gives the original registers and stack offsets. */
+typedef struct Signature {
+    const Slot *params;
+    uint32_t param_count;
+    /* If `variadic`, only the first `named_count` are declared. In a definition, the rest are registers that it saves
+     * for va_arg; at a call, they are the further arguments. */
+    uint32_t named_count;
+    const Slot *results;
+    uint32_t result_count;
+    uint32_t rest_offset; /* in a variadic definition, the stack offset of the first unnamed argument */
+    uint16_t pops;        /* 4 where an i386 function returns a struct through its first argument */
+    bool variadic, no_return, returns_twice;
+    const Prototype *prototype; /* if it came from one */
+} Signature;

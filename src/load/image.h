@@ -1,0 +1,130 @@
+/* image.h: one input file as the loader would map it, whatever its format. Immutable once loaded, so any number of
+ * threads may read it. Addresses are those that objdump shows. Every list is sorted by address.
+ *
+ * Each import is given an address of its own past the end of the file's memory, and relocations are resolved to it.
+ * So everything that code can refer to is an address, and all of them lie within 4 GiB of `base`.
+ * All names are the file's own bytes: hostile, and not yet safe to print. */
+#pragma once
+#include "base/vec.h"
+
+typedef enum { FORMAT_ELF } ImageFormat;
+typedef enum { IMAGE_EXECUTABLE, IMAGE_LIBRARY, IMAGE_OBJECT } ImageKind;
+typedef enum { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 } Access;
+
+typedef struct {
+    uint64_t address, size;
+    const uint8_t *bytes;
+    uint64_t stored; /* how many of `size` are in `bytes`; the rest read as zero */
+    uint64_t file_offset;
+    unsigned access;
+} Segment;
+
+typedef enum {
+    SECTION_OTHER, /* the linker's own tables, notes and headers */
+    SECTION_CODE,
+    SECTION_STUBS,    /* the PLT */
+    SECTION_CONSTANT, /* .rodata and .data.rel.ro */
+    SECTION_DATA,
+    SECTION_ZEROED,
+    SECTION_GOT,
+} SectionRole;
+
+/* Mapped and disjoint. A file with no section headers gets sections made from its segments. */
+typedef struct {
+    const char *name;
+    uint64_t address, size, alignment;
+    SectionRole role;
+} Section;
+
+typedef enum { SYMBOL_UNKNOWN, SYMBOL_FUNCTION, SYMBOL_IFUNC, SYMBOL_DATA, SYMBOL_THREAD_DATA } SymbolKind;
+
+typedef struct {
+    const char *name;
+    const char *version;    /* NULL if it has none */
+    uint64_t address, size; /* for SYMBOL_THREAD_DATA, the offset in the thread-local block */
+    SymbolKind kind;
+    bool exported, weak, hidden_version;
+} Symbol;
+
+typedef struct {
+    const char *name;
+    const char *version, *library; /* NULL where the file does not say */
+    uint64_t address;              /* for a copy relocation, the copy; otherwise outside every segment */
+    uint64_t size;                 /* of the copy, or 0 */
+    SymbolKind kind;
+    bool weak;
+} Import;
+
+typedef enum {
+    RELOC_ADDRESS,    /* the word holds target + addend */
+    RELOC_RELATIVE32, /* four bytes hold target + addend - place */
+    RELOC_IFUNC,      /* the word holds what the function at `target` returns */
+    RELOC_TLS_MODULE, /* for these four, `target` is a thread-local import, or 0 for this file's own block */
+    RELOC_TLS_OFFSET, /* offset in the module's block */
+    RELOC_TLS_THREAD, /* offset from the thread pointer */
+    RELOC_TLS_DESCRIPTOR,
+    RELOC_UNKNOWN,
+} RelocKind;
+
+typedef struct {
+    uint64_t place, target;
+    int64_t addend;
+    RelocKind kind;
+} Reloc;
+
+typedef struct {
+    uint64_t address, size;
+    uint64_t lsda;  /* the exception table, or 0 */
+    bool mid_frame; /* its first instruction runs inside a frame that is already built, as in most .cold parts */
+} UnwindRange;
+
+typedef enum { ENTRY_START, ENTRY_INIT, ENTRY_FINI, ENTRY_CONSTRUCTOR, ENTRY_DESTRUCTOR } EntryKind;
+
+typedef struct {
+    uint64_t address;
+    EntryKind kind;
+} EntryPoint;
+
+typedef struct {
+    uint64_t address, stored, size, alignment; /* the initial contents are `stored` bytes at `address` */
+} ThreadBlock;
+
+typedef struct {
+    const char *path;
+    const uint8_t *file;
+    size_t file_size;
+    ImageFormat format;
+    ImageKind kind;
+    unsigned word;      /* bytes in a pointer: 4 or 8 */
+    bool fixed_address; /* not position-independent, so relocations do not say which numbers are addresses */
+    uint64_t base;
+    uint64_t got;            /* _GLOBAL_OFFSET_TABLE_, or 0 */
+    const char *soname;      /* or NULL */
+    const char *interpreter; /* or NULL */
+    ThreadBlock thread_block;
+    VEC(Segment) segments;
+    VEC(Section) sections;
+    VEC(Symbol) symbols; /* defined ones, from every table, without repeats */
+    VEC(Import) imports;
+    VEC(Reloc) relocs;
+    VEC(UnwindRange) unwind;
+    VEC(EntryPoint) entries;  /* in the order of the file's tables */
+    VEC(const char *) needed; /* in the order of the file */
+} Image;
+
+/* Memory: everything, the file's bytes included, lives in `a`. Fails: with a message that names the cause. */
+MUST_CHECK Err image_load(Arena *a, const char *path, Image *image);
+
+/* Each of these gives NULL where there is none. */
+const Section *image_section(const Image *image, uint64_t address);    /* that holds the address */
+const Import *image_import(const Image *image, uint64_t address);      /* at the address, or whose copy holds it */
+const Symbol *image_symbol(const Image *image, uint64_t address);      /* the best name for exactly that address */
+const Reloc *image_reloc(const Image *image, uint64_t place);          /* at exactly that place */
+const UnwindRange *image_unwind(const Image *image, uint64_t address); /* that holds the address */
+/* The stored bytes from `address` to the end of its segment, before relocation. */
+const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available);
+
+/* Reads `size` (at most 8) bytes as a number, with an address relocation applied. False if they are not mapped. */
+bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value);
+/* Whether the program cannot change the byte once it is loaded: code, constants and the GOT. */
+bool image_is_constant(const Image *image, uint64_t address);

@@ -1,0 +1,78 @@
+/* ssa.h: immediate SSA: builds a function in SSA form and resolves its stack memory to variables, in one walk.
+ *
+ * A front end gives a graph of source blocks and a callback that lifts one block through the ssa_ calls below.
+ * The callback may run again for the same block when something that it read has changed, so it must depend only on
+ * the block and on what those calls give, and keep nothing between runs.
+ * Fails: raises ERR_BUDGET if the walk does too much work. */
+#pragma once
+#include "ir/ir.h"
+
+typedef struct Ssa Ssa;
+
+enum { SSA_MOST_REGISTERS = 96 };
+
+/* The bytes that a callee may touch through an argument. See Reach in facts/signature.h. */
+typedef struct {
+    bool bounded;
+    int32_t low, high;
+} ArgumentReach;
+
+typedef struct {
+    void *context;
+    uint32_t block_count;
+    const U32Vec *successors; /* of each block; block 0 is the entry and has no predecessor; repeats are allowed */
+    const uint64_t *writes;   /* for each block, which of the first 64 registers it may write; only a hint; or NULL */
+    uint32_t register_count;
+    const uint16_t *register_bits;
+    uint32_t stack_pointer; /* a register */
+    void (*lift)(void *context, Ssa *s, uint32_t block);
+    /* The rest may be NULL. */
+    /* Whether a value is the compiler's own bookkeeping, besides OP_GUARD. No object lies where one is stored. */
+    bool (*is_bookkeeping)(void *context, Ref value);
+    /* How far a call reaches through its argument number `index`. */
+    ArgumentReach (*reach)(void *context, Ref call, uint32_t index);
+    /* The value of word number `index` of the stack arguments, for a function whose signature is not known. */
+    Ref (*stack_argument)(void *context, uint32_t index);
+} SsaSource;
+
+/* A direct access to the frame, as the walk finally saw it. */
+typedef struct {
+    int32_t offset;
+    uint16_t size;
+    bool is_store, resolved; /* `resolved` if it became a variable, and left no load or store behind */
+    Ref value;
+} FrameAccess;
+
+typedef struct {
+    VEC(FrameAccess) accesses;
+    uint32_t blocks_lifted;   /* counting each time */
+    int32_t arguments_escape; /* the least offset of the stack arguments whose address is taken, or -1 */
+} SsaReport;
+
+/* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
+ * and the rest come in the order of base/loops.h. Dead and trivial nodes remain, for opt/opt.h to remove.
+ * With `keep_stored_values`, the phis behind every value in the report get their operands even if nothing uses them. */
+SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values);
+
+/* For the callback. */
+void ssa_at(Ssa *s, Origin origin);            /* the instruction that what follows belongs to */
+Ref ssa_get(Ssa *s, uint32_t reg);             /* OP_UNDEF if nothing has set it */
+void ssa_set(Ssa *s, uint32_t reg, Ref value); /* as wide as the register, or 0 to make it undefined */
+Ref ssa_load(Ssa *s, unsigned bits, Ref address);
+void ssa_store(Ssa *s, Ref address, Ref value);
+Ref ssa_divide(Ssa *s, Op op, Ref dividend, Ref divisor);
+Ref ssa_alloca(Ssa *s, Ref size);
+/* Both give the OP_CALL; ir_result gives its results. */
+Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count);
+Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments);
+void ssa_warn(Ssa *s, WarningKind kind, const char *text);
+
+/* What was last stored directly in the `size` bytes of stack at `address`, or 0 if their first byte never was. */
+Ref ssa_peek(Ssa *s, Ref address, unsigned size);
+void ssa_forget(Ssa *s, Ref address, uint32_t size); /* that stack no longer holds anything */
+
+/* Each run ends with one of these; with none, the block stops. Targets are source blocks, and must be successors. */
+void ssa_jump(Ssa *s, uint32_t target);
+void ssa_branch(Ssa *s, Ref condition, uint32_t if_true, uint32_t if_false);
+void ssa_switch(Ssa *s, Ref value, const Case *cases, uint32_t count); /* sorted by value */
+void ssa_return(Ssa *s, const Ref *values, uint32_t count);

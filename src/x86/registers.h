@@ -1,0 +1,41 @@
+/* registers.h: the machine's state as SSA variables. The first 64 can be members of a RegSet. */
+#pragma once
+
+typedef enum {
+    /* As wide as a word, in the order of their encoding. */
+    R_AX,
+    R_CX,
+    R_DX,
+    R_BX,
+    R_SP,
+    R_BP,
+    R_SI,
+    R_DI,
+    R_8,
+    R_9,
+    R_10,
+    R_11,
+    R_12,
+    R_13,
+    R_14,
+    R_15,
+    R_XMM0,              /* 128 bits each */
+    R_ST0 = R_XMM0 + 16, /* 80 bits each; pushing and popping moves the values, so there is no top-of-stack pointer */
+    /* One bit each. The variables are conditions, not flags, in the order of the even condition codes. An instruction
+     * defines those that something reads later, so `cmp; jle` is one signed comparison from the start. */
+    R_IF_OVERFLOW = R_ST0 + 8,
+    R_IF_BELOW,
+    R_IF_EQUAL,
+    R_IF_BELOW_EQUAL,
+    R_IF_SIGN,
+    R_IF_PARITY,
+    R_IF_LESS,
+    R_IF_LESS_EQUAL,
+    R_IF_ADJUST,
+    R_DIRECTION,   /* one bit */
+    R_X87_CONTROL, /* 16 bits */
+    R_X87_STATUS,  /* 16 bits */
+    R_TABLE_ENTRY, /* a word: the address of the jump table entry that was last read */
+    R_YMM_HIGH0,   /* 128 bits each: the upper halves */
+    R_COUNT = R_YMM_HIGH0 + 16,
+} Register;
