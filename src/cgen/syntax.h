@@ -18,6 +18,8 @@
 typedef enum { C_NO_OPERATOR, C_OPERATORS(AS_ENUM) } COperator;
 #undef AS_ENUM
 
+static inline bool is_comparison(COperator op) { return op >= C_LT && op <= C_NE; }
+
 typedef struct {
     const char *name;
     const CType *type;
@@ -60,7 +62,7 @@ struct CExpr {
 typedef enum {
     STMT_EXPRESSION, /* value; */
     STMT_COMMENT,    /* text, which must be safe inside a comment */
-    STMT_ASSEMBLY,   /* __asm__ volatile(text : outputs : inputs : clobbers); */
+    STMT_ASSEMBLY,   /* __asm__ volatile("text" : outputs : inputs : clobbers); */
     STMT_RETURN,     /* value may be NULL */
     /* The rest are made by structuring. */
     STMT_IF,     /* value, body, otherwise */
@@ -68,15 +70,15 @@ typedef enum {
     STMT_DO,     /* body, value */
     STMT_FOR,    /* init, value, step, body */
     STMT_SWITCH, /* value, body */
-    STMT_CASE,   /* value, or NULL for default */
+    STMT_CASE,   /* value, or NULL for default; a range runs from value to step */
     STMT_BREAK,
     STMT_CONTINUE,
-    STMT_GOTO,  /* label */
+    STMT_GOTO,  /* label, a small number; spelled as `text` if that is set */
     STMT_LABEL, /* label */
 } CStmtKind;
 
 typedef struct {
-    const char *constraint;
+    const char *constraint; /* without quotes */
     CExpr *value;
 } CAsmOperand;
 
@@ -104,3 +106,8 @@ typedef struct {
     VEC(CVariable *) variables; /* parameters first, in order */
     CStmtVec statements;
 } CBody;
+
+/* The variable of `variable = value`; NULL for anything else. */
+static inline CVariable *assigned_variable(const CExpr *e) {
+    return e && e->kind == EXPR_ASSIGN && !e->op && e->a->kind == EXPR_VARIABLE ? e->a->variable : NULL;
+}
