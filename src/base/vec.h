@@ -41,7 +41,7 @@ static inline void *vec_grown(Arena *a, const void *items, uint32_t count, uint3
 
 /* Declares `item` as a pointer to each element in turn. The body must not grow the array. */
 #define VEC_EACH(item, v)                                                                                              \
-    for (__typeof__(&(v)->at[0]) item = (v)->at; (item) && (item) < (v)->at + (v)->count; (item)++)
+    for (__typeof__((v)->at + 0) item = (v)->at; (item) && (item) < (v)->at + (v)->count; (item)++)
 
 /* Sorts with a qsort comparison, which must order any two different items, so that output repeats. */
 #define VEC_SORT(v, compare) ((v)->count > 1 ? qsort((v)->at, (v)->count, sizeof((v)->at[0]), compare) : (void)0)
