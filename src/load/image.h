@@ -20,7 +20,7 @@ typedef struct {
 } Segment;
 
 typedef enum {
-    SECTION_OTHER, /* the linker's own tables, notes and headers */
+    SECTION_OTHER, /* the linker's own tables, notes and headers, and the initial thread-local block */
     SECTION_CODE,
     SECTION_STUBS,    /* the PLT */
     SECTION_CONSTANT, /* .rodata and .data.rel.ro */
@@ -101,21 +101,25 @@ typedef struct {
     uint64_t got;            /* _GLOBAL_OFFSET_TABLE_, or 0 */
     const char *soname;      /* or NULL */
     const char *interpreter; /* or NULL */
+    const char *build_id;    /* in hexadecimal, or NULL */
+    bool stripped;           /* it has no symbols but those that the dynamic linker needs */
     ThreadBlock thread_block;
     VEC(Segment) segments;
     VEC(Section) sections;
-    VEC(Symbol) symbols; /* defined ones, from every table, without repeats */
+    VEC(Symbol) symbols; /* defined ones, from every table, without repeats or imports' copies */
     VEC(Import) imports;
     VEC(Reloc) relocs;
     VEC(UnwindRange) unwind;
-    VEC(EntryPoint) entries;  /* in the order of the file's tables */
-    VEC(const char *) needed; /* in the order of the file */
+    VEC(EntryPoint) entries;     /* in the order of the file's tables */
+    VEC(const char *) needed;    /* in the order of the file */
+    VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
 } Image;
 
 /* Memory: everything, the file's bytes included, lives in `a`. Fails: with a message that names the cause. */
 MUST_CHECK Err image_load(Arena *a, const char *path, Image *image);
 
 /* Each of these gives NULL where there is none. */
+const Segment *image_segment(const Image *image, uint64_t address);    /* that holds the address */
 const Section *image_section(const Image *image, uint64_t address);    /* that holds the address */
 const Import *image_import(const Image *image, uint64_t address);      /* at the address, or whose copy holds it */
 const Symbol *image_symbol(const Image *image, uint64_t address);      /* the best name for exactly that address */
@@ -124,7 +128,9 @@ const UnwindRange *image_unwind(const Image *image, uint64_t address); /* that h
 /* The stored bytes from `address` to the end of its segment, before relocation. */
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available);
 
-/* Reads `size` (at most 8) bytes as a number, with an address relocation applied. False if they are not mapped. */
+/* Reads `size` (at most 8) bytes as a number, with an address relocation applied. False if they are not mapped.
+ * A word under any other kind of relocation reads as it is stored: ask image_reloc. */
 bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value);
-/* Whether the program cannot change the byte once it is loaded: code, constants and the GOT. */
+/* Whether the program cannot change the byte once it is loaded: code, constants and the GOT.
+ * Never true in an import's copy, whose contents the file does not hold. */
 bool image_is_constant(const Image *image, uint64_t address);

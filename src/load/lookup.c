@@ -1,0 +1,104 @@
+/* The questions that an image answers by address. Lifting asks them for most operands. */
+#include "base/bits.h"
+#include "load/image.h"
+
+#include <assert.h>
+
+/* How many of the items have a key of at most `address`. The loop compiles to conditional moves. */
+static inline uint32_t count_up_to(const void *first_key, size_t stride, uint32_t count, uint64_t address) {
+    const char *keys = first_key;
+    if (address < *(const uint64_t *)first_key) return 0;
+    uint32_t low = 0;
+    while (count > 1) {
+        uint32_t half = count / 2;
+        low = *(const uint64_t *)(keys + (low + half) * stride) <= address ? low + half : low;
+        count -= half;
+    }
+    return low + 1;
+}
+
+#define COUNT_UP_TO(v, key, address)                                                                                   \
+    ((v)->count ? count_up_to(&(v)->at[0].key, sizeof((v)->at[0]), (v)->count, address) : 0)
+
+const Segment *image_segment(const Image *image, uint64_t address) {
+    uint32_t count = COUNT_UP_TO(&image->segments, address, address);
+    const Segment *segment = count ? &image->segments.at[count - 1] : NULL;
+    return segment && address - segment->address < segment->size ? segment : NULL;
+}
+
+const Section *image_section(const Image *image, uint64_t address) {
+    uint32_t count = COUNT_UP_TO(&image->sections, address, address);
+    const Section *section = count ? &image->sections.at[count - 1] : NULL;
+    return section && address - section->address < section->size ? section : NULL;
+}
+
+const Import *image_import(const Image *image, uint64_t address) {
+    uint32_t count = COUNT_UP_TO(&image->imports, address, address);
+    const Import *import = count ? &image->imports.at[count - 1] : NULL;
+    return import && address - import->address < MAX(import->size, 1) ? import : NULL;
+}
+
+/* The names of one address are sorted best first, with thread-local ones, which are not addresses, last. */
+const Symbol *image_symbol(const Image *image, uint64_t address) {
+    uint32_t first = address ? COUNT_UP_TO(&image->symbols, address, address - 1) : 0;
+    const Symbol *symbol = first < image->symbols.count ? &image->symbols.at[first] : NULL;
+    return symbol && symbol->address == address && symbol->kind != SYMBOL_THREAD_DATA ? symbol : NULL;
+}
+
+const Reloc *image_reloc(const Image *image, uint64_t place) {
+    uint32_t count = COUNT_UP_TO(&image->relocs, place, place);
+    return count && image->relocs.at[count - 1].place == place ? &image->relocs.at[count - 1] : NULL;
+}
+
+const UnwindRange *image_unwind(const Image *image, uint64_t address) {
+    uint32_t count = COUNT_UP_TO(&image->unwind, address, address);
+    const UnwindRange *range = count ? &image->unwind.at[count - 1] : NULL;
+    return range && address - range->address < range->size ? range : NULL;
+}
+
+const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available) {
+    const Segment *segment = image_segment(image, address);
+    *available = 0;
+    if (!segment || address - segment->address >= segment->stored) return NULL;
+    *available = segment->stored - (address - segment->address);
+    return segment->bytes + (address - segment->address);
+}
+
+/* Overlays the part of `value`, read from `address`, that a relocation rewrites. */
+static uint64_t relocated(const Image *image, const Reloc *reloc, uint64_t address, uint64_t value) {
+    if (reloc->kind != RELOC_ADDRESS && reloc->kind != RELOC_RELATIVE32) return value;
+    bool relative = reloc->kind == RELOC_RELATIVE32;
+    uint64_t word = reloc->target + (uint64_t)reloc->addend - (relative ? reloc->place : 0);
+    uint64_t mask = bits_mask(relative ? 32 : 8 * image->word);
+    if (reloc->place >= address) {
+        word <<= 8 * (reloc->place - address);
+        mask <<= 8 * (reloc->place - address);
+    } else {
+        word >>= 8 * (address - reloc->place);
+        mask >>= 8 * (address - reloc->place);
+    }
+    return (value & ~mask) | (word & mask);
+}
+
+bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value) {
+    static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's bytes are copied into a number");
+    const Segment *segment = image_segment(image, address);
+    if (!segment || size > sizeof *value || size > segment->size - (address - segment->address)) return false;
+    uint64_t offset = address - segment->address;
+    uint64_t number = 0;
+    if (offset < segment->stored) memcpy(&number, segment->bytes + offset, MIN(size, segment->stored - offset));
+    uint32_t count = size ? COUNT_UP_TO(&image->relocs, place, address + size - 1) : 0;
+    for (; count && image->relocs.at[count - 1].place + sizeof number > address; count--)
+        number = relocated(image, &image->relocs.at[count - 1], address, number);
+    *value = number & bits_mask(8 * size);
+    return true;
+}
+
+bool image_is_constant(const Image *image, uint64_t address) {
+    const Segment *segment = image_segment(image, address);
+    if (!segment) return false;
+    if (!(segment->access & MAY_WRITE)) return true;
+    const Section *section = image_section(image, address);
+    return section && (section->role == SECTION_CONSTANT || section->role == SECTION_GOT) &&
+           !image_import(image, address);
+}
