@@ -29,6 +29,7 @@ add_library(libdecant STATIC ${library_sources})
 set_target_properties(libdecant PROPERTIES OUTPUT_NAME decant)
 set_source_files_properties(src/api/decant.c PROPERTIES COMPILE_DEFINITIONS DECANT_VERSION="${PROJECT_VERSION}")
 target_include_directories(libdecant PUBLIC include PRIVATE src)
+include(cmake/prototypes.cmake)
 target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw md m Threads::Threads)
 
 # The program sees include/ and not src/, which keeps it a client of the public header.
