@@ -10,5 +10,7 @@ typedef struct {
 typedef void TextSink(void *context, const char *bytes, size_t length);
 
 /* Writes the functions that start at `selected`, or the whole program if it is NULL, with all that they need in order
- * to compile. A function that fails is marked in the C and counted. Raises any other error. */
-DecompileCounts decompile_program(Program *p, const U64Vec *selected, TextSink *sink, void *context);
+ * to compile. A function that fails is marked in the C and counted. The build line calls the file `source_name`, or
+ * after the program if that is NULL. Raises any other error. */
+DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char *source_name, TextSink *sink,
+                                  void *context);

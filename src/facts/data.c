@@ -1,0 +1,61 @@
+#include "facts/data.h"
+
+uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key) {
+    uint32_t low = 0;
+    while (low < count) {
+        uint32_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)((const char *)records + middle * size + key_offset) < key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+const DataPiece *data_tile(const DataFacts *data, uint64_t place) {
+    uint32_t after =
+        first_at_least(data->pieces.at, data->tiled, sizeof(DataPiece), offsetof(DataPiece, place), place + 1);
+    const DataPiece *piece = after ? &data->pieces.at[after - 1] : NULL;
+    return piece && place - piece->place < piece->datum.size ? piece : NULL;
+}
+
+const DataPiece *data_piece(const DataFacts *data, uint64_t anchor, int64_t offset) {
+    uint32_t index = map_get(&data->piece_of_anchor, anchor);
+    const DataPiece *piece = index ? &data->pieces.at[index - 1] : data_tile(data, anchor);
+    if (!piece || !offset || !piece->datum.is_member) return piece;
+    const DataPiece *member = data_tile(data, anchor + (uint64_t)offset);
+    return member && member->object == piece->object ? member : piece;
+}
+
+static const Datum *new_datum(FactReader *reader, Datum datum) { return COPY(reader->arena, &datum, 1); }
+
+const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
+    const DataFacts *data = reader->facts->data;
+    if (!data) return NULL;
+    if (offset && (anchor == data->got || map_get(&data->rebased, pair_key(anchor, (uint64_t)offset)))) {
+        anchor += (uint64_t)offset;
+        offset = 0;
+    }
+    const DataPiece *piece = data_piece(data, anchor, offset);
+    if (!piece && map_get(&reader->facts->function_index, anchor))
+        return new_datum(reader, (Datum){DATUM_FUNCTION, anchor, .name = facts_function(reader, anchor)->name});
+    facts_record(reader, READ_DATUM, anchor);
+    return piece ? &piece->datum : new_datum(reader, (Datum){DATUM_NUMBER, anchor});
+}
+
+const Datum *facts_thread_datum(FactReader *reader, int64_t offset) {
+    const DataFacts *data = reader->facts->data;
+    if (!data) return NULL;
+    facts_record(reader, READ_THREAD_DATUM, (uint64_t)offset);
+    const DataPiece *piece = data_piece(data, THREAD_PLACES + (uint64_t)offset, 0);
+    if (!piece) err_raise(ERR_UNSUPPORTED, "it uses thread-local data that the file does not have");
+    return &piece->datum;
+}
+
+bool facts_is_address(FactReader *reader, uint64_t site, uint64_t number, NumberUse use, uint64_t *anchor) {
+    (void)use; /* each decision was made with the whole instruction in view */
+    const AddressFacts *addresses = reader->facts->addresses;
+    uint32_t index = addresses ? map_get(&addresses->sites, pair_key(site, number)) : 0;
+    if (index) *anchor = addresses->anchors.at[index - 1];
+    return index != 0;
+}

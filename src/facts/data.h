@@ -1,0 +1,79 @@
+/* data.h: the tables behind facts_datum and facts_is_address. shape/numbers.h and link/data.h write them.
+ * A "place" is an address, or THREAD_PLACES plus an offset in the thread-local block. */
+#pragma once
+#include "facts/facts.h"
+
+#define THREAD_PLACES (UINT64_C(1) << 60)
+
+typedef enum {
+    POINTER_ADDRESS,
+    POINTER_DOUBTFUL, /* taken for an address, though it may be a number */
+    POINTER_DECLINED, /* taken for a number, though it may be an address */
+    POINTER_IFUNC,    /* holds what the function at `anchor` returns */
+    POINTER_UNKNOWN,  /* the loader fills it in a way that C cannot say */
+} PointerKind;
+
+/* A word of data that holds anchor + offset. */
+typedef struct {
+    uint64_t place, anchor;
+    int64_t offset;
+    PointerKind kind;
+} DataPointer;
+
+typedef VEC(DataPointer) DataPointerVec;
+
+/* A number in an instruction that could be read either way. */
+typedef struct {
+    uint64_t function, site, number;
+    bool taken_for_address;
+} Doubt;
+
+struct AddressFacts {
+    Map sites; /* pair_key(site, number) -> index in `anchors` + 1 */
+    U64Vec anchors;
+    DataPointerVec words; /* by place */
+    VEC(Doubt) doubts;    /* by function */
+};
+
+/* One variable of the C file: a single piece, or a struct of several in their original layout. */
+typedef struct {
+    uint64_t place, size;
+    const char *name;
+    const uint8_t *bytes; /* its first `stored` bytes, before relocation; the rest are zero */
+    uint64_t stored;
+    uint32_t first_piece, piece_count;
+    uint32_t alignment; /* 0 if nothing can depend on it */
+    uint32_t lead;      /* bytes of padding before it that give it its original address modulo `alignment` */
+    bool is_struct, is_constant, is_thread;
+    bool is_external; /* another module or the C run-time defines it */
+} DataObject;
+
+enum { NO_OBJECT = UINT32_MAX };
+
+typedef struct {
+    Datum datum;
+    uint64_t place;
+    const char *field; /* its name within its struct, or NULL */
+    uint32_t object;   /* NO_OBJECT for a literal or a label */
+} DataPiece;
+
+struct DataFacts {
+    uint64_t got;
+    VEC(DataObject) objects;
+    VEC(DataPiece) pieces; /* the first `tiled` are disjoint and sorted by place; literals and imports follow */
+    uint32_t tiled;
+    Map piece_of_anchor; /* index + 1, for the anchors that do not belong to the tile that they lie on */
+    Map rebased;         /* pair_key(anchor, offset) of the accesses that lie in another section than their anchor */
+    DataPointerVec pointers; /* by place */
+};
+
+static inline uint64_t pair_key(uint64_t first, uint64_t second) { return first << 32 | (uint32_t)second; }
+
+/* The piece that a place belongs to, or NULL if it is no data. */
+const DataPiece *data_piece(const DataFacts *data, uint64_t anchor, int64_t offset);
+const DataPiece *data_tile(const DataFacts *data, uint64_t place); /* that holds it, or NULL */
+
+/* The index of the first of `count` records of `size` bytes whose uint64_t at `key_offset` is at least `key`. */
+uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key);
+#define FIRST_AT_LEAST(v, member, key)                                                                                 \
+    first_at_least((v)->at, (v)->count, sizeof((v)->at[0]), offsetof(__typeof__((v)->at[0]), member), key)

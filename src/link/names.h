@@ -1,0 +1,24 @@
+/* names.h: C identifiers for the file's symbols, whatever bytes those hold.
+ * Memory: the names live in the arena. Fails: raises ERR_BUDGET. */
+#pragma once
+#include "facts/facts.h"
+#include "load/image.h"
+
+/* Sets the name of each of facts->functions: its symbol's, `main`, or one made from its address. */
+void names_assign(Arena *a, const Image *image, Facts *facts);
+
+/* Hands out identifiers that differ from one another and from all that C and its compilers reserve. */
+typedef struct {
+    Arena *arena;
+    const Image *image;
+    Map taken;  /* hash of an identifier -> the last suffix tried on it */
+    Map linked; /* hashes of the imported and exported names, which nothing else may take */
+} Namer;
+
+typedef enum { NAME_LOCAL, NAME_EXPORTED, NAME_IMPORTED } NameKind;
+
+Namer namer_open(Arena *a, const Image *image, const Facts *facts); /* the functions' names so far are taken */
+const char *namer_claim(Namer *namer, const char *wanted, NameKind kind);
+
+/* The symbol under which other modules know what is at `address`, or NULL. Further ones are its aliases. */
+const Symbol *names_export(const Image *image, uint64_t address, bool is_thread);
