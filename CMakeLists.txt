@@ -32,6 +32,8 @@ target_include_directories(libdecant PUBLIC include PRIVATE src)
 include(cmake/prototypes.cmake)
 target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw md m Threads::Threads)
 
+include(cmake/rules.cmake)
+
 # The program sees include/ and not src/, which keeps it a client of the public header.
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 if(program_sources)

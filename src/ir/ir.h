@@ -105,7 +105,7 @@ typedef struct {
         Ref *slots;
         uint32_t count, cap;
     } interned;
-    unsigned fold_depth;
+    unsigned fold_depth, fold_steps;
 } Func;
 
 Func *ir_new(Arena *a, unsigned word, uint64_t base, uint64_t address);
