@@ -13,6 +13,8 @@ static Ref moved(Func *f, Ref address, int64_t distance) {
     int64_t offset = ir_offset(f, address) + distance;
     if (offset <= -LARGEST_OFFSET || offset >= LARGEST_OFFSET) return 0;
     Node n = ir_node(f, address);
+    if (n.op == OP_FRAME && offset >= f->rest_from)
+        return ir_with(f, OP_ADD, ir_leaf(f, OP_REST, n.bits, 0), (uint64_t)(offset - f->rest_offset));
     n.in[n.op == OP_ADDR] = (uint32_t)offset;
     return ir_intern(f, n);
 }

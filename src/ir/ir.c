@@ -11,7 +11,8 @@ enum { FIRST_CAPACITY = 256, MOST_NODES = 1 << 25 };
 
 Func *ir_new(Arena *a, unsigned word, uint64_t base, uint64_t address) {
     Func *f = NEW(a, Func, 1);
-    *f = (Func){.arena = a, .word = word, .base = base, .address = address, .frame_alignment = 16};
+    *f = (Func){
+        .arena = a, .word = word, .base = base, .address = address, .frame_alignment = 16, .rest_from = INT32_MAX};
     f->interned.cap = 2 * FIRST_CAPACITY;
     f->interned.slots = NEW(a, Ref, f->interned.cap);
     VEC_RESERVE(a, &f->pool, FIRST_CAPACITY);

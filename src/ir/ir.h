@@ -100,6 +100,8 @@ typedef struct {
     VEC(FrameObject) frame;   /* sorted and disjoint */
     uint32_t frame_alignment; /* the code may rely on each frame address modulo this; at least 16 */
     bool returns_twice;       /* it calls setjmp or the like, so its frame must stay in memory */
+    /* In a variadic function, frame addresses from `rest_from` up are made as OP_REST, which lies at `rest_offset`. */
+    int32_t rest_from, rest_offset;
     VEC(Warning) warnings;
     struct {
         Ref *slots;
@@ -124,6 +126,14 @@ static inline const Call *ir_call_of(const Func *f, Ref call) { return &f->calls
 /* Of an OP_ADDR, OP_FRAME or OP_TLS. */
 static inline int32_t ir_offset(const Func *f, Ref r) { return (int32_t)ir_input(f, r, ir_op(f, r) == OP_ADDR); }
 static inline uint64_t ir_address(const Func *f, Ref addr) { return ir_anchor(f, addr) + (uint64_t)ir_offset(f, addr); }
+
+/* Splits a value into a node and a constant that is added to it. */
+static inline Ref ir_base(const Func *f, Ref r, int64_t *offset) {
+    Node n = ir_node(f, r);
+    bool is_sum = n.op == OP_ADD && !n.lane && ir_is_const(f, n.in[1]);
+    *offset = is_sum ? ir_signed(f, n.in[1]) : 0;
+    return is_sum ? n.in[0] : r;
+}
 
 /* Every node that r uses, pooled or not. An intrinsic's missing target shows as 0. Valid until a node is added. */
 static inline const Ref *ir_operands(const Func *f, Ref r, uint32_t *count) {

@@ -45,8 +45,10 @@ typedef struct {
 
 typedef struct {
     VEC(FrameAccess) accesses;
-    uint32_t blocks_lifted;   /* counting each time */
-    int32_t arguments_escape; /* the least offset of the stack arguments whose address is taken, or -1 */
+    uint32_t blocks_lifted;    /* counting each time */
+    int32_t arguments_escape;  /* the least offset of the stack arguments whose address is taken, or -1 */
+    uint32_t arguments_reach;  /* where the bytes end that are reached that way; 0 if no bound is known */
+    uint64_t unread_at_return; /* left for the front end to fill: see ssa_unread */
 } SsaReport;
 
 /* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
@@ -70,6 +72,11 @@ void ssa_warn(Ssa *s, WarningKind kind, const char *text);
 /* What was last stored directly in the `size` bytes of stack at `address`, or 0 if their first byte never was. */
 Ref ssa_peek(Ssa *s, Ref address, unsigned size);
 void ssa_forget(Ssa *s, Ref address, uint32_t size); /* that stack no longer holds anything */
+
+/* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
+ * a callee or the caller. It is a hint, and a change in it does not make the block run again. */
+uint64_t ssa_unread(const Ssa *s);
+void ssa_mark_read(Ssa *s, uint64_t registers);
 
 /* Each run ends with one of these; with none, the block stops. Targets are source blocks, and must be successors. */
 void ssa_jump(Ssa *s, uint32_t target);
