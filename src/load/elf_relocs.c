@@ -138,6 +138,7 @@ static void resolve(ElfFile *f, const GElf_Rela *r) {
         reloc.addend = (int64_t)((uint64_t)reloc.addend + reloc.target - image->base);
         reloc.target = image->base;
     }
+    if (reloc.target && reloc.target - image->base > UINT32_MAX) reloc = (Reloc){reloc.place, .kind = RELOC_UNKNOWN};
     if (meaning.use == USE_SLOT || meaning.use == USE_CALL || is_thread_local(reloc.kind))
         VEC_PUSH(f->arena, &f->slots, reloc.place);
     VEC_PUSH(f->arena, &image->relocs, reloc);

@@ -83,40 +83,60 @@ static void claim_got(ElfFile *f) {
     if (early_end > early_start) elf_claim(f, ".got", early_start, early_end - early_start, SECTION_GOT);
 }
 
-/* The size of the PLT entry at `address`, if there is one that jumps through the GOT. The psABI fixes their forms. */
+/* The size of the PLT entry at `address`, or 0 if there is none. The psABI fixes their forms. */
 static unsigned stub_size(const Image *image, uint64_t address) {
+    enum { PUSH = 0x68, JUMP = 0xe9, BOUND = 0xf2 };
     size_t available;
     const uint8_t *code = image_bytes(image, address, &available);
     if (available < STUB_SIZE) return 0;
     bool has_endbr = !memcmp(code, "\xf3\x0f\x1e", 3);
     code += has_endbr ? 4 : 0;
-    code += *code == 0xf2;
+    if (has_endbr && code[0] == PUSH) return code[5 + (code[5] == BOUND)] == JUMP ? STUB_SIZE : 0;
+    code += *code == BOUND;
     if (code[0] != 0xff || (code[1] != 0x25 && code[1] != 0xa3)) return 0;
-    if (has_endbr)
-        return !memcmp(code + 6, "\x66\x0f\x1f\x44", 4) || !memcmp(code + 6, "\x0f\x1f\x44", 3) ? STUB_SIZE : 0;
-    if (code[6] == 0x68) return STUB_SIZE;
-    return code[6] == 0x66 && code[7] == 0x90 ? STUB_SIZE / 2 : 0;
+    const uint8_t *rest = code + 6; /* after the jump through the GOT */
+    if (has_endbr) return !memcmp(rest + (*rest == 0x66), "\x0f\x1f\x44", 3) ? STUB_SIZE : 0;
+    if (*rest == PUSH) return STUB_SIZE;
+    return !memcmp(rest, "\x66\x90", 2) ? STUB_SIZE / 2 : 0;
 }
 
-/* Until it is bound, a lazy slot points into its own PLT entry. The entries for other slots follow those. */
-static void claim_stubs(ElfFile *f) {
-    const Image *image = f->image;
-    uint64_t start = UINT64_MAX;
-    uint64_t end = 0;
-    VEC_EACH (slot, &f->slots) {
-        Reader r = {0};
-        r.bytes = image_bytes(image, *slot, &r.size);
-        uint64_t stub = reader_number(&r, image->word) & ~(uint64_t)(STUB_SIZE - 1);
-        const Segment *segment = image_segment(image, stub);
-        const Reloc *reloc = image_reloc(image, *slot);
-        if (!stub || !segment || !(segment->access & MAY_EXECUTE) || !reloc || reloc->kind != RELOC_ADDRESS) continue;
-        if ((reloc->target ^ stub) < STUB_SIZE) continue; /* the linker filled in the slot itself */
-        start = MIN(start, stub - STUB_SIZE);
-        end = MAX(end, stub + STUB_SIZE);
+/* A PLT starts by pushing the GOT's second word. */
+static bool starts_stubs(const Image *image, uint64_t address) {
+    enum { PUSH_ABSOLUTE = 0x35ff, PUSH_FROM_EBX = 0xb3ff, PUSH_SIZE = 6 };
+    Reader r = {0};
+    r.bytes = image_bytes(image, address, &r.size);
+    uint64_t opcode = reader_number(&r, 2);
+    uint64_t operand = reader_number(&r, 4);
+    if (image->word == 8) operand = address + PUSH_SIZE + (uint64_t)sign_extend(operand, 32);
+    return (opcode == PUSH_ABSOLUTE && operand == image->got + image->word) ||
+           (opcode == PUSH_FROM_EBX && operand == image->word && stub_size(image, address + STUB_SIZE));
+}
+
+static void claim_stubs(ElfFile *f, const Segment *segment) {
+    for (uint64_t at = -segment->address % STUB_SIZE; at < segment->stored; at += STUB_SIZE) {
+        uint64_t start = segment->address + at;
+        if (!starts_stubs(f->image, start)) continue;
+        uint64_t end = start + STUB_SIZE;
+        for (unsigned size; (size = stub_size(f->image, end));) end += size;
+        elf_claim(f, ".plt", start, end - start, SECTION_STUBS);
+        return;
     }
-    if (end <= start || (end - start) / STUB_SIZE > 2 * ((uint64_t)f->relocations.count + 1)) return;
-    for (unsigned size; (size = stub_size(image, end));) end += size;
-    elf_claim(f, ".plt", start, end - start, SECTION_STUBS);
+}
+
+/* Older linkers map constants as executable, between the few instructions of _fini and the unwind tables. */
+static void claim_constants_after_code(ElfFile *f, const Segment *segment) {
+    enum { LONGEST_FINI = 32 };
+    const Image *image = f->image;
+    uint64_t fini = elf_tag(f, DT_FINI);
+    uint64_t end = f->frame_index.p_vaddr;
+    if (image_segment(image, fini) != segment || image_segment(image, end) != segment) return;
+    if (image->unwind.count && VEC_LAST(&image->unwind).address > fini) return;
+    const char *ending = image->word == 8 ? "\x83\xc4\x08\xc3" : "\xc4\x08\x5b\xc3"; /* frees its frame and returns */
+    size_t available;
+    const uint8_t *code = image_bytes(image, fini, &available);
+    const uint8_t *found = code ? memmem(code, MIN(available, LONGEST_FINI), ending, strlen(ending)) : NULL;
+    uint64_t start = found ? fini + (uint64_t)(found - code) + strlen(ending) : end;
+    if (start < end) elf_claim(f, ".rodata", start, end - start, SECTION_CONSTANT);
 }
 
 static void add_piece(ElfFile *f, const char *name, uint64_t start, uint64_t end, SectionRole role) {
@@ -150,7 +170,11 @@ static void fill_gap(ElfFile *f, const Segment *segment, uint64_t start, uint64_
 static void use_segments(ElfFile *f) {
     Image *image = f->image;
     claim_got(f);
-    claim_stubs(f);
+    VEC_EACH (segment, &image->segments) {
+        if (!(segment->access & MAY_EXECUTE)) continue;
+        claim_stubs(f, segment);
+        claim_constants_after_code(f, segment);
+    }
     image->sections.count = 0;
     VEC_EACH (claim, &f->claims) VEC_PUSH(f->arena, &image->sections, *claim);
     settle_sections(image);
