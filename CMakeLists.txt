@@ -25,6 +25,9 @@ find_package(Zydis REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/ir/text.h)
+  list(FILTER library_sources EXCLUDE REGEX "/src/api/code.c")
+endif()
 add_library(libdecant STATIC ${library_sources})
 set_target_properties(libdecant PROPERTIES OUTPUT_NAME decant)
 set_source_files_properties(src/api/decant.c PROPERTIES COMPILE_DEFINITIONS DECANT_VERSION="${PROJECT_VERSION}")
@@ -36,10 +39,8 @@ include(cmake/rules.cmake)
 
 # The program sees include/ and not src/, which keeps it a client of the public header.
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-if(program_sources)
-add_executable(decant ${program_sources})
+add_executable(decant EXCLUDE_FROM_ALL ${program_sources})
 target_link_libraries(decant PRIVATE libdecant jansson)
-endif()
 
 # Each tests/unit/NAME.c is one cmocka program; tests/support holds what they share.
 enable_testing()

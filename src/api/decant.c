@@ -1,0 +1,88 @@
+/* The life of a handle. */
+#include "api/handle.h"
+
+#include <stdio.h>
+
+const char *decant_version(void) { return DECANT_VERSION; }
+
+static DecantStatus status_of(ErrCode code) {
+    static const DecantStatus statuses[] = {
+        [ERR_NONE] = DECANT_OK,
+        [ERR_IO] = DECANT_UNREADABLE,
+        [ERR_MALFORMED] = DECANT_MALFORMED,
+        [ERR_UNSUPPORTED] = DECANT_UNSUPPORTED,
+        [ERR_NOT_FOUND] = DECANT_NOT_FOUND,
+        [ERR_BUDGET] = DECANT_TOO_LARGE,
+        [ERR_INTERNAL] = DECANT_INTERNAL,
+    };
+    return statuses[code];
+}
+
+/* The message may live in an arena that is about to go, and there may be no memory left to copy it to. */
+static DecantStatus conclude(Decant *d, Err err) {
+    if (err.code) snprintf(d->error, sizeof d->error, "%s", err.what);
+    return status_of(err.code);
+}
+
+static void report_progress(void *context, const char *phase, uint32_t done, uint32_t total) {
+    const DecantOptions *options = context;
+    options->progress(options->progress_context, phase, done, total);
+}
+
+static void connect_progress(Decant *d, Program *p) {
+    p->progress = d->options.progress ? report_progress : NULL;
+    p->progress_context = &d->options;
+}
+
+DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant) {
+    Decant *d = *decant = calloc(1, sizeof *d);
+    if (!d) return DECANT_TOO_LARGE;
+    if (options) d->options = *options;
+    d->unopened = program_open(&d->whole, path, d->options.threads);
+    connect_progress(d, &d->whole);
+    return conclude(d, d->unopened);
+}
+
+void decant_close(Decant *decant) {
+    if (decant) program_close(&decant->whole);
+    free(decant);
+}
+
+const char *decant_error(const Decant *decant) { return decant ? decant->error : "out of memory"; }
+
+DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request) {
+    DecantStatus status = conclude(d, d->unopened.code ? d->unopened : err_try(work, request));
+    program_close(&d->part);
+    d->part = (Program){0};
+    arena_free(&d->scratch);
+    return status;
+}
+
+static void deepen(void *context) {
+    Decant *d = context;
+    if (d->depth == DEPTH_LOADED)
+        program_discover(&d->whole, NULL);
+    else
+        program_link(&d->whole);
+    d->depth++;
+}
+
+Program *handle_whole(Decant *d, Depth depth) {
+    while (d->depth < depth) {
+        if (!d->broken.code) d->broken = err_try(deepen, d);
+        if (d->broken.code) err_raise(d->broken.code, d->broken.what);
+    }
+    return &d->whole;
+}
+
+/* Never `whole`, even if that is at hand: the result of a call must not depend on the calls before it. */
+Program *handle_part(Decant *d, const U64Vec *roots) {
+    Program *p = &d->part;
+    p->image = d->whole.image;
+    Err err = pool_open(&p->pool, d->options.threads);
+    if (err.code) err_raise(err.code, err.what);
+    connect_progress(d, p);
+    program_discover(p, roots);
+    program_link(p);
+    return p;
+}

@@ -1,0 +1,36 @@
+/* handle.h: what a Decant is, and the steps that the public calls share. Private to src/api. */
+#pragma once
+#include "decant.h"
+#include "engine/program.h"
+
+typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_LINKED } Depth;
+
+typedef VEC(DecantFunction) FunctionVec;
+
+struct Decant {
+    DecantOptions options;
+    Program whole; /* owns the image, and its arena holds every result */
+    Err unopened;
+    Depth depth; /* how far `whole` has come */
+    Err broken;  /* what stopped it on the way */
+    FunctionVec functions;
+    Program part;  /* the functions that the current call selected, over the same image */
+    Arena scratch; /* for the current call */
+    char error[512];
+};
+
+/* Runs work(request) as one public call: turns what it raises into a status, and releases `part` and `scratch`. */
+DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request);
+
+/* The rest raise their errors. */
+Program *handle_whole(Decant *d, Depth depth);
+Program *handle_part(Decant *d, const U64Vec *roots); /* linked; once in a call */
+
+const FunctionVec *functions_list(Decant *d);
+const char *function_name(const Program *p, uint32_t function); /* for an index in p->facts.functions */
+
+/* The addresses of the selected functions, sorted and without repeats, in d->scratch. */
+U64Vec selection_resolve(Decant *d, DecantSelection selection);
+
+/* The length of the terminated text at `address`, or 0 if there is none. */
+size_t string_length_at(const Image *image, uint64_t address);

@@ -1,0 +1,62 @@
+/* decompile, ir and disasm: functions as text. */
+#include "cli.h"
+
+static void write_to_file(void *file, const char *bytes, size_t length) {
+    if (length) fwrite(bytes, 1, length, file);
+}
+
+static void report(const Call *call, size_t count, const char *noun, const char *predicate) {
+    if (count)
+        complain(call->file, "warning: %zu %s%s %s (marked in the C)", count, noun, count == 1 ? "" : "s", predicate);
+}
+
+static DecantStatus decompile(Decant *decant, const Call *call, FILE *out) {
+    DecantCounts counts;
+    DecantStatus status =
+        decant_decompile(decant, call->functions, call->output, (DecantWriter){write_to_file, out}, &counts);
+    if (status != DECANT_OK) return status;
+    report(call, counts.failed_functions, "function", "failed");
+    report(call, counts.unknown_instructions, "instruction", "kept as inline assembly");
+    report(call, counts.unresolved_jumps, "jump", "unresolved");
+    report(call, counts.uncertainties, "place", "uncertain");
+    return DECANT_OK;
+}
+
+static DecantStatus ir(Decant *decant, const Call *call, FILE *out) {
+    return decant_ir(decant, call->functions, call->stage, (DecantWriter){write_to_file, out});
+}
+
+static DecantStatus disasm(Decant *decant, const Call *call, FILE *out) {
+    return decant_disassemble(decant, call->functions, (DecantWriter){write_to_file, out});
+}
+
+const Command decompile_command = {
+    .name = "decompile",
+    .summary = "Write the program, or some of its functions, as one self-contained C file",
+    .options = OPTION_FUNCTION,
+    .examples = "  decant decompile /usr/bin/yes -o yes.c\n"
+                "  decant decompile /usr/bin/yes -f main\n",
+    .syntax = SYNTAX_C,
+    .run = decompile,
+};
+
+const Command ir_command = {
+    .name = "ir",
+    .summary = "Show a function in the engine's intermediate representation",
+    .options = OPTION_FUNCTION | OPTION_STAGE,
+    .required = OPTION_FUNCTION,
+    .examples = "  decant ir /usr/bin/yes -f main\n"
+                "  decant ir /usr/bin/yes -f main --stage ssa\n",
+    .syntax = SYNTAX_ASSEMBLY,
+    .run = ir,
+};
+
+const Command disasm_command = {
+    .name = "disasm",
+    .summary = "Show a function's instructions by block, with names and strings resolved",
+    .options = OPTION_FUNCTION,
+    .required = OPTION_FUNCTION,
+    .examples = "  decant disasm /usr/bin/yes -f main\n",
+    .syntax = SYNTAX_ASSEMBLY,
+    .run = disasm,
+};

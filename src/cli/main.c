@@ -1,0 +1,110 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const Command *const commands[] = {
+    &decompile_command, &functions_command, &disasm_command,  &ir_command,
+    &info_command,      &strings_command,   &imports_command,
+};
+
+static void print_help(FILE *out) {
+    fputs("Decant decompiles x86 and x86-64 programs to C.\n\nUsage: decant COMMAND FILE [OPTION]...\n\nCommands:\n",
+          out);
+    for (size_t i = 0; i < LENGTH(commands); i++) fprintf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  decant decompile /usr/bin/yes -o yes.c\n"
+          "  decant decompile /usr/bin/yes -f main\n"
+          "  decant strings /usr/bin/yes --json\n"
+          "\n`decant COMMAND --help` gives a command's options, and `decant --version` the version.\n"
+          "The exit status is 0 on success, 1 if a file cannot be used, and 2 for a wrong call.\n",
+          out);
+}
+
+static const Command *find_command(const char *name) {
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        if (!strcmp(commands[i]->name, name)) return commands[i];
+    if (!access(name, F_OK)) wrong_call(NULL, "'%s' is a file; a command such as `decompile` comes first", name);
+    wrong_call(NULL, "unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+}
+
+static bool same_file(const char *first, const char *second) {
+    struct stat a;
+    struct stat b;
+    return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool analyse(const Command *command, const Call *call, FILE *out) {
+    DecantOptions options = {.threads = call->jobs, .progress = terminal_shows_progress() ? terminal_progress : NULL};
+    Decant *decant;
+    DecantStatus status = decant_open(call->file, &options, &decant);
+    if (status == DECANT_OK) status = command->run(decant, call, out);
+    terminal_clear_progress();
+    if (status != DECANT_OK) complain(call->file, "%s", decant_error(decant));
+    decant_close(decant);
+    return status == DECANT_OK;
+}
+
+static bool deliver(const Command *command, const Call *call, const char *text, size_t length) {
+    if (call->output) {
+        if (output_replace(call->output, text, length)) return true;
+        complain(call->output, "cannot write it: %s", strerror(errno));
+        return false;
+    }
+    if (terminal_has_colour(stdout) && !(call->given & OPTION_JSON))
+        highlight(stdout, text, command->syntax);
+    else
+        fwrite(text, 1, length, stdout);
+    return true;
+}
+
+static bool run(const Command *command, const Call *call) {
+    if (call->output && same_file(call->file, call->output)) wrong_call(command, "-o would overwrite the input");
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out) out_of_memory();
+    bool succeeded = analyse(command, call, out);
+    if (ferror(out) || fclose(out)) out_of_memory();
+    succeeded = succeeded && deliver(command, call, text, length);
+    free(text);
+    return succeeded;
+}
+
+static bool dispatch(int count, char **arguments) {
+    if (!strcmp(arguments[0], "--version")) {
+        printf("decant %s\n", decant_version());
+        return true;
+    }
+    if (!strcmp(arguments[0], "--help") || !strcmp(arguments[0], "-h") || !strcmp(arguments[0], "help")) {
+        if (count > 1)
+            options_print_help(find_command(arguments[1]), stdout);
+        else
+            print_help(stdout);
+        return true;
+    }
+    const Command *command = find_command(arguments[0]);
+    const char *names[count];
+    Call call = options_parse(command, count, arguments, names);
+    if (!(call.given & OPTION_HELP)) return run(command, &call);
+    options_print_help(command, stdout);
+    return true;
+}
+
+int main(int count, char **arguments) {
+    if (count < 2) {
+        print_help(stderr);
+        return EXIT_WRONG_CALL;
+    }
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that can be cleaned up after */
+    bool succeeded = dispatch(count - 1, arguments + 1);
+    if (fflush(stdout) || ferror(stdout)) {
+        complain("standard output", "cannot write it: %s", strerror(errno));
+        return EXIT_BAD_INPUT;
+    }
+    return succeeded ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+}

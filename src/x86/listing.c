@@ -1,0 +1,154 @@
+#include "x86/listing.h"
+
+#include "base/bits.h"
+#include "x86/insn.h"
+
+#include <inttypes.h>
+
+enum { COMMENT_COLUMN = 56, MOST_SOURCES = 8 };
+
+typedef struct {
+    Text *out;
+    const Image *image;
+    const Shape *shape;
+    Describe *describe;
+    void *context;
+    ZydisDecoder decoder;
+    ZydisFormatter formatter;
+    bool has_frame_pointer;
+} Listing;
+
+static void start_formatter(Listing *l) {
+    static const struct {
+        ZydisFormatterProperty property;
+        ZyanUPointer value;
+    } style[] = {
+        {ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE},
+        {ZYDIS_FORMATTER_PROP_FORCE_SIZE, ZYAN_TRUE},
+        {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED},
+        {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED},
+        {ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED},
+    };
+    bool wide = l->image->word == 8;
+    ZydisDecoderInit(&l->decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                     wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    ZydisFormatterInit(&l->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    for (size_t i = 0; i < COUNT_OF(style); i++)
+        ZydisFormatterSetProperty(&l->formatter, style[i].property, style[i].value);
+}
+
+static void annotate(const Listing *l, Text *comment, int64_t number, bool certain) {
+    Text description = {.arena = comment->arena};
+    l->describe(l->context, &description, (uint64_t)number & bits_mask(8 * l->image->word), certain);
+    if (description.count && comment->count) text_add(comment, ", ");
+    text_bytes(comment, description.at, description.count);
+}
+
+static void annotate_memory(const Listing *l, Text *comment, const Insn *insn) {
+    bool on_stack = insn_register(insn->base) == R_SP || (insn_register(insn->base) == R_BP && l->has_frame_pointer);
+    if (insn->segment || on_stack) return;
+    if (insn->base == ZYDIS_REGISTER_RIP || l->image->fixed_address)
+        annotate(l, comment, insn->displacement, insn->base == ZYDIS_REGISTER_RIP);
+    if (l->image->word == 4 && insn->base && l->image->got)
+        annotate(l, comment, (int64_t)l->image->got + insn->displacement, false);
+}
+
+static Text comment_for(const Listing *l, const Insn *insn) {
+    Text comment = {.arena = l->out->arena};
+    bool transfers = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH;
+    for (unsigned i = 0; i < insn->operand_count; i++) {
+        if (insn->operands[i].kind == OPERAND_MEMORY) annotate_memory(l, &comment, insn);
+        if (insn->operands[i].kind == OPERAND_IMMEDIATE && (transfers || l->image->fixed_address))
+            annotate(l, &comment, insn->immediate, transfers);
+    }
+    return comment;
+}
+
+/* Gives the instruction's length, or 0 if there is none. */
+static unsigned print_instruction(Listing *l, uint64_t address) {
+    size_t available;
+    const uint8_t *bytes = image_bytes(l->image, address, &available);
+    Insn insn;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    char text[256];
+    if (!insn_decode(l->image->word, bytes, available, address, &insn) ||
+        ZYAN_FAILED(ZydisDecoderDecodeFull(&l->decoder, bytes, available, &decoded, operands)) ||
+        ZYAN_FAILED(ZydisFormatterFormatInstruction(&l->formatter, &decoded, operands, decoded.operand_count_visible,
+                                                    text, sizeof text, address, NULL)))
+        return 0;
+    l->has_frame_pointer |= insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn_register(insn.operands[0].reg) == R_BP &&
+                            insn_register(insn.operands[1].reg) == R_SP;
+    uint32_t start = l->out->count;
+    text_format(l->out, "    0x%" PRIx64 "  %s", address, text);
+    Text comment = comment_for(l, &insn);
+    int width = (int)(l->out->count - start);
+    if (comment.count) text_format(l->out, "%*s; %s", MAX(COMMENT_COLUMN - width, 1), "", text_string(&comment));
+    text_char(l->out, '\n');
+    return insn.length;
+}
+
+static void print_heading(const Listing *l, const CodeBlock *block, const U32Vec *sources) {
+    text_format(l->out, "  block_%" PRIx64 ":", block->address);
+    for (uint32_t i = 0; i < MIN(sources->count, MOST_SOURCES); i++)
+        text_format(l->out, "%s block_%" PRIx64, i ? "," : "  ; from", l->shape->blocks.at[sources->at[i]].address);
+    if (sources->count > MOST_SOURCES) text_format(l->out, " and %u more", sources->count - MOST_SOURCES);
+    text_char(l->out, '\n');
+}
+
+static void print_ending(const Listing *l, const CodeBlock *block) {
+    if (block->end == END_UNRESOLVED) text_add(l->out, "    ; where execution goes from here is not known\n");
+    if (block->end != END_SWITCH) return;
+    if (block->table)
+        text_format(l->out, "    ; the table at 0x%" PRIx64 " has %u entries\n", block->table, block->edge_count);
+    const uint32_t *edges = l->shape->edges.at + block->first_edge;
+    for (uint32_t first = 0, last = 0; first < block->edge_count; first = ++last) {
+        while (last + 1 < block->edge_count && edges[last + 1] == edges[first]) last++;
+        text_add(l->out, "    ;   ");
+        if (block->table) text_format(l->out, last > first ? "%u to %u: " : "%u: ", first, last);
+        text_format(l->out, "block_%" PRIx64 "\n", l->shape->blocks.at[edges[first]].address);
+    }
+}
+
+static U32Vec *find_sources(Arena *a, const Shape *shape) {
+    U32Vec *sources = NEW(a, U32Vec, shape->blocks.count);
+    for (uint32_t b = 0; b < shape->blocks.count; b++) {
+        const CodeBlock *block = &shape->blocks.at[b];
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            U32Vec *list = &sources[shape->edges.at[block->first_edge + i]];
+            if (!list->count || VEC_LAST(list) != b) VEC_PUSH(a, list, b);
+        }
+    }
+    return sources;
+}
+
+typedef struct {
+    uint64_t distance; /* from the entry, so that parts placed before it come last */
+    uint32_t block;
+} Place;
+
+static int compare_places(const void *left, const void *right) {
+    const Place *a = left;
+    const Place *b = right;
+    return a->distance != b->distance ? COMPARE(a->distance, b->distance) : COMPARE(a->block, b->block);
+}
+
+void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context) {
+    Listing l = {out, image, shape, describe, context};
+    start_formatter(&l);
+    const U32Vec *sources = find_sources(out->arena, shape);
+    VEC(Place) places = {0};
+    for (uint32_t b = 0; b < shape->blocks.count; b++) {
+        const CodeBlock *block = &shape->blocks.at[b];
+        if (block->size || block->end != END_TAIL_CALL)
+            VEC_PUSH(out->arena, &places, (Place){block->address - shape->address, b});
+    }
+    VEC_SORT(&places, compare_places);
+    VEC_EACH (place, &places) {
+        const CodeBlock *block = &shape->blocks.at[place->block];
+        print_heading(&l, block, &sources[place->block]);
+        for (uint32_t at = 0, length = 1; length && at < block->size; at += length)
+            length = print_instruction(&l, block->address + at);
+        print_ending(&l, block);
+    }
+}

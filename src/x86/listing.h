@@ -1,0 +1,11 @@
+/* listing.h: a function's instructions as text, in Intel syntax, block by block. */
+#pragma once
+#include "base/text.h"
+#include "facts/shape.h"
+#include "load/image.h"
+
+/* Appends what is at the address, if anything is known. Not `certain` means that the instruction alone does not show
+ * that the number is an address: it is an immediate, or is counted from what may be the GOT. */
+typedef void Describe(void *context, Text *out, uint64_t address, bool certain);
+
+void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context);
