@@ -3,6 +3,11 @@
 #pragma once
 #include "facts/signature.h"
 
+typedef struct {
+    uint32_t site;
+    const Signature *signature;
+} SiteFacts;
+
 /* A function of the program, or an imported one. */
 typedef struct {
     uint64_t address;
@@ -11,6 +16,10 @@ typedef struct {
     const Prototype *prototype; /* for an import that the C library's table knows */
     const Signature *signature; /* NULL before the link; for an import with no prototype, what its callers show */
     bool visible;               /* code that we do not see may call it, so it keeps the platform's convention */
+    bool unmet_convention; /* it is visible, yet takes an argument in a register that the convention does not use */
+    bool is_resolver;      /* of an ifunc: a call through its stub goes to the function that it returns */
+    /* The signatures of its indirect and variadic calls, sorted by Call.site. */
+    VEC(SiteFacts) sites;
 } FunctionFacts;
 
 typedef enum {

@@ -20,6 +20,7 @@ typedef struct {
     int32_t offset; /* on the stack, from the first argument */
     Reach reach;
     const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
+    bool deliberate;   /* in a probe: the caller set it and has not read it since */
 } Slot;
 
 /* Declaring the parameters in this order, and returning two or more results as a struct in this order, is right in C.
@@ -33,7 +34,9 @@ typedef struct Signature {
     const Slot *results;
     uint32_t result_count;
     uint32_t rest_offset; /* in a variadic definition, the stack offset of the first unnamed argument */
+    uint32_t rest_from;   /* where it starts to take addresses in the caller's arguments; at most `rest_offset` */
     uint16_t pops;        /* 4 where an i386 function returns a struct through its first argument */
     bool variadic, no_return, returns_twice;
     const Prototype *prototype; /* if it came from one */
+    bool is_probe;              /* a guess from before the link, which lists whatever might be passed or returned */
 } Signature;

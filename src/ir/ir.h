@@ -65,6 +65,7 @@ typedef struct {
     const Signature *signature; /* of this call: one parameter for each argument; NULL for an intrinsic */
     const Intrinsic *intrinsic;
     bool is_tail;
+    uint32_t site; /* the front end's number for the call, the same in every phase */
 } Call;
 
 /* Stack memory whose address matters. Every OP_FRAME belongs to one: see ir_frame_object. */

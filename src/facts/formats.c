@@ -1,0 +1,76 @@
+#include "facts/formats.h"
+
+typedef struct {
+    Arena *arena;
+    unsigned word;
+    const char *at;
+    CTypeVec *types;
+} FormatReader;
+
+static void add(FormatReader *r, const CType *type) { VEC_PUSH(r->arena, r->types, type); }
+static const CType *pointer_to(const FormatReader *r, const CType *type) {
+    return ctype_pointer(r->arena, type, r->word);
+}
+
+/* Reads a length modifier, and gives the bits of the integer that it names. */
+static unsigned read_length(FormatReader *r, bool *is_long, bool *is_long_double) {
+    size_t length = strspn(r->at, "hlLqjzZt");
+    char first = length ? *r->at : 0;
+    r->at += length;
+    *is_long = first == 'l' && length == 1;
+    *is_long_double = first == 'L' || first == 'q' || (first == 'l' && length > 1);
+    if (first == 'h') return length > 1 ? 8 : 16;
+    return !first ? 32 : *is_long_double || first == 'j' ? 64 : 8 * r->word;
+}
+
+static bool read_printf_conversion(FormatReader *r) {
+    for (; *r->at && strchr("-+ #'I0123456789.*", *r->at); r->at++)
+        if (*r->at == '*') add(r, ctype_integer(32, true, r->word));
+    bool is_long, is_long_double;
+    unsigned bits = read_length(r, &is_long, &is_long_double);
+    char conversion = *r->at;
+    if (!conversion) return false;
+    if (strchr("diouxXbBcC", conversion))
+        add(r, ctype_integer(strchr("cC", conversion) ? 32 : MAX(bits, 32), strchr("dicC", conversion), r->word));
+    else if (strchr("eEfFgGaA", conversion))
+        add(r, ctype_float(is_long_double ? 80 : 64, r->word));
+    else if (conversion == 's' && !is_long)
+        add(r, pointer_to(r, ctype_integer(8, true, r->word)));
+    else if (strchr("sSpn", conversion))
+        add(r, pointer_to(r, ctype_void()));
+    else
+        return conversion == '%' || conversion == 'm';
+    return true;
+}
+
+static bool read_scanf_conversion(FormatReader *r) {
+    bool stores = *r->at != '*', is_long, is_long_double;
+    r->at += strspn(r->at, "*'I0123456789m");
+    unsigned bits = read_length(r, &is_long, &is_long_double);
+    char conversion = *r->at;
+    const CType *target = ctype_void();
+    if (!conversion) return false;
+    if (conversion == '[') {
+        const char *first = r->at + 1 + (r->at[1] == '^');
+        r->at = *first ? strchr(first + 1, ']') : NULL;
+        if (!r->at) return false;
+    } else if (strchr("diouxXn", conversion)) {
+        target = ctype_integer(bits, strchr("din", conversion), r->word);
+    } else if (strchr("eEfFgG", conversion)) {
+        target = ctype_float(is_long_double ? 80 : is_long ? 64 : 32, r->word);
+    } else if (!strchr("cspCS", conversion)) {
+        return conversion == '%';
+    }
+    if (stores) add(r, pointer_to(r, target));
+    return true;
+}
+
+bool format_arguments(Arena *a, FormatKind kind, const char *format, unsigned word, CTypeVec *types) {
+    FormatReader r = {a, word, format, types};
+    while ((r.at = strchr(r.at, '%'))) {
+        r.at++;
+        if (!(kind == FORMAT_PRINTF ? read_printf_conversion(&r) : read_scanf_conversion(&r))) return false;
+        r.at++;
+    }
+    return true;
+}

@@ -1,0 +1,35 @@
+/* abi.h: the System V calling conventions, and the private ones that compilers give to static functions. */
+#pragma once
+#include "facts/signature.h"
+
+enum { MOST_REGISTER_PARAMS = 16 };
+
+/* The registers that might carry results, in the order of Abi.results. */
+typedef enum {
+    RESULT_INTEGER,
+    RESULT_SECOND_INTEGER,
+    RESULT_FLOAT,
+    RESULT_SECOND_FLOAT,
+    RESULT_STACKED_FLOAT, /* on the x87 stack, which the caller must pop */
+    RESULT_SECOND_STACKED_FLOAT,
+    RESULT_PRIVATE,
+    RESULT_PLACES,
+} ResultPlace;
+
+typedef struct {
+    unsigned word;
+    /* The platform's integer argument registers, its vector ones, then those that only private conventions use. */
+    Slot params[MOST_REGISTER_PARAMS];
+    uint32_t integer_count, vector_count, param_count;
+    Slot results[RESULT_PLACES];
+    RegSet caller_saved, callee_saved;
+} Abi;
+
+const Abi *abi_of(unsigned word);
+
+/* The place of a register among `slots`, or `count` if it is not there. */
+uint32_t abi_find(const Slot *slots, uint32_t count, unsigned reg);
+
+/* Where a call of this prototype puts its arguments, with `extra` as the types of the unnamed ones. Lives in `a`. */
+Signature *abi_signature(Arena *a, const Abi *abi, const Prototype *prototype, const CType *const *extra,
+                         uint32_t extra_count);

@@ -1,0 +1,174 @@
+/* A call reads the slots of its signature, and leaves its results in registers that are otherwise undefined. */
+#include "facts/formats.h"
+#include "x86/lift_function.h"
+
+enum { LONGEST_FORMAT = 1 << 16, LARGEST_REACH = 1 << 28 };
+
+static const FunctionFacts *callee_at(FunctionLifter *fl, Ref target) {
+    return ir_op(fl->l.f, target) == OP_ADDR ? facts_function(fl->l.facts, ir_address(fl->l.f, target)) : NULL;
+}
+
+static bool is_named(const Prototype *prototype, const char *name) {
+    return prototype && strcmp(prototype->name, name) == 0;
+}
+
+/* A translated message asks for the same arguments as the original. */
+static Ref untranslated(const Func *f, Ref message) {
+    static const struct {
+        const char *name;
+        uint32_t original;
+    } translators[] = {{"gettext", 0},  {"dgettext", 1},  {"dcgettext", 1},
+                       {"ngettext", 1}, {"dngettext", 2}, {"dcngettext", 2}};
+    if (ir_op(f, message) != OP_RESULT) return message;
+    Ref call = ir_input(f, message, 0);
+    const Signature *signature = ir_call_of(f, call)->signature;
+    for (size_t i = 0; signature && i < COUNT_OF(translators); i++) {
+        uint32_t count;
+        if (is_named(signature->prototype, translators[i].name))
+            return ir_operands(f, call, &count)[1 + translators[i].original];
+    }
+    return message;
+}
+
+static const char *constant_string(const FunctionLifter *fl, Ref address) {
+    if (ir_op(fl->l.f, address) != OP_ADDR || !image_is_constant(fl->l.image, ir_address(fl->l.f, address)))
+        return NULL;
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes(fl->l.image, ir_address(fl->l.f, address), &available);
+    return bytes && memchr(bytes, 0, MIN(available, LONGEST_FORMAT)) ? (const char *)bytes : NULL;
+}
+
+static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments) {
+    const Prototype *prototype = callee->prototype;
+    if (!prototype->format) return NULL;
+    const Slot *slot = &callee->signature->params[prototype->format_index];
+    Ref given = slot->reg == ON_STACK
+                    ? ssa_peek(fl->l.ssa, ir_with(fl->l.f, OP_ADD, arguments, (uint64_t)slot->offset), fl->l.word)
+                    : lift_read_slot(fl, slot, arguments);
+    const char *format = constant_string(fl, untranslated(fl->l.f, given));
+    CTypeVec types = {0};
+    if (!format || !format_arguments(fl->l.f->arena, prototype->format, format, fl->l.word, &types)) return NULL;
+    return abi_signature(fl->l.f->arena, fl->abi, prototype, types.at, types.count);
+}
+
+static int by_site(const void *site, const void *facts) {
+    return COMPARE(*(const uint32_t *)site, ((const SiteFacts *)facts)->site);
+}
+
+static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, Call call) {
+    const Signature *declared = callee ? callee->signature : NULL;
+    if (declared && declared->variadic && callee->prototype) {
+        const Signature *exact = from_format(fl, callee, arguments);
+        if (exact) return exact;
+    }
+    if (declared && !declared->variadic) return declared;
+    const SiteFacts *site = fl->function->sites.count ? bsearch(&call.site, fl->function->sites.at,
+                                                                fl->function->sites.count, sizeof(SiteFacts), by_site)
+                                                      : NULL;
+    if (site) return site->signature;
+    return declared && !fl->probing && !callee->prototype && !callee->shape
+               ? declared
+               : lift_probe(fl, callee, arguments, call.is_tail);
+}
+
+static void clobber(FunctionLifter *fl, RegSet registers) {
+    for (; registers; registers &= registers - 1) {
+        Register reg = trailing_zeros(registers);
+        ssa_set(fl->l.ssa, reg, 0);
+        if (fl->uses_ymm && reg >= R_XMM0 && reg < R_ST0) ssa_set(fl->l.ssa, R_YMM_HIGH0 + reg - R_XMM0, 0);
+    }
+}
+
+/* The argument of __tls_get_addr is a pair of GOT words, whose relocations say which variable it finds. */
+static Ref thread_variable(FunctionLifter *fl, const FunctionFacts *callee) {
+    const Image *image = fl->l.image;
+    const Import *import = callee->shape ? NULL : image_import(image, callee->address);
+    if (!import || import->name[0] != '_' || strcmp(import->name + strspn(import->name, "_"), "tls_get_addr") != 0)
+        return 0;
+    Ref pair = ssa_get(fl->l.ssa, fl->l.word == 8 ? R_DI : R_AX);
+    if (ir_op(fl->l.f, pair) != OP_ADDR) return 0;
+    uint64_t place = ir_address(fl->l.f, pair), offset = 0;
+    const Reloc *module = image_reloc(image, place), *within = image_reloc(image, place + fl->l.word);
+    if (!module || module->kind != RELOC_TLS_MODULE) return 0;
+    if (within && within->target) return ir_addr(fl->l.f, within->target, (int32_t)within->addend);
+    if (!within) image_read(image, place + fl->l.word, fl->l.word, &offset);
+    return ir_leaf(fl->l.f, OP_TLS, 8 * fl->l.word, (uint32_t)(within ? (uint64_t)within->addend : offset));
+}
+
+/* Calls that only compute an address, which C names directly. */
+static bool lift_address_call(FunctionLifter *fl, const FunctionFacts *callee) {
+    Lifter *l = &fl->l;
+    if (callee->shape && callee->shape->role == ROLE_PC_THUNK) {
+        Ref pc = ir_addr(l->f, l->insn->address + l->insn->length, 0);
+        ssa_set(l->ssa, trailing_zeros(callee->shape->clobbers), pc);
+        return true;
+    }
+    Ref variable = thread_variable(fl, callee);
+    if (!variable) return false;
+    clobber(fl, fl->abi->caller_saved);
+    ssa_set(l->ssa, R_AX, variable);
+    return true;
+}
+
+static Ref resolve_ifunc(FunctionLifter *fl, const FunctionFacts *resolver) {
+    Signature *signature = NEW(fl->l.f->arena, Signature, 1);
+    *signature = (Signature){.results = &fl->abi->results[RESULT_INTEGER], .result_count = 1};
+    Ref call = ssa_call(fl->l.ssa, (Call){signature}, ir_addr(fl->l.f, resolver->address, 0), NULL, 0);
+    return ir_result(fl->l.f, 8 * fl->l.word, call, 0);
+}
+
+static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref target, bool is_tail) {
+    Lifter *l = &fl->l;
+    Func *f = l->f;
+    Ref stack = ssa_get(l->ssa, R_SP), arguments = is_tail ? ir_with(f, OP_ADD, stack, l->word) : stack;
+    Call call = {.is_tail = is_tail, .site = is_tail ? fl->insns.count + fl->block : fl->at};
+    const Signature *signature = call.signature = choose_signature(fl, callee, arguments, call);
+    Ref *values = arena_reserve(f->arena, signature->param_count, sizeof(Ref));
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        values[i] = lift_read_slot(fl, &signature->params[i], arguments);
+    f->returns_twice |= signature->returns_twice;
+    Ref node = ssa_call(l->ssa, call, target, values, signature->param_count);
+
+    const Shape *shape = callee ? callee->shape : NULL;
+    clobber(fl, shape ? shape->clobbers & fl->abi->caller_saved : fl->abi->caller_saved);
+    for (uint32_t i = 0; i < signature->result_count; i++) {
+        const Slot *slot = &signature->results[i];
+        lift_write_slot(fl, slot, ir_result(f, slot->bits, node, i));
+    }
+    if (is_tail) return;
+    uint32_t pops = shape                         ? shape->pops
+                    : callee && callee->prototype ? callee->prototype->pops
+                                                  : map_get(&fl->shape->site_pops, l->insn->address);
+    if (!pops) return;
+    ssa_forget(l->ssa, stack, pops);
+    ssa_set(l->ssa, R_SP, ir_with(f, OP_ADD, stack, pops));
+}
+
+void lift_call(FunctionLifter *fl, Ref target, bool is_tail) {
+    const FunctionFacts *callee = callee_at(fl, target);
+    if (callee && callee->is_resolver && ir_address(fl->l.f, target) != callee->address) {
+        target = resolve_ifunc(fl, callee);
+        callee = NULL;
+    }
+    if (callee && !is_tail && lift_address_call(fl, callee)) return;
+    emit_call(fl, callee, callee ? ir_addr(fl->l.f, callee->address, 0) : target, is_tail);
+    bool stops =
+        callee && (callee->shape ? !callee->shape->returns : callee->prototype && callee->prototype->no_return);
+    if (is_tail && !stops) lift_return(fl);
+}
+
+ArgumentReach lift_reach(void *context, Ref call, uint32_t index) {
+    const Func *f = ((const FunctionLifter *)context)->l.f;
+    const Signature *signature = ir_call_of(f, call)->signature;
+    if (!signature) return (ArgumentReach){0};
+    Reach reach = signature->params[index].reach;
+    const Prototype *prototype = signature->is_probe ? NULL : signature->prototype;
+    PointerUse use = prototype && index < prototype->type->count ? prototype->uses[index] : (PointerUse){0};
+    if (use.length_in && !use.kept) {
+        uint32_t count;
+        Ref length = ir_operands(f, call, &count)[use.length_in];
+        if (ir_is_const(f, length) && ir_value(f, length) < LARGEST_REACH)
+            return (ArgumentReach){true, 0, (int32_t)ir_value(f, length)};
+    }
+    return (ArgumentReach){reach.bounded, reach.low, reach.high};
+}

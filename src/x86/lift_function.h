@@ -1,0 +1,58 @@
+/* lift_function.h: what lifting a function's blocks, calls and stack shares. Private to src/x86. */
+#pragma once
+#include "x86/abi.h"
+#include "x86/lifter.h"
+
+typedef struct {
+    uint32_t first, end; /* instructions */
+    Origin origin;
+} InsnRange;
+
+typedef struct {
+    Lifter l;
+    const Abi *abi;
+    const FunctionFacts *function;
+    const Shape *shape;
+    bool probing; /* the function has no signature yet */
+    VEC(Insn) insns;
+    InsnRange *ranges;      /* for each block of the shape */
+    Conditions *live_after; /* for each instruction */
+    Map table_readers;
+    uint32_t block, at; /* the block and the instruction being lifted; at the block's end, `at` is one past the last */
+    bool uses_ymm;
+    bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
+    bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
+    uint64_t unread_at_return;
+} FunctionLifter;
+
+/* lift_slots.c: values in the places that a signature names. `arguments` is the address of the first stack one. */
+Ref lift_read_slot(FunctionLifter *fl, const Slot *slot, Ref arguments);
+void lift_write_slot(FunctionLifter *fl, const Slot *slot, Ref value);
+Slot lift_probe_slot(const FunctionLifter *fl, Slot slot); /* widened if the function uses the wider registers */
+void lift_entry(FunctionLifter *fl);
+void lift_return(FunctionLifter *fl);
+
+/* lift_call.c */
+void lift_call(FunctionLifter *fl, Ref target, bool is_tail);
+ArgumentReach lift_reach(void *context, Ref call, uint32_t index);
+
+/* lift_probe.c: the signature of a call whose arguments are not known. `callee` may be NULL. */
+const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, bool is_tail);
+
+/* lift_stack.c */
+void lift_survey_stack(FunctionLifter *fl);
+bool lift_is_bookkeeping(void *context, Ref value);
+/* Lifts an instruction that names the stack pointer, with `lift` giving its plain meaning. */
+void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l));
+bool lift_skip_probe_loop(FunctionLifter *fl); /* true if the block was one, and is done */
+
+/* lift_switch.c */
+void lift_switch(FunctionLifter *fl, const CodeBlock *block);
+
+static inline uint32_t lift_edge(const FunctionLifter *fl, const CodeBlock *block, uint32_t index) {
+    return fl->shape->edges.at[block->first_edge + index] + 1;
+}
+
+static inline Ref lift_frame(FunctionLifter *fl, int32_t offset) {
+    return ir_leaf(fl->l.f, OP_FRAME, 8 * fl->l.word, (uint32_t)offset);
+}

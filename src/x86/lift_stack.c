@@ -1,0 +1,110 @@
+/* The stack pointer is a frame address until the code moves it by a variable amount. That is an allocation, and from
+ * then on it points into that allocation. */
+#include "x86/lift_function.h"
+
+enum { PROLOGUE_LENGTH = 8, PAGE_BYTES = 4096, STACK_ALIGNMENT = 16, SIZE_LOOKAHEAD = 3 };
+
+static bool is_register(const Insn *insn, unsigned operand, Register reg) {
+    return insn->operands[operand].kind == OPERAND_REGISTER && insn_register(insn->operands[operand].reg) == reg;
+}
+
+static bool copies_stack_pointer(const Insn *insn) {
+    if (is_register(insn, 0, R_SP)) return false;
+    return insn->mnemonic == ZYDIS_MNEMONIC_LEA ? insn_register(insn->base) == R_SP
+                                                : insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 1, R_SP);
+}
+
+void lift_survey_stack(FunctionLifter *fl) {
+    for (uint32_t i = 0; i < fl->insns.count; i++) {
+        const Insn *insn = &fl->insns.at[i];
+        bool reads = insn->operands[1].kind == OPERAND_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_CMP;
+        fl->reads_stack_top |= reads && insn_register(insn->base) == R_SP && !insn->displacement;
+        if (i && i < PROLOGUE_LENGTH && insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP))
+            fl->keeps_argument_pointer |= insn[-1].mnemonic == ZYDIS_MNEMONIC_LEA && copies_stack_pointer(&insn[-1]);
+    }
+}
+
+bool lift_is_bookkeeping(void *context, Ref value) {
+    const FunctionLifter *fl = context;
+    const Func *f = fl->l.f;
+    if (ir_op(f, value) == OP_FRAME) return fl->keeps_argument_pointer && ir_offset(f, value) == 0;
+    return ir_op(f, value) == OP_ADDR && fl->l.word == 4 && ir_address(f, value) == fl->l.image->got;
+}
+
+static bool mentions_stack(const Func *f, Ref r, Ref base, unsigned lookahead) {
+    if (r == base || ir_op(f, r) == OP_FRAME || ir_op(f, r) == OP_ALLOCA) return true;
+    for (unsigned i = 0; lookahead && ir_is_pure(f, r) && i < op_info[ir_op(f, r)].inputs; i++)
+        if (mentions_stack(f, ir_input(f, r, i), base, lookahead - 1)) return true;
+    return false;
+}
+
+/* Clang computes the new block's address in another register first, so every copy of it must follow. */
+static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref unallocated) {
+    Func *f = fl->l.f;
+    Ssa *s = fl->l.ssa;
+    uint64_t unread = ssa_unread(s), slack = alignment > STACK_ALIGNMENT ? alignment - 1 : 0;
+    Ref block = ssa_alloca(s, ir_with(f, OP_ADD, size, slack));
+    block = ir_with(f, OP_AND, ir_with(f, OP_ADD, block, slack), ~slack);
+    for (Register reg = R_AX; reg < (fl->l.word == 8 ? R_XMM0 : R_8); reg++)
+        if (ssa_get(s, reg) == unallocated) ssa_set(s, reg, block);
+    ssa_mark_read(s, ~unread);
+}
+
+static void after_move(FunctionLifter *fl, Ref before, Ref after) {
+    Func *f = fl->l.f;
+    const Insn *insn = fl->l.insn;
+    int64_t ignored;
+    Ref base = ir_base(f, before, &ignored), unaligned = after;
+    uint64_t alignment = 1;
+    if (ir_op(f, after) == OP_AND && ir_is_const(f, ir_input(f, after, 1))) {
+        alignment = (uint64_t)-ir_signed(f, ir_input(f, after, 1));
+        unaligned = ir_input(f, after, 0);
+    }
+    Ref size = ir_binary(f, OP_SUB, before, unaligned);
+    if (insn->mnemonic == ZYDIS_MNEMONIC_AND && ir_is(f, size, 0)) {
+        /* Realigning what was just allocated: allocate it again, aligned. */
+        if (ir_op(f, before) == OP_ALLOCA) allocate(fl, ir_input(f, before, 0), alignment, after);
+    } else if (!ir_is_const(f, size)) {
+        if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, after);
+    } else if (ir_signed(f, size) > 0 && insn->mnemonic == ZYDIS_MNEMONIC_MOV) {
+        allocate(fl, size, alignment, after);
+    } else if (ir_signed(f, size) < 0 && fl->l.word == 4) {
+        /* With no red zone, what the stack pointer leaves behind is gone, and cannot pass for later arguments. */
+        ssa_forget(fl->l.ssa, before, (uint32_t)-ir_signed(f, size));
+    }
+}
+
+void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l)) {
+    Func *f = fl->l.f;
+    Ssa *s = fl->l.ssa;
+    Ref before = ssa_get(s, R_SP);
+    int64_t lowered;
+    ir_base(f, before, &lowered);
+    /* Room under a moving stack pointer is for arguments, unless the code takes its address while it is empty. */
+    if (lowered < 0 && copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
+        allocate(fl, ir_const(f, 8 * fl->l.word, (uint64_t)-lowered), 1, before);
+        before = ssa_get(s, R_SP);
+    }
+    lift(&fl->l);
+    if (is_register(fl->l.insn, 0, R_SP) && fl->l.insn->writes >> R_SP & 1) after_move(fl, before, ssa_get(s, R_SP));
+}
+
+/* -fstack-clash-protection lowers the stack a page at a time, touching each, until it equals a register. */
+bool lift_skip_probe_loop(FunctionLifter *fl) {
+    const CodeBlock *block = &fl->shape->blocks.at[fl->block];
+    const InsnRange *range = &fl->ranges[fl->block];
+    if (range->end - range->first != 4 || block->end != END_BRANCH) return false;
+    const Insn *lower = &fl->insns.at[range->first], *compare = lower + 2;
+    bool is_probe = lower->mnemonic == ZYDIS_MNEMONIC_SUB && is_register(lower, 0, R_SP) &&
+                    lower->immediate == PAGE_BYTES && lower[1].operands[0].kind == OPERAND_MEMORY &&
+                    insn_register(lower[1].base) == R_SP && compare->mnemonic == ZYDIS_MNEMONIC_CMP &&
+                    is_register(compare, 0, R_SP) && compare->operands[1].kind == OPERAND_REGISTER &&
+                    lower[3].mnemonic == ZYDIS_MNEMONIC_JNZ && lift_edge(fl, block, 0) == fl->block + 1;
+    if (!is_probe) return false;
+    Ref before = ssa_get(fl->l.ssa, R_SP), after = ssa_get(fl->l.ssa, insn_register(compare->operands[1].reg));
+    fl->l.insn = lower;
+    ssa_set(fl->l.ssa, R_SP, after);
+    after_move(fl, before, after);
+    ssa_jump(fl->l.ssa, lift_edge(fl, block, 1));
+    return true;
+}
