@@ -69,7 +69,7 @@ static void gather_packed(ElfFile *f) {
     r.bytes = image_bytes(image, elf_tag(f, DT_RELR), &r.size);
     r.size = MIN(r.size, elf_tag(f, DT_RELRSZ));
     elf_claim(f, ".relr.dyn", elf_tag(f, DT_RELR), r.size, SECTION_OTHER);
-    uint64_t info = GELF_R_INFO(0, image->word == 8 ? R_X86_64_RELATIVE : R_386_RELATIVE);
+    uint64_t info = GELF_R_INFO(0, R_X86_64_RELATIVE); /* R_386_RELATIVE is the same number */
     uint64_t next = 0;
     while (reader_more(&r) && f->relocations.count < image->file_size / image->word) {
         uint64_t entry = reader_number(&r, image->word);
