@@ -11,7 +11,10 @@ typedef struct {
     Pool pool;
     Image image;
     ShapeVec shapes;
-    Facts facts;        /* facts.functions starts with one entry for each shape, in the same order */
+    Facts facts;   /* facts.functions starts with one entry for each shape, in the same order */
+    bool is_whole; /* every function was discovered, not only what some roots need */
+    Arena link_scratch;
+    Err *failures;      /* of phase 1, for each shape */
     Summary *summaries; /* one for each shape */
     /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);

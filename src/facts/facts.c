@@ -13,3 +13,13 @@ const FunctionFacts *facts_function(FactReader *reader, uint64_t address) {
     facts_record(reader, READ_FUNCTION, function ? function->address : address);
     return function;
 }
+
+static int by_site(const void *site, const void *facts) {
+    return COMPARE(*(const uint32_t *)site, ((const SiteFacts *)facts)->site);
+}
+
+const Signature *facts_site(const FunctionFacts *function, uint32_t site) {
+    if (!function->sites.count) return NULL;
+    const SiteFacts *found = bsearch(&site, function->sites.at, function->sites.count, sizeof *found, by_site);
+    return found ? found->signature : NULL;
+}

@@ -68,6 +68,8 @@ typedef struct {
     Map seen;
 } FactReader;
 
+const Signature *facts_site(const FunctionFacts *function, uint32_t site); /* NULL if it has none of its own */
+
 void facts_record(FactReader *reader, FactKind kind, uint64_t address);
 const FunctionFacts *facts_function(FactReader *reader, uint64_t address); /* NULL if none starts there */
 

@@ -51,10 +51,6 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
     return abi_signature(fl->l.f->arena, fl->abi, prototype, types.at, types.count);
 }
 
-static int by_site(const void *site, const void *facts) {
-    return COMPARE(*(const uint32_t *)site, ((const SiteFacts *)facts)->site);
-}
-
 static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, Call call) {
     const Signature *declared = callee ? callee->signature : NULL;
     if (declared && declared->variadic && callee->prototype) {
@@ -62,13 +58,8 @@ static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts
         if (exact) return exact;
     }
     if (declared && !declared->variadic) return declared;
-    const SiteFacts *site = fl->function->sites.count ? bsearch(&call.site, fl->function->sites.at,
-                                                                fl->function->sites.count, sizeof(SiteFacts), by_site)
-                                                      : NULL;
-    if (site) return site->signature;
-    return declared && !fl->probing && !callee->prototype && !callee->shape
-               ? declared
-               : lift_probe(fl, callee, arguments, call.is_tail);
+    const Signature *linked = facts_site(fl->function, call.site);
+    return linked ? linked : lift_probe(fl, callee, arguments, call.is_tail);
 }
 
 static void clobber(FunctionLifter *fl, RegSet registers) {
@@ -131,6 +122,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
 
     const Shape *shape = callee ? callee->shape : NULL;
     clobber(fl, shape ? shape->clobbers & fl->abi->caller_saved : fl->abi->caller_saved);
+    ssa_set(l->ssa, R_X87_STATUS, 0);
     for (uint32_t i = 0; i < signature->result_count; i++) {
         const Slot *slot = &signature->results[i];
         lift_write_slot(fl, slot, ir_result(f, slot->bits, node, i));

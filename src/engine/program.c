@@ -1,0 +1,125 @@
+/* The pipeline: shapes, then summaries in parallel, then the link. Each back end runs phase 3 itself. */
+#include "engine/program.h"
+
+#include "link/data.h"
+#include "link/link.h"
+#include "link/names.h"
+#include "link/summarise.h"
+#include "opt/opt.h"
+#include "shape/numbers.h"
+#include "x86/abi.h"
+#include "x86/lift.h"
+
+#include <pthread.h>
+
+enum { LONGEST_STUB_CHAIN = 8 };
+
+Err program_open(Program *p, const char *path, unsigned threads) {
+    Err err = pool_open(&p->pool, threads);
+    return err.code ? err : image_load(&p->arena, path, &p->image);
+}
+
+void program_close(Program *p) {
+    pool_close(&p->pool);
+    arena_free(&p->link_scratch);
+    arena_free(&p->arena);
+}
+
+typedef struct {
+    Program *program;
+    const char *phase;
+    Task *task;
+    void *context;
+    uint32_t done, count;
+    pthread_mutex_t lock;
+} Reported;
+
+static void run_and_report(void *context, Worker *worker, uint32_t index) {
+    Reported *run = context;
+    run->task(run->context, worker, index);
+    pthread_mutex_lock(&run->lock);
+    run->program->progress(run->program->progress_context, run->phase, ++run->done, run->count);
+    pthread_mutex_unlock(&run->lock);
+}
+
+void program_run(Program *p, const char *phase, uint32_t count, Task *task, void *context, Err *errors) {
+    Reported run = {p, phase, task, context, 0, count, PTHREAD_MUTEX_INITIALIZER};
+    pool_run(&p->pool, count, p->progress ? run_and_report : task, p->progress ? &run : context, errors);
+}
+
+static void add_function(Program *p, FunctionFacts function) {
+    VEC_PUSH(&p->arena, &p->facts.functions, function);
+    map_put(&p->arena, &p->facts.function_index, function.address, p->facts.functions.count);
+}
+
+static void add_imports(Program *p) {
+    const Image *image = &p->image;
+    VEC_EACH (import, &image->imports) {
+        if (import->size || import->kind == SYMBOL_DATA || import->kind == SYMBOL_THREAD_DATA) continue;
+        const Prototype *prototype = prototype_find(import->name, image->word);
+        const Signature *signature =
+            prototype ? abi_signature(&p->arena, abi_of(image->word), prototype, NULL, 0) : NULL;
+        add_function(p,
+                     (FunctionFacts){import->address, .prototype = prototype, .signature = signature, .visible = true});
+    }
+}
+
+static void see_through_stubs(Program *p) {
+    Facts *facts = &p->facts;
+    VEC_EACH (shape, &p->shapes) {
+        uint32_t index = map_get(&facts->function_index, shape->address);
+        for (unsigned hops = 0; index && hops < LONGEST_STUB_CHAIN; hops++) {
+            const Shape *reached = facts->functions.at[index - 1].shape;
+            if (!reached || reached->role != ROLE_STUB) break;
+            index = map_get(&facts->function_index, reached->forwards_to);
+        }
+        if (index) map_put(&p->arena, &facts->function_index, shape->address, index);
+    }
+}
+
+static void mark_resolver(Program *p, uint64_t address) {
+    uint32_t index = map_get(&p->facts.function_index, address);
+    if (index) p->facts.functions.at[index - 1].is_resolver = true;
+}
+
+void program_discover(Program *p, const U64Vec *roots) {
+    p->shapes = shape_discover(&p->arena, &p->pool, &p->image, roots);
+    p->is_whole = !roots;
+    VEC_RESERVE(&p->arena, &p->facts.functions, p->shapes.count + p->image.imports.count);
+    VEC_EACH (shape, &p->shapes) add_function(p, (FunctionFacts){shape->address, .shape = shape});
+    add_imports(p);
+    see_through_stubs(p);
+    VEC_EACH (symbol, &p->image.symbols)
+        if (symbol->kind == SYMBOL_IFUNC) mark_resolver(p, symbol->address);
+    VEC_EACH (reloc, &p->image.relocs)
+        if (reloc->kind == RELOC_IFUNC) mark_resolver(p, reloc->target);
+    names_assign(&p->arena, &p->image, &p->facts);
+}
+
+static void summarise_function(void *context, Worker *worker, uint32_t index) {
+    Program *p = context;
+    const FunctionFacts *function = &p->facts.functions.at[index];
+    if (function->shape->role == ROLE_STUB || function->shape->role == ROLE_PC_THUNK) return;
+    FactReader reader = {&p->facts, &worker->scratch};
+    SsaReport report;
+    Func *f = lift_function(&worker->scratch, &p->image, &reader, function, &report);
+    p->summaries[index] = summarise(&worker->keep, f, &report, &p->facts);
+}
+
+void program_link(Program *p) {
+    p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
+    p->summaries = NEW(&p->arena, Summary, p->shapes.count);
+    p->failures = NEW(&p->arena, Err, p->shapes.count);
+    program_run(p, "summaries", p->shapes.count, summarise_function, p, p->failures);
+
+    link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
+    arena_free(&p->link_scratch);
+    p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+}
+
+Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage) {
+    if (p->failures[function].code) err_raise(p->failures[function].code, p->failures[function].what);
+    SsaReport report;
+    Func *f = lift_function(a, &p->image, facts, &p->facts.functions.at[function], &report);
+    return stage == STAGE_SSA ? f : opt_function(f);
+}

@@ -1,0 +1,90 @@
+/* flow.h: the part of a summary that says where values come from and go to. Private to src/link.
+ *
+ * A vertex stands for a value whose fate depends on other functions: it is passed to a call that only the link
+ * understands, or left in a register that a caller may read. An edge leads from a value to one that it is made from.
+ * The link joins the graphs of all functions, and finds the arguments and results by following the edges. */
+#pragma once
+#include "link/summary.h"
+#include "x86/abi.h"
+
+/* A width: 0 for none, then 8, 16, 32, 64, 128 and 256 bits. */
+typedef uint8_t Level;
+enum { LEVELS = 7 };
+
+static inline Level level_of(unsigned bits) { return bits ? (Level)bit_length((bits - 1) >> 3) + 1 : 0; }
+static inline unsigned level_bits(Level level) { return level ? 4U << level : 0; }
+
+/* These travel with a value through copies, from where it is made to where it is used. */
+typedef enum {
+    FLOW_GARBAGE = 1,  /* on some path, nothing was put there */
+    FLOW_LEFTOVER = 2, /* on some path, what is there was probably not meant for a callee */
+    FLOW_MEANT = 4,    /* on some path, it was computed for no other use */
+    FLOW_SCALAR = 8,   /* on some path, it is a floating-point number */
+} FlowFlag;
+
+typedef struct {
+    Level demand;           /* how much of it is needed */
+    Level natural;          /* of a vector register, how much the code filled */
+    uint8_t flags, refused; /* FlowFlags that it has, and that it does not take from its sources */
+} Vertex;
+
+typedef struct {
+    uint32_t user, source;
+    uint32_t transfer; /* four bits for each Level of the user: the Level that it needs of the source */
+} Edge;
+enum { EDGE_COPY = 1U << 28, EDGE_IDENTITY = 0x6543210 | EDGE_COPY };
+
+typedef struct {
+    uint32_t vertex;
+    uint8_t place; /* in Abi.params */
+    bool deliberate;
+} SiteArgument;
+
+/* A call that was lifted with a probe. */
+typedef struct {
+    uint32_t site;
+    uint32_t callee; /* index in Facts.functions + 1, or 0 if the call is indirect */
+    const SiteArgument *arguments;
+    const uint32_t *words; /* the vertex of each word on the stack, or 0 */
+    uint32_t argument_count, word_count;
+    uint32_t results[RESULT_PLACES]; /* 0 where it is not used */
+    uint16_t pops;
+    bool is_tail, variadic;
+} Site;
+
+/* When a use of an address happens. */
+typedef struct {
+    uint32_t vertex; /* only if this is needed; 0 for always */
+    uint32_t site;   /* or only if this call, counting from 1, takes the argument below */
+    Slot argument;
+} Condition;
+
+/* A use of a parameter as a pointer: it reaches that far, or, under a condition on a site, as far as the callee. */
+typedef struct {
+    uint32_t param; /* a vertex */
+    Condition when;
+    int32_t offset;
+    Reach reach;
+} ReachUse;
+
+typedef struct {
+    int32_t offset;
+    uint16_t bits;
+} StackFloat;
+
+/* Vertex 0 is none. Then come the results, the register parameters, the words of stack parameters, and the rest. */
+enum { FIRST_RESULT = 1, FIRST_PARAM = FIRST_RESULT + RESULT_PLACES };
+
+struct FlowSummary {
+    VEC(Vertex) vertices;
+    VEC(Edge) edges;
+    VEC(Site) sites;
+    VEC(ReachUse) reach_uses;
+    const Condition *data_conditions; /* one for each of Summary.data_uses */
+    VEC(StackFloat) stack_floats;     /* parameters that span several words */
+    uint32_t stack_words;
+    int32_t open_arguments; /* the offset from which it may reach any number of stack arguments, or -1 */
+    bool stack_escapes;     /* it takes the address of a stack argument */
+    bool is_variadic;       /* it reaches them as va_arg does */
+    uint8_t named_integers; /* if so, how many integer registers it does not save for va_arg */
+};

@@ -1,0 +1,66 @@
+/* After Johnson et al., "ThinLTO: Scalable and Incremental LTO" (CGO 2017): the serial step sees only summaries. */
+#include "link/link.h"
+
+#include "link/linker.h"
+
+enum { MOST_TAIL_ROUNDS = 64 };
+
+static void find_visible(Linker *l, bool whole_program) {
+    VEC_EACH (function, &l->functions) {
+        if (!function->flow) continue;
+        VEC_EACH (site, &function->flow->sites) {
+            Linked *callee = link_callee(l, site);
+            if (!callee) continue;
+            callee->is_called |= callee != function;
+            callee->supplied_words = MAX(callee->supplied_words, site->word_count);
+        }
+    }
+    VEC_EACH (function, &l->functions) {
+        const Shape *shape = function->facts->shape;
+        function->facts->visible = !whole_program || !function->flow || !function->is_called || shape->address_taken ||
+                                   shape->role == ROLE_MAIN || function->flow->is_variadic;
+    }
+}
+
+/* A tail call hands its stack arguments on untouched, so the caller takes whatever the callee does. */
+static void count_stack_words(Linker *l) {
+    uint32_t most_indirect = 0;
+    VEC_EACH (function, &l->functions) {
+        if (!function->flow) continue;
+        function->stack_words = function->flow->stack_words;
+        VEC_EACH (site, &function->flow->sites)
+            if (!site->callee && !l->abi->integer_count) most_indirect = MAX(most_indirect, site->word_count);
+    }
+    bool changed = true;
+    for (unsigned round = 0; changed && round < MOST_TAIL_ROUNDS; round++) {
+        changed = false;
+        VEC_EACH (function, &l->functions) {
+            if (!function->flow) continue;
+            VEC_EACH (site, &function->flow->sites) {
+                if (!site->is_tail) continue;
+                Linked *callee = link_callee(l, site);
+                uint32_t supplied =
+                    function->is_called ? function->supplied_words : MAX(most_indirect, l->abi->integer_count ? 0 : 8);
+                uint32_t words = link_is_closed(l, site) ? callee->stack_words : MAX(site->word_count, supplied);
+                changed |= words > function->stack_words || (callee && supplied > callee->supplied_words);
+                function->stack_words = MAX(function->stack_words, words);
+                if (callee) callee->supplied_words = MAX(callee->supplied_words, supplied);
+            }
+        }
+    }
+}
+
+void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
+    Linker l = {a, scratch, abi_of(word)};
+    for (uint32_t i = 0; i < facts->functions.count; i++) {
+        FunctionFacts *function = &facts->functions.at[i];
+        VEC_PUSH(scratch, &l.functions,
+                 (Linked){function, function->shape ? summaries[i].flow : NULL, .integer_limit = UINT32_MAX});
+    }
+    find_visible(&l, whole_program);
+    count_stack_words(&l);
+    graph_join(&l);
+    conventions_settle(&l);
+    signatures_make(&l);
+    reach_settle(&l, summaries);
+}

@@ -1,0 +1,266 @@
+/* Turns what the link found to be needed into lists of slots. */
+#include "link/linker.h"
+
+typedef VEC(Slot) SlotVec;
+
+static Slot sized(Slot slot, Level level) {
+    if (slot.kind == SLOT_INTEGER) slot.bits = (uint16_t)(level ? MIN(level_bits(level), slot.bits) : slot.bits);
+    if (slot.kind != SLOT_VECTOR) return slot;
+    slot.bits = (uint16_t)(level ? MAX(level_bits(level), 32) : 64);
+    slot.kind = slot.bits > 64 ? SLOT_VECTOR : SLOT_FLOAT;
+    return slot;
+}
+
+static Slot stack_word(const Linker *l, uint32_t index) {
+    return (Slot){ON_STACK, SLOT_INTEGER, (uint16_t)(8 * l->abi->word), (int32_t)(index * l->abi->word)};
+}
+
+/* In the platform's convention, a second register is used only after the first, and each holds eight bytes. */
+static void add_results(const Linker *l, Signature *signature, const Level *demanded, bool conventional) {
+    Level levels[RESULT_PLACES];
+    memcpy(levels, demanded, sizeof levels);
+    Level word = level_of(8 * l->abi->word);
+    if (levels[RESULT_SECOND_INTEGER] && (conventional || l->abi->word == 4)) levels[RESULT_INTEGER] = word;
+    if (conventional) {
+        if (levels[RESULT_SECOND_FLOAT]) levels[RESULT_FLOAT] = levels[RESULT_SECOND_FLOAT] = level_of(64);
+        if (levels[RESULT_SECOND_STACKED_FLOAT]) levels[RESULT_STACKED_FLOAT] = level_of(80);
+        if (levels[RESULT_INTEGER] && levels[RESULT_FLOAT] && l->abi->word == 8) {
+            levels[RESULT_INTEGER] = levels[RESULT_FLOAT] = word;
+            levels[RESULT_SECOND_INTEGER] = levels[RESULT_SECOND_FLOAT] = 0;
+        }
+        if (levels[RESULT_STACKED_FLOAT]) memset(levels, 0, RESULT_STACKED_FLOAT);
+        levels[RESULT_PRIVATE] = 0;
+    }
+    SlotVec results = {0};
+    for (uint32_t place = 0; place < RESULT_PLACES; place++) {
+        if (!levels[place]) continue;
+        if (place == RESULT_SECOND_INTEGER && l->abi->word == 4)
+            results.at[0].bits = 64;
+        else
+            VEC_PUSH(l->arena, &results, sized(l->abi->results[place], levels[place]));
+    }
+    signature->results = results.at;
+    signature->result_count = results.count;
+}
+
+/* Only a struct result makes a System V function pop, and then it gives back the address that it popped. */
+static uint16_t conventional_pops(const Linker *l, uint16_t pops, const Signature *signature) {
+    bool fits = l->abi->word == 4 && pops == 4 && signature->param_count && signature->params[0].reg == ON_STACK;
+    return fits ? pops : 0;
+}
+
+static void set_params(Signature *signature, const SlotVec *params) {
+    signature->params = params->at;
+    signature->param_count = signature->named_count = params->count;
+}
+
+static bool has_register(const SlotVec *params, Slot slot) {
+    return abi_find(params->at, params->count, slot.reg) < params->count;
+}
+
+/* `declared` gives the first parameters and the results, if it is not NULL. */
+static Signature *open_signature(const Linker *l, const OpenCall *call, const Signature *declared) {
+    const Abi *abi = l->abi;
+    Signature *signature = NEW(l->arena, Signature, 1);
+    SlotVec params = {0};
+    uint32_t first_word = 0;
+    for (uint32_t i = 0; declared && i < declared->named_count; i++) {
+        const Slot *slot = &declared->params[i];
+        VEC_PUSH(l->arena, &params, *slot);
+        if (slot->reg == ON_STACK)
+            first_word = (uint32_t)align_up(slot->offset + slot->bits / 8, abi->word) / abi->word;
+    }
+    for (uint32_t i = 0; i < (call->words > first_word ? abi->integer_count : call->integers); i++)
+        if (!has_register(&params, abi->params[i])) VEC_PUSH(l->arena, &params, abi->params[i]);
+    for (uint32_t i = 0; i < call->vectors; i++) {
+        Slot slot = sized(abi->params[abi->integer_count + i],
+                          MAX(call->vector_levels[i], declared || call->variadic ? level_of(64) : 0));
+        if (!has_register(&params, slot)) VEC_PUSH(l->arena, &params, slot);
+    }
+    for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->arena, &params, stack_word(l, i));
+    if (declared) {
+        *signature = *declared;
+        signature->params = params.at;
+        signature->param_count = params.count;
+        return signature;
+    }
+    set_params(signature, &params);
+    signature->variadic = call->variadic && params.count;
+    signature->pops = conventional_pops(l, call->pops, signature);
+    add_results(l, signature, call->results, true);
+    return signature;
+}
+
+static void add_stack_params(const Linker *l, const Linked *function, SlotVec *params, uint32_t count) {
+    const FlowSummary *flow = function->flow;
+    for (uint32_t i = 0; i < count;) {
+        Slot slot = stack_word(l, i);
+        if (i < flow->stack_words)
+            slot = sized(slot, link_vertex(l, function, FIRST_PARAM + l->abi->param_count + i)->demand);
+        VEC_EACH (number, &flow->stack_floats) {
+            bool fits = number->offset == slot.offset && (l->abi->word == 4 || slot.offset % 16 == 0) &&
+                        (uint32_t)slot.offset + number->bits / 8 <= count * l->abi->word;
+            if (fits) slot = (Slot){ON_STACK, SLOT_FLOAT, number->bits, slot.offset};
+        }
+        VEC_PUSH(l->arena, params, slot);
+        i += (uint32_t)align_up(slot.bits / 8, l->abi->word) / l->abi->word;
+    }
+}
+
+/* One past the last of `count` parameters from `first` that is needed. */
+static uint32_t needed_prefix(const Linker *l, const Linked *function, uint32_t first, uint32_t count) {
+    while (count && !link_vertex(l, function, FIRST_PARAM + first + count - 1)->demand) count--;
+    return count;
+}
+
+static void add_register_params(const Linker *l, const Linked *function, SlotVec *params, uint32_t first, uint32_t end,
+                                Level least) {
+    for (uint32_t place = first; place < end; place++) {
+        Level level = link_vertex(l, function, FIRST_PARAM + place)->demand;
+        if (level || function->facts->visible)
+            VEC_PUSH(l->arena, params, sized(l->abi->params[place], least ? least : level));
+    }
+}
+
+static bool takes_stack_integers(const Linker *l, const Linked *function, uint32_t words) {
+    SlotVec params = {0};
+    add_stack_params(l, function, &params, words);
+    VEC_EACH (slot, &params)
+        if (slot->kind == SLOT_INTEGER) return true;
+    return false;
+}
+
+static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *params) {
+    const Abi *abi = l->abi;
+    uint32_t conventional = abi->integer_count + abi->vector_count, words = function->stack_words;
+    uint32_t integers = needed_prefix(l, function, 0, abi->integer_count);
+    if (function->facts->visible && takes_stack_integers(l, function, words)) integers = abi->integer_count;
+    if (conventional_pops(l, function->facts->shape->pops, &(Signature){&(Slot){ON_STACK}, 1})) words = MAX(words, 1);
+    add_register_params(l, function, params, 0, integers, 0);
+    add_register_params(l, function, params, abi->integer_count,
+                        abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count), 0);
+    if (!function->facts->visible)
+        add_register_params(l, function, params, conventional, abi->param_count, 0);
+    else
+        function->facts->unmet_convention =
+            needed_prefix(l, function, conventional, abi->param_count - conventional) > (abi->word == 8);
+    add_stack_params(l, function, params, words);
+}
+
+/* Every register after the named ones is fetched with va_arg, which finds a named one just as well. */
+static void add_variadic_params(const Linker *l, const Linked *function, Signature *signature, SlotVec *params) {
+    const Abi *abi = l->abi;
+    const FlowSummary *flow = function->flow;
+    uint32_t words = (uint32_t)flow->open_arguments / abi->word;
+    uint32_t integers = words ? abi->integer_count : flow->named_integers;
+    signature->rest_from = words * abi->word;
+    if (!integers) words = MAX(words, 1);
+    signature->rest_offset = words * abi->word;
+    add_register_params(l, function, params, 0, integers, 0);
+    add_stack_params(l, function, params, words);
+    uint32_t named = params->count;
+    add_register_params(l, function, params, integers, needed_prefix(l, function, 0, abi->integer_count), level_of(64));
+    add_register_params(l, function, params, abi->integer_count,
+                        abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count),
+                        level_of(64));
+    set_params(signature, params);
+    signature->named_count = named;
+    signature->variadic = true;
+}
+
+static void type_main(const Linker *l, const Linked *function, SlotVec *params) {
+    unsigned word = l->abi->word;
+    const CType *strings = ctype_pointer(l->arena, ctype_pointer(l->arena, ctype_integer(8, true, word), word), word);
+    uint32_t count = MIN(params->count, 3);
+    params->count = 0;
+    for (uint32_t i = 0; i < (count == 1 ? 2 : count); i++) {
+        Slot slot = l->abi->integer_count ? l->abi->params[i] : stack_word(l, i);
+        slot.type = i ? strings : ctype_integer(32, true, word);
+        slot.bits = (uint16_t)(8 * slot.type->size);
+        VEC_PUSH(l->arena, params, slot);
+    }
+    function->facts->unmet_convention = false;
+}
+
+static const Signature *own_signature(const Linker *l, Linked *function) {
+    const Shape *shape = function->facts->shape;
+    Signature *signature = NEW(l->arena, Signature, 1);
+    SlotVec params = {0};
+    if (function->flow->is_variadic && shape->role != ROLE_MAIN) {
+        add_variadic_params(l, function, signature, &params);
+    } else {
+        add_fixed_params(l, function, &params);
+        if (shape->role == ROLE_MAIN) type_main(l, function, &params);
+        set_params(signature, &params);
+    }
+    function->params = params.at;
+    Level levels[RESULT_PLACES] = {0};
+    for (uint32_t place = 0; shape->returns && place < RESULT_PLACES; place++)
+        levels[place] = link_vertex(l, function, FIRST_RESULT + place)->demand;
+    add_results(l, signature, levels, function->facts->visible);
+    if (shape->role == ROLE_MAIN) {
+        Slot *status = NEW(l->arena, Slot, 1);
+        *status = sized(l->abi->results[RESULT_INTEGER], level_of(32));
+        status->type = ctype_integer(32, true, l->abi->word);
+        signature->results = status;
+        signature->result_count = 1;
+    }
+    signature->pops = function->facts->visible ? conventional_pops(l, shape->pops, signature) : 0;
+    signature->no_return = !shape->returns && shape->role != ROLE_MAIN;
+    return signature;
+}
+
+static void widen(OpenCall *all, const OpenCall *one) {
+    all->integers = MAX(all->integers, one->integers);
+    all->vectors = MAX(all->vectors, one->vectors);
+    all->words = MAX(all->words, one->words);
+    all->pops = MAX(all->pops, one->pops);
+    for (uint32_t i = 0; i < one->vectors; i++)
+        all->vector_levels[i] = MAX(all->vector_levels[i], one->vector_levels[i]);
+    for (uint32_t i = 0; i < RESULT_PLACES; i++) all->results[i] = MAX(all->results[i], one->results[i]);
+}
+
+static bool has_own_signature(const Linker *l, const Site *site) {
+    const Linked *callee = link_callee(l, site);
+    return !callee || callee->facts->signature->variadic;
+}
+
+static int by_site(const void *x, const void *y) {
+    return COMPARE(((const SiteFacts *)x)->site, ((const SiteFacts *)y)->site);
+}
+
+static void make_site_signatures(const Linker *l, const Linked *caller) {
+    VEC_EACH (site, &caller->flow->sites) {
+        if (!has_own_signature(l, site)) continue;
+        const Linked *callee = link_callee(l, site);
+        const Signature *declared = callee ? callee->facts->signature : NULL;
+        OpenCall call = conventions_open_call(l, caller, site);
+        VEC_PUSH(l->arena, &caller->facts->sites, (SiteFacts){site->site, open_signature(l, &call, declared)});
+    }
+    VEC_SORT(&caller->facts->sites, by_site);
+}
+
+void signatures_make(Linker *l) {
+    VEC_EACH (function, &l->functions) {
+        if (!function->flow) continue;
+        function->facts->signature = own_signature(l, function);
+        VEC_EACH (site, &function->flow->sites) {
+            Linked *callee = link_callee(l, site);
+            if (!callee || callee->flow || callee->facts->prototype) continue;
+            OpenCall call = conventions_open_call(l, function, site);
+            widen(&callee->seen, &call);
+        }
+    }
+    VEC_EACH (function, &l->functions) {
+        if (function->facts->signature) continue;
+        Signature *signature = open_signature(l, &function->seen, NULL);
+        if (signature->variadic) signature->named_count = 1;
+        function->facts->signature = signature;
+    }
+    VEC_EACH (function, &l->functions)
+        if (function->flow) make_site_signatures(l, function);
+}
+
+const Signature *signatures_of_site(const Linker *l, const Linked *caller, const Site *site) {
+    return has_own_signature(l, site) ? facts_site(caller->facts, site->site) : link_callee(l, site)->facts->signature;
+}

@@ -1,0 +1,278 @@
+#include "link/summarise.h"
+
+#include "link/summariser.h"
+
+enum { MOST_STACK_WORDS = 4096 };
+
+static const Signature *probe_of(const Func *f, Ref node) {
+    const Signature *signature = ir_op(f, node) == OP_CALL ? ir_call_of(f, node)->signature : NULL;
+    return signature && signature->is_probe ? signature : NULL;
+}
+
+static bool is_probe_result(const Func *f, Ref r) { return ir_op(f, r) == OP_RESULT && probe_of(f, ir_input(f, r, 0)); }
+
+uint32_t summarise_callee(const Summariser *s, Ref call) {
+    uint32_t count;
+    Ref target = ir_operands(s->f, call, &count)[0];
+    return ir_op(s->f, target) == OP_ADDR ? map_get(&s->facts->function_index, ir_address(s->f, target)) : 0;
+}
+
+/* Compilers push any scratch register to keep the stack aligned. */
+static bool may_be_padding(const Summariser *s, const FrameAccess *store) {
+    const Func *f = s->f;
+    if (store->size != f->word) return false;
+    if (ir_op(f, store->value) == OP_PARAM) return ir_input(f, store->value, 0) < s->abi->param_count;
+    return is_probe_result(f, store->value);
+}
+
+/* What is stored on the stack counts as needed: it may be an argument that a probe did not see. */
+static const uint16_t *certain_demand(const Summariser *s) {
+    const Func *f = s->f;
+    Demand d = demand_start(f);
+    VEC_EACH (block, &f->blocks) {
+        VEC_EACH (statement, &block->statements) {
+            uint32_t count;
+            if (!probe_of(f, statement->node)) continue;
+            d.bits[statement->node] = 1;
+            demand_add(&d, ir_operands(f, statement->node, &count)[0], DEMAND_ALL);
+        }
+        VEC_EACH (statement, &block->statements)
+            if (ir_has_effect(f, statement->node)) demand_add(&d, statement->node, DEMAND_ALL);
+        if (block->exit != EXIT_RETURN && block->values.count) demand_add(&d, block->values.at[0], DEMAND_ALL);
+    }
+    VEC_EACH (access, &s->report->accesses) {
+        if (access->is_store && !may_be_padding(s, access)) demand_add(&d, access->value, DEMAND_ALL);
+    }
+    demand_spread(&d);
+    return d.bits;
+}
+
+static bool makes_float(Node n) {
+    unsigned traits = op_info[n.op].traits;
+    return n.op == OP_ITOF || (traits & FLOATING && !(traits & COMPARES) && n.op != OP_FTOI);
+}
+
+static bool *find_floats(const Func *f) {
+    bool *is_float = NEW(f->arena, bool, f->nodes.count);
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        Node n = ir_node(f, r);
+        is_float[r] |= makes_float(n);
+        for (unsigned i = 0; op_info[n.op].traits & FLOATING && i < op_info[n.op].inputs; i++) is_float[n.in[i]] = true;
+    }
+    return is_float;
+}
+
+/* The part of a vector register that its last write was about. */
+static Ref filled_part(const Func *f, Ref r) {
+    for (;;) {
+        Node n = ir_node(f, r);
+        if (n.op == OP_ZEXT && n.bits > 32) {
+            r = n.in[0];
+            continue;
+        }
+        if (n.op != OP_CONCAT) return r;
+        Node high = ir_node(f, n.in[0]);
+        Op older = high.op == OP_EXTRACT ? ir_op(f, high.in[0]) : OP_NONE;
+        bool is_stale = older == OP_PARAM || older == OP_RESULT || older == OP_PHI;
+        if (!is_stale && !(makes_float(ir_node(f, filled_part(f, n.in[1]))) && !makes_float(high) && n.bits < 256))
+            return r;
+        r = n.in[1];
+    }
+}
+
+static Vertex describe(const Summariser *s, Ref r) {
+    const Func *f = s->f;
+    Vertex vertex = {level_of(s->demand[r])};
+    Op op = ir_op(f, r);
+    if (op == OP_UNDEF || op == OP_GUARD) vertex.flags = FLOW_GARBAGE | FLOW_LEFTOVER;
+    if (op == OP_UNDEF || op == OP_GUARD || op == OP_PHI || is_probe_result(f, r)) return vertex;
+    vertex.flags = FLOW_MEANT;
+    if (ir_bits(f, r) < 128) return vertex;
+    Ref part = filled_part(f, r);
+    vertex.natural = ir_is(f, part, 0) ? level_of(32) : level_of(MAX(ir_bits(f, part), 32));
+    if (ir_is_const(f, part) && ir_value(f, part)) vertex.natural = level_of(ir_value(f, part) >> 32 ? 64 : 32);
+    if (ir_bits(f, part) <= 64 && (s->is_float[part] || ir_op(f, part) == OP_RESULT)) vertex.flags |= FLOW_SCALAR;
+    return vertex;
+}
+
+static uint32_t vertex_for(Summariser *s, Ref r) {
+    if (s->vertex_of[r]) return s->vertex_of[r];
+    VEC_PUSH(s->f->arena, &s->flow.vertices, describe(s, r));
+    VEC_PUSH(s->f->arena, &s->unexpanded, r);
+    return s->vertex_of[r] = s->flow.vertices.count - 1;
+}
+
+static void add_edge(Summariser *s, uint32_t user, Ref source, uint32_t transfer) {
+    VEC_PUSH(s->f->arena, &s->flow.edges, (Edge){user, vertex_for(s, source), transfer});
+}
+
+/* A vector register that is read and written back at another width is still a copy. */
+static bool is_copy(const Func *f, Ref r, uint32_t index) {
+    Node n = ir_node(f, r);
+    return n.op == OP_PHI || (n.op == OP_TRUNC && n.bits == 128) || (n.op == OP_CONCAT && n.bits == 256 && index == 1);
+}
+
+static void expand(Summariser *s, Ref r) {
+    const Func *f = s->f;
+    if (is_probe_result(f, r)) return;
+    uint32_t count;
+    const Ref *operands = ir_operands(f, r, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        Ref source = operands[i];
+        if (is_copy(f, r, i)) {
+            add_edge(s, s->vertex_of[r], source, EDGE_IDENTITY);
+            continue;
+        }
+        if (!source || ir_is_const(f, source) || s->demand[source] >= MAX(ir_bits(f, source), 1)) continue;
+        uint32_t transfer = 0;
+        for (Level level = 1; level < LEVELS; level++)
+            transfer |= (uint32_t)level_of(demand_on_operand(f, r, i, level_bits(level))) << 4 * level;
+        add_edge(s, s->vertex_of[r], source, transfer);
+    }
+}
+
+static void add_site(Summariser *s, Ref call, const Signature *probe) {
+    const Func *f = s->f;
+    uint32_t count, words = 0;
+    const Ref *values = ir_operands(f, call, &count) + 1;
+    for (uint32_t i = 0; i < probe->param_count; i++) words += probe->params[i].reg == ON_STACK;
+    uint32_t registers = probe->param_count - words, *word_vertices = NEW(f->arena, uint32_t, words);
+    SiteArgument *arguments = NEW(f->arena, SiteArgument, registers);
+    for (uint32_t i = 0; i < registers; i++) {
+        uint32_t place = abi_find(s->abi->params, s->abi->param_count, probe->params[i].reg);
+        arguments[i] = (SiteArgument){vertex_for(s, values[i]), (uint8_t)place, probe->params[i].deliberate};
+    }
+    for (uint32_t i = 0; i < words; i++) word_vertices[i] = vertex_for(s, values[registers + i]);
+    Site site = {ir_call_of(f, call)->site,
+                 summarise_callee(s, call),
+                 arguments,
+                 word_vertices,
+                 registers,
+                 words,
+                 .pops = probe->pops,
+                 .is_tail = ir_call_of(f, call)->is_tail,
+                 .variadic = probe->variadic};
+    for (uint32_t i = 0; i < probe->result_count; i++) {
+        if (!probe->results[i].deliberate) continue;
+        VEC_PUSH(f->arena, &s->flow.vertices, (Vertex){level_of(80)});
+        site.results[RESULT_STACKED_FLOAT] = s->flow.vertices.count - 1;
+    }
+    VEC_PUSH(f->arena, &s->flow.sites, site);
+    s->site_of[call] = s->flow.sites.count;
+}
+
+static void add_returns(Summariser *s) {
+    const Func *f = s->f;
+    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+        if (!(s->report->unread_at_return >> s->abi->results[place].reg & 1))
+            s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT;
+    VEC_EACH (block, &f->blocks)
+        for (uint32_t place = 0; block->exit == EXIT_RETURN && place < RESULT_PLACES; place++) {
+            if (ir_op(f, block->values.at[place]) == OP_UNDEF)
+                s->flow.vertices.at[FIRST_RESULT + place].flags |= FLOW_GARBAGE | FLOW_LEFTOVER;
+            else
+                add_edge(s, FIRST_RESULT + place, block->values.at[place], EDGE_IDENTITY);
+        }
+}
+
+static void attach_results(Summariser *s) {
+    const Func *f = s->f;
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        if (!is_probe_result(f, r) || !(s->demand[r] || s->vertex_of[r])) continue;
+        Ref call = ir_input(f, r, 0);
+        uint32_t place = abi_find(s->abi->results, RESULT_PLACES, probe_of(f, call)->results[ir_input(f, r, 2)].reg);
+        uint32_t vertex = vertex_for(s, r), *slot = &s->flow.sites.at[s->site_of[call] - 1].results[place];
+        if (*slot)
+            s->flow.vertices.at[vertex].demand =
+                MAX(s->flow.vertices.at[vertex].demand, s->flow.vertices.at[*slot].demand);
+        *slot = vertex;
+    }
+}
+
+/* Which of the integer argument registers end a register save area, as va_start has one filled. */
+static uint32_t first_saved_integer(const Summariser *s) {
+    const Func *f = s->f;
+    int32_t area[MOST_REGISTER_PARAMS] = {0};
+    VEC_EACH (access, &s->report->accesses) {
+        uint32_t index = ir_input(f, access->value, 0);
+        if (access->is_store && ir_op(f, access->value) == OP_PARAM && index < s->abi->integer_count && !area[index])
+            area[index] = access->offset - (int32_t)(index * f->word);
+    }
+    uint32_t first = s->abi->integer_count;
+    while (first > 1 && area[first - 1] && area[first - 1] == area[s->abi->integer_count - 1]) first--;
+    return first;
+}
+
+static void describe_stack_arguments(Summariser *s) {
+    const Func *f = s->f;
+    const SsaReport *report = s->report;
+    FlowSummary *flow = &s->flow;
+    uint32_t bytes = report->arguments_reach;
+    flow->open_arguments = bytes ? -1 : report->arguments_escape;
+    flow->stack_escapes = report->arguments_escape >= 0;
+    flow->is_variadic = flow->open_arguments >= 0;
+    flow->named_integers = (uint8_t)first_saved_integer(s);
+    VEC_EACH (access, &report->accesses) {
+        if (access->offset < 0) continue;
+        bytes = MAX(bytes, (uint32_t)access->offset + access->size);
+        bool is_float = access->size == 10 || (access->size == 8 && f->word == 4 && s->is_float[access->value]);
+        if (is_float && !access->is_store)
+            VEC_PUSH(f->arena, &flow->stack_floats, (StackFloat){access->offset, 8 * access->size});
+    }
+    flow->stack_words = MIN((bytes + f->word - 1) / f->word, MOST_STACK_WORDS);
+}
+
+static void add_parameters(Summariser *s) {
+    const Func *f = s->f;
+    uint32_t count = s->abi->param_count + s->flow.stack_words;
+    for (uint32_t i = 0; i < FIRST_PARAM + count; i++) VEC_PUSH(f->arena, &s->flow.vertices, (Vertex){0});
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        if (ir_op(f, r) != OP_PARAM || ir_input(f, r, 0) >= count) continue;
+        s->vertex_of[r] = FIRST_PARAM + ir_input(f, r, 0);
+        s->flow.vertices.at[s->vertex_of[r]].demand = level_of(s->demand[r]);
+    }
+    /* Arguments that stay in memory are loaded, and no parameter node shows it. */
+    for (uint32_t word = 0; s->report->arguments_escape >= 0 && word < s->flow.stack_words; word++)
+        s->flow.vertices.at[FIRST_PARAM + s->abi->param_count + word].demand = level_of(8 * f->word);
+}
+
+#define KEEP(arena, v) ((v)->at = COPY(arena, (v)->at, (v)->cap = (v)->count))
+
+static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow, uint32_t data_use_count) {
+    KEEP(keep, &flow->vertices);
+    KEEP(keep, &flow->edges);
+    KEEP(keep, &flow->sites);
+    KEEP(keep, &flow->reach_uses);
+    KEEP(keep, &flow->stack_floats);
+    flow->data_conditions = arena_copy(keep, flow->data_conditions, data_use_count, sizeof(Condition));
+    VEC_EACH (site, &flow->sites) {
+        site->arguments = arena_copy(keep, site->arguments, site->argument_count, sizeof(SiteArgument));
+        site->words = arena_copy(keep, site->words, site->word_count, sizeof(uint32_t));
+    }
+    return COPY(keep, flow, 1);
+}
+
+Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Facts *facts) {
+    Summariser s = {f,
+                    facts,
+                    abi_of(f->word),
+                    report,
+                    .vertex_of = NEW(f->arena, uint32_t, f->nodes.count),
+                    .site_of = NEW(f->arena, uint32_t, f->nodes.count),
+                    .is_float = find_floats(f)};
+    describe_stack_arguments(&s);
+    s.demand = certain_demand(&s);
+    add_parameters(&s);
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements)
+            if (probe_of(f, statement->node)) add_site(&s, statement->node, probe_of(f, statement->node));
+    add_returns(&s);
+    while (s.unexpanded.count) expand(&s, VEC_POP(&s.unexpanded));
+    attach_results(&s);
+
+    Summary summary = {0};
+    summarise_pointers(&s, &summary);
+    KEEP(keep, &summary.data_uses);
+    summary.flow = kept_flow(keep, &s.flow, summary.data_uses.count);
+    return summary;
+}
