@@ -1,0 +1,174 @@
+/* blocks.c: from a finished trail to the blocks, calls and pointers that outlive it. */
+#include "shape/tracer.h"
+
+typedef struct {
+    uint64_t address;
+    uint32_t first, last; /* steps */
+} Run;
+
+typedef struct {
+    Tracer *t;
+    const Step *steps;
+    VEC(Run) runs;
+    uint32_t *block_of; /* for the step that starts a block, its index + 1 */
+    uint32_t *site_of;  /* for a call or an indirect jump, its index + 1 in the tracer's list */
+    Trace trace;        /* in the scratch arena */
+} Builder;
+
+static bool is_indirect_jump(const Step *step) { return step->insn.flow == FLOW_JUMP && !insn_is_direct(&step->insn); }
+
+static const IndirectJump *jump_at(const Builder *b, uint32_t index) { return &b->t->jumps.at[b->site_of[index] - 1]; }
+
+/* `pair` holds the list where the step itself has none. */
+static U32Vec successors(const Builder *b, uint32_t index, uint32_t pair[2]) {
+    const Step *step = &b->steps[index];
+    if (step->end == END_SWITCH) return jump_at(b, index)->targets;
+    U32Vec list = {pair};
+    if (step->target != NO_STEP) pair[list.count++] = step->target;
+    if (step->next != NO_STEP) pair[list.count++] = step->next;
+    return list;
+}
+
+static bool continues_block(const Builder *b, const Step *step) {
+    if (step->end != END_JUMP || step->next == NO_STEP) return false;
+    const Step *next = &b->steps[step->next];
+    return !next->arrival && next->insn.length;
+}
+
+static int compare_runs(const void *a, const void *b) {
+    const Run *x = a, *y = b;
+    if (!x->first || !y->first) return COMPARE(x->first, y->first);
+    return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->first, y->first);
+}
+
+static void find_runs(Builder *b) {
+    Arena *a = b->t->arena;
+    VEC_PUSH(a, &b->runs, (Run){b->t->entry});
+    b->block_of[0] = 1;
+    for (uint32_t i = 0; i < b->runs.count; i++) {
+        uint32_t last = b->runs.at[i].first, pair[2];
+        while (continues_block(b, &b->steps[last])) last = b->steps[last].next;
+        b->runs.at[i].last = last;
+        U32Vec list = successors(b, last, pair);
+        VEC_EACH (next, &list) {
+            if (!b->block_of[*next]) VEC_PUSH(a, &b->runs, (Run){b->steps[*next].insn.address, *next});
+            b->block_of[*next] = 1;
+        }
+    }
+    VEC_SORT(&b->runs, compare_runs);
+    for (uint32_t i = 0; i < b->runs.count; i++) b->block_of[b->runs.at[i].first] = i + 1;
+}
+
+static void note_step(Builder *b, Arena *keep, uint32_t index, uint32_t block) {
+    const Atlas *atlas = b->t->atlas;
+    Arena *a = b->t->arena;
+    const Step *step = &b->steps[index];
+    Trace *trace = &b->trace;
+    if (!insn_is_padding(&step->insn)) trace->shape.clobbers |= step->insn.writes;
+    if (step->end == END_RETURN) {
+        trace->shape.pops = (uint16_t)step->insn.immediate;
+        trace->has_return = true;
+    }
+    if (is_indirect_jump(step)) {
+        uint64_t callee = jump_at(b, index)->callee;
+        if (step->end == END_TAIL_CALL)
+            VEC_PUSH(a, &trace->calls, (Call){callee, block, true, true, atlas_behaviour(atlas, callee)});
+    } else if (b->site_of[index]) {
+        const CallSite *site = &b->t->calls.at[b->site_of[index] - 1];
+        VEC_PUSH(a, &trace->calls,
+                 (Call){site->target, block, !step->insn.length, step->next == NO_STEP, site->behaviour});
+        if (step->pops && step->traits & CALL_EXTERNAL)
+            map_put(keep, &trace->shape.site_pops, step->insn.address, step->pops);
+    }
+    Pointer pointers[2];
+    idiom_pointers(atlas->image, step, pointers);
+    for (unsigned i = 0; i < COUNT_OF(pointers); i++) {
+        /* What it points to at home may be a label, or a function that is not found yet. */
+        if (!pointers[i].address || !atlas_region(atlas, pointers[i].address)) continue;
+        pointers[i].certain &= !map_get(&b->t->step_at, pointers[i].address) || pointers[i].address == b->t->entry;
+        VEC_PUSH(a, &trace->pointers, pointers[i]);
+    }
+}
+
+static void add_block(Builder *b, Arena *keep, const Run *run) {
+    Shape *shape = &b->trace.shape;
+    const Step *last = &b->steps[run->last];
+    CodeBlock block = {run->address, (uint32_t)(insn_end(&last->insn) - run->address), last->end, shape->edges.count};
+    uint32_t pair[2];
+    U32Vec list = successors(b, run->last, pair);
+    VEC_EACH (next, &list) VEC_PUSH(b->t->arena, &shape->edges, b->block_of[*next] - 1);
+    block.edge_count = list.count;
+    if (block.end == END_SWITCH && jump_at(b, run->last)->is_table) {
+        const TableJump *table = &jump_at(b, run->last)->table;
+        block.table = table->table;
+        block.table_reader = b->steps[table->reader].insn.address;
+        block.entry_size = table->entry_size;
+    }
+    for (uint32_t index = run->first;; index = b->steps[index].next) {
+        note_step(b, keep, index, shape->blocks.count);
+        if (index == run->last) break;
+    }
+    if (block.size && tracer_at_home(b->t, block.address)) b->trace.end = MAX(b->trace.end, block.address + block.size);
+    VEC_PUSH(b->t->arena, &shape->blocks, block);
+}
+
+/* A tail call of a function that lies further on and is not found yet looks like a jump. It is given away by the
+ * seam that it lands on: nothing but such jumps leads from the code on one side to the code on the other. */
+static void find_seams(Builder *b) {
+    Tracer *t = b->t;
+    const Shape *shape = &b->trace.shape;
+    int32_t *opened = NEW(t->arena, int32_t, shape->blocks.count + 1); /* edges that start to cross before a block */
+    bool *jumped_to = NEW(t->arena, bool, shape->blocks.count);
+    for (uint32_t from = 0; from < shape->blocks.count; from++) {
+        const CodeBlock *block = &shape->blocks.at[from];
+        const Step *last = &b->steps[b->runs.at[from].last];
+        bool may_leave = block->end == END_JUMP && last->insn.flow == FLOW_JUMP && frame_is_empty(&last->frame);
+        for (uint32_t i = 0; i < block->edge_count && tracer_at_home(t, block->address); i++) {
+            uint32_t to = shape->edges.at[block->first_edge + i];
+            if (!shape->blocks.at[to].size || !tracer_at_home(t, shape->blocks.at[to].address)) continue;
+            if (may_leave && to > from) {
+                jumped_to[to] = true;
+            } else {
+                opened[MIN(from, to) + 1]++;
+                opened[MAX(from, to) + 1]--;
+            }
+        }
+    }
+    int32_t crossing = 0;
+    for (uint32_t i = 0; i < shape->blocks.count; i++) {
+        crossing += opened[i];
+        if (!crossing && jumped_to[i]) VEC_PUSH(t->arena, &b->trace.seams, shape->blocks.at[i].address);
+    }
+}
+
+#define MOVE_TO(arena, v) ((v)->at = (v)->count ? COPY(arena, (v)->at, (v)->count) : NULL, (v)->cap = (v)->count)
+
+Trace *tracer_finish(Tracer *t, Arena *keep) {
+    uint32_t count = t->trail.steps.count;
+    Builder b = {t, t->trail.steps.at, .block_of = NEW(t->arena, uint32_t, count),
+                 .site_of = NEW(t->arena, uint32_t, count)};
+    b.trace = (Trace){.shape.address = t->entry,
+                      .entered = t->entered,
+                      .stopped_at = t->stopped_at,
+                      .end = t->entry,
+                      .step_count = count};
+    for (uint32_t i = 0; i < t->calls.count; i++) b.site_of[t->calls.at[i].step] = i + 1;
+    for (uint32_t i = 0; i < t->jumps.count; i++) b.site_of[t->jumps.at[i].step] = i + 1;
+    find_runs(&b);
+    VEC_RESERVE(t->arena, &b.trace.shape.blocks, b.runs.count);
+    VEC_EACH (run, &b.runs) add_block(&b, keep, run);
+    if (!t->enclosed) find_seams(&b);
+    b.trace.implausible =
+        t->probing && (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
+    b.trace.overlaps = atlas_overlaps(t->atlas, &b.trace);
+
+    Trace *trace = COPY(keep, &b.trace, 1);
+    MOVE_TO(keep, &trace->shape.blocks);
+    MOVE_TO(keep, &trace->shape.edges);
+    MOVE_TO(keep, &trace->calls);
+    MOVE_TO(keep, &trace->pointers);
+    MOVE_TO(keep, &trace->entered);
+    MOVE_TO(keep, &trace->stopped_at);
+    MOVE_TO(keep, &trace->seams);
+    return trace;
+}

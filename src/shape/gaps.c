@@ -1,0 +1,77 @@
+#include "shape/gaps.h"
+
+#include "shape/tracer.h"
+
+typedef struct {
+    uint64_t address, end;
+    TraceVec found;
+    uint64_t steps;
+} Gap;
+
+typedef struct {
+    const Atlas *atlas;
+    VEC(Gap) gaps;
+} Probe;
+
+static void mark_covered(Atlas *atlas) {
+    atlas_clear_marks(atlas, MARK_COVERED);
+    VEC_EACH (extent, &atlas->extents) atlas_mark(atlas, MARK_COVERED, extent->address, extent->end);
+    VEC_EACH (function, &atlas->functions) {
+        if (!function->trace) continue;
+        atlas_mark(atlas, MARK_COVERED, function->address, function->address + 1);
+        const Extent *extent = atlas_extent(atlas, function->address);
+        VEC_EACH (block, &function->trace->shape.blocks)
+            if (!extent || block->address < extent->address || block->address + block->size > extent->end)
+                atlas_mark(atlas, MARK_COVERED, block->address, block->address + block->size);
+    }
+}
+
+/* Dead code and cold parts go back into the function that they belong to. */
+static bool jumps_into_other_code(const Atlas *atlas, const Trace *trace) {
+    VEC_EACH (call, &trace->calls)
+        if (call->is_tail && atlas_marked(atlas, MARK_COVERED, call->target) && !atlas_function(atlas, call->target))
+            return true;
+    return false;
+}
+
+/* Compilers put no data between functions, so each starts where the padding after the last one ends. */
+static void probe_gap(void *context, Worker *worker, uint32_t index) {
+    Probe *probe = context;
+    const Atlas *atlas = probe->atlas;
+    Gap *gap = &probe->gaps.at[index];
+    Code code = atlas_code(atlas, gap->address);
+    code.size = gap->end - gap->address;
+    uint64_t allowance = 64 * code.size + (1 << 16);
+    while (gap->steps < allowance) {
+        code = code_from(code, idiom_skip_padding(code, atlas->image->word, true));
+        if (!code.size) return;
+        arena_reset(&worker->scratch);
+        Trace *trace = trace_function(atlas, worker, code.address, true);
+        gap->steps += trace->step_count;
+        bool rejected =
+            trace->implausible || atlas_marked(atlas, MARK_INNER, code.address) || jumps_into_other_code(atlas, trace);
+        if (!rejected) VEC_PUSH(&worker->keep, &gap->found, trace);
+        uint64_t end = rejected ? code.address + trace->shape.blocks.at[0].size : trace->end;
+        code = code_from(code, MAX(end, code.address + 1));
+    }
+}
+
+TraceVec gaps_probe(Atlas *atlas, Arena *scratch) {
+    mark_covered(atlas);
+    Probe probe = {atlas};
+    VEC_EACH (region, &atlas->regions) {
+        uint64_t address = region->code.address, end = address + region->code.size;
+        while (!region->holds_stubs && (address = atlas_find_mark(atlas, MARK_COVERED, false, address, end)) < end) {
+            Gap gap = {address, atlas_find_mark(atlas, MARK_COVERED, true, address, end)};
+            VEC_PUSH(scratch, &probe.gaps, gap);
+            address = gap.end;
+        }
+    }
+    pool_run(atlas->pool, probe.gaps.count, probe_gap, &probe, NULL);
+    TraceVec found = {0};
+    VEC_EACH (gap, &probe.gaps) {
+        atlas->steps_traced += gap->steps;
+        VEC_EACH (trace, &gap->found) VEC_PUSH(scratch, &found, *trace);
+    }
+    return found;
+}

@@ -1,0 +1,9 @@
+/* propagate.h: what holds of a function because of what it calls. Private to src/shape. Linear in the traces' size. */
+#pragma once
+#include "shape/atlas.h"
+
+/* Sets each traced function's behaviour: whether it returns, and what it pops. `scratch` holds the working memory. */
+void propagate_behaviour(Atlas *atlas, Arena *scratch);
+
+/* Adds to each trace's shape.clobbers those of everything that it calls, and keeps only the caller-saved ones. */
+void propagate_clobbers(Atlas *atlas, Arena *scratch);

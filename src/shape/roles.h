@@ -1,0 +1,5 @@
+/* roles.h: tells the program's own functions from main and from what the toolchain added. Private to src/shape. */
+#pragma once
+#include "shape/atlas.h"
+
+void roles_assign(Atlas *atlas);

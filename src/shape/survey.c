@@ -1,0 +1,189 @@
+/* survey.c: what the file's tables and a scan of its bytes say about its code, before any of it is decoded. */
+#include "base/bits.h"
+#include "shape/atlas.h"
+
+enum { STUB_ALIGNMENT = 8, TABLE_ALIGNMENT = 4 };
+
+static Code stored_bytes(const Image *image, const Section *section) {
+    Code code = {section->address};
+    code.bytes = image_bytes(image, section->address, &code.size);
+    code.size = code.bytes ? MIN(code.size, section->size) : 0;
+    return code;
+}
+
+static void find_regions(Atlas *atlas) {
+    VEC_EACH (section, &atlas->image->sections) {
+        if (section->role != SECTION_CODE && section->role != SECTION_STUBS) continue;
+        Region region = {stored_bytes(atlas->image, section), atlas->code_size, section->role == SECTION_STUBS};
+        if (region.code.size) VEC_PUSH(atlas->arena, &atlas->regions, region);
+        atlas->code_size += region.code.size;
+    }
+    if (atlas->code_size > 2 * (uint64_t)atlas->image->file_size)
+        err_raise(ERR_BUDGET, "the same bytes are mapped as code many times over");
+    for (Mark mark = 0; mark < MARK_KINDS; mark++)
+        atlas->marks[mark] = NEW(atlas->arena, uint64_t, atlas->code_size / 64 + 1);
+}
+
+static bool is_function_symbol(const Symbol *symbol) {
+    return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
+}
+
+static bool is_cold_part(const Symbol *symbol) {
+    const char *suffix = strstr(symbol->name, ".cold");
+    return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.');
+}
+
+static void add_extent(Atlas *atlas, uint64_t address, uint64_t size) {
+    const Region *region = atlas_region(atlas, address);
+    if (!region || region->holds_stubs || !size) return;
+    VEC_PUSH(atlas->arena, &atlas->extents,
+             (Extent){address, address + MIN(size, code_from(region->code, address).size)});
+}
+
+static int compare_extents(const void *a, const void *b) {
+    const Extent *x = a, *y = b;
+    return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(y->end, x->end);
+}
+
+static void find_extents(Atlas *atlas) {
+    const Image *image = atlas->image;
+    VEC_EACH (range, &image->unwind) add_extent(atlas, range->address, range->size);
+    VEC_EACH (symbol, &image->symbols)
+        if (is_function_symbol(symbol)) add_extent(atlas, symbol->address, symbol->size);
+    VEC_SORT(&atlas->extents, compare_extents);
+    uint32_t kept = 0;
+    VEC_EACH (extent, &atlas->extents) {
+        Extent *last = kept ? &atlas->extents.at[kept - 1] : NULL;
+        if (last && extent->address < last->end)
+            last->end = MAX(last->end, extent->end);
+        else
+            atlas->extents.at[kept++] = *extent;
+    }
+    atlas->extents.count = kept;
+}
+
+static void add_code_pointer(Atlas *atlas, uint64_t target, uint64_t place) {
+    if (!atlas_region(atlas, target)) return;
+    atlas_mark(atlas, MARK_POINTED, target, target + 1);
+    if (place % TABLE_ALIGNMENT == 0) VEC_PUSH(atlas->arena, &atlas->code_pointers, (CodePointer){target, place});
+}
+
+/* With no relocations to say, any word may be a pointer, even an unaligned one in a packed struct. */
+static void scan_for_code_pointers(Atlas *atlas, Code data) {
+    unsigned word = atlas->image->word;
+    uint64_t lowest = atlas->regions.at[0].code.address;
+    uint64_t span = VEC_LAST(&atlas->regions).code.address + VEC_LAST(&atlas->regions).code.size - lowest;
+    for (size_t i = 0; i + word <= data.size; i++) {
+        uint32_t low, high = 0;
+        memcpy(&low, data.bytes + i, sizeof low);
+        if (word == 8) memcpy(&high, data.bytes + i + sizeof low, sizeof high);
+        uint64_t value = (uint64_t)high << 32 | low;
+        if (value - lowest < span) add_code_pointer(atlas, value, data.address + i);
+    }
+}
+
+static int compare_code_pointers(const void *a, const void *b) {
+    const CodePointer *x = a, *y = b;
+    return x->target != y->target ? COMPARE(x->target, y->target) : COMPARE(x->place, y->place);
+}
+
+static bool holds_data(const Section *section) {
+    return section->role == SECTION_CONSTANT || section->role == SECTION_DATA || section->role == SECTION_GOT;
+}
+
+static void find_code_pointers(Atlas *atlas) {
+    const Image *image = atlas->image;
+    VEC_EACH (reloc, &image->relocs) {
+        if (reloc->kind == RELOC_ADDRESS)
+            add_code_pointer(atlas, reloc->target + (uint64_t)reloc->addend, reloc->place);
+        if (reloc->kind == RELOC_IFUNC) add_code_pointer(atlas, reloc->target, reloc->place);
+    }
+    if (image->fixed_address) {
+        VEC_EACH (section, &image->sections)
+            if (holds_data(section)) scan_for_code_pointers(atlas, stored_bytes(image, section));
+        Section thread_block = {.address = image->thread_block.address, .size = image->thread_block.stored};
+        scan_for_code_pointers(atlas, stored_bytes(image, &thread_block));
+    }
+    VEC_SORT(&atlas->code_pointers, compare_code_pointers);
+}
+
+uint32_t atlas_first_pointer(const Atlas *atlas, uint64_t address) {
+    uint32_t low = 0, high = atlas->code_pointers.count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (atlas->code_pointers.at[middle].target >= address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+typedef struct {
+    Atlas *atlas;
+    uint64_t end; /* of all sections */
+} MentionScan;
+
+static void note_mention(void *context, uint64_t address) {
+    MentionScan *scan = context;
+    Atlas *atlas = scan->atlas;
+    if (address >= scan->end) return;
+    const Section *section = image_section(atlas->image, address);
+    if (section && section->role == SECTION_CONSTANT && address % TABLE_ALIGNMENT == 0)
+        map_put(atlas->arena, &atlas->mentioned, address, 1);
+    /* In a whole run the traces say exactly which addresses are taken. */
+    if (section && !atlas->whole) atlas_mark(atlas, MARK_POINTED, address, address + 1);
+}
+
+static void find_mentions(Atlas *atlas) {
+    const Section *last = &VEC_LAST(&atlas->image->sections);
+    MentionScan scan = {atlas, last->address + last->size};
+    VEC_EACH (region, &atlas->regions)
+        if (!region->holds_stubs) idiom_scan_mentions(atlas->image, region->code, note_mention, &scan);
+}
+
+static void add_stubs(Atlas *atlas, Code code) {
+    while (code.size) {
+        Stub stub = idiom_stub(atlas->image, code);
+        bool is_bound = stub.slot && image_reloc(atlas->image, stub.slot);
+        if (is_bound) atlas_add(atlas, code.address, BY_NAME);
+        code = code_from(code, code.address + (uint64_t)align_up(is_bound ? stub.size : 1, STUB_ALIGNMENT));
+    }
+}
+
+static void add_named(Atlas *atlas, uint64_t address, bool called_from_outside) {
+    atlas_add(atlas, address, BY_NAME);
+    if (called_from_outside) atlas_mark(atlas, MARK_POINTED, address, address + 1);
+}
+
+static void add_functions(Atlas *atlas) {
+    const Image *image = atlas->image;
+    VEC_EACH (region, &atlas->regions)
+        if (region->holds_stubs) add_stubs(atlas, region->code);
+    VEC_EACH (entry, &image->entries) add_named(atlas, entry->address, true);
+    VEC_EACH (reloc, &image->relocs)
+        if (reloc->kind == RELOC_IFUNC) add_named(atlas, reloc->target, true);
+    VEC_EACH (symbol, &image->symbols) {
+        bool untyped_export = symbol->kind == SYMBOL_UNKNOWN && symbol->exported && symbol->size;
+        if (is_function_symbol(symbol) && is_cold_part(symbol))
+            atlas_demote(atlas, symbol->address);
+        else if (is_function_symbol(symbol) || untyped_export)
+            add_named(atlas, symbol->address, symbol->exported);
+    }
+    VEC_EACH (range, &image->unwind) {
+        const Extent *extent = atlas_extent(atlas, range->address);
+        if (range->mid_frame)
+            atlas_demote(atlas, range->address);
+        else if (extent && extent->address == range->address)
+            atlas_add(atlas, range->address, BY_UNWIND);
+    }
+}
+
+void atlas_survey(Atlas *atlas) {
+    find_regions(atlas);
+    if (!atlas->regions.count) return;
+    find_extents(atlas);
+    find_code_pointers(atlas);
+    find_mentions(atlas);
+    add_functions(atlas);
+}

@@ -1,0 +1,293 @@
+/* trace.c: recursive descent through one function, deciding at each transfer whether it stays inside. */
+#include "shape/tracer.h"
+
+enum {
+    MOST_PASSES = 6,
+    MOST_REVIEWS = 16,
+    FUNCTION_ALIGNMENT = 16,
+    /* Any number of functions could run into the same code. Once the program has cost this many steps for each of its
+     * bytes, which no real one does, a function gets only a few outside its home. */
+    STEPS_PER_BYTE = 8,
+    FEW_FOREIGN_STEPS = 256,
+    /* In Tracer.verdicts; any other value is VERDICT_POPS + the number of bytes. */
+    VERDICT_DEAD_END = 1,
+    VERDICT_POPS = 2,
+};
+
+static uint32_t add_step(Tracer *t, uint32_t from, const Frame *frame) {
+    VEC_RESERVE(t->arena, &t->trail.steps, 1);
+    Step *step = &t->trail.steps.at[t->trail.steps.count];
+    step->frame = *frame;
+    step->from = from;
+    step->next = step->target = NO_STEP;
+    step->arrival = step->mark = step->pops = step->traits = 0;
+    step->end = END_JUMP;
+    return t->trail.steps.count++;
+}
+
+static uint32_t add_way_out(Tracer *t, uint32_t from, const Frame *frame, uint64_t address, BlockEnd end) {
+    uint32_t index = add_step(t, from, frame);
+    t->trail.steps.at[index].insn = (Insn){.address = address};
+    t->trail.steps.at[index].end = end;
+    return index;
+}
+
+static uint32_t join(Tracer *t, uint32_t from, const Frame *frame, uint32_t index) {
+    Step *step = &t->trail.steps.at[index];
+    if (step->arrival && t->trail.arrivals.at[step->arrival - 1].from == from) return index;
+    if (step->from == from && t->trail.steps.at[from].end == END_SWITCH) return index;
+    VEC_PUSH(t->arena, &t->trail.arrivals, (Arrival){from, step->arrival});
+    step->arrival = t->trail.arrivals.count;
+    t->unbalanced |= !same_place(step->frame.top, frame->top);
+    return index;
+}
+
+static uint32_t add_tail_call(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
+    uint32_t known = map_get(&t->exit_at, address);
+    if (known) return join(t, from, frame, known - 1);
+    uint32_t index = add_way_out(t, from, frame, address, END_TAIL_CALL);
+    map_put(t->arena, &t->exit_at, address, index + 1);
+    VEC_PUSH(t->arena, &t->calls, (CallSite){index, address, atlas_behaviour(t->atlas, address)});
+    return index;
+}
+
+static Code code_at(const Tracer *t, uint64_t address) {
+    return tracer_at_home(t, address) ? code_from(t->region->code, address) : atlas_code(t->atlas, address);
+}
+
+static bool is_marked(const Tracer *t, Mark mark, uint64_t address) {
+    return tracer_at_home(t, address) ? region_marked(t->atlas, t->region, mark, address)
+                                      : atlas_marked(t->atlas, mark, address);
+}
+
+static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
+    const Atlas *atlas = t->atlas;
+    bool at_home = tracer_at_home(t, address);
+    bool too_far =
+        !at_home && ++t->foreign_steps > FEW_FOREIGN_STEPS && atlas->steps_traced > STEPS_PER_BYTE * atlas->code_size;
+    bool taken = t->probing && at_home && is_marked(t, MARK_COVERED, address);
+    uint32_t index = add_step(t, from, frame);
+    Step *step = &t->trail.steps.at[index];
+    Code code = code_at(t, address);
+    map_put(t->arena, &t->step_at, address, index + 1);
+    if (too_far || taken || !code.size || !code_decode(code, atlas->image->word, &step->insn)) {
+        step->insn = (Insn){.address = address};
+        step->end = END_UNRESOLVED;
+        t->implausible = true;
+    } else {
+        VEC_PUSH(t->arena, &t->pending, index);
+    }
+    return index;
+}
+
+/* Where the code around `address` is known to end. */
+static uint64_t hard_limit(const Tracer *t, uint64_t address) {
+    if (t->enclosed && tracer_at_home(t, address)) return t->limit;
+    const Extent *extent = atlas_extent(t->atlas, address);
+    return extent ? extent->end : address + atlas_code(t->atlas, address).size;
+}
+
+/* Whether a transfer to a weak start shows it to be a part of this function. */
+static bool absorbs(const Tracer *t, const Frame *frame, uint64_t address, Transfer how) {
+    if (!atlas_is_weak_start(t->atlas, address)) return false;
+    if (how == BY_FALLING) return !atlas_extent(t->atlas, address) && !frame_is_empty(frame);
+    if (how == BY_TABLE || !frame_is_empty(frame)) return true;
+    /* Linkers put cold parts before the other code. Only clang makes conditional tail calls, and it puts a static
+     * function after its first caller. */
+    return how == BY_BRANCHING && address < t->entry && !is_marked(t, MARK_POINTED, address);
+}
+
+/* Whether a jump to an address that nothing is known of leaves the function. */
+static bool leaves(const Tracer *t, const Frame *frame, uint64_t address, Transfer how) {
+    if (how == BY_FALLING || how == BY_TABLE || tracer_at_home(t, address) || !frame_is_empty(frame)) return false;
+    if (is_marked(t, MARK_INNER, address) || atlas_extent(t->atlas, address)) return false;
+    return (how == BY_JUMPING || address > t->entry) && atlas_region(t->atlas, address);
+}
+
+/* Whether nothing but padding lies between `address` and the end of the code that the step before it is in. */
+static bool only_padding_follows(Tracer *t, const Step *before, uint64_t address) {
+    unsigned word = t->atlas->image->word;
+    Code code = code_at(t, address);
+    uint64_t resumes = code.size ? idiom_skip_padding(code, word, false) : address;
+    if (resumes >= hard_limit(t, before->insn.address)) return true;
+    uint64_t start = atlas_find_mark(t->atlas, MARK_START, true, address, resumes + 1);
+    if (start <= resumes) {
+        VEC_PUSH(t->arena, &t->stopped_at, start);
+        return true;
+    }
+    if (t->enclosed || atlas_extent(t->atlas, before->insn.address)) return false;
+    return atlas_extent(t->atlas, resumes) ||
+           (before->frame.base.origin && idiom_is_prologue(code_from(code, resumes), word));
+}
+
+/* Compilers put the label of code that cannot be reached at the very end of the function. */
+static bool runs_off_the_end(Tracer *t, uint32_t from, const Frame *frame, uint64_t address, Transfer how) {
+    const Step *before = &t->trail.steps.at[from];
+    if (!t->enclosed && how != BY_FALLING && tracer_at_home(t, address) && !is_marked(t, MARK_START, address))
+        return address > before->insn.address &&
+               idiom_skip_padding(code_at(t, address), t->atlas->image->word, false) > address &&
+               only_padding_follows(t, before, address);
+    if (tracer_at_home(t, address) && tracer_at_home(t, before->insn.address)) return false;
+    bool is_start = is_marked(t, MARK_START, address);
+    if (address != hard_limit(t, before->insn.address) && (t->enclosed || address != t->limit)) return false;
+    if (how == BY_TABLE) return true;
+    if (is_start) return !frame_is_empty(frame) && !absorbs(t, frame, address, how);
+    /* Hand-written code may go on past the end of its unwind record, but not into padding or another's cold part. */
+    Code code = atlas_code(t->atlas, address);
+    return !code.size || (how == BY_FALLING && is_marked(t, MARK_INNER, address) && atlas_extent(t->atlas, address)) ||
+           (idiom_skip_padding(code, t->atlas->image->word, true) > address && !frame_is_empty(frame));
+}
+
+uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how) {
+    Frame frame = frame_after(&t->trail, from, t->trail.steps.at[from].frame);
+    uint32_t known = map_get(&t->step_at, address);
+    if (known) return join(t, from, &frame, known - 1);
+    if (runs_off_the_end(t, from, &frame, address, how)) {
+        if (is_marked(t, MARK_START, address)) VEC_PUSH(t->arena, &t->stopped_at, address);
+        return add_way_out(t, from, &frame, address, END_STOP);
+    }
+    if (is_marked(t, MARK_START, address)) {
+        if (absorbs(t, &frame, address, how)) {
+            VEC_PUSH(t->arena, &t->entered, address);
+        } else if (how == BY_FALLING && !frame_is_empty(&frame) && !tracer_at_home(t, address)) {
+            return add_way_out(t, from, &frame, address, END_STOP);
+        } else if (frame_is_empty(&frame) || !tracer_at_home(t, address)) {
+            return add_tail_call(t, from, &frame, address);
+        }
+    } else if (leaves(t, &frame, address, how)) {
+        return add_tail_call(t, from, &frame, address);
+    }
+    return add_instruction(t, from, &frame, address);
+}
+
+static void fall_through(Tracer *t, uint32_t index) {
+    uint32_t next = tracer_reach(t, index, insn_end(&t->trail.steps.at[index].insn), BY_FALLING);
+    t->trail.steps.at[index].next = next;
+    t->trail.steps.at[index].end = t->trail.steps.at[index].insn.flow == FLOW_BRANCH ? END_BRANCH : END_JUMP;
+}
+
+static bool comes_back(Tracer *t, const CallSite *site) {
+    const Step *step = &t->trail.steps.at[site->step];
+    if (site->behaviour.traits & CALL_GIVES_PC) return true;
+    if (site->behaviour.fate == NEVER_RETURNS) return false;
+    if (map_get(&t->verdicts, step->insn.address) == VERDICT_DEAD_END) return false;
+    if (site->behaviour.fate == RETURNS_IF_ZERO && slice_first_argument_is_set(&t->trail, site->step)) return false;
+    return !only_padding_follows(t, step, insn_end(&step->insn));
+}
+
+static void visit_call(Tracer *t, uint32_t index) {
+    Step *step = &t->trail.steps.at[index];
+    uint64_t target = insn_is_direct(&step->insn) ? (uint64_t)step->insn.immediate
+                                                  : atlas_slot_target(t->atlas, slice_target_slot(&t->trail, index));
+    CallSite site = {index, target, atlas_behaviour(t->atlas, target)};
+    VEC_PUSH(t->arena, &t->calls, site);
+    uint32_t verdict = map_get(&t->verdicts, step->insn.address);
+    step->pops = verdict >= VERDICT_POPS ? (uint16_t)(verdict - VERDICT_POPS) : site.behaviour.pops;
+    step->traits = site.behaviour.traits;
+    step->insn.writes |= site.behaviour.thunk;
+    step->end = END_STOP;
+    if (!t->enclosed) {
+        uint64_t resumes = idiom_skip_padding(code_at(t, insn_end(&step->insn)), t->atlas->image->word, false);
+        if (resumes % FUNCTION_ALIGNMENT == 0) step->traits |= CALL_BEFORE_SEAM;
+    }
+    if (comes_back(t, &site)) fall_through(t, index);
+}
+
+static void visit(Tracer *t, uint32_t index) {
+    Step *step = &t->trail.steps.at[index];
+    Flow flow = insn_pushes_pc(&step->insn) ? FLOW_NEXT : step->insn.flow;
+    switch (flow) {
+    case FLOW_NEXT: fall_through(t, index); break;
+    case FLOW_CALL: visit_call(t, index); break;
+    case FLOW_STOP: step->end = END_STOP; break;
+    case FLOW_RETURN:
+        step->end = END_RETURN;
+        t->unbalanced |= !frame_is_empty(&step->frame);
+        break;
+    case FLOW_JUMP:
+    case FLOW_BRANCH:
+        if (insn_is_direct(&step->insn)) {
+            uint32_t target =
+                tracer_reach(t, index, (uint64_t)step->insn.immediate, flow == FLOW_JUMP ? BY_JUMPING : BY_BRANCHING);
+            t->trail.steps.at[index].target = target;
+            if (flow == FLOW_BRANCH) fall_through(t, index);
+        } else {
+            step->end = END_UNRESOLVED;
+            VEC_PUSH(t->arena, &t->jumps, (IndirectJump){index});
+        }
+        break;
+    }
+}
+
+/* What a slice showed may no longer hold once more paths are known, so each is made again until nothing is added. */
+static void explore(Tracer *t) {
+    uint32_t resolved = 0;
+    for (unsigned review = 0;; review++) {
+        while (t->pending.count || resolved < t->jumps.count) {
+            if (t->pending.count)
+                visit(t, VEC_POP(&t->pending));
+            else
+                tracer_resolve(t, &t->jumps.at[resolved++], false);
+        }
+        if (review == MOST_REVIEWS) return;
+        uint32_t steps = t->trail.steps.count, arrivals = t->trail.arrivals.count;
+        VEC_EACH (jump, &t->jumps) tracer_resolve(t, jump, true);
+        for (uint32_t i = 0; i < t->calls.count; i++) {
+            CallSite site = t->calls.at[i];
+            if (site.behaviour.fate == RETURNS_IF_ZERO && t->trail.steps.at[site.step].end == END_STOP &&
+                comes_back(t, &site))
+                fall_through(t, site.step);
+        }
+        if (steps == t->trail.steps.count && arrivals == t->trail.arrivals.count) return;
+    }
+}
+
+/* Records what the balance of the stack shows, and says whether that is news. */
+static bool learn_from_stack(Tracer *t) {
+    bool in_doubt = t->unbalanced;
+    VEC_EACH (site, &t->calls) in_doubt |= site->behaviour.traits & CALL_POPS_UNKNOWN;
+    if (!in_doubt) return false;
+    Balance balance = frame_balance(&t->trail, t->enclosed);
+    VEC_EACH (site, &t->calls) {
+        const Step *step = &t->trail.steps.at[site->step];
+        if (balance.changed_pops && step->traits & CALL_POPS_UNKNOWN && step->next != NO_STEP)
+            map_put(t->arena, &t->verdicts, step->insn.address, VERDICT_POPS + step->pops);
+    }
+    VEC_EACH (index, &balance.dead_ends)
+        map_put(t->arena, &t->verdicts, t->trail.steps.at[*index].insn.address, VERDICT_DEAD_END);
+    return balance.changed_pops || balance.dead_ends.count;
+}
+
+typedef struct {
+    Tracer start;
+    Arena *keep;
+    Trace *result;
+} Job;
+
+static void run_passes(void *context) {
+    Job *job = context;
+    for (unsigned pass = 1;; pass++) {
+        Tracer t = job->start;
+        t.trail = (Trail){t.arena, t.atlas->image};
+        if (t.enclosed) VEC_RESERVE(t.arena, &t.trail.steps, MIN((t.limit - t.entry) / 3, 1 << 16) + 4);
+        Frame frame = frame_on_entry();
+        add_instruction(&t, NO_STEP, &frame, t.entry);
+        explore(&t);
+        if (pass == MOST_PASSES || !learn_from_stack(&t)) {
+            job->result = tracer_finish(&t, job->keep);
+            return;
+        }
+        job->start.verdicts = t.verdicts;
+    }
+}
+
+Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, bool probing) {
+    Job job = {{atlas, &worker->scratch, atlas_region(atlas, address), address, atlas_limit(atlas, address),
+                atlas_extent(atlas, address) != NULL, probing},
+               &worker->keep};
+    if (!err_try(run_passes, &job).code) return job.result;
+    Trace *failed = NEW(&worker->keep, Trace, 1);
+    *failed = (Trace){.shape.address = address, .end = address, .step_count = 1 << 20, .implausible = true};
+    VEC_PUSH(&worker->keep, &failed->shape.blocks, (CodeBlock){address, .end = END_UNRESOLVED});
+    return failed;
+}

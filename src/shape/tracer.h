@@ -1,0 +1,65 @@
+/* tracer.h: follows one function's control flow, as far as the atlas allows. Private to src/shape. */
+#pragma once
+#include "shape/atlas.h"
+#include "x86/frame.h"
+#include "x86/slice.h"
+
+/* Reads the atlas and writes only to the worker's arenas; the result lives in `keep`.
+ * `probing` is for a function that nothing refers to, and needs MARK_COVERED to be up to date.
+ * A function that runs out of budget gets a single END_UNRESOLVED block. */
+Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, bool probing);
+
+/* The rest is shared by the three files of the tracer. */
+
+typedef struct {
+    uint32_t step;
+    TableJump table;
+    bool is_table;   /* each target belongs to one entry of `table`, rather than being a label */
+    uint64_t callee; /* of a tail call through the GOT */
+    U64Vec addresses;
+    U32Vec targets; /* the step of each address */
+} IndirectJump;
+
+typedef struct {
+    uint32_t step;
+    uint64_t target;
+    Behaviour behaviour;
+} CallSite;
+
+typedef struct {
+    const Atlas *atlas;
+    Arena *arena;
+    const Region *region;  /* of the entry */
+    uint64_t entry, limit; /* its home: what lies between may be its own without more evidence */
+    bool enclosed;         /* the limit is the end of its extent, rather than the next function found so far */
+    bool probing;
+    Map verdicts; /* address of a call -> what the balance of the stack showed in an earlier pass */
+
+    Trail trail;
+    Map step_at; /* address -> index + 1 */
+    Map exit_at; /* the same for tail calls */
+    U32Vec pending;
+    VEC(IndirectJump) jumps;
+    VEC(CallSite) calls;
+    U64Vec entered, stopped_at;
+    U64Vec labels; /* that the first `labels_read_to` steps take the address of */
+    uint32_t labels_read_to;
+    uint32_t foreign_steps; /* outside its home */
+    uint64_t table_edges;
+    bool unbalanced, implausible;
+} Tracer;
+
+static inline bool tracer_at_home(const Tracer *t, uint64_t address) {
+    return address >= t->entry && address < t->limit;
+}
+
+typedef enum { BY_FALLING, BY_BRANCHING, BY_JUMPING, BY_TABLE } Transfer;
+
+/* trace.c: adds the edge from a step to an address, and gives the step there, which may be a way out. */
+uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);
+
+/* indirect.c: finds or updates the targets of one jump. Labels are looked for only once the tables are `settled`. */
+void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
+
+/* blocks.c: turns the finished trail into blocks. */
+Trace *tracer_finish(Tracer *t, Arena *keep);
