@@ -26,6 +26,7 @@ static Conditions conditions_read(unsigned flags) {
 
 static bool may_keep_flags(const Insn *insn) {
     switch (insn->mnemonic) {
+    case ZYDIS_MNEMONIC_SYSCALL: return true; /* the kernel restores them */
     case ZYDIS_MNEMONIC_SHL:
     case ZYDIS_MNEMONIC_SHR:
     case ZYDIS_MNEMONIC_SAR:

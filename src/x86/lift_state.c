@@ -9,11 +9,11 @@ enum { CANARY_OFFSET_32 = 0x14, CANARY_OFFSET_64 = 0x28, NULL_PAGE_SIZE = 0x1000
     {                                                                                                                  \
         [R_AX] = SIXTEEN(word), [R_XMM0] = SIXTEEN(128), [R_ST0] = EIGHT(80), [R_IF_OVERFLOW] = EIGHT(1),              \
         [R_IF_ADJUST] = 1, [R_DIRECTION] = 1, [R_X87_CONTROL] = 16, [R_X87_STATUS] = 16, [R_TABLE_ENTRY] = (word),     \
-        [R_YMM_HIGH0] = SIXTEEN(128),                                                                                  \
+        [R_YMM_HIGH0] = SIXTEEN(128), [R_COUNT] = 1, [R_ZMM_HIGH0] = SIXTEEN(256),                                     \
     }
 
 const uint16_t *lift_register_bits(unsigned word) {
-    static const uint16_t bits[2][R_COUNT] = {REGISTER_BITS(32), REGISTER_BITS(64)};
+    static const uint16_t bits[2][R_COUNT_WITH_ZMM] = {REGISTER_BITS(32), REGISTER_BITS(64)};
     return bits[word == 8];
 }
 
@@ -80,6 +80,8 @@ static Ref widen(Lifter *l, Ref value) {
 void lift_set(Lifter *l, ZydisRegister reg, Ref value) {
     Func *f = l->f;
     Part part = locate(reg);
+    if (l->has_zmm && part.bits >= 128 && l->insn->prefixes & (HAS_VEX | HAS_EVEX))
+        ssa_set(l->ssa, R_ZMM_HIGH0 + (part.variable - R_XMM0), ir_const(f, 256, 0));
     if (part.bits == 256) {
         ssa_set(l->ssa, upper_half(part.variable), ir_extract(f, 128, value, 128));
         value = ir_resize(f, 128, value);

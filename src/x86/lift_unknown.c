@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "x86/lift_scalar.h"
 
-enum { MOST_OPERANDS = 2 * ZYDIS_MAX_OPERAND_COUNT + 2, RED_ZONE = 128 };
+enum { MOST_OPERANDS = 2 * ZYDIS_MAX_OPERAND_COUNT + 2, RED_ZONE = 128, ZMM_VARIABLES = 16 };
 
 typedef struct {
     Lifter *l;
@@ -10,16 +10,26 @@ typedef struct {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     IntrinsicOperand params[MOST_OPERANDS], results[MOST_OPERANDS];
     Ref arguments[MOST_OPERANDS];
-    ZydisRegister written[MOST_OPERANDS]; /* for each result; none for the flags */
+    ZydisRegister written[MOST_OPERANDS]; /* for each result that is a whole register */
     unsigned param_count, result_count;
     unsigned result_of[ZYDIS_MAX_OPERAND_COUNT]; /* for each operand: 1 + its result, or 0 */
-    RegSet fixed_inputs;
+    unsigned zmm_result[ZMM_VARIABLES]; /* 1 + the result for the lower half, before that for the upper; or 0 */
+    RegSet fixed_inputs, zmm_read, zmm_written;
     const char *feature;
     bool touches_memory;
     Text text;
 } Assembly;
 
 static bool is_general(ZydisRegister reg) { return reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15; }
+
+static bool is_low_zmm(ZydisRegister reg) { return reg >= ZYDIS_REGISTER_ZMM0 && reg <= ZYDIS_REGISTER_ZMM15; }
+
+bool lift_names_zmm(const Insn *insn) {
+    if (!(insn->prefixes & HAS_EVEX)) return false;
+    for (unsigned i = 0; i < insn->operand_count; i++)
+        if (is_low_zmm(insn->operands[i].reg)) return true;
+    return is_low_zmm(insn->index);
+}
 
 static const char *fixed_constraint(Register variable) {
     static const char *const names[R_COUNT + 1] = {
@@ -31,13 +41,13 @@ static bool is_chosen(const ZydisDecodedOperand *operand) {
     return operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT;
 }
 
-/* Other registers, such as those of MMX and AVX-512, are written by name, and keep their values in the processor. */
+/* Registers that compiled C leaves alone, such as those of MMX and the masks and upper sixteen of AVX-512, are written
+ * by name and keep their values in the processor. */
 static bool is_variable(const ZydisDecodedOperand *operand) {
     if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER) return false;
     ZydisRegister reg = operand->reg.value;
     Register variable = insn_register(reg);
-    if (variable >= R_ST0 || ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_ZMM) return false;
-    return is_chosen(operand) || fixed_constraint(variable);
+    return variable < R_ST0 && (is_chosen(operand) || fixed_constraint(variable));
 }
 
 static unsigned register_bits(const Assembly *a, ZydisRegister reg) {
@@ -105,8 +115,62 @@ static bool needs_old_value(const Assembly *a, const ZydisDecodedOperand *operan
            operand->size < register_bits(a, passed_register(a, operand));
 }
 
+/* No value is as wide as a ZMM register, so one travels as two halves, which are joined and split around the
+ * instruction. Joining changes a register, so both halves are results even if the instruction only reads them. */
+static void collect_zmm_results(Assembly *a) {
+    for (unsigned i = 0; a->l->has_zmm && i < a->decoded.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &a->operands[i];
+        bool is_register = operand->type == ZYDIS_OPERAND_TYPE_REGISTER;
+        ZydisRegister reg = is_register ? operand->reg.value : ZYDIS_REGISTER_NONE;
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) reg = operand->mem.index;
+        if (!is_low_zmm(reg)) continue;
+        unsigned n = reg - ZYDIS_REGISTER_ZMM0;
+        if (!is_register || operand->actions != ZYDIS_OPERAND_ACTION_WRITE) a->zmm_read |= bit_at(n);
+        if (is_register && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) a->zmm_written |= bit_at(n);
+        if (a->zmm_result[n]) continue;
+        a->zmm_result[n] = a->result_count + 1;
+        for (unsigned half = 0; half < 2; half++) {
+            a->results[a->result_count] = describe(a, ZYDIS_REGISTER_YMM0, true);
+            a->results[a->result_count++].constraint = "&x";
+        }
+    }
+}
+
+static void add_tied_input(Assembly *a, unsigned result, Ref value) {
+    IntrinsicOperand input = a->results[result];
+    input.constraint = arena_format(a->text.arena, "%u", result);
+    add_param(a, input, value);
+}
+
+static void join_zmm_halves(Assembly *a) {
+    for (RegSet rest = a->zmm_read; rest; rest &= rest - 1) {
+        unsigned n = trailing_zeros(rest), low = a->zmm_result[n] - 1;
+        add_tied_input(a, low, lift_get(a->l, ZYDIS_REGISTER_YMM0 + n));
+        add_tied_input(a, low + 1, ssa_get(a->l->ssa, R_ZMM_HIGH0 + n));
+        text_format(&a->text, "vinserti64x4 $1, %%%u, %%g%u, %%g%u; ", low + 1, low, low);
+    }
+}
+
+static void split_zmm_halves(Assembly *a) {
+    for (RegSet rest = a->zmm_written; rest; rest &= rest - 1) {
+        unsigned low = a->zmm_result[trailing_zeros(rest)] - 1;
+        text_format(&a->text, "; vextracti64x4 $1, %%g%u, %%%u", low, low + 1);
+    }
+}
+
+static void set_zmm_halves(Assembly *a, Ref call) {
+    Lifter *l = a->l;
+    for (RegSet rest = a->zmm_written; rest; rest &= rest - 1) {
+        unsigned n = trailing_zeros(rest), low = a->zmm_result[n] - 1;
+        lift_set(l, ZYDIS_REGISTER_YMM0 + n, ir_result(l->f, 256, call, low));
+        ssa_set(l->ssa, R_ZMM_HIGH0 + n, ir_result(l->f, 256, call, low + 1));
+    }
+}
+
 static void add_register_name(Assembly *a, ZydisRegister reg) {
-    if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_X87)
+    if (is_low_zmm(reg) && a->zmm_result[reg - ZYDIS_REGISTER_ZMM0])
+        text_format(&a->text, "%%g%u", a->zmm_result[reg - ZYDIS_REGISTER_ZMM0] - 1);
+    else if (ZydisRegisterGetClass(reg) == ZYDIS_REGCLASS_X87)
         text_format(&a->text, "%%%%st(%d)", reg - ZYDIS_REGISTER_ST0);
     else
         text_format(&a->text, "%%%%%s", ZydisRegisterGetString(reg));
@@ -118,14 +182,10 @@ static void add_register(Assembly *a, unsigned index) {
         add_register_name(a, operand->reg.value);
         return;
     }
-    unsigned result = a->result_of[index], number = result - 1;
-    if (needs_old_value(a, operand)) {
-        IntrinsicOperand input = describe(a, operand->reg.value, true);
-        if (result) input.constraint = arena_format(a->text.arena, "%u", number);
-        unsigned param = add_param(a, input, lift_get(a->l, operand->reg.value));
-        if (!result) number = param;
-    }
-    text_format(&a->text, "%%%u", number);
+    ZydisRegister reg = operand->reg.value;
+    unsigned result = a->result_of[index];
+    if (result && needs_old_value(a, operand)) add_tied_input(a, result - 1, lift_get(a->l, reg));
+    text_format(&a->text, "%%%u", result ? result - 1 : add_param(a, describe(a, reg, true), lift_get(a->l, reg)));
 }
 
 static void add_segment(Assembly *a) {
@@ -144,7 +204,7 @@ static void add_memory(Assembly *a, const ZydisDecodedOperand *operand) {
     text_format(&a->text, "(%%%u", add_param(a, pointer, lift_address(&scalar)));
     if (index) {
         text_char(&a->text, ',');
-        if (insn_register(index) == R_COUNT || register_bits(a, index) > 256)
+        if (insn_register(index) == R_COUNT)
             add_register_name(a, index);
         else
             text_format(&a->text, "%%%u", add_param(a, describe(a, index, true), lift_get(a->l, index)));
@@ -253,8 +313,10 @@ static void write_template(Assembly *a, bool gives_flags) {
         add_on_stack(a, arena_format(arena, "push %%%u; popf", number));
         text_add(&a->text, "; ");
     }
+    join_zmm_halves(a);
     add_mnemonic(a);
     add_operands(a);
+    split_zmm_halves(a);
     add_fixed_inputs(a);
     if (gives_flags) {
         text_add(&a->text, "; ");
@@ -279,6 +341,7 @@ void lift_as_assembly(Lifter *l) {
     Assembly a = {l, .text = {arena}};
     decode(&a);
     collect_results(&a);
+    collect_zmm_results(&a);
     unsigned flags = l->insn->flags_written & STATUS_FLAGS;
     bool gives_flags = lift_needs(l, flags);
     if (gives_flags) a.results[a.result_count++] = word_operand(&a);
@@ -297,13 +360,10 @@ void lift_as_assembly(Lifter *l) {
         .has_effects = true,
     };
     Ref call = ssa_intrinsic(l->ssa, COPY(arena, &intrinsic, 1), a.arguments);
-    for (unsigned i = 0; i < a.result_count; i++) {
-        Ref value = ir_result(l->f, a.results[i].bits, call, i);
-        if (a.written[i])
-            lift_set(l, a.written[i], value);
-        else
-            lift_unpack_flags(l, flags, value);
-    }
+    for (unsigned i = 0; i < a.result_count; i++)
+        if (a.written[i]) lift_set(l, a.written[i], ir_result(l->f, a.results[i].bits, call, i));
+    set_zmm_halves(&a, call);
+    if (gives_flags) lift_unpack_flags(l, flags, ir_result(l->f, 8 * l->word, call, a.result_count - 1));
 }
 
 void lift_unknown(Lifter *l) {

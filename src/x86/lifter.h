@@ -16,6 +16,7 @@ typedef struct {
     unsigned word;
     const Insn *insn; /* the one being lifted */
     Conditions live;  /* those that something may read after it */
+    bool has_zmm;     /* the function has the variables up to R_COUNT_WITH_ZMM */
 } Lifter;
 
 /* lift_state.c: registers, memory and operands. */
@@ -48,3 +49,4 @@ bool lift_x87(Lifter *l);
 bool lift_vector(Lifter *l);
 /* Any other: inline assembly with its true inputs and outputs, and a warning. */
 void lift_unknown(Lifter *l);
+bool lift_names_zmm(const Insn *insn); /* it needs Lifter.has_zmm */

@@ -38,4 +38,6 @@ typedef enum {
     R_TABLE_ENTRY, /* a word: the address of the jump table entry that was last read */
     R_YMM_HIGH0,   /* 128 bits each: the upper halves */
     R_COUNT = R_YMM_HIGH0 + 16,
+    R_ZMM_HIGH0, /* 256 bits each; they exist only in a function that names a ZMM register, to spare the others */
+    R_COUNT_WITH_ZMM = R_ZMM_HIGH0 + 16,
 } Register;
