@@ -124,8 +124,6 @@ bool lift_system(Lifter *l) {
         if (l->word != 4 || (uint8_t)l->insn->immediate != LINUX_VECTOR) return false;
         system_call(l);
         break;
-    case ZYDIS_MNEMONIC_LFENCE:
-    case ZYDIS_MNEMONIC_SFENCE:
     case ZYDIS_MNEMONIC_CLFLUSH:
     case ZYDIS_MNEMONIC_CLFLUSHOPT:
     case ZYDIS_MNEMONIC_CLWB:
