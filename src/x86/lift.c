@@ -22,8 +22,9 @@ static void decode_blocks(FunctionLifter *fl) {
             REQUIRE(done < available &&
                     insn_decode(fl->l.word, code + done, available - done, block->address + done, insn));
             done += insn->length;
-            fl->uses_ymm |=
-                insn->prefixes & HAS_VEX && (insn->operands[0].bits == 256 || insn->operands[1].bits == 256);
+            fl->l.has_zmm |= lift_names_zmm(insn);
+            fl->uses_ymm |= insn->prefixes & (HAS_VEX | HAS_EVEX) &&
+                            (insn->operands[0].bits == 256 || insn->operands[1].bits == 256);
         }
         fl->ranges[b].end = fl->insns.count;
         if (block->size || !fl->ranges[b].origin)
@@ -189,7 +190,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         fl.shape->blocks.count + 1,
                         source_graph(&fl),
                         written_registers(&fl),
-                        R_COUNT,
+                        fl.l.has_zmm ? R_COUNT_WITH_ZMM : R_COUNT,
                         lift_register_bits(image->word),
                         R_SP,
                         lift_block,
