@@ -106,6 +106,12 @@ static void add_operand(Insn *insn, const ZydisDecodedOperand *from, unsigned wo
     if (insn->operand_count < COUNT_OF(insn->operands)) insn->operands[insn->operand_count++] = operand;
 }
 
+/* Zydis accepts a few of these in every mode, though no x86 processor runs them. */
+static bool is_knights_corner(const ZydisDecodedInstruction *decoded) {
+    ZydisISAExt extension = decoded->meta.isa_ext;
+    return extension == ZYDIS_ISA_EXT_KNC || extension == ZYDIS_ISA_EXT_KNCE || extension == ZYDIS_ISA_EXT_KNCV;
+}
+
 bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, word == 8 ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
@@ -114,6 +120,7 @@ bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, bytes, available, &decoded))) return false;
+    if (is_knights_corner(&decoded)) return false;
     if (decoded.operand_count &&
         ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded, operands, decoded.operand_count)))
         return false;
@@ -142,6 +149,11 @@ bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t
         /* A string instruction steps the registers that its hidden memory operands go through. */
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && decoded.meta.category == ZYDIS_CATEGORY_STRINGOP)
             insn->writes |= written_set(operand->mem.base);
+    }
+    /* This encoding has no base whatever REX.B says, but with an address-size prefix Zydis 4.0 reads it as r13d. */
+    if (decoded.attributes & ZYDIS_ATTRIB_HAS_SIB && !decoded.raw.modrm.mod && decoded.raw.sib.base == 5) {
+        insn->base = ZYDIS_REGISTER_NONE;
+        insn->displacement = decoded.raw.disp.value;
     }
     return true;
 }
