@@ -23,7 +23,6 @@
                       GATHER_FORM("_mm256_mask_" text, type, T, wide_data, wide_index)}}
 
 static const IntrinsicRow rows[] = {
-    {ONLY(MFENCE),  {{{.name = "_mm_mfence", SSE2, EFFECT}}}},
     {ONLY(LFENCE),  {{{.name = "_mm_lfence", SSE2, EFFECT}}}},
     {ONLY(SFENCE),  {{{.name = "_mm_sfence", SSE2, EFFECT}}}},
     {BOTH(LDMXCSR), {{{.name = "_mm_setcsr", SSE2, TAKES({32, "unsigned int"}), .has_effects = true}}}},

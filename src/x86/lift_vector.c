@@ -65,7 +65,7 @@ unsigned vector_sources(Lifter *l, const VectorIntrinsic *v, Ref *sources) {
 bool vector_as_intrinsic(Lifter *l, const IntrinsicRow *row) {
     const VectorIntrinsic *v = row ? vector_form(l, row) : NULL;
     if (!v || !v->intrinsic.name) return false;
-    Ref sources[MOST_ARGUMENTS];
+    Ref sources[MOST_ARGUMENTS] = {0};
     vector_sources(l, v, sources);
     vector_write(l, vector_call(l, v, sources));
     return true;
@@ -80,14 +80,14 @@ static void clear_registers(Lifter *l, bool lower_halves_too) {
 }
 
 static Ref control(Lifter *l, Ref argument) {
-    return vector_call(l, intrinsics_memory(l->insn->mnemonic)->widths, &argument);
+    return vector_call(l, intrinsics_memory(l->insn->mnemonic)->widths, (Ref[MOST_ARGUMENTS]){argument});
 }
 
 static bool lift_control(Lifter *l) {
+    // NOLINTBEGIN(bugprone-branch-clone): the rows of a table may agree
     switch (l->insn->mnemonic) {
         ON(VZEROUPPER, clear_registers(l, false));
         ON(VZEROALL, clear_registers(l, true));
-        ON(MFENCE, control(l, 0));
         ON(LFENCE, control(l, 0));
         ON(SFENCE, control(l, 0));
         ON(MOVNTI, lift_write(l, 0, lift_read(l, 1)));
@@ -95,6 +95,7 @@ static bool lift_control(Lifter *l) {
         ON_BOTH(STMXCSR, lift_write(l, 0, control(l, 0)));
     default: return false;
     }
+    // NOLINTEND(bugprone-branch-clone)
 }
 
 bool lift_vector(Lifter *l) {

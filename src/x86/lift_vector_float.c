@@ -165,6 +165,7 @@ static bool lift_fused(Lifter *l) {
 }
 
 bool lift_vector_float(Lifter *l) {
+    // NOLINTBEGIN(bugprone-branch-clone): the rows of a table may agree
     switch (l->insn->mnemonic) {
         ON_EVERY_TYPE(ADD, arithmetic, OP_FADD);
         ON_EVERY_TYPE(SUB, arithmetic, OP_FSUB);
@@ -195,4 +196,5 @@ bool lift_vector_float(Lifter *l) {
         ON_BOTH(HADDPD, add_neighbours(l));
     default: return lift_fused(l);
     }
+    // NOLINTEND(bugprone-branch-clone)
 }

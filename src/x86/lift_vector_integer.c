@@ -16,16 +16,14 @@ static void and_not(Lifter *l) {
 static void binary(Lifter *l, Op op, unsigned lane) {
     unsigned bits = vector_bits(l);
     Ref x = vector_first(l, bits), y = vector_last(l, bits);
-    /* These two are how constants are made, from a register that may hold nothing. */
-    if (x == y && op == OP_EQ)
-        lift_write(l, 0, ir_unary(l->f, OP_NOT, ir_const(l->f, bits, 0)));
-    else if (x == y && (op == OP_SUB || op == OP_SLT))
-        lift_write(l, 0, ir_const(l->f, bits, 0));
-    else
-        lift_write(l, 0, op == OP_SLT ? ir_lanes(l->f, op, lane, y, x) : ir_lanes(l->f, op, lane, x, y));
+    lift_write(l, 0, ir_lanes(l->f, op, lane, x, y));
 }
 
-static void greater(Lifter *l, unsigned lane) { binary(l, OP_SLT, lane); }
+static void greater(Lifter *l, unsigned lane) {
+    unsigned bits = vector_bits(l);
+    Ref x = vector_first(l, bits), y = vector_last(l, bits);
+    lift_write(l, 0, ir_lanes(l->f, OP_SLT, lane, y, x));
+}
 
 static void absolute(Lifter *l, unsigned lane) {
     lift_write(l, 0, ir_lanes(l->f, OP_ABS, lane, vector_last(l, vector_bits(l)), 0));
@@ -117,6 +115,7 @@ static void compare_text(Lifter *l, bool counted, ZydisRegister destination) {
 }
 
 bool lift_vector_integer(Lifter *l) {
+    // NOLINTBEGIN(bugprone-branch-clone): the rows of a table may agree
     switch (l->insn->mnemonic) {
         ON_BOTH(PAND, bitwise(l, OP_AND));
         ON_BOTH(ANDPS, bitwise(l, OP_AND));
@@ -184,4 +183,5 @@ bool lift_vector_integer(Lifter *l) {
         ON_BOTH(PCMPESTRM, compare_text(l, true, ZYDIS_REGISTER_XMM0));
     default: return false;
     }
+    // NOLINTEND(bugprone-branch-clone)
 }

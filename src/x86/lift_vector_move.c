@@ -44,7 +44,7 @@ static void broadcast(Lifter *l, unsigned lane) {
 }
 
 /* Calls an intrinsic whose parameter number `pointer` is an address, and so is as wide as a word. */
-static Ref access(Lifter *l, const IntrinsicRow *row, const Ref *arguments, unsigned pointer) {
+static Ref call_on_memory(Lifter *l, const IntrinsicRow *row, const Ref *arguments, unsigned pointer) {
     const Intrinsic *intrinsic = &vector_form(l, row)->intrinsic;
     if (l->word == 4) {
         IntrinsicOperand *params = arena_copy(l->f->arena, intrinsic->params, intrinsic->param_count, sizeof *params);
@@ -63,9 +63,9 @@ static void move_masked(Lifter *l) {
     arguments[1] = lift_read(l, 1);
     if (vector_in_memory(l, 0)) {
         arguments[2] = lift_read(l, 2);
-        access(l, rows + MASKED_STORE, arguments, 0);
+        call_on_memory(l, rows + MASKED_STORE, arguments, 0);
     } else {
-        lift_write(l, 0, access(l, rows + MASKED_LOAD, arguments, 0));
+        lift_write(l, 0, call_on_memory(l, rows + MASKED_LOAD, arguments, 0));
     }
 }
 
@@ -75,7 +75,7 @@ static bool store_masked_bytes(Lifter *l) {
     arguments[0] = lift_read(l, 0);
     arguments[1] = lift_read(l, 1);
     arguments[2] = ssa_get(l->ssa, R_DI);
-    access(l, intrinsics_memory(l->insn->mnemonic), arguments, 2);
+    call_on_memory(l, intrinsics_memory(l->insn->mnemonic), arguments, 2);
     return true;
 }
 
@@ -96,11 +96,12 @@ static void gather(Lifter *l) {
     arguments[2] = lift_get(l, l->insn->index);
     arguments[3] = lift_read(l, 2);
     arguments[4] = ir_const(l->f, 32, l->insn->scale);
-    lift_write(l, 0, access(l, intrinsics_memory(l->insn->mnemonic), arguments, 1));
+    lift_write(l, 0, call_on_memory(l, intrinsics_memory(l->insn->mnemonic), arguments, 1));
     lift_write(l, 2, ir_const(l->f, vector_operand_bits(l, 2), 0));
 }
 
 bool lift_vector_move(Lifter *l) {
+    // NOLINTBEGIN(bugprone-branch-clone): the rows of a table may agree
     switch (l->insn->mnemonic) {
         ON_BOTH(MOVAPS, move(l));
         ON_BOTH(MOVAPD, move(l));
@@ -161,4 +162,5 @@ bool lift_vector_move(Lifter *l) {
     case ZYDIS_MNEMONIC_VMASKMOVDQU: return store_masked_bytes(l);
     default: return false;
     }
+    // NOLINTEND(bugprone-branch-clone)
 }
