@@ -1,0 +1,233 @@
+/* calls.c: the C types of signatures, and calls of functions and intrinsics. */
+#include "cgen/generator.h"
+
+const CType *call_slot_type(Maker *m, const Slot *slot) {
+    if (slot->type) return slot->type;
+    if (slot->kind == SLOT_INTEGER) return type_integer(m, slot->bits, true);
+    if (slot->kind == SLOT_FLOAT) return ctype_float(slot->bits, m->word);
+    if (slot->bits > 128) helper_need(m, NEED_FEATURE, "avx");
+    return helper_vector(m, slot->bits, type_integer(m, MIN(slot->bits / 2, 64), true));
+}
+
+static const CType *results_struct(Maker *m, CMember *members, uint32_t count) {
+    uint32_t size = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        members[i].name = count == 2 ? i ? "second" : "first" : arena_format(m->arena, "r%u", i);
+        members[i].offset = size;
+        size += members[i].type->size;
+    }
+    return helper_struct(m, NULL, members, count, size);
+}
+
+/* The size of the struct that a library function returns through its first argument, which it then pops; or 0. */
+static uint32_t popped_struct_size(const Signature *signature) {
+    return signature->pops && signature->prototype && signature->param_count ? signature->prototype->uses[0].bytes : 0;
+}
+
+static const CType *result_type(Maker *m, const Signature *signature) {
+    uint32_t size = popped_struct_size(signature);
+    if (size) {
+        CMember bytes = {"bytes", ctype_array(m->arena, type_integer(m, 8, true), size)};
+        return helper_struct(m, arena_format(m->arena, "returned_%u", size), &bytes, 1, size);
+    }
+    if (signature->result_count < 2)
+        return signature->result_count ? call_slot_type(m, signature->results) : ctype_void();
+    CMember *members = NEW(m->arena, CMember, signature->result_count);
+    for (uint32_t i = 0; i < signature->result_count; i++) members[i].type = call_slot_type(m, &signature->results[i]);
+    return results_struct(m, members, signature->result_count);
+}
+
+static uint32_t declared_count(const Signature *signature) {
+    return signature->variadic ? signature->named_count : signature->param_count;
+}
+
+static const CType *function_type(Maker *m, const Signature *signature) {
+    uint32_t first = popped_struct_size(signature) != 0, count = declared_count(signature) - first;
+    CMember *params = NEW(m->arena, CMember, count);
+    for (uint32_t i = 0; i < count; i++) params[i].type = call_slot_type(m, &signature->params[first + i]);
+    CType *type = NEW(m->arena, CType, 1);
+    *type = (CType){CTYPE_FUNCTION, .variadic = signature->variadic, .target = result_type(m, signature),
+                    .members = params, .count = count};
+    return type;
+}
+
+const CType *cgen_function_type(Arena *a, const Signature *signature, unsigned word, NeedVec *needs) {
+    return function_type(&(Maker){a, word, needs}, signature);
+}
+
+const CType *call_function_type(Generator *g, const Signature *signature) {
+    uint32_t index = map_get(&g->function_type_index, (uintptr_t)signature);
+    if (index) return g->function_types.at[index - 1];
+    VEC_PUSH(g->arena, &g->function_types, function_type(&g->make, signature));
+    map_put(g->arena, &g->function_type_index, (uintptr_t)signature, g->function_types.count);
+    return VEC_LAST(&g->function_types);
+}
+
+static Ref operand_of(const Func *f, Ref call, uint32_t index) { return f->pool.at[ir_input(f, call, 0) + index]; }
+
+const FunctionFacts *call_callee(Generator *g, Ref call) {
+    Ref target = operand_of(g->f, call, 0);
+    if (ir_op(g->f, target) != OP_ADDR) return NULL;
+    const FunctionFacts *callee = facts_function(g->facts, ir_address(g->f, target));
+    return callee && callee->signature ? callee : NULL;
+}
+
+static bool travels_alike(const Generator *g, const Slot *x, const Slot *y) {
+    if (x->kind != y->kind) return false;
+    return x->bits == y->bits || (x->kind == SLOT_INTEGER && x->bits <= g->word_bits && y->bits <= g->word_bits);
+}
+
+static bool fits_declaration(const Generator *g, const Signature *call, const Signature *declared) {
+    if (call == declared) return true;
+    uint32_t count = declared_count(declared);
+    if (declared->variadic ? call->param_count < count : call->param_count != count) return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (!travels_alike(g, &call->params[i], &declared->params[i])) return false;
+    if (call->result_count && call->result_count != declared->result_count) return false;
+    for (uint32_t i = 0; i < call->result_count; i++)
+        if (call->results[i].kind != declared->results[i].kind || call->results[i].bits != declared->results[i].bits)
+            return false;
+    return true;
+}
+
+/* The callee's own signature if the call can use its declaration, and otherwise the call's. */
+static const Signature *signature_used(Generator *g, Ref call) {
+    const Signature *own = ir_call_of(g->f, call)->signature;
+    const FunctionFacts *callee = call_callee(g, call);
+    return callee && fits_declaration(g, own, callee->signature) ? callee->signature : own;
+}
+
+static const CType *operand_type(Maker *m, const IntrinsicOperand *operand) {
+    const char *name = operand->type;
+    if (strchr(name, '*')) return type_pointer(m, ctype_void());
+    if (strncmp(name, "__m", 3) == 0) {
+        char last = name[strlen(name) - 1];
+        return helper_vector(m, operand->bits,
+                             last == 'i' ? type_integer(m, 64, true) : ctype_float(last == 'd' ? 64 : 32, m->word));
+    }
+    if (strstr(name, "float") || strstr(name, "double")) return ctype_float(operand->bits, m->word);
+    if (operand->bits == 1) helper_need(m, NEED_HEADER, "stdbool.h");
+    return type_integer(m, operand->bits, strncmp(name, "unsigned", 8) != 0);
+}
+
+const CType *call_parameter_type(Generator *g, Ref call, uint32_t index) {
+    const Call *c = ir_call_of(g->f, call);
+    if (c->intrinsic) return operand_type(&g->make, &c->intrinsic->params[index]);
+    const Signature *signature = signature_used(g, call);
+    const Slot *slot = index < declared_count(signature) ? &signature->params[index] : &c->signature->params[index];
+    return slot->type || slot->kind != SLOT_INTEGER ? call_slot_type(&g->make, slot) : NULL;
+}
+
+const char *call_parameter_name(Generator *g, Ref call, uint32_t index) {
+    const FunctionFacts *callee = call_callee(g, call);
+    const CType *type = callee && callee->prototype ? callee->prototype->type : NULL;
+    return type && index < type->count ? type->members[index].name : NULL;
+}
+
+const CType *call_result_type(Generator *g, Ref call) {
+    const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
+    if (!intrinsic) {
+        const Signature *signature = signature_used(g, call);
+        return popped_struct_size(signature) ? type_pointer(&g->make, ctype_void())
+                                             : call_function_type(g, signature)->target;
+    }
+    if (intrinsic->result_count < 2)
+        return intrinsic->result_count ? operand_type(&g->make, intrinsic->results) : ctype_void();
+    CMember *members = NEW(g->arena, CMember, intrinsic->result_count);
+    for (uint32_t i = 0; i < intrinsic->result_count; i++)
+        members[i].type = operand_type(&g->make, &intrinsic->results[i]);
+    return results_struct(&g->make, members, intrinsic->result_count);
+}
+
+bool call_is_declared_final(Generator *g, Ref call) {
+    const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
+    if (intrinsic) return intrinsic->no_return && !intrinsic->assembly && !intrinsic->definition;
+    const FunctionFacts *callee = call_callee(g, call);
+    return callee && callee->signature->no_return && signature_used(g, call) == callee->signature;
+}
+
+static void need_intrinsic(Maker *m, const Intrinsic *intrinsic) {
+    if (intrinsic->feature) helper_need(m, NEED_FEATURE, intrinsic->feature);
+    if (intrinsic->header) helper_need(m, NEED_HEADER, intrinsic->header);
+    if (intrinsic->definition) helper_need(m, NEED_DEFINITION, intrinsic->definition);
+}
+
+static CExpr *intrinsic_argument(Generator *g, Ref call, uint32_t index) {
+    const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
+    Ref argument = operand_of(g->f, call, index + 1);
+    if (intrinsic->params[index].immediate) return make_unsigned(&g->make, ir_value(g->f, argument));
+    const CType *type = operand_type(&g->make, &intrinsic->params[index]);
+    return intrinsic->assembly ? value_typed(g, argument, type) : value_for(g, argument, type);
+}
+
+CStmt *call_assembly(Generator *g, Ref call) {
+    Maker *m = &g->make;
+    const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
+    need_intrinsic(m, intrinsic);
+    CStmt *statement = make_statement(m, STMT_ASSEMBLY, NULL, g->steps.at[g->step].origin);
+    CAssembly *assembly = statement->assembly = NEW(g->arena, CAssembly, 1);
+    statement->text = intrinsic->assembly;
+    assembly->clobbers = intrinsic->clobbers;
+    const CType *type = call_result_type(g, call);
+    CVariable *results = g->values[call].uses ? web_of(g, call)->variable : NULL;
+    if (intrinsic->result_count && (!results || !type_same(results->type, type))) results = locals_add(g, type, NULL);
+    for (uint32_t i = 0; i < intrinsic->result_count; i++) {
+        CExpr *place = make_variable(m, results);
+        if (intrinsic->result_count > 1) place = make_member(m, place, &type->members[i]);
+        VEC_PUSH(g->arena, &assembly->outputs,
+                 (CAsmOperand){arena_format(g->arena, "=%s", intrinsic->results[i].constraint), place});
+    }
+    for (uint32_t i = 0; i < intrinsic->param_count; i++)
+        VEC_PUSH(g->arena, &assembly->inputs,
+                 (CAsmOperand){intrinsic->params[i].constraint, intrinsic_argument(g, call, i)});
+    return statement;
+}
+
+/* No declaration converts it, so its own type must take as much room as its slot. */
+static CExpr *unnamed_argument(Generator *g, Ref argument, const Slot *slot) {
+    Maker *m = &g->make;
+    const CType *type = call_slot_type(m, slot);
+    if (slot->kind == SLOT_FLOAT && slot->bits == 32)
+        return convert_to(m, convert_widened(m, value_typed(g, argument, type_integer(m, 32, false)), 64), 64,
+                          ctype_float(64, m->word));
+    if (slot->kind != SLOT_INTEGER) return value_typed(g, argument, type);
+    if (type_is_pointer(type)) return value_for(g, argument, type);
+    CExpr *e = value_any(g, argument, type);
+    if (type_is_pointer(e->type) && e->type->size * 8 == slot->bits && !slot->type) return e;
+    e = convert_widened(m, convert_to_integer(m, e, slot->bits), slot->bits);
+    return e->type->size > MAX(slot->bits / 8U, m->word) ? make_cast(m, type, e) : e;
+}
+
+static CExpr *function_call(Generator *g, Ref call) {
+    Maker *m = &g->make;
+    const Signature *own = ir_call_of(g->f, call)->signature, *signature = signature_used(g, call);
+    const FunctionFacts *callee = call_callee(g, call);
+    const CType *type = call_function_type(g, signature), *pointer = type_pointer(m, type);
+    CExpr *e = make_node(m, (CExpr){EXPR_CALL, .type = type->target});
+    if (callee)
+        e->a = make_cast(m, pointer,
+                         locals_global(g, callee->name, type_pointer(m, call_function_type(g, callee->signature))));
+    else
+        e->a = value_typed(g, operand_of(g->f, call, 0), pointer);
+    uint32_t first = popped_struct_size(signature) != 0;
+    for (uint32_t i = first; i < own->param_count; i++) {
+        Ref argument = operand_of(g->f, call, i + 1);
+        bool is_declared = i - first < type->count;
+        VEC_PUSH(g->arena, &e->arguments,
+                 is_declared ? value_for(g, argument, type->members[i - first].type)
+                             : unnamed_argument(g, argument, &own->params[i]));
+    }
+    return first ? helper_store_result(m, value_for(g, operand_of(g->f, call, 1), type_pointer(m, ctype_void())), e)
+                 : e;
+}
+
+CExpr *call_expression(Generator *g, Ref call) {
+    const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
+    if (!intrinsic) return function_call(g, call);
+    need_intrinsic(&g->make, intrinsic);
+    CExpr *e = make_node(&g->make, (CExpr){EXPR_CALL, .type = call_result_type(g, call)});
+    e->a = locals_global(g, intrinsic->name, ctype_void());
+    for (uint32_t i = 0; i < intrinsic->param_count; i++)
+        VEC_PUSH(g->arena, &e->arguments, intrinsic_argument(g, call, i));
+    return e;
+}

@@ -1,0 +1,161 @@
+/* frame.c: a local variable for each frame object: a scalar or an array where its accesses agree, and otherwise a
+ * struct with the original layout. */
+#include "cgen/generator.h"
+
+enum { MOST_MEMBERS = 64 };
+
+typedef struct {
+    int64_t offset; /* in the frame */
+    const CType *type;
+    Ref user;
+} Field;
+
+typedef struct {
+    VEC(Field) fields;
+    const CType *element;     /* of what is reached through a computed address */
+    uint32_t inner_alignment; /* the greatest that an address taken inside it has */
+    bool is_taken;
+    bool is_inspected; /* the code works on the bits of its address */
+} Survey;
+
+static uint32_t alignment_at(const Generator *g, int64_t offset) {
+    return (uint32_t)MIN(bit_at(trailing_zeros((uint64_t)offset | g->f->frame_alignment)), g->f->frame_alignment);
+}
+
+static uint32_t type_alignment(const Generator *g, const CType *type) {
+    if (type->kind == CTYPE_ARRAY) return type_alignment(g, type->target);
+    if (type->kind == CTYPE_VECTOR) return 1;
+    if (type->kind == CTYPE_STRUCT) return g->f->word;
+    return g->f->word == 4 && type->size != 16 ? MIN(type->size, 4) : type->size;
+}
+
+static bool is_complete(const CType *type) { return type->size && type->kind != CTYPE_FUNCTION; }
+
+static void note_use(Generator *g, Survey *surveys, Ref user, uint32_t index, Ref address) {
+    const Func *f = g->f;
+    int32_t offset = ir_offset(f, address);
+    const FrameObject *object = ir_frame_object(f, offset);
+    REQUIRE(object);
+    Survey *survey = &surveys[object - f->frame.at];
+    Op op = ir_op(f, user);
+    const CType *type = NULL;
+    if ((op == OP_LOAD || op == OP_STORE) && index == 0) {
+        type = g->values[op == OP_LOAD ? user : ir_input(f, user, 1)].type;
+    } else {
+        survey->is_taken = true;
+        survey->is_inspected |= (op >= OP_UDIV && op <= OP_SAR) || op == OP_TRUNC;
+        survey->inner_alignment = MAX(survey->inner_alignment, alignment_at(g, offset));
+        const CType *pointer = op == OP_CALL && index ? call_parameter_type(g, user, index - 1) : g->values[user].type;
+        if (pointer && type_is_pointer(pointer) && is_complete(pointer->target)) {
+            if (pointer->target->kind == CTYPE_STRUCT)
+                type = pointer->target;
+            else if (!survey->element || op != OP_CALL)
+                survey->element = type_plain(&g->make, pointer->target);
+        }
+    }
+    if (type && offset >= object->offset && offset < (int64_t)object->offset + object->size)
+        VEC_PUSH(g->arena, &survey->fields, (Field){offset, type_plain(&g->make, type), user});
+}
+
+static int compare_fields(const void *left, const void *right) {
+    const Field *x = left, *y = right;
+    if (x->offset != y->offset) return COMPARE(x->offset, y->offset);
+    bool x_is_vector = x->type->kind == CTYPE_VECTOR, y_is_vector = y->type->kind == CTYPE_VECTOR;
+    if (x_is_vector != y_is_vector) return x_is_vector - y_is_vector;
+    return x->type->size != y->type->size ? COMPARE(y->type->size, x->type->size) : COMPARE(y->user, x->user);
+}
+
+/* Leaves the fields in order, aligned and apart. */
+static void choose_fields(const Generator *g, Survey *survey, int64_t start) {
+    VEC_SORT(&survey->fields, compare_fields);
+    uint32_t kept = 0;
+    int64_t end = start;
+    VEC_EACH (field, &survey->fields) {
+        Field *last = kept ? &survey->fields.at[kept - 1] : NULL;
+        if (last && last->type->kind == CTYPE_VECTOR && field->type->kind != CTYPE_VECTOR && field->offset < end)
+            end = survey->fields.at[--kept].offset;
+        if (last && last->offset == field->offset && last->type->size == field->type->size &&
+            type_is_integer(last->type))
+            last->type = type_is_integer(field->type) ? last->type : field->type;
+        if (field->offset < end || (field->offset - start) % type_alignment(g, field->type)) continue;
+        end = field->offset + field->type->size;
+        survey->fields.at[kept++] = *field;
+    }
+    survey->fields.count = kept;
+}
+
+/* The type that all of the object is a row of, or NULL. */
+static const CType *uniform_element(const Generator *g, const Survey *survey, int64_t start) {
+    const CType *element = survey->element;
+    VEC_EACH (field, &survey->fields) {
+        if (field->type->kind == CTYPE_VECTOR && (survey->element || survey->fields.count > 1)) continue;
+        if (!element ||
+            (field == survey->fields.at && field->offset == start && survey->fields.count == 1 && element->size != 1))
+            element = field->type;
+        bool is_alike = type_is_scalar(element) ? type_is_scalar(field->type) : type_same(element, field->type);
+        if (!is_alike || element->size != field->type->size || (field->offset - start) % element->size) return NULL;
+    }
+    return element ? element : type_integer(&g->make, 8, true);
+}
+
+static const CType *layout_struct(Generator *g, const Survey *survey, int64_t start, int64_t end, uint32_t number) {
+    VEC(CMember) members = {0};
+    int64_t at = start;
+    for (uint32_t i = 0; i <= survey->fields.count; i++) {
+        const Field *field = i < survey->fields.count ? &survey->fields.at[i] : NULL;
+        int64_t next = field ? field->offset : MAX(end, at);
+        uint32_t offset = (uint32_t)(at - start);
+        if (next > at) {
+            const CType *gap = ctype_array(g->arena, type_integer(&g->make, 8, true), (uint32_t)(next - at));
+            VEC_PUSH(g->arena, &members, (CMember){arena_format(g->arena, "bytes_%x", offset), gap, offset});
+        }
+        at = next + (field ? field->type->size : 0);
+        offset = (uint32_t)(next - start);
+        if (field)
+            VEC_PUSH(g->arena, &members, (CMember){arena_format(g->arena, "field_%x", offset), field->type, offset});
+    }
+    const char *tag = arena_format(g->arena, "%s_local%u", g->function->name, number + 1);
+    return helper_struct(&g->make, tag, members.at, members.count, (uint32_t)(at - start));
+}
+
+static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) {
+    const FrameObject *object = &g->f->frame.at[number];
+    int64_t start = object->offset, end = start + MAX(object->size, 1);
+    uint32_t alignment = MIN(alignment_at(g, start), g->f->word);
+    if (survey->is_inspected || (survey->inner_alignment > 16 && object->size > 16)) {
+        alignment = g->f->frame_alignment;
+        start = align_down(start, alignment);
+    }
+    choose_fields(g, survey, start);
+    const CType *type = uniform_element(g, survey, start);
+    if (!type && survey->fields.count > MOST_MEMBERS) type = survey->fields.at[0].type;
+    if (!type || (type->kind == CTYPE_STRUCT && end - start > type->size && (end - start) % type->size))
+        type = layout_struct(g, survey, start, end, number);
+    type = type_qualified(&g->make, type, false, g->f->returns_twice);
+    if (end - start > type->size)
+        type = ctype_array(g->arena, type, (uint32_t)((end - start + type->size - 1) / type->size));
+    bool is_text = type->kind == CTYPE_ARRAY && type->target->size == 1;
+    CVariable *variable = locals_add(g, type, is_text ? "buf" : "local");
+    variable->in_memory = true;
+    /* The x86-64 ABI aligns every array of 16 bytes or more. */
+    uint32_t natural = type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(g, type);
+    bool is_aggregate = type->kind == CTYPE_ARRAY || type->kind == CTYPE_STRUCT || type->kind == CTYPE_VECTOR;
+    if (type->kind == CTYPE_STRUCT && type->count && strncmp(type->members[0].name, "bytes_", 6) == 0) natural = 1;
+    if (alignment > natural && (survey->is_inspected || (survey->is_taken && is_aggregate && type->size >= 8)))
+        variable->alignment = alignment;
+    return (FrameLocal){variable, (int32_t)start};
+}
+
+void frame_declare(Generator *g) {
+    const Func *f = g->f;
+    if (!f->frame.count) return;
+    Survey *surveys = NEW(g->arena, Survey, f->frame.count);
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        uint32_t count;
+        const Ref *operands = ir_operands(f, r, &count);
+        for (uint32_t i = 0; g->values[r].form && i < count; i++)
+            if (ir_op(f, operands[i]) == OP_FRAME) note_use(g, surveys, r, i, operands[i]);
+    }
+    g->locals = NEW(g->arena, FrameLocal, f->frame.count);
+    for (uint32_t i = 0; i < f->frame.count; i++) g->locals[i] = declare_object(g, &surveys[i], i);
+}

@@ -1,0 +1,145 @@
+/* function.c: runs the stages of generator.h, and writes what happens on entry. */
+#include "cgen/generator.h"
+#include "cgen/print.h"
+
+static void add_statement(Generator *g, CStmtVec *prologue, CExpr *e) {
+    VEC_PUSH(g->arena, prologue, make_statement(&g->make, STMT_EXPRESSION, e, g->f->blocks.at[0].origin));
+}
+
+static void initialise(Generator *g, CStmtVec *prologue, Ref r, CExpr *value) {
+    ValueInfo *web = web_of(g, r);
+    if (!web->variable) web->variable = locals_add(g, web->type, web->name);
+    value = convert_for(&g->make, value, ir_bits(g->f, r), web->type);
+    add_statement(g, prologue, make_assignment(&g->make, make_variable(&g->make, web->variable), value));
+}
+
+static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
+    static const char *const of_main[] = {"argc", "argv", "envp"};
+    const Shape *shape = g->function->shape;
+    if (shape && shape->role == ROLE_MAIN && index < COUNT_OF(of_main)) return of_main[index];
+    const char *name = r ? web_of(g, r)->name : NULL;
+    return name && strcmp(name, "i") != 0 ? name : arena_format(g->arena, "arg%u", index + 1);
+}
+
+/* A parameter serves as its web's variable unless a copy of another type saves casts. */
+static bool serves_web(const Generator *g, const CType *declared, Ref r) {
+    const CType *inferred = g->values[r].type;
+    if (type_same(declared, inferred)) return true;
+    if (declared->kind == CTYPE_BOOL && g->values[r].shares_variable) return false;
+    if (type_is_integer(declared) && type_is_integer(inferred)) return true;
+    if (type_is_pointer(inferred) && type_is_pointer(declared) && inferred->target->kind == CTYPE_VOID) return true;
+    return !g->values[r].shares_variable && g->values[r].uses < 2;
+}
+
+/* The unnamed arguments that came in registers are fetched in order; OP_REST points at the others. */
+static void start_arguments(Generator *g, CStmtVec *prologue, const Ref *params, Ref rest) {
+    Maker *m = &g->make;
+    const Signature *signature = g->f->signature;
+    uint32_t end = signature->param_count;
+    while (end > signature->named_count && !params[end - 1]) end--;
+    if (!rest && end == signature->named_count) return;
+    REQUIRE(signature->named_count);
+    static const CType list_type = {CTYPE_STRUCT, 0, "__builtin_va_list"};
+    CVariable *list = locals_add(g, &list_type, "args");
+    list->in_memory = true;
+    CExpr *last = make_variable(m, g->body.variables.at[signature->named_count - 1]);
+    add_statement(g, prologue, make_call(m, "__builtin_va_start", ctype_void(), make_variable(m, list), last));
+    if (rest) {
+        CExpr *area = make_variable(m, list);
+        const CMember overflow = {"overflow_arg_area", type_pointer(m, ctype_void())};
+        area->type = m->word == 8 ? type_pointer(m, &list_type) : type_pointer(m, type_integer(m, 8, true));
+        initialise(g, prologue, rest, m->word == 8 ? make_member(m, area, &overflow) : area);
+    }
+    for (uint32_t i = signature->named_count; i < end; i++) {
+        const Slot *slot = &signature->params[i];
+        const CType *type = slot->kind == SLOT_INTEGER ? type_integer(m, g->word_bits, true)
+                            : slot->bits <= 64         ? ctype_float(64, m->word)
+                                                       : call_slot_type(m, slot);
+        CExpr *next = make_call(m, "__builtin_va_arg", type, make_variable(m, list),
+                                make_node(m, (CExpr){EXPR_TYPE, .type = type}));
+        if (slot->kind != SLOT_INTEGER && slot->bits < 64) next = convert_to_integer(m, next, 64);
+        if (params[i])
+            initialise(g, prologue, params[i], next);
+        else
+            add_statement(g, prologue, next);
+    }
+}
+
+static CStmtVec declare_parameters(Generator *g) {
+    const Func *f = g->f;
+    const CType *type = g->body.type;
+    Ref *params = NEW(g->arena, Ref, f->signature->param_count), rest = 0;
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        if (g->values[r].form && ir_op(f, r) == OP_PARAM) params[ir_input(f, r, 0)] = r;
+        if (g->values[r].form && ir_op(f, r) == OP_REST) rest = r;
+    }
+    for (uint32_t i = 0; i < type->count; i++)
+        locals_add(g, type->members[i].type, parameter_name(g, i, params[i]))->is_parameter = true;
+    CStmtVec prologue = {0};
+    for (uint32_t i = 0; i < type->count; i++) {
+        CVariable *parameter = g->body.variables.at[i];
+        if (params[i] && serves_web(g, parameter->type, params[i]))
+            web_of(g, params[i])->variable = parameter;
+        else if (params[i])
+            initialise(g, &prologue, params[i], make_variable(&g->make, parameter));
+    }
+    if (f->signature->variadic) start_arguments(g, &prologue, params, rest);
+    return prologue;
+}
+
+static void declare_web(Generator *g, Ref r) {
+    ValueInfo *web = web_of(g, r);
+    if (g->values[r].uses && !web->variable) web->variable = locals_add(g, web->type, web->name);
+}
+
+static Ref undefined_operand(const Func *f, Ref phi) {
+    uint32_t count;
+    const Ref *operands = ir_operands(f, phi, &count);
+    for (uint32_t i = 0; i < count; i++)
+        if (ir_op(f, operands[i]) == OP_UNDEF) return operands[i];
+    return 0;
+}
+
+/* A variable that some path leaves undefined starts as zero, since the compiler may delete a path that reads one. */
+static void declare_webs(Generator *g, CStmtVec *prologue) {
+    const Func *f = g->f;
+    bool *is_set = NEW(g->arena, bool, f->nodes.count);
+    for (Ref r = 1; r < f->nodes.count; r++) is_set[r] = g->values[r].variable;
+    for (uint32_t i = 0; i < g->loops.count; i++) {
+        uint32_t b = g->loops.order[i];
+        VEC_EACH (phi, &f->blocks.at[b].phis) {
+            declare_web(g, *phi);
+            Ref undefined = undefined_operand(f, *phi), web = g->values[*phi].web;
+            if (!undefined || !g->values[*phi].uses || is_set[web]) continue;
+            is_set[web] = true;
+            initialise(g, prologue, *phi, value_any(g, undefined, g->values[web].type));
+        }
+        for (uint32_t step = g->ranges[b].first + 1; step < g->ranges[b].last; step++)
+            declare_web(g, g->steps.at[step].node);
+    }
+}
+
+void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
+    Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
+    g.body = (CBody){function->name, call_function_type(&g, f->signature)};
+    prepare_function(&g);
+    schedule_function(&g);
+    coalesce_values(&g);
+    infer_types(&g);
+    locals_suggest_names(&g);
+    CStmtVec prologue = declare_parameters(&g);
+    frame_declare(&g);
+    declare_webs(&g, &prologue);
+    CGraph graph = statements_write(&g, prologue);
+    locals_name(&g);
+    g.body.statements = structure_graph(g.arena, &graph, f->word);
+
+    CType *named = (CType *)COPY(g.arena, g.body.type, 1);
+    CMember *params = (CMember *)COPY(g.arena, named->members, named->count);
+    for (uint32_t i = 0; i < named->count; i++) params[i].name = g.body.variables.at[i]->name;
+    named->members = params;
+    g.body.type = named;
+    print_declaration(out, named, function->name);
+    text_char(out, ' ');
+    print_body(out, &g.body);
+}

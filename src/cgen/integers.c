@@ -1,0 +1,345 @@
+/* integers.c: operations on scalar integers, and conditions. */
+#include "cgen/generator.h"
+
+static bool known_below(const Generator *g, Ref r, unsigned bits) {
+    unsigned width = ir_bits(g->f, r);
+    return width <= 64 && (bits >= 64 || !((~g->f->known[r].zeros & bits_mask(width)) >> bits));
+}
+
+/* Whether `e`, which is congruent to r, is equal to it. */
+static bool is_exact(const Generator *g, Ref r, const CExpr *e, bool is_signed) {
+    unsigned bits = ir_bits(g->f, r);
+    return bits == 1 || convert_fits(e, bits, is_signed) ||
+           (known_below(g, r, bits - 1) && convert_fits(e, bits, !is_signed));
+}
+
+static CExpr *exact_literal(Generator *g, Ref r, bool is_signed) {
+    if (is_signed && ir_bits(g->f, r) <= 64) return make_number(&g->make, ir_signed(g->f, r));
+    return make_unsigned(&g->make, ir_value(g->f, r));
+}
+
+/* As near to exact as costs no cast. */
+static CExpr *preferably(Generator *g, Ref r, bool is_signed) {
+    unsigned bits = ir_bits(g->f, r);
+    if (ir_is_const(g->f, r)) return exact_literal(g, r, is_signed);
+    if (!is_inline(g, r, OP_LOAD)) return value_integer(g, r);
+    return convert_to_integer(&g->make, value_any(g, r, type_integer(&g->make, bits, is_signed)), bits);
+}
+
+static CExpr *made_exact(Generator *g, Ref r, CExpr *e, bool is_signed) {
+    if (is_exact(g, r, e, is_signed)) return e;
+    return make_cast(&g->make, type_integer(&g->make, ir_bits(g->f, r), is_signed), e);
+}
+
+CExpr *integer_exact(Generator *g, Ref r, bool is_signed) {
+    Ref wide = ir_input(g->f, r, 0);
+    if (is_inline(g, r, OP_TRUNC) && known_below(g, wide, ir_bits(g->f, r) - is_signed))
+        return integer_exact(g, wide, false);
+    return made_exact(g, r, preferably(g, r, is_signed), is_signed);
+}
+
+static bool converts_exactly(const Generator *g, const CExpr *a, const CExpr *b, unsigned bits, bool is_signed) {
+    const CType *common = type_common(&g->make, a->type, b->type);
+    return common->size * 8 == bits && common->is_signed == is_signed;
+}
+
+/* Makes the operands such that C's own conversions leave them with the values of x and y. */
+static void make_pair_exact(Generator *g, Ref x, Ref y, CExpr **a, CExpr **b, bool is_signed) {
+    Maker *m = &g->make;
+    unsigned bits = ir_bits(g->f, x);
+    if (bits == 1 || converts_exactly(g, *a, *b, bits, is_signed)) return;
+    const CType *type = type_integer(m, bits, is_signed);
+    if (!is_exact(g, x, *a, is_signed) || !is_exact(g, y, *b, is_signed)) {
+        CExpr **number = (*a)->kind == EXPR_INTEGER ? a : b, **other = number == a ? b : a;
+        if ((*number)->kind == EXPR_INTEGER && bits >= 32 &&
+            converts_exactly(g, &(CExpr){.type = type}, *other, bits, is_signed)) {
+            *number = make_cast(m, type, *number);
+            return;
+        }
+        *a = made_exact(g, x, *a, is_signed);
+        if (converts_exactly(g, *a, *b, bits, is_signed)) return;
+        *b = made_exact(g, y, *b, is_signed);
+    }
+    if (!is_signed || type_common(m, (*a)->type, (*b)->type)->is_signed) return;
+    if (convert_fits(*a, bits, false) && convert_fits(*b, bits, false)) return;
+    if (!type_promoted(m, (*a)->type)->is_signed) *a = make_cast(m, type, *a);
+    if (!type_promoted(m, (*b)->type)->is_signed) *b = make_cast(m, type, *b);
+}
+
+static bool is_text(const Generator *g, Ref r) {
+    int64_t offset;
+    r = ir_base(g->f, r, &offset);
+    while (ir_op(g->f, r) == OP_ZEXT || ir_op(g->f, r) == OP_SEXT) r = ir_input(g->f, r, 0);
+    return !offset && (web_of(g, r)->is_text || (ir_op(g->f, r) == OP_LOAD && ir_bits(g->f, r) == 8));
+}
+
+static void spell_character(Generator *g, CExpr *e) {
+    if (e->kind != EXPR_INTEGER || e->type->size != 4 || !e->type->is_signed) return;
+    if (e->value == '\n' || e->value == '\t' || e->value == '\r')
+        e->text = e->value == '\n' ? "'\\n'" : e->value == '\t' ? "'\\t'" : "'\\r'";
+    if (e->value < ' ' || e->value > '~') return;
+    char c = (char)e->value;
+    e->text = c == '\\' || c == '\'' ? arena_format(g->arena, "'\\%c'", c)
+                                     : arena_string(g->arena, (char[]){'\'', c, '\''}, 3);
+}
+
+static COperator mirrored(COperator op) {
+    return op == C_LT ? C_GT : op == C_LE ? C_GE : op == C_GT ? C_LT : op == C_GE ? C_LE : op;
+}
+
+/* Higher for the bounds that a person is likelier to write. */
+static unsigned roundness(uint64_t n, bool as_text) {
+    if (as_text && (n == '0' || n == '9' || n == 'a' || n == 'z' || n == 'A' || n == 'Z')) return 200;
+    return !n ? 100 : n % 10 == 0 ? 5 : n == 1 ? 1 : 2 * trailing_zeros(n);
+}
+
+/* Writes x > 9 as x >= 10. */
+static COperator with_round_bound(COperator op, CExpr *bound, bool as_text) {
+    bool goes_up = op == C_GT || op == C_LE;
+    uint64_t other = bound->value + (goes_up ? 1 : UINT64_MAX);
+    bool is_small = bound->value + 1 <= 0x40000000 && other <= 0x40000000;
+    if (!is_small || roundness(other, as_text) <= roundness(bound->value, as_text)) return op;
+    bound->value = other;
+    return op == C_GT ? C_GE : op == C_GE ? C_GT : op == C_LT ? C_LE : C_LT;
+}
+
+/* NULL unless both can be pointers at little cost. */
+static CExpr *pointer_comparison(Generator *g, COperator op, CExpr *a, CExpr *b) {
+    Maker *m = &g->make;
+    bool is_equality = op == C_EQ || op == C_NE;
+    if (type_is_pointer(a->type) && b->kind == EXPR_INTEGER && is_equality)
+        return make_binary(m, op, a, convert_for(m, b, g->word_bits, a->type));
+    if (!type_is_pointer(a->type) || !type_is_pointer(b->type)) return NULL;
+    const CType *x = a->type->target, *y = b->type->target;
+    bool has_function = x->kind == CTYPE_FUNCTION || y->kind == CTYPE_FUNCTION;
+    if (has_function && !is_equality) return NULL;
+    if (!type_same(x, y) && !(is_equality && (x->kind == CTYPE_VOID || y->kind == CTYPE_VOID)))
+        b = make_cast(m, a->type, b);
+    return make_binary(m, op, a, b);
+}
+
+/* Higher for what a person would put on the left. */
+static unsigned prominence(const Generator *g, Ref r) {
+    while (is_inline(g, r, OP_ZEXT) || is_inline(g, r, OP_SEXT) || is_inline(g, r, OP_TRUNC)) r = ir_input(g->f, r, 0);
+    int64_t offset;
+    Op op = ir_op(g->f, ir_base(g->f, r, &offset));
+    return op == OP_CONST ? 0 : is_object_address(op) ? 1 : op == OP_PARAM ? 2 : op == OP_PHI ? 4 : 3;
+}
+
+CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
+    static const COperator operators[][2] = {{C_EQ, C_NE}, {C_NE, C_EQ}, {C_LT, C_GE},
+                                             {C_LE, C_GT}, {C_LT, C_GE}, {C_LE, C_GT}};
+    Maker *m = &g->make;
+    Node n = ir_node(g->f, r);
+    COperator op = operators[n.op - OP_EQ][negated];
+    Ref x = n.in[0], y = n.in[1];
+    if (prominence(g, x) < prominence(g, y)) x = n.in[1], y = n.in[0], op = mirrored(op);
+    unsigned bits = ir_bits(g->f, x);
+    bool is_equality = n.op <= OP_NE, is_signed = n.op >= OP_SLT;
+    if (bits == 1 && is_signed) op = mirrored(op);
+    CExpr *a, *b;
+    if (!is_signed && (type_is_pointer(g->values[x].type) || type_is_pointer(g->values[y].type))) {
+        a = value_any(g, x, type_is_pointer(g->values[y].type) ? g->values[y].type : NULL);
+        b = value_any(g, y, type_is_pointer(a->type) ? a->type : NULL);
+        CExpr *test = pointer_comparison(g, op, a, b);
+        if (test) return test;
+        a = type_is_pointer(a->type) ? make_cast(m, type_integer(m, bits, false), a) : convert_to_integer(m, a, bits);
+        b = type_is_pointer(b->type) ? make_cast(m, type_integer(m, bits, false), b) : convert_to_integer(m, b, bits);
+    } else {
+        a = is_equality ? value_integer(g, x) : preferably(g, x, is_signed && bits > 1);
+        if (is_equality && bits > 1)
+            is_signed = a->type->is_signed ? !convert_fits(a, bits, false) : a->type->size * 8 > bits;
+        bool as_written = is_equality && bits >= 32 && a->type->size * 8 == bits;
+        b = as_written ? value_integer(g, y) : preferably(g, y, is_signed && bits > 1);
+    }
+    if (!is_equality || type_common(m, a->type, b->type)->size * 8 != bits) make_pair_exact(g, x, y, &a, &b, is_signed);
+    if (b->kind == EXPR_INTEGER) {
+        if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
+        if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
+            spell_character(g, b);
+    }
+    return make_binary(m, op, a, b);
+}
+
+CExpr *integer_condition(Generator *g, Ref r, bool negated) {
+    Maker *m = &g->make;
+    const Func *f = g->f;
+    Node n = ir_node(f, r);
+    if (is_inline(g, r, OP_NOT)) return integer_condition(g, n.in[0], !negated);
+    if (is_inline(g, r, OP_AND) || is_inline(g, r, OP_OR)) {
+        CExpr *first = integer_condition(g, n.in[0], negated), *second = integer_condition(g, n.in[1], negated);
+        return make_binary(m, (n.op == OP_AND) != negated ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
+    }
+    CExpr *e;
+    if (n.op >= OP_EQ && n.op <= OP_SLE && is_inline(g, r, n.op) && ir_bits(f, n.in[0]) <= 64) {
+        e = integer_comparison(g, r, negated);
+        if ((e->op != C_EQ && e->op != C_NE) || e->b->kind != EXPR_INTEGER || e->b->value) return e;
+        negated = e->op == C_EQ;
+        e = e->a;
+    } else {
+        e = value_integer(g, r);
+    }
+    return negated ? make_unary(m, C_NOT, e) : e;
+}
+
+static CExpr *shift_count(Generator *g, Ref count, unsigned bits) {
+    Maker *m = &g->make;
+    if (ir_is_const(g->f, count)) return make_unsigned(m, ir_value(g->f, count) % bits);
+    if (known_below(g, count, trailing_zeros(bits))) return integer_exact(g, count, false);
+    return make_binary(m, C_AND, value_integer(g, count), make_number(m, bits - 1));
+}
+
+static CExpr *shifted_left(Generator *g, CExpr *e, CExpr *count, unsigned bits) {
+    CExpr *shift = make_binary(&g->make, C_SHL, e, count);
+    unsigned own = shift->type->size * 8;
+    bool fits = count->kind == EXPR_INTEGER && count->value + 1 < own &&
+                convert_fits(e, own - 1 - (unsigned)count->value, false);
+    return fits ? shift : make_binary(&g->make, C_SHL, convert_widened(&g->make, e, bits), count);
+}
+
+static CExpr *shifted_right(Generator *g, CExpr *e, CExpr *count, unsigned bits) {
+    bool is_in_range = count->kind == EXPR_INTEGER && count->value < MAX(e->type->size, 4) * 8;
+    return make_binary(&g->make, C_SHR, is_in_range ? e : convert_widened(&g->make, e, bits), count);
+}
+
+/* A term of a sum, where a shift is a product. */
+static CExpr *term(Generator *g, Ref r) {
+    Node n = ir_node(g->f, r);
+    if (!is_inline(g, r, OP_SHL) || !ir_is_const(g->f, n.in[1]) || ir_value(g->f, n.in[1]) > 6)
+        return value_integer(g, r);
+    CExpr *factor = make_unsigned(&g->make, bit_at((unsigned)ir_value(g->f, n.in[1])));
+    return convert_arithmetic(&g->make, C_MUL, value_integer(g, n.in[0]), factor, n.bits);
+}
+
+static CExpr *sum(Generator *g, Node n) {
+    Maker *m = &g->make;
+    if (n.op == OP_ADD && n.bits <= 64 && ir_is_const(g->f, n.in[1])) {
+        CExpr *e = convert_offset(m, term(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
+        bool is_digit = e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER && roundness(e->b->value, true) > 100;
+        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) spell_character(g, e->b);
+        return e;
+    }
+    if (n.op == OP_SUB && type_is_pointer(g->values[n.in[0]].type) && type_is_pointer(g->values[n.in[1]].type)) {
+        CExpr *a = value_any(g, n.in[0], g->values[n.in[1]].type), *b = value_any(g, n.in[1], g->values[n.in[0]].type);
+        if (type_is_pointer(a->type) && type_is_pointer(b->type) && type_same(a->type->target, b->type->target) &&
+            (a->type->target->size == 1 || a->type->target->kind == CTYPE_VOID))
+            return make_binary(m, C_SUB, a, b);
+        return convert_arithmetic(m, C_SUB, convert_to_integer(m, a, n.bits), convert_to_integer(m, b, n.bits), n.bits);
+    }
+    CExpr *a = term(g, n.in[0]), *b = term(g, n.in[1]);
+    bool is_nested = n.op == OP_ADD && b->kind == EXPR_BINARY && (b->op == C_ADD || b->op == C_SUB);
+    return convert_arithmetic(m, n.op == OP_ADD ? C_ADD : C_SUB, is_nested ? b : a, is_nested ? a : b, n.bits);
+}
+
+static CExpr *bitwise(Generator *g, Node n) {
+    Maker *m = &g->make;
+    COperator op = n.op == OP_AND ? C_AND : n.op == OP_OR ? C_OR : C_XOR;
+    if (n.bits == 1 && op != C_XOR) {
+        CExpr *first = integer_condition(g, n.in[0], false), *second = integer_condition(g, n.in[1], false);
+        return make_binary(m, op == C_AND ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
+    }
+    CExpr *a = value_integer(g, n.in[0]);
+    CExpr *b = n.bits < 32 ? preferably(g, n.in[1], false) : value_integer(g, n.in[1]);
+    return convert_arithmetic(m, op, a, b, n.bits);
+}
+
+static CExpr *division(Generator *g, Node n) {
+    Maker *m = &g->make;
+    bool is_signed = n.op == OP_SDIV || n.op == OP_SREM;
+    CExpr *a = preferably(g, n.in[0], is_signed), *b = preferably(g, n.in[1], is_signed);
+    make_pair_exact(g, n.in[0], n.in[1], &a, &b, is_signed);
+    /* The least int divided by -1 traps, but not as a long. */
+    if (is_signed && !ir_safe_divisor(g->f, n.in[1]) && type_common(m, a->type, b->type)->size * 8 < n.bits)
+        a = make_cast(m, type_integer(m, n.bits, true), a);
+    return make_binary(m, n.op == OP_SDIV || n.op == OP_UDIV ? C_DIV : C_REM, a, b);
+}
+
+static CExpr *function_of(Generator *g, Node n) {
+    Maker *m = &g->make;
+    bool is_signed = n.op == OP_SMULH || n.op == OP_ABS || n.op == OP_SMIN || n.op == OP_SMAX;
+    const CType *type = type_integer(m, n.bits, is_signed);
+    if (n.bits > 64) err_raise(ERR_UNSUPPORTED, "an operation that has no form in C at this width");
+    CExpr *a = value_for(g, n.in[0], type), *b = op_info[n.op].inputs == 2 ? value_for(g, n.in[1], type) : NULL;
+    if (n.op == OP_BSWAP && n.bits > 8)
+        return make_call(m, arena_format(g->arena, "__builtin_bswap%u", n.bits), type, a, NULL);
+    return helper_operation(m, n.op, type, a, b);
+}
+
+static CExpr *piece(Generator *g, Node n) {
+    Maker *m = &g->make;
+    unsigned position = n.op == OP_EXTRACT ? n.in[2] : 0;
+    CExpr *e = value_integer(g, n.in[0]);
+    if (position) e = shifted_right(g, e, make_number(m, position), ir_bits(g->f, n.in[0]));
+    return n.bits == 1 ? make_binary(m, C_AND, e, make_number(m, 1)) : e;
+}
+
+static CExpr *insertion(Generator *g, Node n) {
+    Maker *m = &g->make;
+    unsigned part_bits = ir_bits(g->f, n.in[1]), position = n.in[2];
+    CExpr *part = integer_exact(g, n.in[1], false), *mask = make_unsigned(m, bits_mask(part_bits));
+    if (position) part = shifted_left(g, part, make_number(m, position), n.bits);
+    if (ir_op(g->f, n.in[0]) == OP_UNDEF) return part;
+    if (position + part_bits <= 64)
+        mask = make_unsigned(m, bits_mask(part_bits) << position);
+    else
+        mask = shifted_left(g, mask, make_number(m, position), n.bits);
+    if (!mask->type->is_signed) mask = convert_widened(m, mask, n.bits);
+    CExpr *rest = convert_arithmetic(m, C_AND, value_integer(g, n.in[0]), make_unary(m, C_COMPLEMENT, mask), n.bits);
+    return convert_arithmetic(m, C_OR, rest, part, n.bits);
+}
+
+CExpr *integer_operation(Generator *g, Ref r) {
+    Maker *m = &g->make;
+    const Func *f = g->f;
+    Node n = ir_node(f, r);
+    Ref x = n.in[0], y = n.in[1];
+    if (n.bits == 1 && (n.op == OP_ADD || n.op == OP_SUB || n.op == OP_MUL)) n.op = n.op == OP_MUL ? OP_AND : OP_XOR;
+    switch (n.op) {
+    case OP_ADD:
+    case OP_SUB: return sum(g, n);
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR: return bitwise(g, n);
+    case OP_UDIV:
+    case OP_SDIV:
+    case OP_UREM:
+    case OP_SREM: return division(g, n);
+    case OP_EQ:
+    case OP_NE:
+    case OP_ULT:
+    case OP_ULE:
+    case OP_SLT:
+    case OP_SLE: return integer_comparison(g, r, false);
+    case OP_TRUNC:
+    case OP_EXTRACT: return piece(g, n);
+    case OP_INSERT: return insertion(g, n);
+    case OP_ZEXT: return integer_exact(g, x, false);
+    case OP_SEXT: return ir_bits(f, x) == 1 ? make_unary(m, C_NEGATE, value_integer(g, x)) : integer_exact(g, x, true);
+    case OP_MUL: {
+        CExpr *a = value_integer(g, x);
+        return convert_arithmetic(m, C_MUL, a, value_integer(g, y), n.bits);
+    }
+    case OP_NOT:
+    case OP_NEG: {
+        if (n.bits == 1)
+            return n.op == OP_NOT ? make_unary(m, C_NOT, integer_condition(g, x, false)) : value_integer(g, x);
+        CExpr *a = value_integer(g, x);
+        bool is_safe = type_promoted(m, a->type)->is_signed && (n.op == OP_NOT || convert_fits(a, 31, true));
+        return make_unary(m, n.op == OP_NOT ? C_COMPLEMENT : C_NEGATE, is_safe ? a : convert_widened(m, a, n.bits));
+    }
+    case OP_SHL: {
+        CExpr *a = value_integer(g, x);
+        return shifted_left(g, a, shift_count(g, y, n.bits), n.bits);
+    }
+    case OP_SHR:
+    case OP_SAR: {
+        CExpr *a = integer_exact(g, x, n.op == OP_SAR);
+        return shifted_right(g, a, shift_count(g, y, n.bits), n.bits);
+    }
+    case OP_CONCAT: {
+        CExpr *high = shifted_left(g, value_integer(g, x), make_number(m, ir_bits(f, y)), n.bits);
+        return convert_arithmetic(m, C_OR, high, integer_exact(g, y, false), n.bits);
+    }
+    default: return function_of(g, n);
+    }
+}

@@ -1,0 +1,149 @@
+/* locals.c: the function's variables and their names. */
+#include "cgen/generator.h"
+
+enum { LONGEST_NAME = 14 };
+
+CVariable *locals_add(Generator *g, const CType *type, const char *wish) {
+    if (type->kind == CTYPE_BOOL) helper_need(&g->make, NEED_HEADER, "stdbool.h");
+    CVariable *variable = NEW(g->arena, CVariable, 1);
+    *variable = (CVariable){wish, type, .index = g->body.variables.count};
+    VEC_PUSH(g->arena, &g->body.variables, variable);
+    return variable;
+}
+
+CExpr *locals_global(Generator *g, const char *name, const CType *type) {
+    map_put(g->arena, &g->mentioned, helper_hash(name, strcspn(name, ".[")), 1);
+    return make_text(&g->make, name, type);
+}
+
+/* What a prototype calls its parameter, if that is safe as the name of a variable. */
+static const char *usable_name(const char *name) {
+    static const char *const reserved[] = {
+        "asm",   "auto",   "bool",     "break",  "case",     "char",   "const",    "continue", "default",
+        "do",    "double", "else",     "enum",   "errno",    "extern", "false",    "float",    "for",
+        "goto",  "if",     "inline",   "int",    "linux",    "long",   "register", "restrict", "return",
+        "short", "signed", "sizeof",   "static", "struct",   "switch", "true",     "typedef",  "typeof",
+        "union", "unix",   "unsigned", "void",   "volatile", "while"};
+    if (!name) return NULL;
+    name += strspn(name, "_");
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
+    if (!length || name[length] || length > LONGEST_NAME || (length > 2 && !strcmp(name + length - 2, "_t")))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (name[0] == reserved[i][0] && strcmp(name, reserved[i]) == 0) return NULL;
+    return name;
+}
+
+static const char *result_name(const char *callee) {
+    static const char *const names[][2] = {
+        {"open", "fd"},
+        {"open64", "fd"},
+        {"openat", "fd"},
+        {"creat", "fd"},
+        {"socket", "fd"},
+        {"accept", "fd"},
+        {"dup", "fd"},
+        {"fileno", "fd"},
+        {"mkstemp", "fd"},
+        {"dirfd", "fd"},
+        {"fopen", "file"},
+        {"fopen64", "file"},
+        {"fdopen", "file"},
+        {"popen", "file"},
+        {"opendir", "dir"},
+        {"readdir", "entry"},
+        {"readdir64", "entry"},
+        {"strlen", "len"},
+        {"strnlen", "len"},
+        {"wcslen", "len"},
+        {"fork", "pid"},
+        {"getpid", "pid"},
+        {"waitpid", "pid"},
+        {"getc", "c"},
+        {"fgetc", "c"},
+        {"getchar", "c"},
+        {"getopt", "option"},
+        {"getopt_long", "option"},
+        {"time", "now"},
+        {"read", "count"},
+        {"write", "count"},
+        {"fread", "count"},
+        {"__errno_location", "errno_ptr"},
+        {"__ctype_b_loc", "classes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (callee[0] == names[i][0][0] && strcmp(callee, names[i][0]) == 0) return names[i][1];
+    return NULL;
+}
+
+static void suggest_from_call(Generator *g, Ref call) {
+    const Func *f = g->f;
+    const FunctionFacts *callee = call_callee(g, call);
+    if (!callee) return;
+    const char *result = callee->prototype && g->values[call].uses ? result_name(callee->prototype->name) : NULL;
+    if (result) web_of(g, call)->name = result;
+    uint32_t count;
+    const Ref *operands = ir_operands(f, call, &count);
+    for (uint32_t i = 1; i < count; i++) {
+        ValueInfo *web = web_of(g, operands[i]);
+        if (web->form == FORM_NAMED && !web->name) web->name = usable_name(call_parameter_name(g, call, i - 1));
+    }
+}
+
+static bool is_counter(const Generator *g, Ref phi) {
+    const Func *f = g->f;
+    uint32_t count;
+    const Ref *operands = ir_operands(f, phi, &count);
+    for (uint32_t i = 0; i < count && g->loops.end[ir_input(f, phi, 2)]; i++) {
+        int64_t step;
+        if (ir_base(f, operands[i], &step) == phi && (step == 1 || step == -1)) return true;
+    }
+    return false;
+}
+
+void locals_suggest_names(Generator *g) {
+    for (Ref r = 1; r < g->f->nodes.count; r++) {
+        if (!g->values[r].form) continue;
+        if (ir_op(g->f, r) == OP_CALL) suggest_from_call(g, r);
+        if (ir_op(g->f, r) == OP_PHI && type_is_integer(g->values[r].type) && is_counter(g, r))
+            web_of(g, r)->name = "i";
+    }
+}
+
+static const char *stem_for(const CType *type) {
+    switch (type->kind) {
+    case CTYPE_BOOL: return "flag";
+    case CTYPE_FLOAT: return "x";
+    case CTYPE_VECTOR: return "vec";
+    case CTYPE_STRUCT: return "results";
+    case CTYPE_POINTER: return type->target->kind == CTYPE_FUNCTION ? "fn" : type->target->size == 1 ? "s" : "p";
+    default: return type->size == 1 ? "c" : "v";
+    }
+}
+
+/* The first is the stem itself; counters go on with j and k. */
+static const char *numbered(Arena *a, const char *stem, uint32_t number) {
+    if (number == 1) return stem;
+    if (strcmp(stem, "i") == 0 && number <= 3) return number == 2 ? "j" : "k";
+    Text name = {.arena = a};
+    text_add(&name, stem);
+    if (strcmp(stem, "i") == 0) text_char(&name, '_'); /* i386 is a macro */
+    text_decimal(&name, number);
+    return text_string(&name);
+}
+
+void locals_name(Generator *g) {
+    Map last_number = {0};
+    VEC_EACH (each, &g->body.variables) {
+        CVariable *variable = *each;
+        const char *stem = variable->name ? variable->name : stem_for(variable->type);
+        uint64_t stem_hash = helper_hash(stem, strlen(stem)), hash;
+        uint32_t number = map_get(&last_number, stem_hash);
+        do {
+            variable->name = numbered(g->arena, stem, ++number);
+            hash = helper_hash(variable->name, strlen(variable->name));
+        } while (map_get(&g->mentioned, hash));
+        map_put(g->arena, &g->mentioned, hash, 1);
+        map_put(g->arena, &last_number, stem_hash, number);
+    }
+}

@@ -1,0 +1,273 @@
+/* memory.c: addresses as members, elements and pointer arithmetic. */
+#include "cgen/generator.h"
+#include "cgen/print.h"
+#include "ir/fold.h"
+
+enum { MOST_TERMS = 6 };
+
+typedef struct {
+    Ref node;
+    int64_t scale;
+} Term;
+
+/* An address: `base`, plus each term times its scale, plus `offset`. */
+typedef struct {
+    Ref base;
+    Term terms[MOST_TERMS];
+    unsigned count;
+    int64_t offset;
+} Sum;
+
+static int64_t wrapped(const Generator *g, uint64_t n) { return sign_extend(n, g->word_bits); }
+
+/* `room` is how many terms the node may become. */
+static void add_terms(Generator *g, Sum *sum, Ref r, int64_t scale, unsigned room, bool is_root) {
+    const Func *f = g->f;
+    Node n = ir_node(f, r);
+    bool is_open = !n.lane && (is_root || g->values[r].form == FORM_INLINE);
+    bool by_constant = op_info[n.op].inputs == 2 && ir_is_const(f, n.in[1]);
+    if (n.op == OP_CONST) {
+        sum->offset = wrapped(g, (uint64_t)sum->offset + (uint64_t)scale * ir_value(f, r));
+    } else if (is_open && (n.op == OP_ADD || n.op == OP_SUB) &&
+               (by_constant || (room > 1 && (scale == 1 || scale == -1)))) {
+        unsigned before = sum->count;
+        add_terms(g, sum, n.in[0], scale, room - !by_constant, false);
+        add_terms(g, sum, n.in[1], n.op == OP_ADD ? scale : wrapped(g, -(uint64_t)scale), room - (sum->count - before),
+                  false);
+    } else if (is_open && (n.op == OP_NEG || (by_constant && (n.op == OP_SHL || n.op == OP_MUL)))) {
+        add_terms(g, sum, n.in[0], wrapped(g, (uint64_t)scale * fold_factor(f, r)), room, false);
+    } else {
+        int64_t addend;
+        r = schedule_holder(g, r, &addend);
+        sum->offset = wrapped(g, (uint64_t)sum->offset + (uint64_t)scale * (uint64_t)addend);
+        sum->terms[sum->count++] = (Term){r, scale};
+    }
+}
+
+/* Fails unless just one term is a pointer: C takes an access to stay within the object of its pointer. */
+static bool split_address(Generator *g, Ref r, bool is_root, Sum *sum) {
+    *sum = (Sum){0};
+    add_terms(g, sum, r, 1, MOST_TERMS, is_root);
+    unsigned kept = 0;
+    for (unsigned i = 0; i < sum->count; i++) {
+        Term term = sum->terms[i];
+        if (term.scale < -INT32_MAX || term.scale > INT32_MAX) return false;
+        if (!type_is_pointer(g->values[term.node].type)) {
+            sum->terms[kept++] = term;
+            continue;
+        }
+        if (sum->base || term.scale != 1) return false;
+        sum->base = term.node;
+    }
+    sum->count = kept;
+    return sum->base && sum->offset >= -INT32_MAX && sum->offset <= INT32_MAX;
+}
+
+static bool terms_divide(const Sum *sum, int64_t size) {
+    for (unsigned i = 0; size && i < sum->count; i++)
+        if (sum->terms[i].scale % size) return false;
+    return size != 0;
+}
+
+static bool divides(const Sum *sum, int64_t size) { return terms_divide(sum, size) && sum->offset % size == 0; }
+
+/* The terms, and `constant`, in units of `size`. */
+static CExpr *index_of(Generator *g, const Sum *sum, int64_t size, int64_t constant) {
+    Maker *m = &g->make;
+    CExpr *index = NULL;
+    for (unsigned negative = 0; negative < 2; negative++)
+        for (unsigned i = 0; i < sum->count; i++) {
+            int64_t factor = sum->terms[i].scale / size;
+            if ((factor < 0) != negative) continue;
+            if (!index && negative && constant > 0) index = make_number(m, constant), constant = 0;
+            CExpr *term = value_integer(g, sum->terms[i].node);
+            if (llabs(factor) != 1)
+                term = convert_arithmetic(m, C_MUL, term, make_number(m, llabs(factor)), g->word_bits);
+            if (index)
+                index = convert_arithmetic(m, negative ? C_SUB : C_ADD, index, term, g->word_bits);
+            else
+                index = negative ? make_unary(m, C_NEGATE, convert_widened(m, term, g->word_bits)) : term;
+        }
+    return index ? convert_offset(m, index, constant, g->word_bits) : make_number(m, constant);
+}
+
+/* Adding one term at a time needs no casts, since each is converted alone. */
+static CExpr *advanced(Generator *g, CExpr *pointer, const Sum *sum, int64_t size) {
+    Maker *m = &g->make;
+    for (unsigned i = 0; i < sum->count; i++) {
+        Sum one = {.terms = {{sum->terms[i].node, llabs(sum->terms[i].scale)}}, .count = 1};
+        pointer = make_binary(m, sum->terms[i].scale < 0 ? C_SUB : C_ADD, pointer, index_of(g, &one, size, 0));
+    }
+    if (!sum->offset) return pointer;
+    return make_binary(m, sum->offset < 0 ? C_SUB : C_ADD, pointer, make_number(m, llabs(sum->offset) / size));
+}
+
+static bool serves_as(const CType *have, const CType *want, bool is_written) {
+    if ((is_written && have->is_const) || (want->is_volatile && !have->is_volatile) || have->size != want->size)
+        return false;
+    if (have->kind == CTYPE_BOOL) return false;
+    return type_is_scalar(want)         ? type_is_scalar(have)
+           : want->kind == CTYPE_VECTOR ? have->kind == CTYPE_VECTOR
+                                        : type_same(have, want);
+}
+
+static const CMember *member_at(const CType *type, int64_t offset, uint32_t size) {
+    uint32_t low = 0, high = type->count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        if (type->members[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    const CMember *member = high ? &type->members[low] : NULL;
+    return member && member->name && member->offset <= offset &&
+                   offset + size <= (int64_t)member->offset + member->type->size
+               ? member
+               : NULL;
+}
+
+/* Goes one level into the member or element that holds `size` bytes at the sum's offset; NULL if there is none. */
+static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size) {
+    const CType *type = place->type;
+    if (type->kind == CTYPE_STRUCT) {
+        const CMember *member = member_at(type, sum->offset, size);
+        if (!member) return NULL;
+        sum->offset -= member->offset;
+        return make_member(&g->make, place, member);
+    }
+    int64_t step = type->kind == CTYPE_ARRAY ? type->target->size : 0;
+    if (!step || sum->count || sum->offset < 0 || sum->offset >= type->size || sum->offset % step + size > step)
+        return NULL;
+    CExpr *element = make_index(&g->make, place, make_number(&g->make, sum->offset / step));
+    sum->offset %= step;
+    return element;
+}
+
+const Datum *memory_datum(Generator *g, Ref r) {
+    const Func *f = g->f;
+    if (ir_op(f, r) == OP_TLS) return facts_thread_datum(g->facts, ir_offset(f, r));
+    return facts_datum(g->facts, ir_anchor(f, r), ir_offset(f, r));
+}
+
+/* Where an address starts from: an lvalue, or else a pointer. */
+typedef struct {
+    CExpr *place, *pointer;
+    bool is_whole; /* nothing that is reached from the place lies outside it */
+} Start;
+
+static Start global_start(Generator *g, Ref r, Sum *sum) {
+    Maker *m = &g->make;
+    const Datum *datum = memory_datum(g, r);
+    uint64_t address = ir_op(g->f, r) == OP_TLS ? (uint64_t)ir_offset(g->f, r) : ir_address(g->f, r);
+    sum->offset = wrapped(g, (uint64_t)sum->offset + address - datum->address);
+    if (datum->kind == DATUM_VARIABLE)
+        return (Start){locals_global(g, datum->name, datum->type), .is_whole = !datum->is_member};
+    if (datum->kind == DATUM_FUNCTION) {
+        const FunctionFacts *function = facts_function(g->facts, datum->address);
+        const CType *type = function && function->signature ? call_function_type(g, function->signature) : NULL;
+        CExpr *name = locals_global(g, datum->name, type_pointer(m, type ? type : ctype_void()));
+        return (Start){.pointer = type ? name : make_node(m, (CExpr){EXPR_CAST, .type = name->type, .a = name})};
+    }
+    const CType *text_type = type_pointer(m, type_integer(m, 8, true));
+    if (datum->kind == DATUM_NUMBER)
+        return (Start){.pointer = make_cast(m, text_type, make_unsigned(m, datum->address))};
+    Text text = {.arena = g->arena};
+    print_string_literal(&text, datum->bytes, datum->size - 1);
+    return (Start){.pointer = make_text(m, text_string(&text), text_type)};
+}
+
+static Start find_start(Generator *g, Sum *sum) {
+    const Func *f = g->f;
+    Op op = ir_op(f, sum->base);
+    if (op == OP_ADDR || op == OP_TLS) return global_start(g, sum->base, sum);
+    if (op == OP_FRAME) {
+        const FrameLocal *local = &g->locals[ir_frame_object(f, ir_offset(f, sum->base)) - f->frame.at];
+        sum->offset += (int64_t)ir_offset(f, sum->base) - local->offset;
+        return (Start){make_variable(&g->make, local->variable), .is_whole = true};
+    }
+    const CType *type = g->values[sum->base].type;
+    CExpr *pointer = value_any(g, sum->base, type);
+    if (!type_is_pointer(pointer->type)) pointer = convert_to(&g->make, pointer, g->word_bits, type);
+    const CType *target = pointer->type->target;
+    if (target->kind != CTYPE_STRUCT || !target->count || !terms_divide(sum, target->size))
+        return (Start){.pointer = pointer};
+    int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
+    CExpr *place = sum->count || whole ? make_index(&g->make, pointer, index_of(g, sum, size, whole))
+                                       : make_unary(&g->make, C_DEREFERENCE, pointer);
+    *sum = (Sum){.offset = sum->offset - whole * size};
+    return (Start){place};
+}
+
+/* GNU C steps a void pointer by bytes. */
+static int64_t stride(const CExpr *pointer) {
+    return pointer->type->target->kind == CTYPE_VOID ? 1 : pointer->type->target->size;
+}
+
+static CExpr *in_bytes(Generator *g, CExpr *pointer, const Sum *sum) {
+    Maker *m = &g->make;
+    if (!sum->count && !sum->offset) return pointer;
+    if (divides(sum, stride(pointer))) return advanced(g, pointer, sum, stride(pointer));
+    return advanced(g, make_cast(m, type_pointer(m, type_integer(m, 8, true)), pointer), sum, 1);
+}
+
+static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
+    if (!sum->count && !sum->offset) return make_unary(&g->make, C_DEREFERENCE, pointer);
+    int64_t size = pointer->type->target->size;
+    return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));
+}
+
+CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written) {
+    Maker *m = &g->make;
+    Sum sum;
+    if (!split_address(g, address, false, &sum))
+        return make_unary(m, C_DEREFERENCE, value_typed(g, address, type_pointer(m, type)));
+    if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice) type = type_qualified(m, type, false, true);
+    Start start = find_start(g, &sum);
+    CExpr *pointer = start.pointer;
+    if (start.place) {
+        CExpr *place = start.place;
+        for (CExpr *part = place; part; part = part_of(g, place, &sum, type->size)) {
+            place = part;
+            if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
+        }
+        /* The compiler takes an index to stay within its array, but not a pointer that is made from it. */
+        bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count);
+        pointer = make_address(m, place);
+        if (is_bounded && serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))
+            return make_unary(m, C_DEREFERENCE, advanced(g, pointer, &sum, type->size));
+    }
+    if (serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))
+        return element_of(g, pointer, &sum);
+    if (divides(&sum, type->size) && (sum.count || !divides(&sum, stride(pointer))))
+        return element_of(g, make_cast(m, type_pointer(m, type), pointer), &sum);
+    return make_unary(m, C_DEREFERENCE, make_cast(m, type_pointer(m, type), in_bytes(g, pointer, &sum)));
+}
+
+/* Whether the place starts with an object of that type. */
+static bool starts_with(const CType *type, const CType *wanted) {
+    while (!type_same(type, wanted)) {
+        if (type->kind != CTYPE_ARRAY && (type->kind != CTYPE_STRUCT || !type->count || type->members[0].offset))
+            return false;
+        type = type->kind == CTYPE_ARRAY ? type->target : type->members[0].type;
+    }
+    return true;
+}
+
+CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
+    Maker *m = &g->make;
+    Sum sum = {r};
+    if (!is_object_address(ir_op(g->f, r)) && !split_address(g, r, true, &sum)) return NULL;
+    const CType *wanted = hint && type_is_pointer(hint) ? hint->target : ctype_void();
+    Start start = find_start(g, &sum);
+    for (CExpr *part = start.place; part;) {
+        start.place = part;
+        bool goes_on = sum.offset || (!type_same(part->type, wanted) && starts_with(part->type, wanted));
+        bool is_row = part->type->kind == CTYPE_ARRAY && part->type->target->kind != CTYPE_STRUCT;
+        part = goes_on && !is_row ? part_of(g, part, &sum, 1) : NULL;
+    }
+    CExpr *pointer = start.place ? make_address(m, start.place) : start.pointer;
+    if (!divides(&sum, stride(pointer)) && divides(&sum, wanted->size) && (sum.count || sum.offset))
+        pointer = make_cast(m, hint, pointer);
+    return in_bytes(g, pointer, &sum);
+}

@@ -1,0 +1,233 @@
+/* statements.c: each block's steps as C statements, with the copies that stand for phis. */
+#include "cgen/generator.h"
+
+/* One of the assignments that an edge makes all at once. */
+typedef struct {
+    CVariable *target;
+    CExpr *value;
+    uint32_t readers; /* mentions of the target in the other copies that are still to be made */
+    bool is_done;
+} Copy;
+
+typedef struct {
+    Generator *g;
+    CBlock *out;
+    VEC(Copy) copies;
+    U32Vec copy_of; /* variable -> the pending copy into it + 1 */
+    U32Vec ready;
+} Writer;
+
+static void add_expression(Writer *w, CExpr *e) {
+    Generator *g = w->g;
+    VEC_PUSH(g->arena, &w->out->statements, make_statement(&g->make, STMT_EXPRESSION, e, g->steps.at[g->step].origin));
+}
+
+static void add_assignment(Writer *w, CVariable *target, CExpr *value) {
+    add_expression(w, make_assignment(&w->g->make, make_variable(&w->g->make, target), value));
+}
+
+static void write_store(Writer *w, Node n) {
+    Generator *g = w->g;
+    Maker *m = &g->make;
+    Ref stored = n.in[1];
+    const CType *type = g->values[stored].type;
+    if (type->size == 16 && type_is_integer(type)) type = helper_vector(m, 128, type_integer(m, 64, true));
+    CExpr *place = memory_place(g, n.in[0], type, true);
+    add_expression(w, make_assignment(m, place, value_for(g, stored, place->type)));
+}
+
+static void write_assembly(Writer *w, Ref call, CVariable *variable) {
+    Generator *g = w->g;
+    CStmt *statement = call_assembly(g, call);
+    VEC_PUSH(g->arena, &w->out->statements, statement);
+    CExpr *result = statement->assembly->outputs.count == 1 ? statement->assembly->outputs.at[0].value : NULL;
+    if (!variable || !result || result->variable == variable) return;
+    CExpr *value = make_variable(&g->make, result->variable);
+    add_assignment(w, variable, convert_for(&g->make, value, ir_bits(g->f, call), variable->type));
+}
+
+static void write_step(Writer *w, Ref r) {
+    Generator *g = w->g;
+    Node n = ir_node(g->f, r);
+    CVariable *variable = g->values[r].uses ? web_of(g, r)->variable : NULL;
+    const Intrinsic *intrinsic = n.op == OP_CALL ? ir_call_of(g->f, r)->intrinsic : NULL;
+    if (n.op == OP_STORE)
+        write_store(w, n);
+    else if (intrinsic && intrinsic->assembly)
+        write_assembly(w, r, variable);
+    else if (variable)
+        add_assignment(w, variable,
+                       convert_for(&g->make, value_definition(g, r, variable->type), n.bits, variable->type));
+    else if (n.op == OP_CALL)
+        add_expression(w, call_expression(g, r));
+    else /* it may trap, so it must be computed */
+        add_assignment(w, locals_add(g, type_qualified(&g->make, g->values[r].type, false, true), "unused"),
+                       convert_for(&g->make, value_definition(g, r, NULL), n.bits, g->values[r].type));
+}
+
+static void count_readers(Writer *w, const CExpr *e, const Copy *reader, int change) {
+    if (!e) return;
+    uint32_t index = e->kind == EXPR_VARIABLE ? w->copy_of.at[e->variable->index] : 0;
+    if (index && &w->copies.at[index - 1] != reader) {
+        w->copies.at[index - 1].readers += (uint32_t)change;
+        if (!w->copies.at[index - 1].readers) VEC_PUSH(w->g->arena, &w->ready, index - 1);
+    }
+    count_readers(w, e->a, reader, change);
+    count_readers(w, e->b, reader, change);
+    count_readers(w, e->c, reader, change);
+    VEC_EACH (argument, &e->arguments) count_readers(w, *argument, reader, change);
+}
+
+static void cover_variables(Writer *w) {
+    while (w->copy_of.count < w->g->body.variables.count) VEC_PUSH(w->g->arena, &w->copy_of, 0);
+}
+
+/* Orders the copies so that none overwrites what another still reads, and breaks each cycle with a temporary. */
+static void sequence_copies(Writer *w) {
+    Generator *g = w->g;
+    cover_variables(w);
+    w->ready.count = 0;
+    for (uint32_t i = 0; i < w->copies.count; i++) w->copy_of.at[w->copies.at[i].target->index] = i + 1;
+    VEC_EACH (copy, &w->copies) count_readers(w, copy->value, copy, 1);
+    for (uint32_t i = 0; i < w->copies.count; i++)
+        if (!w->copies.at[i].readers) VEC_PUSH(g->arena, &w->ready, i);
+    for (uint32_t done = 0, stuck = 0; done < w->copies.count;) {
+        Copy *copy = &w->copies.at[done < w->ready.count ? w->ready.at[done++] : stuck++];
+        if (copy->is_done) continue;
+        count_readers(w, copy->value, copy, -1);
+        if (copy->readers) {
+            CVariable *temporary = locals_add(g, copy->target->type, "tmp");
+            cover_variables(w);
+            add_assignment(w, temporary, copy->value);
+            copy->value = make_variable(&g->make, temporary);
+        } else {
+            add_assignment(w, copy->target, copy->value);
+            w->copy_of.at[copy->target->index] = 0;
+            copy->is_done = true;
+        }
+    }
+}
+
+static void write_copies(Writer *w, const Block *to, uint32_t edge) {
+    Generator *g = w->g;
+    w->copies.count = 0;
+    VEC_EACH (phi, &to->phis) {
+        Ref operand = g->f->pool.at[ir_input(g->f, *phi, 0) + edge];
+        if (!g->values[*phi].uses || ir_op(g->f, operand) == OP_UNDEF) continue;
+        CVariable *target = web_of(g, *phi)->variable;
+        CExpr *value = value_for(g, operand, target->type);
+        if (value->kind != EXPR_VARIABLE || value->variable != target)
+            VEC_PUSH(g->arena, &w->copies, (Copy){target, value});
+    }
+    sequence_copies(w);
+}
+
+static CExpr *returned_value(Generator *g, const Block *block) {
+    const CType *type = g->body.type->target;
+    if (block->values.count < 2) return block->values.count ? value_for(g, block->values.at[0], type) : NULL;
+    CExpr *all = make_node(&g->make, (CExpr){EXPR_COMPOUND, .type = type});
+    for (uint32_t i = 0; i < block->values.count; i++)
+        VEC_PUSH(g->arena, &all->arguments, value_for(g, block->values.at[i], type->members[i].type));
+    return all;
+}
+
+/* The cases take over an offset that was subtracted to index a table. Only their values get here, so extensions and
+ * truncations do not matter as long as the cases stay distinct. */
+static void write_switch(Writer *w, const Block *block) {
+    Generator *g = w->g;
+    Ref r = block->values.at[0];
+    uint64_t addend = 0, highest = block->cases.count ? VEC_LAST(&block->cases).value : 0;
+    while (is_inline(g, r, OP_ZEXT) && highest <= bits_mask(ir_bits(g->f, ir_input(g->f, r, 0))))
+        r = ir_input(g->f, r, 0);
+    if (is_inline(g, r, OP_ADD) && ir_is_const(g->f, ir_input(g->f, r, 1))) {
+        addend = ir_value(g->f, ir_input(g->f, r, 1));
+        r = ir_input(g->f, r, 0);
+    }
+    unsigned bits = ir_bits(g->f, r);
+    CExpr *value = value_integer(g, r);
+    bool is_signed = bits > 1 && !convert_fits(value, bits, false);
+    if (is_signed && !convert_fits(value, bits, true))
+        value = make_cast(&g->make, type_integer(&g->make, bits, true), value);
+    w->out->value = value;
+    VEC_EACH (entry, &block->cases) {
+        uint64_t number = (entry->value - addend) & bits_mask(bits);
+        if (is_signed) number = (uint64_t)sign_extend(number, bits);
+        VEC_PUSH(g->arena, &w->out->cases, (CCase){number, g->loops.position[entry->target]});
+    }
+    if (type_promoted(&g->make, value->type)->size * 8 < bits)
+        w->out->value = make_cast(&g->make, type_integer(&g->make, bits, is_signed), value);
+}
+
+static void write_exit(Writer *w, const Block *block, uint32_t edge) {
+    static const CLeave leaves[] = {[EXIT_STOP] = LEAVE_STOP,
+                                    [EXIT_JUMP] = LEAVE_JUMP,
+                                    [EXIT_BRANCH] = LEAVE_BRANCH,
+                                    [EXIT_SWITCH] = LEAVE_SWITCH,
+                                    [EXIT_RETURN] = LEAVE_RETURN};
+    Generator *g = w->g;
+    w->out->leave = leaves[block->exit];
+    VEC_EACH (succ, &block->succs) VEC_PUSH(g->arena, &w->out->succs, g->loops.position[*succ]);
+    Ref last = block->statements.count ? VEC_LAST(&block->statements).node : 0;
+    switch (block->exit) {
+    case EXIT_JUMP: write_copies(w, &g->f->blocks.at[block->succs.at[0]], edge); break;
+    case EXIT_BRANCH: w->out->value = integer_condition(g, block->values.at[0], false); break;
+    case EXIT_SWITCH: write_switch(w, block); break;
+    case EXIT_RETURN: w->out->value = returned_value(g, block); break;
+    case EXIT_STOP:
+        if (ir_op(g->f, last) != OP_CALL || !call_is_declared_final(g, last))
+            add_expression(w, make_call(&g->make, "__builtin_unreachable", ctype_void(), NULL, NULL));
+    }
+}
+
+/* For each step, the first warning that belongs before it + 1; `next` chains the others. */
+static uint32_t *place_warnings(Generator *g, uint32_t *next) {
+    uint32_t *first = NEW(g->arena, uint32_t, g->steps.count);
+    Map step_at = {0};
+    for (uint32_t step = g->steps.count; g->f->warnings.count && step-- > 0;)
+        map_put(g->arena, &step_at, g->steps.at[step].origin, step + 1);
+    for (uint32_t i = g->f->warnings.count; i-- > 0;) {
+        enum { SEARCHED_BYTES = 64 };
+        uint32_t step = 0;
+        for (uint32_t ahead = 0; !step && ahead < SEARCHED_BYTES; ahead++)
+            step = map_get(&step_at, g->f->warnings.at[i].origin + ahead);
+        step -= step != 0;
+        next[i] = first[step];
+        first[step] = i + 1;
+    }
+    return first;
+}
+
+static void write_warning(Writer *w, const Warning *warning) {
+    Generator *g = w->g;
+    CStmt *comment = make_statement(&g->make, STMT_COMMENT, NULL, warning->origin);
+    comment->text = arena_format(g->arena, "warning at 0x%llx: %s", (unsigned long long)(g->f->base + warning->origin),
+                                 warning->text);
+    VEC_PUSH(g->arena, &w->out->statements, comment);
+}
+
+CGraph statements_write(Generator *g, CStmtVec prologue) {
+    const Func *f = g->f;
+    CGraph graph = {NEW(g->arena, CBlock, g->loops.count), g->loops.count, g->loops.count};
+    graph.at[0].statements = prologue;
+    uint32_t *edge_of = NEW(g->arena, uint32_t, f->blocks.count),
+             *next_warning = NEW(g->arena, uint32_t, f->warnings.count);
+    VEC_EACH (block, &f->blocks)
+        for (uint32_t i = 0; i < block->preds.count; i++) edge_of[block->preds.at[i]] = i;
+    const uint32_t *first_warning = place_warnings(g, next_warning);
+    Writer w = {g};
+    for (uint32_t i = 0; i < g->loops.count; i++) {
+        uint32_t b = g->block = g->loops.order[i];
+        const Block *block = &f->blocks.at[b];
+        w.out = &graph.at[i];
+        w.out->origin = block->origin;
+        w.out->leave_origin = block->exit_origin;
+        for (uint32_t step = g->ranges[b].first; step <= g->ranges[b].last; step++) {
+            g->step = step;
+            for (uint32_t k = first_warning[step]; k; k = next_warning[k - 1])
+                write_warning(&w, &f->warnings.at[k - 1]);
+            if (g->steps.at[step].node) write_step(&w, g->steps.at[step].node);
+        }
+        write_exit(&w, block, edge_of[b]);
+    }
+    return graph;
+}
