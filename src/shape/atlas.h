@@ -4,6 +4,9 @@
 #include "base/pool.h"
 #include "x86/idioms.h"
 
+/* Optimising compilers align functions so, except cold ones and with -Os. */
+enum { FUNCTION_ALIGNMENT = 16 };
+
 /* Why we think that a function starts somewhere. */
 typedef enum {
     BY_NAME = 1, /* a symbol, an entry point, or the user */
@@ -73,6 +76,7 @@ typedef struct {
 typedef struct {
     uint64_t target, place;
 } CodePointer;
+typedef VEC(CodePointer) CodePointerVec;
 
 /* One bit for each byte of code. */
 typedef enum {
@@ -89,9 +93,9 @@ typedef struct {
     const Image *image;
     bool whole; /* every function is wanted */
     VEC(Region) regions;
-    VEC(Extent) extents;            /* sorted and disjoint */
-    VEC(CodePointer) code_pointers; /* by target */
-    Map mentioned;                  /* constant data that an instruction seems to refer to */
+    VEC(Extent) extents;          /* sorted and disjoint */
+    CodePointerVec code_pointers; /* by target */
+    Map mentioned;                /* constant data that an instruction seems to refer to */
     uint64_t code_size;
     uint64_t *marks[MARK_KINDS];
     VEC(Function) functions; /* in the order found; a demoted one stays, with no evidence */

@@ -4,6 +4,7 @@
 
 typedef struct {
     uint64_t address, end;
+    bool starts_dead; /* it starts after a call that does not return, among functions that are aligned */
     TraceVec found;
     uint64_t steps;
 } Gap;
@@ -11,6 +12,7 @@ typedef struct {
 typedef struct {
     const Atlas *atlas;
     VEC(Gap) gaps;
+    Map dead_ends; /* the addresses at which such a gap would start */
 } Probe;
 
 static void mark_covered(Atlas *atlas) {
@@ -23,6 +25,19 @@ static void mark_covered(Atlas *atlas) {
         VEC_EACH (block, &function->trace->shape.blocks)
             if (!extent || block->address < extent->address || block->address + block->size > extent->end)
                 atlas_mark(atlas, MARK_COVERED, block->address, block->address + block->size);
+    }
+}
+
+/* The compiler may not have known that a call does not return, and left code after it. */
+static void note_dead_ends(Probe *probe, Arena *scratch) {
+    const Atlas *atlas = probe->atlas;
+    VEC_EACH (function, &atlas->functions) {
+        if (!function->trace || function->address % FUNCTION_ALIGNMENT || atlas_extent(atlas, function->address) ||
+            atlas_limit(atlas, function->address) % FUNCTION_ALIGNMENT)
+            continue;
+        VEC_EACH (block, &function->trace->shape.blocks)
+            if (block->end == END_STOP && block->address >= function->address)
+                map_put(scratch, &probe->dead_ends, block->address + block->size, 1);
     }
 }
 
@@ -48,8 +63,10 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
         arena_reset(&worker->scratch);
         Trace *trace = trace_function(atlas, worker, code.address, true);
         gap->steps += trace->step_count;
-        bool rejected =
-            trace->implausible || atlas_marked(atlas, MARK_INNER, code.address) || jumps_into_other_code(atlas, trace);
+        bool is_dead = gap->starts_dead && !gap->found.count && code.address % FUNCTION_ALIGNMENT &&
+                       !idiom_is_prologue(code, atlas->image->word);
+        bool rejected = is_dead || trace->implausible || atlas_marked(atlas, MARK_INNER, code.address) ||
+                        jumps_into_other_code(atlas, trace);
         if (!rejected) VEC_PUSH(&worker->keep, &gap->found, trace);
         uint64_t end = rejected ? code.address + trace->shape.blocks.at[0].size : trace->end;
         code = code_from(code, MAX(end, code.address + 1));
@@ -59,10 +76,12 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
 TraceVec gaps_probe(Atlas *atlas, Arena *scratch) {
     mark_covered(atlas);
     Probe probe = {atlas};
+    note_dead_ends(&probe, scratch);
     VEC_EACH (region, &atlas->regions) {
         uint64_t address = region->code.address, end = address + region->code.size;
         while (!region->holds_stubs && (address = atlas_find_mark(atlas, MARK_COVERED, false, address, end)) < end) {
-            Gap gap = {address, atlas_find_mark(atlas, MARK_COVERED, true, address, end)};
+            Gap gap = {address, atlas_find_mark(atlas, MARK_COVERED, true, address, end),
+                       map_get(&probe.dead_ends, address)};
             VEC_PUSH(scratch, &probe.gaps, gap);
             address = gap.end;
         }

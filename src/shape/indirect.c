@@ -6,8 +6,9 @@
 enum {
     SLICE_ATTEMPTS = 4,
     MOST_TABLE_EDGES = 1 << 22, /* in one function */
-    SHORTEST_TABLE = 3,
-    FUNCTION_ALIGNMENT = 16,
+    SHORTEST_TABLE = 4,
+    LABEL_TABLE_STRIDE = 256, /* the most bytes between two labels in one table of structs or cold labels */
+
 };
 
 typedef enum {
@@ -30,7 +31,8 @@ static TargetKind classify(const Tracer *t, const IndirectJump *jump, uint64_t t
     if (atlas_function(atlas, target))
         return jump->table.bias && atlas_is_weak_start(atlas, target) ? TARGET_OUTSIDE : TARGET_FUNCTION;
     if (!extent || !atlas_function(atlas, extent->address)) return TARGET_OUTSIDE;
-    return atlas_is_weak_start(atlas, extent->address) && jump->table.compared ? TARGET_OUTSIDE : TARGET_INVALID;
+    bool may_be_cold = atlas_is_weak_start(atlas, extent->address) && (jump->table.compared || target < t->entry);
+    return may_be_cold ? TARGET_OUTSIDE : TARGET_INVALID;
 }
 
 static uint64_t entry_place(const TableJump *table, uint32_t index) {
@@ -49,14 +51,25 @@ static void charge(Tracer *t, uint64_t edges) {
     if (t->table_edges > MOST_TABLE_EDGES) err_raise(ERR_BUDGET, "too many jump table entries");
 }
 
-/* A table's index is often known to be in range without a check. Then it ends at the first entry that makes no sense,
- * or where another table starts. A pointer biased by an element or two may also seem to start one. */
-static uint32_t unbounded_count(const Tracer *t, const TableJump *table, uint32_t plausible) {
+/* Whether entry `index`, which is `target`, is in truth the first of another table. To cut a table short is a fault,
+ * while to read too far mostly adds edges that are never taken, so this asks for good evidence. */
+static bool starts_another_table(const Tracer *t, const TableJump *table, uint32_t index, uint64_t target,
+                                 uint64_t highest) {
+    TableJump other = *table;
+    other.table = entry_place(table, index);
+    if (!index || !map_get(&t->atlas->mentioned, other.table)) return false;
     bool relative_to_itself = table->bias == table->table;
-    for (uint32_t i = 1; i < plausible; i++)
-        if (map_get(&t->atlas->mentioned, entry_place(table, i)))
-            if (relative_to_itself || plausible - i >= SHORTEST_TABLE) return i;
-    return plausible;
+    if (relative_to_itself) other.bias = other.table;
+    for (uint32_t i = 0; i < SHORTEST_TABLE; i++)
+        if (!atlas_region(t->atlas, read_target(t->atlas->image, &other, i))) return false;
+    if (relative_to_itself || !tracer_at_home(t, target)) return true;
+    /* Where the function's end is not known, a later function's cases or a table of functions may follow. */
+    bool holds_labels = image_reloc(t->atlas->image, other.table) != NULL;
+    if (!t->enclosed && target > highest && (!holds_labels || target % FUNCTION_ALIGNMENT == 0)) return true;
+    /* Tables of labels may overlap, but those of switches do not. */
+    VEC_EACH (jump, &t->jumps)
+        if (jump->is_table && jump->table.table == other.table && (jump->table.compared || table->bias)) return true;
+    return false;
 }
 
 /* With no extent to say, functions that are not found yet look like cases. Cases are seldom all aligned. */
@@ -71,26 +84,37 @@ static bool is_table_of_functions(const Tracer *t, const IndirectJump *jump, con
     return frame->was_built || all_aligned;
 }
 
-/* Empty unless the table leads to this function's own code. */
-static U64Vec read_table(Tracer *t, const IndirectJump *jump) {
+/* Empty unless the table leads to this function's own code. A comparison gives the number of entries. But an index
+ * is often known to be in range without one, and then the table ends at the first entry that makes no sense. */
+static U64Vec read_entries(Tracer *t, const IndirectJump *jump) {
     const TableJump *table = &jump->table;
     U64Vec targets = {0};
-    uint32_t plausible = 0, first_own = UINT32_MAX;
+    uint64_t highest = 0;
+    uint32_t sure = 0;
+    bool has_own = false;
     while (!table->most || targets.count < table->most) {
+        charge(t, 1);
         uint64_t target = read_target(t->atlas->image, table, targets.count);
         TargetKind kind = classify(t, jump, target);
-        if (kind == TARGET_INVALID || (kind == TARGET_FUNCTION && !table->compared)) break;
-        if (kind != TARGET_FUNCTION && plausible == targets.count) plausible++;
-        if (kind == TARGET_INSIDE || (kind == TARGET_OUTSIDE && table->bias)) first_own = MIN(first_own, targets.count);
+        if (kind == TARGET_INVALID) break;
+        if (!table->compared && starts_another_table(t, table, targets.count, target, highest)) break;
+        /* What seems a function is a cold part if the function's own cases go on after it. */
+        if (kind == TARGET_FUNCTION && !table->compared && !atlas_is_weak_start(t->atlas, target)) break;
+        if (kind != TARGET_FUNCTION || table->compared) sure = targets.count + 1;
+        has_own |= kind == TARGET_INSIDE || (kind == TARGET_OUTSIDE && table->bias);
+        if (tracer_at_home(t, target)) highest = MAX(highest, target);
         VEC_PUSH(t->arena, &targets, target);
-        charge(t, 1);
-        /* Reading on through every later table would be quadratic. */
-        if (!table->compared && targets.count > SHORTEST_TABLE &&
-            map_get(&t->atlas->mentioned, entry_place(table, targets.count - SHORTEST_TABLE)))
-            break;
     }
-    if (!table->compared || targets.count < table->most) targets.count = unbounded_count(t, table, plausible);
-    return first_own < targets.count && !is_table_of_functions(t, jump, &targets) ? targets : (U64Vec){0};
+    targets.count = sure;
+    bool complete = !table->compared || targets.count == table->most;
+    return has_own && complete && !is_table_of_functions(t, jump, &targets) ? targets : (U64Vec){0};
+}
+
+static U64Vec read_table(Tracer *t, IndirectJump jump) {
+    U64Vec targets = read_entries(t, &jump);
+    if (targets.count || !jump.table.compared) return targets;
+    jump.table.compared = false; /* the comparison was the program's own, and allows more than can happen */
+    return read_entries(t, &jump);
 }
 
 static bool same_table(const TableJump *x, const TableJump *y) {
@@ -104,8 +128,8 @@ static U64Vec find_table(Tracer *t, IndirectJump *jump) {
         TableJump last = trial.table;
         if (!slice_table_jump(&t->trail, jump->step, attempt, &trial.table) || same_table(&trial.table, &last))
             continue;
-        if (jump->is_table && same_table(&trial.table, &jump->table)) return jump->addresses;
-        U64Vec targets = read_table(t, &trial);
+        if (jump->is_table && jump->table.compared && same_table(&trial.table, &jump->table)) return jump->addresses;
+        U64Vec targets = read_table(t, trial);
         if (!targets.count) continue;
         jump->table = trial.table;
         return targets;
@@ -126,28 +150,57 @@ static bool may_be_label(const Tracer *t, uint64_t address) {
     return tracer_at_home(t, address) || (extent && !atlas_function(t->atlas, extent->address));
 }
 
-/* Every label whose address the function's instructions or the file's data hold. */
-static void add_labels(Tracer *t, bool with_switch_cases, U64Vec *labels) {
+static bool refers_near(const U64Vec *referred, uint32_t *cursor, uint64_t place, uint64_t last_accepted) {
+    while (*cursor < referred->count && referred->at[*cursor] <= place) ++*cursor;
+    uint64_t anchor = MAX(last_accepted, *cursor ? referred->at[*cursor - 1] : 0);
+    return anchor && place - anchor <= LABEL_TABLE_STRIDE;
+}
+
+static int compare_places(const void *a, const void *b) {
+    return COMPARE(((const CodePointer *)a)->place, ((const CodePointer *)b)->place);
+}
+
+/* Finds the labels whose addresses the function's instructions or the file's data hold. At a fixed address any number
+ * may look like one, so there the data must lie in a table that the function refers to. */
+static void find_labels(Tracer *t) {
     const Atlas *atlas = t->atlas;
-    if (t->labels_read_to < t->trail.steps.count) {
-        for (; t->labels_read_to < t->trail.steps.count; t->labels_read_to++) {
-            Pointer pointers[2];
-            idiom_pointers(atlas->image, &t->trail.steps.at[t->labels_read_to], pointers);
-            for (unsigned i = 0; i < COUNT_OF(pointers); i++)
-                if (may_be_label(t, pointers[i].address)) VEC_PUSH(t->arena, &t->labels, pointers[i].address);
+    const Image *image = atlas->image;
+    U64Vec referred = {0};
+    t->labels.count = 0;
+    VEC_EACH (step, &t->trail.steps) {
+        Pointer pointers[2];
+        idiom_pointers(image, step, pointers);
+        for (unsigned i = 0; i < COUNT_OF(pointers); i++) {
+            if (pointers[i].address <= image->base) continue;
+            VEC_PUSH(t->arena, &referred, pointers[i].address);
+            if (!step->insn.flags_written && may_be_label(t, pointers[i].address))
+                VEC_PUSH(t->arena, &t->labels, (CodePointer){pointers[i].address});
         }
-        list_sort_unique(&t->labels);
+        if (step->insn.displacement > (int64_t)image->base) VEC_PUSH(t->arena, &referred, step->insn.displacement);
+        if (step->insn.displacement && image->word == 4 && step->insn.index)
+            VEC_PUSH(t->arena, &referred, image->got + (uint64_t)step->insn.displacement);
     }
-    VEC_EACH (label, &t->labels) VEC_PUSH(t->arena, labels, *label);
-    for (uint32_t i = atlas_first_pointer(atlas, t->entry + 1); i < atlas->code_pointers.count; i++) {
-        CodePointer pointer = atlas->code_pointers.at[i];
-        if (pointer.target >= t->limit) break;
-        charge(t, with_switch_cases ? 1 : 1 + t->jumps.count / 16);
-        if (may_be_label(t, pointer.target) && (with_switch_cases || !is_switch_entry(t, pointer.place)))
-            VEC_PUSH(t->arena, labels, pointer.target);
+    list_sort_unique(&referred);
+
+    uint32_t first = atlas_first_pointer(atlas, t->entry + 1), cursor = 0;
+    CodePointerVec held = {.count = atlas_first_pointer(atlas, MAX(t->limit, t->entry + 1)) - first};
+    if (held.count) held.at = COPY(t->arena, atlas->code_pointers.at + first, held.count);
+    VEC_SORT(&held, compare_places);
+    uint64_t last_accepted = 0;
+    VEC_EACH (pointer, &held) {
+        if (image->fixed_address && !refers_near(&referred, &cursor, pointer->place, last_accepted)) continue;
+        last_accepted = pointer->place;
+        if (may_be_label(t, pointer->target)) VEC_PUSH(t->arena, &t->labels, *pointer);
     }
-    charge(t, labels->count);
-    list_sort_unique(labels);
+}
+
+static void add_labels(Tracer *t, bool with_switch_cases, U64Vec *targets) {
+    if (!t->labels_are_current) find_labels(t);
+    t->labels_are_current = true;
+    charge(t, (uint64_t)t->labels.count * (with_switch_cases ? 1 : 1 + t->jumps.count / 16));
+    VEC_EACH (label, &t->labels)
+        if (with_switch_cases || !is_switch_entry(t, label->place)) VEC_PUSH(t->arena, targets, label->target);
+    list_sort_unique(targets);
 }
 
 static void set_targets(Tracer *t, IndirectJump *jump, U64Vec addresses) {

@@ -4,7 +4,7 @@
 enum {
     MOST_PASSES = 6,
     MOST_REVIEWS = 16,
-    FUNCTION_ALIGNMENT = 16,
+
     /* Any number of functions could run into the same code. Once the program has cost this many steps for each of its
      * bytes, which no real one does, a function gets only a few outside its home. */
     STEPS_PER_BYTE = 8,
@@ -231,6 +231,7 @@ static void explore(Tracer *t) {
         }
         if (review == MOST_REVIEWS) return;
         uint32_t steps = t->trail.steps.count, arrivals = t->trail.arrivals.count;
+        t->labels_are_current = false;
         VEC_EACH (jump, &t->jumps) tracer_resolve(t, jump, true);
         for (uint32_t i = 0; i < t->calls.count; i++) {
             CallSite site = t->calls.at[i];

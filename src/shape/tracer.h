@@ -42,8 +42,8 @@ typedef struct {
     VEC(IndirectJump) jumps;
     VEC(CallSite) calls;
     U64Vec entered, stopped_at;
-    U64Vec labels; /* that the first `labels_read_to` steps take the address of */
-    uint32_t labels_read_to;
+    CodePointerVec labels; /* with no place for those that an instruction holds */
+    bool labels_are_current;
     uint32_t foreign_steps; /* outside its home */
     uint64_t table_edges;
     bool unbalanced, implausible;

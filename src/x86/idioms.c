@@ -126,7 +126,9 @@ void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *cont
         if (i < 3) continue;
         uint8_t last = code.bytes[i - 1], before = code.bytes[i - 2];
         if (image->word == 8) {
-            if (before == OPCODE_LEA && (last & 0xc7) == 0x05) found(context, code.address + i + 4 + (uint64_t)number);
+            bool is_wide = (code.bytes[i - 3] & 0xf8) == 0x48;
+            if (is_wide && before == OPCODE_LEA && (last & 0xc7) == 0x05)
+                found(context, code.address + i + 4 + (uint64_t)number);
             continue;
         }
         /* lea disp32(%reg), or mov, add or lea of disp32(%reg, %index) */
