@@ -3,6 +3,8 @@
  * harmless and too little is wrong, so there we keep all that might be meant, and drop only garbage and leftovers. */
 #include "link/linker.h"
 
+enum { MOST_ROUNDS = 8 };
+
 static Level word_level(const Linker *l) { return level_of(8 * l->abi->word); }
 static bool is_vector_place(const Linker *l, uint32_t place) { return l->abi->params[place].kind == SLOT_VECTOR; }
 static Level natural_level(const Vertex *vertex) { return vertex->natural ? vertex->natural : level_of(64); }
@@ -26,54 +28,98 @@ static uint32_t vector_places_in_use(const Linker *l) {
     return places;
 }
 
-static void mark_parameters(Linker *l, const Linked *function, uint32_t vectors_in_use) {
-    for (uint32_t place = 0; place < l->abi->param_count + function->flow->stack_words; place++) {
+static void mark_parameters(Linker *l, const Linked *function) {
+    const Abi *abi = l->abi;
+    for (uint32_t place = 0; place < abi->param_count + function->flow->stack_words; place++) {
         Vertex *param = link_vertex(l, function, FIRST_PARAM + place);
+        bool in_register = place < abi->param_count;
+        bool is_unset = in_register && place >= abi->integer_count + abi->vector_count && !param->demand &&
+                        (function->facts->visible || param->flags & FLOW_LEFTOVER);
+        uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
-        if (place >= l->abi->param_count || param->demand) {
-            param->flags = FLOW_MEANT;
-            param->refused = UINT8_MAX;
-        } else if (place >= l->abi->integer_count + l->abi->vector_count) {
-            param->flags = function->facts->visible || param->flags ? FLOW_GARBAGE | FLOW_LEFTOVER : FLOW_MEANT;
-        } else {
-            param->flags |= FLOW_MEANT;
-            if (function->facts->visible && is_vector_place(l, place) && !(vectors_in_use >> place & 1))
-                param->flags |= FLOW_LEFTOVER;
-        }
+
+        param->flags |= is_unset ? FLOW_GARBAGE : result == RESULT_FLOAT ? 0 : FLOW_MEANT;
+        if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= FLOW_UNTOUCHED;
+        param->threshold = is_unset ? FIRM : result != RESULT_PLACES ? FOUND : DOUBTED;
     }
 }
 
-static bool seems_meant(const Vertex *result, ResultPlace place) {
-    if (place == RESULT_INTEGER) return result->flags & FLOW_MEANT || !(result->flags & FLOW_GARBAGE);
-    if (result->flags & FLOW_GARBAGE || place == RESULT_PRIVATE) return false;
+/* Until demand is known, `hopeful` gives the function the benefit of every doubt that demand could settle. */
+static bool seems_meant(const Linker *l, const Linked *function, ResultPlace place, bool hopeful) {
+    const Vertex *results = link_vertex(l, function, FIRST_RESULT);
+    unsigned flags = results[place].flags;
+    if (place == RESULT_INTEGER) return flags & FLOW_OWN || !(flags & FLOW_GARBAGE);
+    if (flags & FLOW_GARBAGE) return false;
+    if (place == RESULT_PRIVATE) return hopeful && !(flags & FLOW_UNTOUCHED);
     if (place >= RESULT_STACKED_FLOAT) return true;
-    return result->flags & FLOW_MEANT || (place == RESULT_FLOAT && result->flags & FLOW_SCALAR);
+    /* Where some indirect call reads this register, any function whose address is taken may be the one to fill it. */
+    bool asked = hopeful || (function->facts->shape->address_taken && l->vertices.at[FIRST_RESULT + place].demand);
+    if (place != RESULT_FLOAT) return !(flags & FLOW_UNTOUCHED) && (flags & FLOW_MEANT || asked);
+    uint32_t param = abi_find(l->abi->params, l->abi->param_count, l->abi->results[place].reg);
+    bool is_number = flags & FLOW_SCALAR, takes_one = link_vertex(l, function, FIRST_PARAM + param)->demand;
+    if (flags & FLOW_UNTOUCHED && !takes_one && !(is_number && (hopeful || flags & FLOW_OWN))) return false;
+    if (flags & FLOW_MEANT) return true;
+    return (hopeful || !(results[RESULT_INTEGER].flags & FLOW_OWN)) &&
+           (is_number || (asked && !(flags & FLOW_UNTOUCHED)));
 }
 
-static void spread_flags(Linker *l) {
-    uint32_t vectors_in_use = vector_places_in_use(l);
-    for (uint32_t place = 0; place < RESULT_PLACES; place++) {
-        Vertex *unknown = &l->vertices.at[FIRST_RESULT + place];
-        if (place != RESULT_INTEGER && !unknown->demand) unknown->flags = FLOW_GARBAGE | FLOW_LEFTOVER;
+/* What is no result of a function is garbage to its callers, which may then have no such result either. */
+static void rule_out_results(Linker *l, bool hopeful) {
+    for (unsigned round = 0; round < MOST_ROUNDS && (!round || l->work.count); round++) {
+        graph_spread_flags(l);
+        VEC_EACH (function, &l->functions)
+            for (uint32_t place = RESULT_SECOND_INTEGER; function->flow && place < RESULT_PLACES; place++) {
+                Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
+                if (result->ruled_out || result->demand || seems_meant(l, function, place, hopeful)) continue;
+                /* An optional value is set on some paths only, and may still come through a chain of callers. */
+                result->ruled_out = true;
+                result->threshold = result->flags & FLOW_MEANT ? DOUBTED : FIRM;
+                graph_mark(l, function->first + FIRST_RESULT + place, FLOW_GARBAGE);
+            }
     }
-    VEC_EACH (function, &l->functions) {
-        if (!function->flow) continue;
-        mark_parameters(l, function, vectors_in_use);
-        for (uint32_t place = 0; place < RESULT_PLACES; place++) {
-            Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
-            result->refused |= FLOW_LEFTOVER;
-            result->flags &= ~FLOW_LEFTOVER;
-        }
-    }
-    queue_all(l, false);
     graph_spread_flags(l);
+}
 
+/* What each value is made from, as far as that does not depend on what is needed. */
+static void spread_origins(Linker *l) {
     VEC_EACH (function, &l->functions)
-        for (uint32_t place = 0; function->flow && place < RESULT_PLACES; place++) {
-            const Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
-            if (!result->demand && !seems_meant(result, place))
-                graph_mark(l, function->first + FIRST_RESULT + place, FLOW_LEFTOVER);
-        }
+        if (function->flow) mark_parameters(l, function);
+    /* Leftovers wait until it is known which parameters and results are real. */
+    VEC_EACH (vertex, &l->vertices) vertex->refused |= FLOW_LEFTOVER;
+    queue_all(l, false);
+    rule_out_results(l, true);
+}
+
+static void mark_leftovers(Linker *l, const Linked *function, uint32_t vectors_in_use) {
+    const Abi *abi = l->abi;
+    for (uint32_t place = 0; place < abi->param_count; place++) {
+        Vertex *param = link_vertex(l, function, FIRST_PARAM + place);
+        bool never_passed = function->facts->visible && is_vector_place(l, place) && !(vectors_in_use >> place & 1);
+        if (never_passed) param->flags |= FLOW_LEFTOVER;
+        if (!param->demand) continue;
+        param->flags &= ~FLOW_LEFTOVER;
+        param->refused |= FLOW_LEFTOVER;
+    }
+    for (uint32_t place = 0; place < RESULT_PLACES; place++) {
+        Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
+        result->refused |= FLOW_LEFTOVER;
+        result->flags &= ~FLOW_LEFTOVER;
+        if (!result->demand && !seems_meant(l, function, place, false)) result->flags |= FLOW_LEFTOVER;
+    }
+}
+
+static void spread_leftovers(Linker *l) {
+    uint32_t vectors_in_use = vector_places_in_use(l);
+    for (uint32_t place = RESULT_SECOND_INTEGER; place < RESULT_PLACES; place++)
+        if (!l->vertices.at[FIRST_RESULT + place].demand) graph_mark(l, FIRST_RESULT + place, FLOW_GARBAGE);
+    rule_out_results(l, false);
+    VEC_EACH (vertex, &l->vertices) {
+        vertex->refused &= ~FLOW_LEFTOVER;
+        if (vertex->flags & FLOW_GARBAGE) vertex->flags |= FLOW_LEFTOVER;
+    }
+    VEC_EACH (function, &l->functions)
+        if (function->flow) mark_leftovers(l, function, vectors_in_use);
+    queue_all(l, false);
     graph_spread_flags(l);
 }
 
@@ -84,23 +130,22 @@ static void demand_result(Linker *l, const Linked *function, ResultPlace place) 
     graph_demand(l, vertex,
                  slot->kind == SLOT_VECTOR
                      ? MAX(natural_level(&l->vertices.at[vertex]), function->facts->shape->address_taken ? asked : 0)
-                     : level_of(slot->bits));
+                     : level_of(slot->bits),
+                 FOUND);
 }
 
 static void demand_visible_results(Linker *l, const Linked *function) {
     const Shape *shape = function->facts->shape;
-    const Vertex *results = link_vertex(l, function, FIRST_RESULT), *unknown = &l->vertices.at[FIRST_RESULT];
+    const Vertex *results = link_vertex(l, function, FIRST_RESULT);
     if (!shape->returns) return;
     if (shape->role == ROLE_MAIN) {
-        graph_demand(l, function->first + FIRST_RESULT, level_of(32));
+        graph_demand(l, function->first + FIRST_RESULT, level_of(32), FOUND);
         return;
     }
     bool wanted[RESULT_PLACES];
-    for (uint32_t place = 0; place < RESULT_PLACES; place++) {
-        bool asked = shape->address_taken && unknown[place].demand && !(results[place].flags & FLOW_GARBAGE);
-        wanted[place] = asked || results[place].demand || seems_meant(&results[place], place);
-    }
-    /* A callback's floating result shows in its callers; only an export has callers that we cannot ask. */
+    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+        wanted[place] = results[place].demand || seems_meant(l, function, place, false);
+
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
     if (l->abi->word == 4) wanted[RESULT_FLOAT] = wanted[RESULT_SECOND_FLOAT] = false;
     wanted[RESULT_SECOND_FLOAT] &= wanted[RESULT_FLOAT];
@@ -131,7 +176,7 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
                  index = argument->place - (is_vector ? abi->integer_count : 0);
         if (is_vector) call.vector_levels[index] = natural_level(link_vertex(l, caller, argument->vertex));
         /* Arguments fill the registers in order, so one that follows a gap was not meant, unless the code says so. */
-        bool within_limit = is_vector || !callee || index < callee->integer_limit;
+        bool within_limit = is_vector ? !site->variadic : !callee || index < callee->integer_limit;
         if (argument->deliberate || (index == *count && within_limit && is_passed(l, caller, argument)))
             *count = index + 1;
     }
@@ -166,13 +211,19 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
                  vertex = caller->first + site->arguments[i].vertex;
         uint32_t named = declared ? abi_find(declared->params, declared->param_count, abi->params[place].reg) : 0;
         if (declared && named < declared->param_count)
-            graph_demand(l, vertex, level_of(declared->params[named].bits));
+            graph_demand(l, vertex, level_of(declared->params[named].bits),
+                         site->arguments[i].deliberate ? FIRM : FOUND);
+        else if (!is_passed(l, caller, &site->arguments[i]) &&
+                 !(callee && callee->flow && place < callee->flow->named_integers))
+            continue;
         else if (place < call.integers || (callee && callee->flow && place < callee->flow->named_integers))
-            graph_demand(l, vertex, word_level(l));
+            graph_demand(l, vertex, word_level(l), site->arguments[i].deliberate ? FIRM : FOUND);
         else if (place >= abi->integer_count && vector < call.vectors)
-            graph_demand(l, vertex, MAX(call.vector_levels[vector], call.variadic ? level_of(64) : 0));
+            graph_demand(l, vertex, MAX(call.vector_levels[vector], call.variadic ? level_of(64) : 0),
+                         site->arguments[i].deliberate ? FIRM : FOUND);
     }
-    for (uint32_t i = 0; i < site->word_count; i++) graph_demand(l, caller->first + site->words[i], word_level(l));
+    for (uint32_t i = 0; i < site->word_count; i++)
+        graph_demand(l, caller->first + site->words[i], word_level(l), FIRM);
 }
 
 static void demand_by_convention(Linker *l, const Linked *function) {
@@ -183,17 +234,19 @@ static void demand_by_convention(Linker *l, const Linked *function) {
         passes_stack_on |= site->is_tail;
     }
     for (uint32_t i = 0; passes_stack_on && i < function->flow->stack_words; i++)
-        graph_demand(l, function->first + FIRST_PARAM + l->abi->param_count + i, word_level(l));
+        graph_demand(l, function->first + FIRST_PARAM + l->abi->param_count + i, word_level(l), FOUND);
     /* The x87 stack must be popped by whoever calls, so what is left on it is always a result. */
     for (uint32_t place = RESULT_STACKED_FLOAT; function->facts->shape->returns && place < RESULT_PRIVATE; place++)
-        if (seems_meant(&results[place], place) && results[place].flags & FLOW_MEANT) demand_result(l, function, place);
+        if (seems_meant(l, function, place, false) && results[place].flags & FLOW_MEANT)
+            demand_result(l, function, place);
     if (function->facts->visible) demand_visible_results(l, function);
 }
 
 void conventions_settle(Linker *l) {
+    spread_origins(l);
     queue_all(l, true);
     graph_spread_demand(l);
-    spread_flags(l);
+    spread_leftovers(l);
     limit_imports(l);
     VEC_EACH (function, &l->functions)
         if (function->flow) demand_by_convention(l, function);

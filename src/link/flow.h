@@ -16,23 +16,42 @@ static inline unsigned level_bits(Level level) { return level ? 4U << level : 0;
 
 /* These travel with a value through copies, from where it is made to where it is used. */
 typedef enum {
-    FLOW_GARBAGE = 1,  /* on some path, nothing was put there */
-    FLOW_LEFTOVER = 2, /* on some path, what is there was probably not meant for a callee */
-    FLOW_MEANT = 4,    /* on some path, it was computed for no other use */
-    FLOW_SCALAR = 8,   /* on some path, it is a floating-point number */
+    FLOW_GARBAGE = 1,    /* on some path, nothing was put there */
+    FLOW_LEFTOVER = 2,   /* on some path, what is there was probably not meant for a callee */
+    FLOW_MEANT = 4,      /* on some path, it was computed for no other use */
+    FLOW_SCALAR = 8,     /* on some path, it is a floating-point number */
+    FLOW_UNTOUCHED = 16, /* on some path, it is what a register that is not the first result held on entry */
+    FLOW_OWN = 32,       /* as FLOW_MEANT, by this function and not by a callee */
 } FlowFlag;
 
+/* Code does read registers that hold nothing: a callee reads an argument that only some calls pass, or a vector is
+ * saved whole for the number at its low end. Such demand must not spread over the program, giving every function on
+ * the way a parameter and a result. So demand has a strength, and unlikely parameters and results ask for more. */
+typedef enum {
+    DOUBTED, /* for a result that the function shows no sign of giving */
+    FOUND,   /* for an argument that the caller was not seen to set */
+    FIRM,    /* something computes with it */
+} Conviction;
+
 typedef struct {
-    Level demand;           /* how much of it is needed */
-    Level natural;          /* of a vector register, how much the code filled */
-    uint8_t flags, refused; /* FlowFlags that it has, and that it does not take from its sources */
+    Level demand;                  /* how much of it is needed */
+    Level natural;                 /* of a vector register, how much the code filled */
+    uint8_t flags, refused;        /* FlowFlags that it has, and that it does not take from its sources */
+    bool ruled_out;                /* a result that the function shows no sign of giving on every path */
+    uint8_t conviction, threshold; /* of the demand on it, and the least that it accepts */
+
 } Vertex;
 
 typedef struct {
     uint32_t user, source;
     uint32_t transfer; /* four bits for each Level of the user: the Level that it needs of the source */
 } Edge;
-enum { EDGE_COPY = 1U << 28, EDGE_IDENTITY = 0x6543210 | EDGE_COPY };
+enum {
+    EDGE_COPY = 1U << 28,
+    EDGE_FOUND = 1U << 29, /* to an argument that the caller was not seen to set */
+    EDGE_SAME_WIDTH = 0x6543210,
+    EDGE_IDENTITY = EDGE_SAME_WIDTH | EDGE_COPY,
+};
 
 typedef struct {
     uint32_t vertex;

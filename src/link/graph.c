@@ -24,7 +24,7 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
         /* What the caller set on purpose is no leftover, whatever it was made from. */
         VEC_PUSH(l->scratch, &l->edges,
                  (Edge){params + argument->place, caller->first + argument->vertex,
-                        EDGE_IDENTITY & ~(argument->deliberate ? EDGE_COPY : 0U)});
+                        argument->deliberate ? EDGE_SAME_WIDTH : EDGE_IDENTITY | EDGE_FOUND});
     }
     for (uint32_t place = 0; place < l->abi->param_count; place++)
         if (!(passed >> place & 1)) l->vertices.at[params + place].flags |= FLOW_LEFTOVER;
@@ -71,18 +71,23 @@ void graph_join(Linker *l) {
     l->by_source = index_edges(l, false, &l->source_starts);
 }
 
-void graph_demand(Linker *l, uint32_t vertex, Level level) {
-    if (level <= l->vertices.at[vertex].demand) return;
-    l->vertices.at[vertex].demand = level;
+void graph_demand(Linker *l, uint32_t vertex, Level level, Conviction conviction) {
+    Vertex *v = &l->vertices.at[vertex];
+    if (!level || conviction < v->threshold || (level <= v->demand && conviction <= v->conviction)) return;
+    v->demand = MAX(v->demand, level);
+    v->conviction = MAX(v->conviction, conviction);
     VEC_PUSH(l->scratch, &l->work, vertex);
 }
 
 void graph_spread_demand(Linker *l) {
     while (l->work.count) {
         uint32_t user = VEC_POP(&l->work);
+        Vertex v = l->vertices.at[user];
         for (uint32_t i = l->user_starts[user]; i < l->user_starts[user + 1]; i++) {
             const Edge *edge = &l->edges.at[l->by_user[i]];
-            graph_demand(l, edge->source, edge->transfer >> 4 * l->vertices.at[user].demand & 15);
+            Conviction conviction = !(edge->transfer & EDGE_COPY) ? FIRM : v.ruled_out ? DOUBTED : v.conviction;
+            if (edge->transfer & EDGE_FOUND) conviction = MIN(conviction, FOUND);
+            graph_demand(l, edge->source, edge->transfer >> 4 * v.demand & 15, conviction);
         }
     }
 }
@@ -100,7 +105,7 @@ void graph_spread_flags(Linker *l) {
             const Edge *edge = &l->edges.at[l->by_source[i]];
             Vertex *to = &l->vertices.at[edge->user];
             unsigned gained = edge->transfer & EDGE_COPY ? from.flags & ~to->refused & ~to->flags : 0;
-            bool widens = (edge->transfer | EDGE_COPY) == EDGE_IDENTITY && from.natural > to->natural;
+            bool widens = edge->transfer == EDGE_IDENTITY && from.natural > to->natural;
             if (widens) to->natural = from.natural;
             if (gained || widens) graph_mark(l, edge->user, gained);
         }

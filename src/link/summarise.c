@@ -82,11 +82,12 @@ static Ref filled_part(const Func *f, Ref r) {
 
 static Vertex describe(const Summariser *s, Ref r) {
     const Func *f = s->f;
-    Vertex vertex = {level_of(s->demand[r])};
+    Vertex vertex = {level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : DOUBTED};
     Op op = ir_op(f, r);
     if (op == OP_UNDEF || op == OP_GUARD) vertex.flags = FLOW_GARBAGE | FLOW_LEFTOVER;
+    if (op == OP_RESULT) vertex.refused = FLOW_OWN;
     if (op == OP_UNDEF || op == OP_GUARD || op == OP_PHI || is_probe_result(f, r)) return vertex;
-    vertex.flags = FLOW_MEANT;
+    vertex.flags = op == OP_RESULT ? FLOW_MEANT : FLOW_MEANT | FLOW_OWN;
     if (ir_bits(f, r) < 128) return vertex;
     Ref part = filled_part(f, r);
     vertex.natural = ir_is(f, part, 0) ? level_of(32) : level_of(MAX(ir_bits(f, part), 32));
@@ -165,7 +166,7 @@ static void add_returns(Summariser *s) {
     const Func *f = s->f;
     for (uint32_t place = 0; place < RESULT_PLACES; place++)
         if (!(s->report->unread_at_return >> s->abi->results[place].reg & 1))
-            s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT;
+            s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT | FLOW_OWN;
     VEC_EACH (block, &f->blocks)
         for (uint32_t place = 0; block->exit == EXIT_RETURN && place < RESULT_PLACES; place++) {
             if (ir_op(f, block->values.at[place]) == OP_UNDEF)
@@ -229,7 +230,8 @@ static void add_parameters(Summariser *s) {
     for (Ref r = 1; r < f->nodes.count; r++) {
         if (ir_op(f, r) != OP_PARAM || ir_input(f, r, 0) >= count) continue;
         s->vertex_of[r] = FIRST_PARAM + ir_input(f, r, 0);
-        s->flow.vertices.at[s->vertex_of[r]].demand = level_of(s->demand[r]);
+        s->flow.vertices.at[s->vertex_of[r]] =
+            (Vertex){level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : DOUBTED};
     }
     /* Arguments that stay in memory are loaded, and no parameter node shows it. */
     for (uint32_t word = 0; s->report->arguments_escape >= 0 && word < s->flow.stack_words; word++)

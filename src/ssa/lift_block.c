@@ -7,12 +7,19 @@ static RegisterMask register_bit(uint32_t reg) { return (RegisterMask)1 << reg; 
 static void log_step(Ssa *s, Step step) { VEC_PUSH(s->f->arena, &s->block->log, step); }
 
 void ssa_at(Ssa *s, Origin origin) { s->origin = origin; }
-uint64_t ssa_unread(const Ssa *s) { return s->state.unread; }
+Unread ssa_unread(const Ssa *s) { return s->state.unread; }
+
+static void change_unread(Ssa *s, uint64_t touched, Unread unread) {
+    s->state.unread.on_some_path = (s->state.unread.on_some_path & ~touched) | unread.on_some_path;
+    s->state.unread.on_every_path = (s->state.unread.on_every_path & ~touched) | unread.on_every_path;
+}
 
 void ssa_mark_read(Ssa *s, uint64_t registers) {
-    s->state.unread &= ~registers;
+    change_unread(s, registers, (Unread){0});
     s->block->touched |= registers;
 }
+
+void ssa_mark_doubtful(Ssa *s, uint64_t registers) { s->state.unread.on_every_path &= ~registers; }
 
 static Ref held(Ssa *s, uint32_t reg) {
     Ref value = s->state.registers[reg];
@@ -38,7 +45,7 @@ void ssa_set(Ssa *s, uint32_t reg, Ref value) {
     s->seen |= register_bit(reg);
     s->block->written |= register_bit(reg);
     ssa_mark_read(s, (uint64_t)register_bit(reg));
-    if (value) s->state.unread |= (uint64_t)register_bit(reg);
+    if (value) change_unread(s, 0, (Unread){(uint64_t)register_bit(reg), (uint64_t)register_bit(reg)});
 }
 
 /* Whether a call must be a new node: the front end may have looked through the old one at an address. */
@@ -259,7 +266,7 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     s->source->lift(s->source->context, s, block);
     b->code.exit_origin = s->origin;
     b->code.origin = b->code.statements.count ? b->code.statements.at[0].origin : s->origin;
-    b->left_unread = s->state.unread & b->touched;
+    b->left_unread = (Unread){s->state.unread.on_some_path & b->touched, s->state.unread.on_every_path & b->touched};
 }
 
 static bool replay_step(Ssa *s, const Step *step) {
@@ -279,6 +286,6 @@ bool ssa_replay_block(Ssa *s, uint32_t block) {
         if (!replay_step(s, step)) return false;
     for (uint32_t r = 0; b->written >> r; r++)
         if (b->written & register_bit(r)) s->state.registers[r] = b->out.registers[r];
-    s->state.unread = (s->state.unread & ~b->touched) | b->left_unread;
+    change_unread(s, b->touched, b->left_unread);
     return true;
 }

@@ -75,8 +75,12 @@ void ssa_forget(Ssa *s, Ref address, uint32_t size); /* that stack no longer hol
 
 /* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
  * a callee or the caller. It is a hint, and a change in it does not make the block run again. */
-uint64_t ssa_unread(const Ssa *s);
+typedef struct {
+    uint64_t on_some_path, on_every_path;
+} Unread;
+Unread ssa_unread(const Ssa *s);
 void ssa_mark_read(Ssa *s, uint64_t registers);
+void ssa_mark_doubtful(Ssa *s, uint64_t registers); /* just set; they count as unread on some path only */
 
 /* Each run ends with one of these; with none, the block stops. Targets are source blocks, and must be successors. */
 void ssa_jump(Ssa *s, uint32_t target);

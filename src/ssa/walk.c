@@ -69,7 +69,8 @@ static bool merge_edges(Ssa *s, uint32_t block, bool back_edges) {
         for (uint32_t r = 0; r < s->source->register_count; r++)
             if (registers[r] != other->registers[r] && !is_own_phi(&m, registers[r])) add_phi(&m, (int32_t)r, 0);
         cells_compare(&s->space, s->state.cells, other->cells);
-        s->state.unread |= other->unread;
+        s->state.unread.on_some_path |= other->unread.on_some_path;
+        s->state.unread.on_every_path &= other->unread.on_every_path;
     }
     cells_take_differences(&s->space, s->state.cells, is_settled, add_phi, &m);
     return m.changed;

@@ -13,7 +13,7 @@ enum { DYNAMIC_STACK = -(3 << 29) };
 typedef struct {
     Ref *registers;
     Cells cells;
-    uint64_t unread;
+    Unread unread;
 } State;
 
 /* What a block did with the state. Playing the log against another state shows whether it would lift the same. */
@@ -39,7 +39,8 @@ typedef struct {
     State in, out;       /* `in` is kept for loop headers only */
     VEC(Step) log;
     RegisterMask written;
-    uint64_t touched, left_unread;
+    uint64_t touched;
+    Unread left_unread;
     Block code; /* its `succs` and cases name source blocks */
     VEC(Warning) warnings;
     bool lifted;

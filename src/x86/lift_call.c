@@ -126,6 +126,8 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     for (uint32_t i = 0; i < signature->result_count; i++) {
         const Slot *slot = &signature->results[i];
         lift_write_slot(fl, slot, ir_result(f, slot->bits, node, i));
+        /* A result may be meant for our own caller, but was not set for the next callee. */
+        ssa_mark_doubtful(l->ssa, bit_at(slot->reg));
     }
     if (is_tail) return;
     uint32_t pops = shape                         ? shape->pops

@@ -63,28 +63,22 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
     return seen.copied && released ? MAX(words, released) : words;
 }
 
-static bool is_left_by_call(const Func *f, Ref value, const Slot *slot) {
-    if (ir_op(f, value) != OP_RESULT) return false;
-    const Signature *signature = ir_call_of(f, ir_input(f, value, 0))->signature;
-    return signature && signature->results[ir_input(f, value, 2)].reg == slot->reg;
-}
-
 static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *probe, bool is_private) {
     const Abi *abi = fl->abi;
     Func *f = fl->l.f;
-    uint64_t unread = ssa_unread(fl->l.ssa);
+    uint64_t unread = ssa_unread(fl->l.ssa).on_every_path;
     uint32_t vectors = abi->vector_count;
     if (vectors && unread >> R_AX & 1) {
         Ref count = ir_resize(f, 8, ssa_get(fl->l.ssa, R_AX));
         probe->variadic = ir_is_const(f, count) && ir_value(f, count) <= vectors;
-        if (probe->variadic && !is_private) vectors = (uint32_t)ir_value(f, count);
+        if (probe->variadic) vectors = (uint32_t)ir_value(f, count);
     }
     for (uint32_t i = 0; i < (is_private ? abi->param_count : abi->integer_count + vectors); i++) {
         Slot slot = lift_probe_slot(fl, abi->params[i]);
         Ref value = ssa_get(fl->l.ssa, slot.reg);
         if (ir_op(f, value) == OP_UNDEF || lift_is_bookkeeping(fl, value)) continue;
-        bool counted = probe->variadic && slot.kind == SLOT_VECTOR && !is_private;
-        slot.deliberate = counted || (unread >> slot.reg & 1 && !is_left_by_call(f, value, &slot));
+        bool counted = probe->variadic && slot.kind == SLOT_VECTOR && i < abi->integer_count + vectors;
+        slot.deliberate = counted || unread >> slot.reg & 1;
         VEC_PUSH(f->arena, params, slot);
     }
 }
@@ -108,7 +102,8 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     SlotVec params = {0}, results = {0};
     VEC_RESERVE(a, &params, 8);
     VEC_RESERVE(a, &results, RESULT_PLACES);
-    bool registers_full = !abi->integer_count || ssa_unread(fl->l.ssa) >> abi->params[abi->integer_count - 1].reg & 1;
+    bool registers_full =
+        !abi->integer_count || ssa_unread(fl->l.ssa).on_every_path >> abi->params[abi->integer_count - 1].reg & 1;
     add_register_params(fl, &params, probe, shape && fl->probing);
     uint32_t words = stack_words(fl, arguments, is_tail, registers_full);
     for (uint32_t i = 0; i < words; i++)

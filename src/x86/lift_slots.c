@@ -78,7 +78,7 @@ void lift_return(FunctionLifter *fl) {
     Func *f = fl->l.f;
     Ref values[MOST_RESULTS];
     uint32_t count = fl->probing ? RESULT_PLACES : f->signature->result_count;
-    fl->unread_at_return |= ssa_unread(fl->l.ssa);
+    fl->unread_at_return |= ssa_unread(fl->l.ssa).on_some_path;
     for (uint32_t i = 0; i < count; i++) {
         Slot slot = fl->probing ? lift_probe_slot(fl, fl->abi->results[i]) : f->signature->results[i];
         bool untouched = fl->probing && !(fl->shape->clobbers >> slot.reg & 1) && !is_x87(&slot);

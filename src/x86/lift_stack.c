@@ -42,7 +42,7 @@ static bool mentions_stack(const Func *f, Ref r, Ref base, unsigned lookahead) {
 static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref unallocated) {
     Func *f = fl->l.f;
     Ssa *s = fl->l.ssa;
-    uint64_t unread = ssa_unread(s), slack = alignment > STACK_ALIGNMENT ? alignment - 1 : 0;
+    uint64_t unread = ssa_unread(s).on_every_path, slack = alignment > STACK_ALIGNMENT ? alignment - 1 : 0;
     Ref block = ssa_alloca(s, ir_with(f, OP_ADD, size, slack));
     block = ir_with(f, OP_AND, ir_with(f, OP_ADD, block, slack), ~slack);
     for (Register reg = R_AX; reg < (fl->l.word == 8 ? R_XMM0 : R_8); reg++)
