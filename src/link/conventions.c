@@ -40,7 +40,7 @@ static void mark_parameters(Linker *l, const Linked *function) {
 
         param->flags |= is_unset ? FLOW_GARBAGE : result == RESULT_FLOAT ? 0 : FLOW_MEANT;
         if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= FLOW_UNTOUCHED;
-        param->threshold = is_unset ? FIRM : result != RESULT_PLACES ? FOUND : DOUBTED;
+        param->ignored = is_unset ? FOUND | RELAYED : result != RESULT_PLACES ? RELAYED : 0;
     }
 }
 
@@ -73,7 +73,7 @@ static void rule_out_results(Linker *l, bool hopeful) {
                 if (result->ruled_out || result->demand || seems_meant(l, function, place, hopeful)) continue;
                 /* An optional value is set on some paths only, and may still come through a chain of callers. */
                 result->ruled_out = true;
-                result->threshold = result->flags & FLOW_MEANT ? DOUBTED : FIRM;
+                result->ignored = result->flags & FLOW_MEANT ? FOUND : FOUND | RELAYED;
                 graph_mark(l, function->first + FIRST_RESULT + place, FLOW_GARBAGE);
             }
     }

@@ -26,19 +26,19 @@ typedef enum {
 
 /* Code does read registers that hold nothing: a callee reads an argument that only some calls pass, or a vector is
  * saved whole for the number at its low end. Such demand must not spread over the program, giving every function on
- * the way a parameter and a result. So demand has a strength, and unlikely parameters and results ask for more. */
+ * the way a parameter and a result. So demand has a kind, and unlikely parameters and results ignore the weak kinds. */
 typedef enum {
-    DOUBTED, /* for a result that the function shows no sign of giving */
-    FOUND,   /* for an argument that the caller was not seen to set */
-    FIRM,    /* something computes with it */
+    FIRM = 1,    /* something computes with it */
+    FOUND = 2,   /* for an argument that the caller was not seen to set */
+    RELAYED = 4, /* through a result that was ruled out */
 } Conviction;
 
 typedef struct {
-    Level demand;                  /* how much of it is needed */
-    Level natural;                 /* of a vector register, how much the code filled */
-    uint8_t flags, refused;        /* FlowFlags that it has, and that it does not take from its sources */
-    bool ruled_out;                /* a result that the function shows no sign of giving on every path */
-    uint8_t conviction, threshold; /* of the demand on it, and the least that it accepts */
+    Level demand;                /* how much of it is needed */
+    Level natural;               /* of a vector register, how much the code filled */
+    uint8_t flags, refused;      /* FlowFlags that it has, and that it does not take from its sources */
+    bool ruled_out;              /* a result that the function shows no sign of giving on every path */
+    uint8_t conviction, ignored; /* the Convictions of the demand on it, and those that do not count */
 
 } Vertex;
 

@@ -71,11 +71,12 @@ void graph_join(Linker *l) {
     l->by_source = index_edges(l, false, &l->source_starts);
 }
 
-void graph_demand(Linker *l, uint32_t vertex, Level level, Conviction conviction) {
+void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction) {
     Vertex *v = &l->vertices.at[vertex];
-    if (!level || conviction < v->threshold || (level <= v->demand && conviction <= v->conviction)) return;
+    conviction &= ~v->ignored;
+    if (!level || !conviction || (level <= v->demand && !(conviction & ~v->conviction))) return;
     v->demand = MAX(v->demand, level);
-    v->conviction = MAX(v->conviction, conviction);
+    v->conviction |= conviction;
     VEC_PUSH(l->scratch, &l->work, vertex);
 }
 
@@ -85,8 +86,11 @@ void graph_spread_demand(Linker *l) {
         Vertex v = l->vertices.at[user];
         for (uint32_t i = l->user_starts[user]; i < l->user_starts[user + 1]; i++) {
             const Edge *edge = &l->edges.at[l->by_user[i]];
-            Conviction conviction = !(edge->transfer & EDGE_COPY) ? FIRM : v.ruled_out ? DOUBTED : v.conviction;
-            if (edge->transfer & EDGE_FOUND) conviction = MIN(conviction, FOUND);
+            unsigned conviction = !(edge->transfer & EDGE_COPY) ? FIRM
+                                  : v.ruled_out                 ? RELAYED
+                                  : v.conviction                ? v.conviction
+                                                                : FIRM;
+            if (edge->transfer & EDGE_FOUND) conviction = FOUND;
             graph_demand(l, edge->source, edge->transfer >> 4 * v.demand & 15, conviction);
         }
     }

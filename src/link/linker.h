@@ -49,7 +49,7 @@ static inline bool link_is_closed(const Linker *l, const Site *site) {
 
 /* graph.c */
 void graph_join(Linker *l); /* makes one graph of all, and indexes its edges */
-void graph_demand(Linker *l, uint32_t vertex, Level level, Conviction conviction); /* takes effect at the next spread */
+void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction); /* takes effect at the next spread */
 void graph_spread_demand(Linker *l);
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags);
 void graph_spread_flags(Linker *l);

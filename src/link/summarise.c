@@ -82,7 +82,7 @@ static Ref filled_part(const Func *f, Ref r) {
 
 static Vertex describe(const Summariser *s, Ref r) {
     const Func *f = s->f;
-    Vertex vertex = {level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : DOUBTED};
+    Vertex vertex = {level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : 0};
     Op op = ir_op(f, r);
     if (op == OP_UNDEF || op == OP_GUARD) vertex.flags = FLOW_GARBAGE | FLOW_LEFTOVER;
     if (op == OP_RESULT) vertex.refused = FLOW_OWN;
@@ -230,8 +230,7 @@ static void add_parameters(Summariser *s) {
     for (Ref r = 1; r < f->nodes.count; r++) {
         if (ir_op(f, r) != OP_PARAM || ir_input(f, r, 0) >= count) continue;
         s->vertex_of[r] = FIRST_PARAM + ir_input(f, r, 0);
-        s->flow.vertices.at[s->vertex_of[r]] =
-            (Vertex){level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : DOUBTED};
+        s->flow.vertices.at[s->vertex_of[r]] = (Vertex){level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : 0};
     }
     /* Arguments that stay in memory are loaded, and no parameter node shows it. */
     for (uint32_t word = 0; s->report->arguments_escape >= 0 && word < s->flow.stack_words; word++)

@@ -59,10 +59,11 @@ static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
     add_memory(s, reach.bounded ? MAX(low, 0) : 0, reach.bounded ? high : FRAME_TOP);
 }
 
-void frame_note_argument(Ssa *s, Ref call, uint32_t index, Ref address) {
+void frame_note_argument(Ssa *s, Ref call, uint32_t index, Ref address, bool result_used) {
     const SsaSource *source = s->source;
-    note_escape(s, ir_offset(s->f, address),
-                source->reach ? source->reach(source->context, call, index) : (ArgumentReach){0});
+    ArgumentReach reach = source->reach ? source->reach(source->context, call, index) : (ArgumentReach){0};
+    reach.bounded &= !(reach.returned && result_used);
+    note_escape(s, ir_offset(s->f, address), reach);
 }
 
 /* The offset from which all locals are memory, or 0. */
@@ -71,14 +72,14 @@ static int32_t open_from(const Ssa *s) {
     return i < s->memory.count && s->memory.at[i].low < 0 ? s->memory.at[i].low : 0;
 }
 
-static void note_use(Ssa *s, const PointerUseSite *use) {
+static void note_use(Ssa *s, const PointerUseSite *use, const uint32_t *use_counts) {
     int32_t offset = ir_offset(s->f, use->base);
     switch (use->kind) {
     case USE_LOAD:
     case USE_STORE:
         if (offset >= 0 || offset + (int32_t)use->size <= 0) add_memory(s, offset, offset + (int32_t)use->size);
         break;
-    case USE_ARGUMENT: frame_note_argument(s, use->user, use->index, use->base); break;
+    case USE_ARGUMENT: frame_note_argument(s, use->user, use->index, use->base, use_counts[use->user]); break;
     case USE_COMPARED: break;
     default: note_escape(s, offset, (ArgumentReach){.low = ir_may_go_backward(s->f, use) ? -1 : 0});
     }
@@ -167,11 +168,12 @@ static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
 
 void frame_analyse(Ssa *s) {
     Func *f = s->f;
-    PointerUseVec uses = ir_pointer_uses(f, ir_count_uses(f, f->arena), f->arena);
+    const uint32_t *use_counts = ir_count_uses(f, f->arena);
+    PointerUseVec uses = ir_pointer_uses(f, use_counts, f->arena);
     /* After a longjmp, the code finds in the frame whatever was stored there last. */
     if (f->returns_twice) add_memory(s, FRAME_BOTTOM, 0);
     VEC_EACH (use, &uses)
-        if (ir_op(f, use->base) == OP_FRAME) note_use(s, use);
+        if (ir_op(f, use->base) == OP_FRAME) note_use(s, use, use_counts);
     VEC_EACH (use, &uses)
         if (ir_op(f, use->base) == OP_FRAME && use->kind == USE_COMPARED) note_comparison(s, ir_offset(f, use->base));
     int32_t floor = open_from(s) ? extend_downward(s) : FRAME_BOTTOM;

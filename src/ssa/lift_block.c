@@ -198,7 +198,8 @@ Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count
     Ref r = emit(s, n);
     s->global = (KnownGlobal){0};
     for (uint32_t i = 0; i < count; i++)
-        if (ir_op(f, arguments[i]) == OP_FRAME && ir_has_effect(f, r)) frame_note_argument(s, r, i, arguments[i]);
+        if (ir_op(f, arguments[i]) == OP_FRAME && ir_has_effect(f, r))
+            frame_note_argument(s, r, i, arguments[i], false);
     return r;
 }
 

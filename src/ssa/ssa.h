@@ -15,6 +15,7 @@ enum { SSA_MOST_REGISTERS = 96 };
 typedef struct {
     bool bounded;
     int32_t low, high;
+    bool returned; /* it is bounded only if the result of the call is not used */
 } ArgumentReach;
 
 typedef struct {

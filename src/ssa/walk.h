@@ -87,7 +87,7 @@ bool ssa_is_bookkeeping(const Ssa *s, Ref value);
 
 /* frame.c */
 bool frame_is_memory(const Ssa *s, int32_t offset, unsigned size);
-void frame_note_argument(Ssa *s, Ref call, uint32_t index, Ref address);
+void frame_note_argument(Ssa *s, Ref call, uint32_t index, Ref address, bool result_used);
 void frame_give_up(Ssa *s); /* all of it is memory */
 /* Finds what the assembled function does with frame addresses, grows `memory` to match, and sets f->frame. */
 void frame_analyse(Ssa *s);

@@ -158,11 +158,13 @@ ArgumentReach lift_reach(void *context, Ref call, uint32_t index) {
     Reach reach = signature->params[index].reach;
     const Prototype *prototype = signature->is_probe ? NULL : signature->prototype;
     PointerUse use = prototype && index < prototype->type->count ? prototype->uses[index] : (PointerUse){0};
-    if (use.length_in && !use.kept) {
+    bool let_go = !use.kept || use.only_returned;
+    if (use.bytes && let_go) return (ArgumentReach){true, 0, (int32_t)use.bytes, use.kept};
+    if (use.length_in && let_go) {
         uint32_t count;
         Ref length = ir_operands(f, call, &count)[use.length_in];
         if (ir_is_const(f, length) && ir_value(f, length) < LARGEST_REACH)
-            return (ArgumentReach){true, 0, (int32_t)ir_value(f, length)};
+            return (ArgumentReach){true, 0, (int32_t)ir_value(f, length), use.kept};
     }
     return (ArgumentReach){reach.bounded, reach.low, reach.high};
 }

@@ -18,6 +18,7 @@ def _operations_with(trait: str) -> set[str]:
 
 COMMUTATIVE = _operations_with("COMMUTES")
 COMPARISONS = _operations_with("COMPARES")
+ANY_WIDTH = _operations_with("FLOATING") | {"and", "or", "xor", "not", "select", "itof"}
 
 
 @dataclass(eq=False)
@@ -65,7 +66,7 @@ class Rule:
         """Whether it applies only up to 64 bits."""
         uses_bits = self.condition and any(term.name in ("zeros", "ones") for term in self.condition.walk())
         values = [*self.pattern.walk(), *self.result.walk()]
-        return bool(uses_bits) or any(term.kind in ("constant", "literal") for term in values)
+        return bool(uses_bits) or any(term.kind != "variable" and term.name not in ANY_WIDTH for term in values)
 
 
 def _infer(term: Term) -> None:
