@@ -223,6 +223,7 @@ static void add_memory(Assembly *a, const ZydisDecodedOperand *operand) {
 /* AT&T syntax gives the size of a memory operand in the mnemonic where no register shows it. */
 static const char *size_suffix(const Assembly *a) {
     const ZydisDecodedOperand *first = &a->operands[0];
+    if (a->decoded.meta.isa_ext != ZYDIS_ISA_EXT_BASE) return "";
     switch (a->decoded.meta.category) {
     case ZYDIS_CATEGORY_BINARY:
     case ZYDIS_CATEGORY_LOGICAL:
@@ -230,8 +231,8 @@ static const char *size_suffix(const Assembly *a) {
     case ZYDIS_CATEGORY_BITBYTE: break;
     default: return "";
     }
-    static const char *const suffixes[] = {"b", "w", "l", "q"};
-    return first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->size <= 64 ? suffixes[lift_size_index(first->size)] : "";
+    if (first->type != ZYDIS_OPERAND_TYPE_MEMORY) return "";
+    return first->size == 8 ? "b" : first->size == 16 ? "w" : first->size == 32 ? "l" : "q";
 }
 
 static void add_mnemonic(Assembly *a) {
