@@ -156,12 +156,13 @@ static bool settle_tail_calls(Discovery *d) {
                 atlas_marked(atlas, MARK_INNER, target))
                 continue;
             changed = true;
-            if (!atlas_marked(atlas, MARK_COVERED, target)) {
+            bool is_guess = !(atlas->functions.at[i].evidence & ~BY_GAP);
+            if (!is_guess && !atlas_marked(atlas, MARK_COVERED, target)) {
                 atlas_add(atlas, target, BY_JUMP);
                 continue;
             }
             atlas_demote(atlas, target);
-            if (atlas->functions.at[i].evidence == BY_GAP) atlas_demote(atlas, trace->shape.address);
+            if (is_guess) atlas_demote(atlas, trace->shape.address);
         }
     }
     return changed;

@@ -9,9 +9,6 @@ enum {
      * bytes, which no real one does, a function gets only a few outside its home. */
     STEPS_PER_BYTE = 8,
     FEW_FOREIGN_STEPS = 256,
-    /* In Tracer.verdicts; any other value is VERDICT_POPS + the number of bytes. */
-    VERDICT_DEAD_END = 1,
-    VERDICT_POPS = 2,
 };
 
 static uint32_t add_step(Tracer *t, uint32_t from, const Frame *frame) {
@@ -123,6 +120,7 @@ static bool only_padding_follows(Tracer *t, const Step *before, uint64_t address
 /* Compilers put the label of code that cannot be reached at the very end of the function. */
 static bool runs_off_the_end(Tracer *t, uint32_t from, const Frame *frame, uint64_t address, Transfer how) {
     const Step *before = &t->trail.steps.at[from];
+    if (how != BY_FALLING && map_get(&t->lessons.false_labels, address)) return true;
     if (!t->enclosed && how != BY_FALLING && tracer_at_home(t, address) && !is_marked(t, MARK_START, address))
         return address > before->insn.address &&
                idiom_skip_padding(code_at(t, address), t->atlas->image->word, false) > address &&
@@ -170,7 +168,7 @@ static bool comes_back(Tracer *t, const CallSite *site) {
     const Step *step = &t->trail.steps.at[site->step];
     if (site->behaviour.traits & CALL_GIVES_PC) return true;
     if (site->behaviour.fate == NEVER_RETURNS) return false;
-    if (map_get(&t->verdicts, step->insn.address) == VERDICT_DEAD_END) return false;
+    if (map_get(&t->lessons.dead_ends, step->insn.address)) return false;
     if (site->behaviour.fate == RETURNS_IF_ZERO && slice_first_argument_is_set(&t->trail, site->step)) return false;
     return !only_padding_follows(t, step, insn_end(&step->insn));
 }
@@ -181,12 +179,12 @@ static void visit_call(Tracer *t, uint32_t index) {
                                                   : atlas_slot_target(t->atlas, slice_target_slot(&t->trail, index));
     CallSite site = {index, target, atlas_behaviour(t->atlas, target)};
     VEC_PUSH(t->arena, &t->calls, site);
-    uint32_t verdict = map_get(&t->verdicts, step->insn.address);
-    step->pops = verdict >= VERDICT_POPS ? (uint16_t)(verdict - VERDICT_POPS) : site.behaviour.pops;
+    uint32_t solved = map_get(&t->lessons.pops, step->insn.address);
+    step->pops = solved ? (uint16_t)(solved - 1) : site.behaviour.pops;
     step->traits = site.behaviour.traits;
     step->insn.writes |= site.behaviour.thunk;
     step->end = END_STOP;
-    if (!t->enclosed) {
+    if (!t->enclosed && !atlas_extent(t->atlas, step->insn.address)) {
         uint64_t resumes = idiom_skip_padding(code_at(t, insn_end(&step->insn)), t->atlas->image->word, false);
         if (resumes % FUNCTION_ALIGNMENT == 0) step->traits |= CALL_BEFORE_SEAM;
     }
@@ -243,22 +241,6 @@ static void explore(Tracer *t) {
     }
 }
 
-/* Records what the balance of the stack shows, and says whether that is news. */
-static bool learn_from_stack(Tracer *t) {
-    bool in_doubt = t->unbalanced;
-    VEC_EACH (site, &t->calls) in_doubt |= site->behaviour.traits & CALL_POPS_UNKNOWN;
-    if (!in_doubt) return false;
-    Balance balance = frame_balance(&t->trail, t->enclosed);
-    VEC_EACH (site, &t->calls) {
-        const Step *step = &t->trail.steps.at[site->step];
-        if (balance.changed_pops && step->traits & CALL_POPS_UNKNOWN && step->next != NO_STEP)
-            map_put(t->arena, &t->verdicts, step->insn.address, VERDICT_POPS + step->pops);
-    }
-    VEC_EACH (index, &balance.dead_ends)
-        map_put(t->arena, &t->verdicts, t->trail.steps.at[*index].insn.address, VERDICT_DEAD_END);
-    return balance.changed_pops || balance.dead_ends.count;
-}
-
 typedef struct {
     Tracer start;
     Arena *keep;
@@ -274,11 +256,11 @@ static void run_passes(void *context) {
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
         explore(&t);
-        if (pass == MOST_PASSES || !learn_from_stack(&t)) {
+        if (pass == MOST_PASSES || !tracer_learn(&t)) {
             job->result = tracer_finish(&t, job->keep);
             return;
         }
-        job->start.verdicts = t.verdicts;
+        job->start.lessons = t.lessons;
     }
 }
 

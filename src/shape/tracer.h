@@ -9,7 +9,7 @@
  * A function that runs out of budget gets a single END_UNRESOLVED block. */
 Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, bool probing);
 
-/* The rest is shared by the three files of the tracer. */
+/* The rest is shared by the files of the tracer. */
 
 typedef struct {
     uint32_t step;
@@ -26,6 +26,13 @@ typedef struct {
     Behaviour behaviour;
 } CallSite;
 
+/* What earlier passes over the function showed, by address. */
+typedef struct {
+    Map pops;         /* call -> 1 + the bytes that it pops */
+    Map dead_ends;    /* calls that do not come back */
+    Map false_labels; /* jump targets that lie at the end of the function, where no code of its own is */
+} Lessons;
+
 typedef struct {
     const Atlas *atlas;
     Arena *arena;
@@ -33,7 +40,7 @@ typedef struct {
     uint64_t entry, limit; /* its home: what lies between may be its own without more evidence */
     bool enclosed;         /* the limit is the end of its extent, rather than the next function found so far */
     bool probing;
-    Map verdicts; /* address of a call -> what the balance of the stack showed in an earlier pass */
+    Lessons lessons;
 
     Trail trail;
     Map step_at; /* address -> index + 1 */
@@ -60,6 +67,9 @@ uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);
 
 /* indirect.c: finds or updates the targets of one jump. Labels are looked for only once the tables are `settled`. */
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
+
+/* lessons.c: looks over a finished trail, and says whether it learnt something that calls for another pass. */
+bool tracer_learn(Tracer *t);
 
 /* blocks.c: turns the finished trail into blocks. */
 Trace *tracer_finish(Tracer *t, Arena *keep);

@@ -23,6 +23,11 @@ StackPlace frame_operand(const Frame *frame, const Insn *insn) {
     return moved(place_in(frame, insn_register(insn->base)), insn->displacement);
 }
 
+bool frame_is_misaligned(const Frame *frame, unsigned word) {
+    /* Much i386 code promises only four bytes. */
+    return word == 8 && frame->top.origin == ORIGIN_ENTRY && ((uint32_t)frame->top.offset + word) % CALL_ALIGNMENT;
+}
+
 /* The stack address that the instruction leaves in its first operand. */
 static StackPlace computed_place(const Frame *frame, const Insn *insn) {
     StackPlace old = place_in(frame, operand_register(insn, 0));

@@ -8,6 +8,9 @@ static inline bool same_place(StackPlace x, StackPlace y) { return x.origin == y
 /* Whether the return address is on top of the stack, as a tail call needs. */
 static inline bool frame_is_empty(const Frame *frame) { return same_place(frame->top, frame_on_entry().top); }
 
+/* Whether the stack is known to be out of the alignment that the platform promises at a call. */
+bool frame_is_misaligned(const Frame *frame, unsigned word);
+
 /* The frame after step `index`, given the one before it. */
 Frame frame_after(const Trail *trail, uint32_t index, Frame before);
 

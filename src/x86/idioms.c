@@ -131,9 +131,10 @@ void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *cont
                 found(context, code.address + i + 4 + (uint64_t)number);
             continue;
         }
-        /* lea disp32(%reg), or mov, add or lea of disp32(%reg, %index) */
+        /* lea disp32(%reg), or mov, add, lea, call or jmp of disp32(%reg, %index) */
         uint8_t opcode = code.bytes[i - 3];
-        bool indexed = (before & 0xc7) == 0x84 && (opcode == 0x8b || opcode == 0x03 || opcode == OPCODE_LEA);
+        bool indexed =
+            (before & 0xc7) == 0x84 && (opcode == 0x8b || opcode == 0x03 || opcode == 0xff || opcode == OPCODE_LEA);
         if (image->got && (indexed || (before == OPCODE_LEA && (last & 0xc0) == 0x80)))
             found(context, (uint32_t)(image->got + (uint64_t)number));
     }

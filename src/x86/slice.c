@@ -9,6 +9,7 @@ enum {
     MOST_DEFINITIONS = 8,
     DEEPEST = 10,     /* definitions that one expression is followed through */
     GUARD_REACH = 48, /* steps between a bounds check and the load that it guards */
+    LONGEST_COPY_CHAIN = 4,
     LARGEST_TABLE = 1 << 20,
 };
 
@@ -301,9 +302,22 @@ uint64_t slice_target_slot(Trail *trail, uint32_t step) {
     return is_constant(&base) && (uint32_t)base.constant == image->got ? slot : 0;
 }
 
+/* Whether straight-line code leads from one step to the other with nothing that could write a slot through a pointer.
+ */
+static bool is_undisturbed(const Trail *trail, uint32_t from, uint32_t to) {
+    for (unsigned walked = 0; walked < GUARD_REACH && (to = only_way_in(trail, to)) != NO_STEP; walked++) {
+        const Step *step = &trail->steps.at[to];
+        if (to == from) return true;
+        if (step->insn.flow == FLOW_CALL || (stores(&step->insn) && location_of(step, 0).kind != IN_SLOT)) break;
+    }
+    return false;
+}
+
 static bool is_set(Trail *trail, Location location, uint32_t at, unsigned depth) {
     if (!depth || (location.kind != IN_REGISTER && location.kind != IN_SLOT)) return false;
     Definitions found = find_definitions(trail, location, at, MOST_DEFINITIONS);
+    bool is_variable = location.kind == IN_SLOT && !same_place(location.slot, trail->steps.at[at].frame.top);
+    if (is_variable && (found.count != 1 || !is_undisturbed(trail, found.steps[0], at))) return false;
     for (unsigned i = 0; i < found.count && !found.partial; i++) {
         const Step *step = &trail->steps.at[found.steps[i]];
         const Insn *insn = &step->insn;
@@ -314,8 +328,7 @@ static bool is_set(Trail *trail, Location location, uint32_t at, unsigned depth)
             return false;
         } else if (insn->operands[!pushes].kind == OPERAND_IMMEDIATE) {
             if (!(uint32_t)insn->immediate) return false;
-        } else if (location_of(step, !pushes).kind != IN_REGISTER ||
-                   !is_set(trail, location_of(step, !pushes), found.steps[i], depth - 1)) {
+        } else if (!is_set(trail, location_of(step, !pushes), found.steps[i], depth - 1)) {
             return false;
         }
     }
@@ -324,5 +337,5 @@ static bool is_set(Trail *trail, Location location, uint32_t at, unsigned depth)
 
 bool slice_first_argument_is_set(Trail *trail, uint32_t call) {
     Location first = trail->image->word == 8 ? in_register(R_DI) : in_slot(trail->steps.at[call].frame.top);
-    return is_set(trail, first, call, 3);
+    return is_set(trail, first, call, LONGEST_COPY_CHAIN);
 }
