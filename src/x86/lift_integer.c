@@ -73,6 +73,24 @@ static void step(Lifter *l, Op op) {
     lift_update_flags(l, &flags);
 }
 
+/* On i386 a carry out of the lower halves makes this the upper half of one 64-bit operation. Gives that, or 0. */
+static Ref upper_half_of_sum(Lifter *l, Op op, Ref x, Ref y, Ref carry) {
+    Func *f = l->f;
+    Node test = ir_node(f, carry);
+    if (l->word != 4 || width(l) != 32 || test.op != OP_ULT || ir_bits(f, test.in[0]) != 32) return 0;
+    Ref low_x = test.in[0], low_y = test.in[1];
+    if (op == OP_ADD) {
+        if (ir_op(f, test.in[0]) != OP_ADD) return 0;
+        low_x = test.in[1];
+        low_y = ir_binary(f, OP_SUB, test.in[0], low_x);
+        if (ir_op(f, low_y) == OP_SUB) return 0;
+    } else if (ir_is_const(f, y)) {
+        return 0; /* more often `x -= a < b` */
+    }
+    Ref wide_x = ir_concat(f, x, low_x);
+    return ir_extract(f, 32, ir_binary(f, op, wide_x, ir_concat(f, y, low_y)), 32);
+}
+
 static void sum_with_carry(Lifter *l, Op op) {
     Func *f = l->f;
     Ref carry = ssa_get(l->ssa, R_IF_BELOW), wide_carry = ir_convert(f, OP_ZEXT, width(l), carry);
@@ -81,7 +99,8 @@ static void sum_with_carry(Lifter *l, Op op) {
     Ref x = is_mask     ? y
             : is_locked ? lift_atomic(l, op, lift_address(l), ir_binary(f, OP_ADD, y, wide_carry))
                         : lift_read(l, 0);
-    Ref result = ir_binary(f, op, ir_binary(f, op, x, y), wide_carry);
+    Ref result = lift_needs(l, CF) && op == OP_ADD ? 0 : upper_half_of_sum(l, op, x, y, carry);
+    if (!result) result = ir_binary(f, op, ir_binary(f, op, x, y), wide_carry);
     if (!is_locked) lift_write(l, 0, result);
     Flags flags = lift_carried_flags(l, op, x, y, carry, result);
     lift_update_flags(l, &flags);
