@@ -367,8 +367,32 @@ void lift_as_assembly(Lifter *l) {
     if (gives_flags) lift_unpack_flags(l, flags, ir_result(l->f, 8 * l->word, call, a.result_count - 1));
 }
 
+/* The program's stack is not the one that the assembly runs on, so the selector goes through a register. */
+static void move_selector(Lifter *l, bool is_push) {
+    static const IntrinsicOperand selector = {32, "uint32_t", .constraint = "r"};
+    const char *segment = ZydisRegisterGetString(l->insn->operands[0].reg);
+    Intrinsic *move = NEW(l->f->arena, Intrinsic, 1);
+    *move = (Intrinsic){
+        .name = "mov",
+        .assembly = arena_format(l->f->arena, is_push ? "mov %%%%%s, %%0" : "mov %%0, %%%%%s", segment),
+        .params = &selector,
+        .results = &selector,
+        .param_count = !is_push,
+        .result_count = is_push,
+        .has_effects = true,
+    };
+    unsigned bits = l->insn->operand_bits;
+    if (is_push)
+        lift_push(l, ir_resize(l->f, bits, lift_call_intrinsic(l, move, NULL)));
+    else
+        ssa_intrinsic(l->ssa, move, (Ref[]){ir_resize(l->f, 32, lift_pop(l, bits))});
+}
+
 void lift_unknown(Lifter *l) {
-    lift_as_assembly(l);
+    if (l->insn->mnemonic == ZYDIS_MNEMONIC_PUSH || l->insn->mnemonic == ZYDIS_MNEMONIC_POP)
+        move_selector(l, l->insn->mnemonic == ZYDIS_MNEMONIC_PUSH);
+    else
+        lift_as_assembly(l);
     const char *name = ZydisMnemonicGetString(l->insn->mnemonic);
     ssa_warn(l->ssa, WARN_UNKNOWN_INSTRUCTION, arena_format(l->f->arena, "%s is kept as inline assembly", name));
 }
