@@ -45,6 +45,7 @@ typedef struct {
     uint32_t alignment; /* 0 if nothing can depend on it */
     uint32_t lead;      /* bytes of padding before it that give it its original address modulo `alignment` */
     bool is_struct, is_constant, is_thread;
+    bool is_symbol;   /* it is exactly one of the file's symbols */
     bool is_external; /* another module or the C run-time defines it */
 } DataObject;
 

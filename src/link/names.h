@@ -1,7 +1,7 @@
 /* names.h: C identifiers for the file's symbols, whatever bytes those hold.
  * Memory: the names live in the arena. Fails: raises ERR_BUDGET. */
 #pragma once
-#include "facts/facts.h"
+#include "facts/data.h"
 #include "load/image.h"
 
 /* Sets the name of each of facts->functions: its symbol's, `main`, or one made from its address. */
@@ -22,3 +22,4 @@ const char *namer_claim(Namer *namer, const char *wanted, NameKind kind);
 
 /* The symbol under which other modules know what is at `address`, or NULL. Further ones are its aliases. */
 const Symbol *names_export(const Image *image, uint64_t address, bool is_thread);
+bool names_is_export(const Symbol *symbol); /* and is not one that the linker or the start-up code will define again */

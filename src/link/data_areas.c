@@ -1,0 +1,195 @@
+/* What the file itself says of its data: sections, symbols, jump tables and relocations. */
+#include "link/data_layout.h"
+
+enum { LARGEST_AREA = 0x7fff0000, LARGEST_ALIGNMENT = 4096 };
+
+static int compare_extents(const void *left, const void *right) {
+    const Extent *x = left, *y = right;
+    return x->place != y->place ? COMPARE(x->place, y->place) : COMPARE(x->end, y->end);
+}
+
+static int compare_areas(const void *x, const void *y) {
+    return COMPARE(((const Area *)x)->place, ((const Area *)y)->place);
+}
+
+static int compare_regions(const void *left, const void *right) {
+    const Region *x = left, *y = right;
+    if (x->place != y->place) return COMPARE(x->place, y->place);
+    if (x->end != y->end) return COMPARE(y->end, x->end);
+    return x->kind != y->kind ? COMPARE(y->kind, x->kind) : COMPARE(x->symbol, y->symbol);
+}
+
+static int compare_pointers(const void *left, const void *right) {
+    const DataPointer *x = left, *y = right;
+    if (x->place != y->place) return COMPARE(x->place, y->place);
+    if (x->anchor != y->anchor) return COMPARE(x->anchor, y->anchor);
+    return x->offset != y->offset ? COMPARE(x->offset, y->offset) : COMPARE(x->kind, y->kind);
+}
+
+void layout_sort_extents(ExtentVec *extents) { VEC_SORT(extents, compare_extents); }
+
+void layout_sort_regions(Layout *l) {
+    VEC_SORT(&l->regions, compare_regions);
+    uint32_t kept = 0;
+    VEC_EACH (region, &l->regions)
+        if (!kept || region->place >= l->regions.at[kept - 1].end) l->regions.at[kept++] = *region;
+    l->regions.count = kept;
+}
+
+const Area *layout_area(const Layout *l, uint64_t place) {
+    uint32_t i = FIRST_AT_LEAST(&l->areas, end, place + 1);
+    return i < l->areas.count && l->areas.at[i].place <= place ? &l->areas.at[i] : NULL;
+}
+
+const Region *layout_region(const Layout *l, uint64_t place) {
+    uint32_t i = FIRST_AT_LEAST(&l->regions, end, place + 1);
+    return i < l->regions.count && l->regions.at[i].place <= place ? &l->regions.at[i] : NULL;
+}
+
+const uint8_t *layout_bytes(const Layout *l, const Area *area, uint64_t place, uint64_t *stored) {
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes(l->image, area->source + (place - area->place), &available);
+    *stored = bytes && place < area->zeroed ? MIN(available, area->zeroed - place) : 0;
+    return bytes;
+}
+
+static uint32_t usable_alignment(uint64_t alignment) {
+    return is_power_of_two(alignment) ? (uint32_t)MIN(alignment, LARGEST_ALIGNMENT) : 16;
+}
+
+static void add_area(Layout *l, Area area) {
+    if (area.end - area.place > LARGEST_AREA) err_raise(ERR_BUDGET, "a data section is larger than 2 GiB");
+    if (area.end > area.place) VEC_PUSH(l->arena, &l->areas, area);
+}
+
+static void add_sections(Layout *l) {
+    const Section *previous = NULL;
+    VEC_EACH (section, &l->image->sections) {
+        uint64_t place = section->address, end = place + section->size;
+        Area area = {place, end, end, place, usable_alignment(section->alignment), "data"};
+        bool follows_data = previous && previous->role == SECTION_DATA && previous->size &&
+                            place - VEC_LAST(&l->areas).end < LARGEST_ALIGNMENT &&
+                            end - VEC_LAST(&l->areas).place <= LARGEST_AREA;
+        previous = section;
+        if (section->role == SECTION_ZEROED && follows_data) {
+            /* A pointer just past one, or biased back from the other, may make them one object. */
+            Area *joined = &VEC_LAST(&l->areas);
+            joined->end = end;
+            joined->alignment = MAX(joined->alignment, area.alignment);
+            continue;
+        }
+        if (section->role == SECTION_ZEROED) area.zeroed = place;
+        area.is_got = section->role == SECTION_GOT;
+        area.is_constant = area.is_got || section->role == SECTION_CONSTANT;
+        if (area.is_constant) area.name = "rodata";
+        if (area.is_constant || section->role == SECTION_DATA || section->role == SECTION_ZEROED) add_area(l, area);
+    }
+    const ThreadBlock *block = &l->image->thread_block;
+    add_area(l, (Area){THREAD_PLACES, THREAD_PLACES + block->size, THREAD_PLACES + MIN(block->stored, block->size),
+                       block->address, usable_alignment(block->alignment), "tls"});
+}
+
+static ExtentVec code_extents(Layout *l) {
+    ExtentVec blocks = {0};
+    VEC_EACH (function, &l->facts->functions)
+        for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
+            const CodeBlock *block = &function->shape->blocks.at[i];
+            if (block->size) VEC_PUSH(l->arena, &blocks, (Extent){block->address, block->address + block->size});
+        }
+    layout_sort_extents(&blocks);
+    return blocks;
+}
+
+typedef struct {
+    ExtentVec blocks; /* found when first needed */
+    Map seen;
+    VEC(Area) gaps;
+} CodeSearch;
+
+/* An address in a code section that is no function is a label, or data in a gap between functions. */
+static void note_code_address(Layout *l, CodeSearch *search, uint64_t address) {
+    const Section *section = image_section(l->image, address);
+    if (!section || section->role != SECTION_CODE || map_get(&l->facts->function_index, address)) return;
+    if (!search->blocks.count) search->blocks = code_extents(l);
+    uint32_t next = FIRST_AT_LEAST(&search->blocks, place, address + 1);
+    Extent before = next ? search->blocks.at[next - 1] : (Extent){0};
+    if (address < before.end) {
+        if (address == before.place) VEC_PUSH(l->arena, &l->labels, address);
+        return;
+    }
+    uint64_t place = MAX(before.end, section->address), end = section->address + section->size;
+    if (next < search->blocks.count) end = MIN(end, search->blocks.at[next].place);
+    if (map_get(&search->seen, place) || end - place > LARGEST_AREA) return;
+    map_put(l->arena, &search->seen, place, 1);
+    VEC_PUSH(l->arena, &search->gaps, (Area){place, end, end, place, 32, "rodata", .is_constant = true});
+}
+
+static void add_data_in_code(Layout *l, const Summary *summaries) {
+    CodeSearch search = {0};
+    for (uint32_t i = 0; i < l->facts->functions.count && l->facts->functions.at[i].shape; i++)
+        VEC_EACH (use, &summaries[i].data_uses) note_code_address(l, &search, layout_anchor(l, use));
+    VEC_EACH (pointer, &l->data->pointers)
+        if (pointer->kind != POINTER_DECLINED) note_code_address(l, &search, pointer->anchor);
+    VEC_EACH (gap, &search.gaps) add_area(l, *gap);
+    VEC_SORT(&l->areas, compare_areas);
+}
+
+static void add_pointer(Layout *l, DataPointer pointer) {
+    const ThreadBlock *block = &l->image->thread_block;
+    if (pointer.place - block->address < block->stored) pointer.place += THREAD_PLACES - block->address;
+    const Area *area = layout_area(l, pointer.place);
+    if (area && area->end - pointer.place >= l->image->word) VEC_PUSH(l->arena, &l->data->pointers, pointer);
+}
+
+static void add_pointers(Layout *l) {
+    VEC_EACH (reloc, &l->image->relocs) {
+        PointerKind kind = reloc->kind == RELOC_ADDRESS ? POINTER_ADDRESS
+                           : reloc->kind == RELOC_IFUNC ? POINTER_IFUNC
+                                                        : POINTER_UNKNOWN;
+        DataPointer pointer = {reloc->place, reloc->target, reloc->addend, kind};
+        if (!pointer.anchor) pointer = (DataPointer){reloc->place, (uint64_t)reloc->addend, 0, kind};
+        add_pointer(l, pointer);
+    }
+    if (l->facts->addresses)
+        VEC_EACH (word, &l->facts->addresses->words) add_pointer(l, *word);
+    DataPointerVec *pointers = &l->data->pointers;
+    VEC_SORT(pointers, compare_pointers);
+    uint32_t kept = 0;
+    uint64_t free_from = 0;
+    VEC_EACH (pointer, pointers) {
+        if (pointer->place < free_from) continue;
+        if (pointer->kind != POINTER_DECLINED) free_from = pointer->place + l->image->word;
+        pointers->at[kept++] = *pointer;
+    }
+    pointers->count = kept;
+}
+
+static void add_region(Layout *l, uint64_t place, uint64_t size, RegionKind kind, const Symbol *symbol) {
+    const Area *area = layout_area(l, place);
+    if (area && size && size <= area->end - place)
+        VEC_PUSH(l->arena, &l->regions, (Region){place, place + size, kind, symbol});
+}
+
+static void add_regions(Layout *l) {
+    VEC_EACH (symbol, &l->image->symbols) {
+        bool is_thread = symbol->kind == SYMBOL_THREAD_DATA, exported = names_is_export(symbol);
+        if (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC) continue;
+        add_region(l, symbol->address + (is_thread ? THREAD_PLACES : 0), symbol->size,
+                   exported && l->image->kind == IMAGE_LIBRARY ? REGION_EXPORT : REGION_SYMBOL, symbol);
+    }
+    VEC_EACH (import, &l->image->imports) add_region(l, import->address, import->size, REGION_COPY, NULL);
+    VEC_EACH (function, &l->facts->functions)
+        for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
+            const CodeBlock *block = &function->shape->blocks.at[i];
+            if (block->end == END_SWITCH && block->table)
+                add_region(l, block->table, (uint64_t)block->edge_count * block->entry_size, REGION_JUMP_TABLE, NULL);
+        }
+    layout_sort_regions(l);
+}
+
+void layout_find_areas(Layout *l, const Summary *summaries) {
+    add_sections(l);
+    add_pointers(l);
+    add_data_in_code(l, summaries);
+    add_regions(l);
+}

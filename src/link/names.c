@@ -1,0 +1,146 @@
+#include "link/names.h"
+
+#include "base/text.h"
+
+enum { LONGEST_NAME = 200 };
+
+/* Keywords of C and GNU C, macros that the compilers predefine, and what the C file itself defines. */
+static const char reserved_words[] =
+    " NULL FILE DIR VERSION_SCRIPT alignas alignof asm auto bool break case char const constexpr continue default do"
+    " double else enum extern false float for goto i386 if inline int linux long main nullptr offsetof register"
+    " restrict return short signed sizeof static static_assert struct switch thread_local true typedef typeof union"
+    " unix unsigned va_arg va_copy va_end va_list va_start void volatile while defined _Alignas _Alignof _Atomic _Bool"
+    " _Complex _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local _LP64 _ILP32 __asm __attribute"
+    " __alignof __auto_type __const __float128 __i386 __amd64 __x86_64 __k8 __imag __inline __int128 __linux __real"
+    " __restrict __signed __thread __typeof __unix __volatile ";
+
+static const char *const reserved_prefixes[] = {"__builtin_", "__sync_", "__atomic_", "__has_", "_mm",
+                                                "__m64",      "__m128",  "__m256",    "_Float", "_Decimal"};
+
+/* Functions that the compilers know, though the C library's table lacks them. */
+static const char builtin_words[] = " alloca isinf isnan signbit ";
+
+static uint64_t hash_name(const char *name) {
+    uint64_t hash = 0;
+    for (; *name; name++) hash = hash_mix(hash + (uint8_t)*name);
+    return hash;
+}
+
+static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static bool is_listed(const char *words, const char *name) {
+    size_t length = strlen(name);
+    for (const char *at = strstr(words, name); at; at = strstr(at + 1, name))
+        if (at[-1] == ' ' && at[length] == ' ') return true;
+    return false;
+}
+
+static bool ends_with(const char *name, const char *end) {
+    size_t length = strlen(name);
+    return length > strlen(end) && strcmp(name + length - strlen(end), end) == 0;
+}
+
+static bool has_reserved_prefix(const char *name) {
+    for (size_t i = 0; name[0] == '_' && i < COUNT_OF(reserved_prefixes); i++)
+        if (strncmp(name, reserved_prefixes[i], strlen(reserved_prefixes[i])) == 0) return true;
+    return false;
+}
+
+static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
+    if (is_listed(reserved_words, name) || ends_with(name, "_t") || (name[0] == '_' && ends_with(name, "__")))
+        return true;
+    if (kind == NAME_IMPORTED) return false;
+    /* A compiler assumes what a function does from its name, and makes calls of its own to some. */
+    return prototype_find(name, namer->image->word) || is_listed(builtin_words, name);
+}
+
+static const char *identifier_like(Arena *a, const char *wanted) {
+    Text name = {.arena = a};
+    if (!wanted[0] || is_digit(wanted[0])) text_char(&name, 'n');
+    for (const char *c = wanted; *c && name.count < LONGEST_NAME; c++)
+        text_bytes(&name, is_letter(*c) || is_digit(*c) ? c : "_", 1);
+    return has_reserved_prefix(text_string(&name)) ? arena_format(a, "n%s", name.at) : name.at;
+}
+
+const char *namer_claim(Namer *namer, const char *wanted, NameKind kind) {
+    Arena *a = namer->arena;
+    const char *stem = identifier_like(a, wanted), *name = stem;
+    if (is_reserved(namer, stem, kind)) name = arena_format(a, ends_with(stem, "_") ? "%s1" : "%s_", stem);
+    bool owns_linker_name = kind != NAME_LOCAL && strcmp(name, wanted) == 0;
+    uint64_t stem_hash = hash_name(stem), hash = hash_name(name);
+    while (map_get(&namer->taken, hash) || (!owns_linker_name && map_get(&namer->linked, hash))) {
+        uint32_t suffix = MAX(map_get(&namer->taken, stem_hash), 1) + 1;
+        map_put(a, &namer->taken, stem_hash, suffix);
+        name = arena_format(a, "%s_%u", stem, suffix);
+        hash = hash_name(name);
+        owns_linker_name = false;
+    }
+    map_put(a, &namer->taken, hash, 1);
+    return name;
+}
+
+Namer namer_open(Arena *a, const Image *image, const Facts *facts) {
+    Namer namer = {a, image};
+    VEC_EACH (import, &image->imports) map_put(a, &namer.linked, hash_name(import->name), 1);
+    VEC_EACH (symbol, &image->symbols)
+        if (symbol->exported) map_put(a, &namer.linked, hash_name(symbol->name), 1);
+    VEC_EACH (function, &facts->functions)
+        if (function->name) map_put(a, &namer.taken, hash_name(function->name), 1);
+    return namer;
+}
+
+bool names_is_export(const Symbol *symbol) {
+    static const char from_linker[] = " _init _fini _start _end _edata _etext __bss_start __data_start data_start"
+                                      " _IO_stdin_used _fp_hw __dso_handle __libc_csu_init __libc_csu_fini ";
+    return symbol->exported && symbol->name[0] && (strchr(symbol->name, ' ') || !is_listed(from_linker, symbol->name));
+}
+
+const Symbol *names_export(const Image *image, uint64_t address, bool is_thread) {
+    const Symbol *best = NULL;
+    for (uint32_t i = FIRST_AT_LEAST(&image->symbols, address, address);
+         i < image->symbols.count && image->symbols.at[i].address == address; i++) {
+        const Symbol *symbol = &image->symbols.at[i];
+        if (!names_is_export(symbol) || symbol->hidden_version || symbol->kind == SYMBOL_IFUNC ||
+            (symbol->kind == SYMBOL_THREAD_DATA) != is_thread)
+            continue;
+        if (!best || (best->name[0] == '_' && symbol->name[0] != '_')) best = symbol;
+    }
+    return best;
+}
+
+static const char *local_name(Namer *namer, const FunctionFacts *function) {
+    const Symbol *symbol = image_symbol(namer->image, function->address);
+    if (symbol && symbol->name[0] && symbol->kind != SYMBOL_THREAD_DATA) {
+        const char *name =
+            symbol->kind == SYMBOL_IFUNC ? arena_format(namer->arena, "%s_resolver", symbol->name) : symbol->name;
+        return namer_claim(namer, name, NAME_LOCAL);
+    }
+    return namer_claim(namer, arena_format(namer->arena, "sub_%llx", (unsigned long long)function->address),
+                       NAME_LOCAL);
+}
+
+void names_assign(Arena *a, const Image *image, Facts *facts) {
+    VEC_EACH (function, &facts->functions) function->name = NULL;
+    Namer namer = namer_open(a, image, facts);
+    bool has_main = false;
+    VEC_EACH (function, &facts->functions) {
+        const Import *import = function->shape ? NULL : image_import(image, function->address);
+        const Symbol *export = function->shape ? names_export(image, function->address, false) : NULL;
+        if (import) {
+            function->name = namer_claim(&namer, import->name, NAME_IMPORTED);
+        } else if (function->shape && function->shape->role == ROLE_MAIN && !has_main) {
+            function->name = "main";
+            has_main = true;
+        } else if (export) {
+            function->name = namer_claim(&namer, export->name, NAME_EXPORTED);
+        }
+    }
+    VEC_EACH (function, &facts->functions) {
+        if (function->name) continue;
+        bool is_stub = function->shape && function->shape->role == ROLE_STUB;
+        const Import *import = is_stub ? image_import(image, function->shape->forwards_to) : NULL;
+        function->name = import ? namer_claim(&namer, arena_format(a, "%s_stub", import->name), NAME_LOCAL)
+                                : local_name(&namer, function);
+    }
+}

@@ -1,0 +1,269 @@
+/* The evidence is that of Ramblr (Wang et al., NDSS 2017) and Ddisasm (Flores-Montoya and Schulte, USENIX Security
+ * 2020): how a number is used, what lies at the address that it would be, and how the word that holds it is read.
+ * A biased base keeps its own value as its anchor: the data layout joins it to the object that it reaches. */
+#include "shape/numbers.h"
+
+#include "base/bits.h"
+#include "x86/insn.h"
+
+enum {
+    LARGEST_BIAS = 1 << 16, /* how far outside the data the base of an indexed access may lie */
+    SMALL_BIAS = 256,       /* the same for a pointer that is only moved or compared */
+    LOOK_AHEAD = 6,         /* instructions searched for the first use of a moved number */
+};
+
+typedef enum { NOT_ADDRESS, UNLIKELY, LIKELY, CERTAIN } Verdict;
+
+typedef struct {
+    uint64_t address, size;
+} Span;
+
+typedef struct {
+    Arena *arena;
+    const Image *image;
+    AddressFacts *facts;
+    uint64_t data_start, data_end;
+    Map code_targets; /* functions, and the labels of computed gotos */
+    Map used;         /* addresses that code refers to -> the size of a direct or indexed access there, or a word */
+    VEC(Span) jump_tables;
+} Classifier;
+
+static bool holds_data(const Section *section) {
+    return section &&
+           (section->role == SECTION_CONSTANT || section->role == SECTION_DATA || section->role == SECTION_ZEROED);
+}
+
+static bool is_in_data(const Classifier *c, uint64_t number) {
+    return number >= c->data_start && number <= c->data_end &&
+           (holds_data(image_section(c->image, number)) || holds_data(image_section(c->image, number - 1)));
+}
+
+static bool is_near_data(const Classifier *c, uint64_t number, uint64_t distance) {
+    if (number + distance < c->data_start || number > c->data_end + distance) return false;
+    VEC_EACH (section, &c->image->sections)
+        if (holds_data(section) && number + distance >= section->address &&
+            number <= section->address + section->size + distance)
+            return true;
+    return false;
+}
+
+static bool is_printable(uint64_t byte) { return (byte >= ' ' && byte < 0x7f) || byte == '\n' || byte == '\t'; }
+
+static uint64_t byte_at(const Classifier *c, uint64_t address) {
+    uint64_t byte = 0;
+    return image_read(c->image, address, 1, &byte) ? byte : 0;
+}
+
+static bool is_text(const Classifier *c, uint64_t address) {
+    const Section *section = image_section(c->image, address);
+    uint64_t first = byte_at(c, address);
+    return section && section->role == SECTION_CONSTANT && is_printable(first ? first : byte_at(c, address - 1));
+}
+
+/* Masks and round numbers fall among a large program's addresses by chance. */
+static bool is_round(uint64_t number) { return trailing_zeros(number) >= 16 || trailing_zeros(number + 1) >= 12; }
+
+/* Three characters and a terminator, where the program is mapped at 0x400000. */
+static bool spells_text(uint64_t number) {
+    return number >> 24 == 0 && is_printable(number & 0xff) && is_printable(number >> 8 & 0xff) &&
+           is_printable(number >> 16);
+}
+
+/* What the number's value alone says. */
+static Verdict judge_value(const Classifier *c, uint64_t number) {
+    if (map_get(&c->code_targets, number)) return is_round(number) || number % 4096 == 0 ? LIKELY : CERTAIN;
+    if (!is_in_data(c, number)) return NOT_ADDRESS;
+    if (map_get(&c->used, number) || is_text(c, number)) return CERTAIN;
+    if (is_round(number)) return UNLIKELY;
+    return number % 4 == 0 ? CERTAIN : LIKELY;
+}
+
+static bool is_only_for_numbers(ZydisMnemonic mnemonic) {
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_IMUL:
+    case ZYDIS_MNEMONIC_MUL:
+    case ZYDIS_MNEMONIC_DIV:
+    case ZYDIS_MNEMONIC_IDIV:
+    case ZYDIS_MNEMONIC_BT:
+    case ZYDIS_MNEMONIC_ROL:
+    case ZYDIS_MNEMONIC_ROR:
+    case ZYDIS_MNEMONIC_CVTSI2SD:
+    case ZYDIS_MNEMONIC_CVTSI2SS: return true;
+    default: return false;
+    }
+}
+
+static bool decode_at(const Image *image, uint64_t address, Insn *insn) {
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes(image, address, &available);
+    return bytes && insn_decode(image->word, bytes, available, address, insn);
+}
+
+/* Whether the register that `move` fills is next multiplied, divided, or shifted by a variable count. */
+static bool feeds_arithmetic(const Classifier *c, const Insn *move, uint64_t block_end) {
+    if (move->operands[0].kind != OPERAND_REGISTER) return false;
+    Register filled = insn_register(move->operands[0].reg);
+    Insn next = *move;
+    for (unsigned i = 0; i < LOOK_AHEAD && next.address + next.length < block_end; i++) {
+        if (!decode_at(c->image, next.address + next.length, &next) || next.flow != FLOW_NEXT) break;
+        bool shifts = next.mnemonic == ZYDIS_MNEMONIC_SHR || next.mnemonic == ZYDIS_MNEMONIC_SAR;
+        for (unsigned k = 0; k < next.operand_count; k++)
+            if (next.operands[k].kind == OPERAND_REGISTER && insn_register(next.operands[k].reg) == filled)
+                return is_only_for_numbers(next.mnemonic) || (shifts && next.operands[1].kind == OPERAND_REGISTER);
+        if (next.writes & bit_at(filled)) break;
+    }
+    return false;
+}
+
+static Verdict judge_immediate(const Classifier *c, const Insn *insn, uint64_t number, uint64_t block_end) {
+    ZydisMnemonic mnemonic = insn->mnemonic;
+    bool moves = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH;
+    if (!moves && mnemonic != ZYDIS_MNEMONIC_CMP && mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB)
+        return NOT_ADDRESS;
+    Verdict verdict = judge_value(c, number);
+    /* A pointer is stored, added to or compared in memory only at its full width. */
+    bool narrow = insn->operands[0].kind == OPERAND_MEMORY && insn->operands[0].bits < 8 * c->image->word;
+    if (narrow) return verdict && !spells_text(number) ? UNLIKELY : NOT_ADDRESS;
+    if (!verdict && is_near_data(c, number, SMALL_BIAS)) {
+        const Section *section = image_section(c->image, number);
+        if (!is_round(number) && !(section && section->role == SECTION_CODE)) verdict = LIKELY;
+    }
+    if (verdict && mnemonic == ZYDIS_MNEMONIC_MOV && feeds_arithmetic(c, insn, block_end)) return NOT_ADDRESS;
+    return verdict;
+}
+
+static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_t number) {
+    bool absolute = !insn->base && !insn->index, computes = insn->mnemonic == ZYDIS_MNEMONIC_LEA;
+    if (absolute && !computes) return image_section(c->image, number) ? CERTAIN : NOT_ADDRESS;
+    if (absolute) return judge_value(c, number);
+    if (insn->base && insn_register(insn->base) == insn_register(ZYDIS_REGISTER_RSP)) return NOT_ADDRESS;
+    if (is_in_data(c, number)) return computes && is_round(number) ? UNLIKELY : CERTAIN;
+    if (!is_near_data(c, number, computes ? SMALL_BIAS : LARGEST_BIAS) || is_round(number)) return NOT_ADDRESS;
+    return computes ? LIKELY : CERTAIN;
+}
+
+static void decide(Classifier *c, const Shape *shape, uint64_t site, uint64_t number, Verdict verdict) {
+    if (verdict == LIKELY || verdict == UNLIKELY)
+        VEC_PUSH(c->arena, &c->facts->doubts, (Doubt){shape->address, site, number, verdict == LIKELY});
+    if (verdict < LIKELY) return;
+    VEC_PUSH(c->arena, &c->facts->anchors, number);
+    map_put(c->arena, &c->facts->sites, pair_key(site, number), c->facts->anchors.count);
+    if (!map_get(&c->used, number)) map_put(c->arena, &c->used, number, c->image->word);
+}
+
+static void classify_instruction(Classifier *c, const Shape *shape, const Insn *insn, uint64_t block_end) {
+    uint64_t mask = bits_mask(8 * c->image->word), reach = c->data_end + LARGEST_BIAS;
+    for (unsigned k = 0; k < insn->operand_count; k++) {
+        const Operand *operand = &insn->operands[k];
+        bool is_memory = operand->kind == OPERAND_MEMORY;
+        if (is_memory ? insn->segment || insn->mnemonic == ZYDIS_MNEMONIC_NOP
+                      : operand->kind != OPERAND_IMMEDIATE || insn->flow != FLOW_NEXT)
+            continue;
+        uint64_t number = (uint64_t)(is_memory ? insn->displacement : insn->immediate) & mask;
+        bool subtracts = insn->mnemonic == ZYDIS_MNEMONIC_LEA || insn->mnemonic == ZYDIS_MNEMONIC_ADD;
+        if (subtracts && judge_value(c, -number & mask) == CERTAIN) decide(c, shape, insn->address, number, UNLIKELY);
+        if (number < c->image->base || number > reach) continue;
+        if (!is_memory) {
+            decide(c, shape, insn->address, number, judge_immediate(c, insn, number, block_end));
+            continue;
+        }
+        if (insn->base != ZYDIS_REGISTER_RIP)
+            decide(c, shape, insn->address, number, judge_displacement(c, insn, number));
+        if (insn->mnemonic != ZYDIS_MNEMONIC_LEA && operand->bits >= 8)
+            map_put(c->arena, &c->used, number, operand->bits / 8);
+    }
+}
+
+static void classify_code(Classifier *c, const Shape *shape) {
+    VEC_EACH (block, &shape->blocks) {
+        Insn insn;
+        uint64_t end = block->address + block->size;
+        for (uint64_t at = block->address; at < end && decode_at(c->image, at, &insn); at += insn.length)
+            classify_instruction(c, shape, &insn, end);
+    }
+}
+
+static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, uint32_t element) {
+    unsigned word = c->image->word;
+    Verdict verdict = judge_value(c, number);
+    if (!verdict) return NOT_ADDRESS;
+    if (spells_text(number) && is_printable(byte_at(c, place - 1)) && is_printable(byte_at(c, place - 2)) &&
+        is_text(c, place))
+        return NOT_ADDRESS;
+    for (unsigned i = 0; i < word; i++) {
+        uint32_t access = map_get(&c->used, place + i);
+        if (access && (i ? verdict < CERTAIN : access < word)) return UNLIKELY;
+    }
+    bool is_known = map_get(&c->code_targets, number) || map_get(&c->used, number) ||
+                    (is_text(c, number) && !byte_at(c, number - 1));
+    if (place % word) return is_known ? LIKELY : NOT_ADDRESS;
+    if (is_known) return verdict;
+    /* Narrow elements may also be the first field of a struct that holds pointers. */
+    return element && element < word ? MIN(verdict, LIKELY) : verdict;
+}
+
+static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes(c->image, start, &available);
+    unsigned word = c->image->word;
+    uint64_t end = start + MIN(size, available);
+    uint32_t element = 0, table = FIRST_AT_LEAST(&c->jump_tables, address, start);
+    for (uint64_t place = start; bytes && place + word <= end; place++) {
+        if (table < c->jump_tables.count && c->jump_tables.at[table].address <= place) {
+            Span skipped = c->jump_tables.at[table++];
+            place = MAX(place, skipped.address + skipped.size) - 1;
+            continue;
+        }
+        if (place % 4 == 0 && map_get(&c->used, place)) element = map_get(&c->used, place);
+        uint64_t number = 0;
+        memcpy(&number, bytes + (place - start), word);
+        if (number < c->image->base || number > c->data_end || image_reloc(c->image, place)) continue;
+        Verdict verdict = judge_word(c, place, number, element);
+        if (!verdict) continue;
+        PointerKind kind = verdict == CERTAIN  ? POINTER_ADDRESS
+                           : verdict == LIKELY ? POINTER_DOUBTFUL
+                                               : POINTER_DECLINED;
+        VEC_PUSH(c->arena, &c->facts->words, (DataPointer){place, number, 0, kind});
+        if (verdict >= LIKELY) place += word - 1;
+    }
+}
+
+static int compare_spans(const void *left, const void *right) {
+    const Span *x = left, *y = right;
+    return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->size, y->size);
+}
+
+static void find_code_targets(Classifier *c, const ShapeVec *shapes) {
+    VEC_EACH (shape, shapes) {
+        if (shape->role != ROLE_START_UP) map_put(c->arena, &c->code_targets, shape->address, 1);
+        VEC_EACH (block, &shape->blocks) {
+            if (block->end != END_SWITCH) continue;
+            if (block->table)
+                VEC_PUSH(c->arena, &c->jump_tables,
+                         (Span){block->table, (uint64_t)block->edge_count * block->entry_size});
+            for (uint32_t i = 0; !block->table && i < block->edge_count; i++)
+                map_put(c->arena, &c->code_targets, shape->blocks.at[shape->edges.at[block->first_edge + i]].address,
+                        1);
+        }
+    }
+    VEC_SORT(&c->jump_tables, compare_spans);
+}
+
+const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVec *shapes) {
+    Classifier c = {a, image, NEW(a, AddressFacts, 1), .data_start = UINT64_MAX};
+    if (!image->fixed_address) return c.facts;
+    VEC_EACH (section, &image->sections) {
+        if (holds_data(section)) c.data_start = MIN(c.data_start, section->address);
+        c.data_end = MAX(c.data_end, section->address + section->size);
+    }
+    find_code_targets(&c, shapes);
+    VEC_EACH (shape, shapes)
+        if (shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) classify_code(&c, shape);
+    const ThreadBlock *thread = &image->thread_block;
+    VEC_EACH (section, &image->sections) {
+        bool is_thread = thread->stored && section->address == thread->address;
+        if (is_thread || section->role == SECTION_CONSTANT || section->role == SECTION_DATA)
+            classify_words(&c, section->address, section->size);
+    }
+    return c.facts;
+}
