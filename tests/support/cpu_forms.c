@@ -132,6 +132,12 @@ void cpu_patch(Instance *instance, unsigned offset, unsigned bits, uint64_t valu
     REQUIRE(decode(instance));
 }
 
+uint64_t cpu_random_integer(Random *r) {
+    if (random_below(r, 4)) return random_edgy(r);
+    uint64_t width = UINT64_C(8) << random_below(r, 4);
+    return random_below(r, 2) ? width : width + 1 - UINT64_C(2) * random_below(r, 2);
+}
+
 void cpu_instance(const Form *form, unsigned word, Random *r, Instance *instance) {
     instance->word = word;
     bool found = false;
@@ -146,7 +152,7 @@ void cpu_instance(const Form *form, unsigned word, Random *r, Instance *instance
     if (immediate.is_relative)
         cpu_patch(instance, immediate.offset, immediate.size, TRIAL_BRANCH_DISTANCE);
     else if (immediate.size && instance->insn.operand_count < 4)
-        cpu_patch(instance, immediate.offset, immediate.size, random_edgy(r));
+        cpu_patch(instance, immediate.offset, immediate.size, cpu_random_integer(r));
 }
 
 const char *cpu_text(Arena *a, const Instance *instance) {

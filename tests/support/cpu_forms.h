@@ -22,6 +22,7 @@ typedef struct {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 } Instance;
 
+uint64_t cpu_random_integer(Random *r); /* often an edge of arithmetic, or a count near the width of an operand */
 FormVec cpu_forms(Arena *a, unsigned word);
 void cpu_instance(const Form *form, unsigned word, Random *r, Instance *instance);
 /* Overwrites `bits` of the encoding, from byte `offset`, and decodes it again. */

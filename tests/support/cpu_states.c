@@ -7,6 +7,7 @@ enum { STATUS_FLAGS = 0x8d5, X87_CONDITIONS = 0x4700, DEFAULT_MXCSR = 0x1f80 };
 /* Quarters, powers of two and their neighbours: what rounding and conversion find hard. */
 static long double random_number(Random *r) {
     long double sign = random_below(r, 2) ? 1 : -1;
+    if (!random_below(r, 3)) return sign * 0;
     if (random_below(r, 2)) return sign * random_below(r, 40) / 4;
     return sign * ((long double)random_edgy(r) + (long double)random_below(r, 4) / 4);
 }
@@ -60,7 +61,7 @@ static Bits128 random_vector(Random *r, Filling filling) {
         case DOUBLES: lane = random_float(r, 8U * sizes[filling]); break;
         case LETTERS: lane = random_below(r, 12) ? 'a' + random_below(r, 3) : 0; break;
         case NOISE: lane = random_next(r); break;
-        default: lane = random_edgy(r);
+        default: lane = cpu_random_integer(r);
         }
         memcpy((char *)&vector + at, &lane, sizes[filling]);
     }
@@ -81,7 +82,7 @@ static void fill(Random *r, const Instance *in, CpuState *state) {
     Bits128 common = random_vector(r, filling), pool[8];
     for (unsigned i = 0; i < COUNT_OF(pool); i++) pool[i] = i ? random_vector(r, filling) : common;
     for (unsigned i = 0; i < 2 * in->word; i++) {
-        state->general[i] = (random_below(r, 4) ? random_edgy(r) : common.low) & bits_mask(8 * in->word);
+        state->general[i] = (random_below(r, 4) ? cpu_random_integer(r) : common.low) & bits_mask(8 * in->word);
         state->floats.xmm[i] = pool[random_below(r, COUNT_OF(pool))];
         state->ymm_high[i] = pool[random_below(r, COUNT_OF(pool))];
     }
