@@ -97,7 +97,8 @@ static Ref fold_constants(Func *f, Node n) {
 static bool is_conversion(Op op) { return op == OP_ZEXT || op == OP_SEXT || op == OP_TRUNC || op == OP_FCONV; }
 
 static Ref simplify(Func *f, Node n) {
-    Ref r = fold_pieces(f, n);
+    Ref r = fold_division(f, n);
+    if (!r) r = fold_pieces(f, n);
     if (r || n.lane) return r;
     r = fold_addresses(f, n);
     return r ? r : fold_rules(f, n);

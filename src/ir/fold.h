@@ -5,6 +5,7 @@
 
 Ref fold_pieces(Func *f, Node n);    /* extension, truncation, extraction, insertion and concatenation */
 Ref fold_addresses(Func *f, Node n); /* arithmetic on OP_ADDR, OP_FRAME and OP_TLS */
+Ref fold_division(Func *f, Node n);  /* multiplications that stand for a division by a constant */
 Ref fold_rules(Func *f, Node n);     /* the algebraic rules, which are data */
 KnownBits fold_known_bits(const Func *f, Node n);
 
