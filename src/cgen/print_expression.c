@@ -196,6 +196,7 @@ void print_initializer(Printer *p, const CExpr *e, const CType *type) {
 }
 
 void print_full_expression(Printer *p, const CExpr *e, const CType *converted_to) {
+    if (e->is_implicit && converted_to && ctype_equal(e->type, converted_to)) e = e->a;
     print_operand(p, e, ANY, place_converting_to(converted_to, e));
 }
 

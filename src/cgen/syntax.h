@@ -57,6 +57,7 @@ struct CExpr {
     CVariable *variable;
     const char *text;
     uint64_t value;
+    bool is_implicit; /* a cast that assignment performs too; it is left out where C converts to that type */
 };
 
 typedef enum {

@@ -1,0 +1,31 @@
+/* After SAILR (Basque et al., USENIX Security 2024): lay the graph out, see which blocks needed gotos, undo around
+ * them what the compiler did, and lay it out again. */
+#include "cgen/structure/layout.h"
+#include "cgen/structure/polish.h"
+
+static Layout try_layout(Flow *f) {
+    flow_reorder(f);
+    Layout l = layout_plan(f);
+    layout_pass(&l);
+    return l;
+}
+
+CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
+    (void)word;
+    Flow f = flow_from_graph(a, graph);
+    for (uint32_t i = f.loops.count; i-- > 0;) flow_tidy(&f, f.loops.order[i]);
+    raise_switches(&f);
+    choose_defaults(&f);
+    merge_conditions(&f);
+    sink_returns(&f);
+    Layout l = try_layout(&f);
+    if (l.cost) {
+        for (uint32_t i = 0; i < f.blocks.count; i++) f.blocks.at[i].troubled = l.progress[i].is_troubled;
+        merge_conditions(&f);
+        l = try_layout(&f);
+        layout_improve(&l);
+    }
+    CStmtVec statements = layout_build(&l);
+    polish(a, &statements, l.labels);
+    return statements;
+}

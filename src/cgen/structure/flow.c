@@ -1,0 +1,160 @@
+#include "cgen/structure/flow.h"
+
+#include "base/map.h"
+
+enum { SEARCH_STEPS_PER_BLOCK = 32, LONGEST_JOINED_TAIL = 16, LONGEST_SKIP = 8 };
+
+static void import_cases(Arena *a, Block *b, const CBlock *from) {
+    Map edges = {0};
+    for (uint32_t i = 0; i < b->succs.count; i++) map_put(a, &edges, b->succs.at[i], i + 1);
+    VEC_EACH (c, &from->cases) {
+        uint32_t edge = map_get(&edges, c->target);
+        REQUIRE(edge);
+        VEC_PUSH(a, &b->cases, (CaseRange){c->value, c->value, edge - 1});
+    }
+}
+
+static void join_next(Flow *f, Block *b) {
+    Block *next = successor(f, b, 0);
+    VEC_EACH (s, &next->statements) VEC_PUSH(f->arena, &b->statements, *s);
+    next->statements = b->statements;
+    next->preds = b->preds;
+    next->troubled = b->troubled;
+    *b = *next;
+    *next = (Block){0};
+}
+
+/* Front to back, so that each statement moves once. */
+static void join_chains(Flow *f) {
+    for (uint32_t i = 0; i < f->loops.count; i++) {
+        Block *b = block_at(f, f->loops.order[i]);
+        while (b->leave == LEAVE_JUMP && successor(f, b, 0)->preds == 1) join_next(f, b);
+    }
+}
+
+Flow flow_from_graph(Arena *a, const CGraph *graph) {
+    Flow f = {a, .search_budget = SEARCH_STEPS_PER_BLOCK * ((int64_t)graph->count + 64)};
+    VEC_RESERVE(a, &f.blocks, graph->count);
+    VEC_EACH (from, graph) {
+        Block b = {from->statements, from->leave, from->value, from->succs, .fallback = NO_VERTEX, from->leave_origin};
+        if (b.leave == LEAVE_SWITCH) import_cases(a, &b, from);
+        if (b.leave == LEAVE_BRANCH && b.succs.count == 1) VEC_PUSH(a, &b.succs, b.succs.at[0]);
+        if (b.leave == LEAVE_SWITCH && !b.cases.count) b = (Block){from->statements, LEAVE_STOP};
+        f.blocks.at[f.blocks.count++] = b;
+    }
+    f.successors = NEW(a, U32Vec, graph->count);
+    f.visited = NEW(a, uint32_t, graph->count);
+    flow_reorder(&f);
+    join_chains(&f);
+    return f;
+}
+
+void flow_reorder(Flow *f) {
+    for (uint32_t i = 0; i < f->blocks.count; i++) {
+        f->successors[i] = block_at(f, i)->succs;
+        block_at(f, i)->preds = i == 0;
+    }
+    f->loops = loops_find(f->arena, f->successors, f->blocks.count);
+    for (uint32_t i = 0; i < f->loops.count; i++) VEC_EACH (next, &f->successors[f->loops.order[i]])
+            block_at(f, *next)->preds++;
+}
+
+void flow_release(Flow *f, uint32_t target) {
+    U32Vec gone = {0};
+    for (;;) {
+        Block *b = block_at(f, target);
+        if (!--b->preds) {
+            VEC_EACH (next, &b->succs) VEC_PUSH(f->arena, &gone, *next);
+            *b = (Block){0};
+        }
+        if (!gone.count) return;
+        target = VEC_POP(&gone);
+    }
+}
+
+void flow_redirect(Flow *f, Block *b, uint32_t edge, uint32_t target) {
+    uint32_t old = b->succs.at[edge];
+    b->succs.at[edge] = target;
+    block_at(f, target)->preds++;
+    flow_release(f, old);
+}
+
+void flow_jump(Flow *f, Block *b, uint32_t target) {
+    U32Vec old = b->succs;
+    b->leave = LEAVE_JUMP;
+    b->value = NULL;
+    b->succs = (U32Vec){0};
+    b->cases = (CaseRanges){0};
+    VEC_PUSH(f->arena, &b->succs, target);
+    block_at(f, target)->preds++;
+    VEC_EACH (next, &old) flow_release(f, *next);
+}
+
+static bool is_empty(const Block *b) { return b->leave == LEAVE_JUMP && !b->statements.count; }
+
+bool flow_tidy(Flow *f, uint32_t index) {
+    Block *b = block_at(f, index);
+    for (uint32_t i = 0; i < b->succs.count; i++) {
+        uint32_t target = b->succs.at[i];
+        for (int n = 0; n < LONGEST_SKIP && is_empty(block_at(f, target)); n++) target = block_at(f, target)->succs.at[0];
+        if (target != b->succs.at[i]) flow_redirect(f, b, i, target);
+    }
+    uint64_t truth = 0;
+    if (b->leave == LEAVE_BRANCH && same_block(f, b->succs.at[0], b->succs.at[1])) {
+        if (effects_of(b->value) & WRITES)
+            VEC_PUSH(f->arena, &b->statements, new_statement(f->arena, (CStmt){STMT_EXPRESSION, b->origin, .value = b->value}));
+        flow_jump(f, b, b->succs.at[0]);
+        return true;
+    }
+    if (b->leave == LEAVE_BRANCH && evaluate(b->value, NULL, 0, &truth)) {
+        flow_jump(f, b, b->succs.at[!truth]);
+        return true;
+    }
+    if (b->leave != LEAVE_JUMP) return false;
+    Block *next = successor(f, b, 0);
+    if (next == b || next->preds != 1 || next->statements.count > LONGEST_JOINED_TAIL) return false;
+    join_next(f, b);
+    return true;
+}
+
+bool same_block(const Flow *f, uint32_t x, uint32_t y) {
+    if (x == y) return true;
+    const Block *p = block_at(f, x), *q = block_at(f, y);
+    if (p->leave != q->leave || p->leave == LEAVE_SWITCH || p->statements.count != q->statements.count) return false;
+    for (uint32_t i = 0; i < p->succs.count; i++)
+        if (p->succs.at[i] != q->succs.at[i]) return false;
+    for (uint32_t i = 0; i < p->statements.count; i++)
+        if (!same_statement(p->statements.at[i], q->statements.at[i])) return false;
+    return same_expression(p->value, q->value);
+}
+
+typedef enum { PASSES, READS, ASSIGNS } Use;
+
+static Use first_use(Flow *f, const Block *b, const CVariable *v) {
+    f->search_budget -= 1 + b->statements.count / 4;
+    VEC_EACH (s, &b->statements) {
+        if ((*s)->kind == STMT_ASSEMBLY) return READS;
+        uint32_t mentions = count_mentions((*s)->value, v);
+        if (mentions) return mentions == 1 && assigned_variable((*s)->value) == v ? ASSIGNS : READS;
+    }
+    return count_mentions(b->value, v) ? READS : PASSES;
+}
+
+bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v) {
+    if (v->in_memory || v->type->is_volatile) return false;
+    U32Vec work = {0};
+    VEC_PUSH(f->arena, &work, start);
+    f->visited[start] = ++f->visit;
+    for (uint32_t i = 0; i < work.count; i++) {
+        const Block *b = block_at(f, work.at[i]);
+        Use use = f->search_budget > 0 ? first_use(f, b, v) : READS;
+        if (use == READS) return false;
+        if (use == ASSIGNS) continue;
+        f->search_budget -= b->succs.count / 4;
+        VEC_EACH (next, &b->succs) {
+            if (f->visited[*next] != f->visit) VEC_PUSH(f->arena, &work, *next);
+            f->visited[*next] = f->visit;
+        }
+    }
+    return true;
+}

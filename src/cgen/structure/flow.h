@@ -1,0 +1,62 @@
+/* flow.h: the graph while it is being structured, and the passes over it. Each pass keeps the meaning. */
+#pragma once
+#include "base/loops.h"
+#include "cgen/structure.h"
+#include "cgen/structure/rewrite.h"
+
+/* Values from `low` to `high`, in the order of the switch's type. */
+typedef struct {
+    uint64_t low, high;
+    uint32_t target;
+} CaseRange;
+
+typedef VEC(CaseRange) CaseRanges;
+
+typedef struct {
+    CStmtVec statements;
+    CLeave leave;
+    CExpr *value;
+    U32Vec succs;     /* a switch may repeat one */
+    CaseRanges cases; /* their targets are indices in `succs` */
+    uint32_t fallback; /* the index in `succs` of a switch's default, or NO_VERTEX */
+    uint32_t origin;   /* of leaving */
+    uint32_t preds;    /* edges that enter it; the entry has one more, and a block that is gone has none */
+    bool troubled;     /* a goto or a copy was needed to reach it */
+} Block;
+
+typedef struct {
+    Arena *arena;
+    VEC(Block) blocks;
+    Loops loops;       /* as of the last flow_reorder */
+    U32Vec *successors; /* likewise */
+    uint32_t *visited, visit;
+    int64_t search_budget;
+} Flow;
+
+static inline Block *block_at(const Flow *f, uint32_t index) { return &f->blocks.at[index]; }
+static inline Block *successor(const Flow *f, const Block *b, uint32_t i) { return block_at(f, b->succs.at[i]); }
+
+/* The header of the innermost loop that holds the block, which may be the block itself; or NO_VERTEX. */
+static inline uint32_t loop_of(const Loops *loops, uint32_t v) { return loops->end[v] ? v : loops->parent[v]; }
+
+static inline bool loop_holds(const Loops *loops, uint32_t header, uint32_t v) {
+    return header == NO_VERTEX ||
+           (loops->position[v] >= loops->position[header] && loops->position[v] < loops->end[header]);
+}
+
+Flow flow_from_graph(Arena *a, const CGraph *graph);
+void flow_reorder(Flow *f);                                          /* finds the loops and counts `preds` again */
+void flow_redirect(Flow *f, Block *b, uint32_t edge, uint32_t target); /* what nothing enters any more is gone */
+void flow_release(Flow *f, uint32_t target);                           /* an edge to it has been removed */
+void flow_jump(Flow *f, Block *b, uint32_t target);                    /* replaces the way in which `b` leaves */
+bool flow_tidy(Flow *f, uint32_t index); /* skips empty blocks, drops an idle branch, joins a chain */
+bool same_block(const Flow *f, uint32_t x, uint32_t y);
+bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v); /* certainly not read before it is assigned */
+
+/* Builds &&, || and ?:. The bolder rewrites apply only beside troubled blocks. Tells whether anything changed. */
+bool merge_conditions(Flow *f);
+bool inline_tested_value(Flow *f, Block *b); /* one that was computed only to be tested */
+void sink_returns(Flow *f);
+void raise_switches(Flow *f);
+void choose_defaults(Flow *f);
+void unrotate_loops(Flow *f);

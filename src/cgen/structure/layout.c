@@ -1,0 +1,199 @@
+#include "cgen/structure/layout.h"
+
+enum { MOST_TRIALS = 24, TEST_SIZE = 5 };
+
+/* A way out of the current loop cannot fall through to anything. */
+static void close_if_leaving(Layout *l, Region *r) {
+    region_settle(l, r);
+    uint32_t loop = loop_of(l->loops, l->current);
+    if (loop != NO_VERTEX && r->out != NO_VERTEX && !loop_holds(l->loops, loop, r->out))
+        region_close(l, r, l->progress[loop].follow);
+}
+
+/* How far away a target is: the start of a loop is beyond everything in it. */
+static uint64_t distance_to(const Layout *l, uint32_t v) {
+    return is_finished(l, v) ? l->loops->position[v] : 2 * (uint64_t)l->loops->count - l->loops->position[v];
+}
+
+/* The two ways fall to different blocks: moves one of them on. */
+static void resolve_conflict(Layout *l, Region *x, Region *y) {
+    bool x_is_nearer = distance_to(l, x->out) < distance_to(l, y->out);
+    Region *near = x_is_nearer ? x : y, *far = x_is_nearer ? y : x;
+    if (is_free_jump(l, far->out)) {
+        region_cut(l, far);
+        return;
+    }
+    if (is_free_jump(l, near->out)) {
+        region_close(l, far, NO_VERTEX);
+        return;
+    }
+    uint32_t near_copy = copy_size(l, near->out, far->out), far_copy = copy_size(l, far->out, near->out);
+    bool yields = l->sites[near->out].yields;
+    Region *loser = yields || near_copy < far_copy ? near : far, *winner = loser == near ? far : near;
+    if (MIN(near_copy, far_copy) > 2 * TEST_SIZE) {
+        l->progress[near->out].wins++;
+        l->progress[l->current].is_troubled |= l->sites[l->current].references == 1;
+    }
+    if (!region_copy_next(l, loser, winner->out)) region_cut(l, loser);
+}
+
+static void reconcile(Layout *l, Region *yes, Region *no) {
+    for (;;) {
+        close_if_leaving(l, yes);
+        close_if_leaving(l, no);
+        region_settle(l, yes);
+        if (yes->out == no->out || yes->out == NO_VERTEX || no->out == NO_VERTEX) {
+            uint32_t loop = loop_of(l->loops, l->current);
+            if (yes->out == NO_VERTEX || loop_holds(l->loops, loop, yes->out)) return;
+        } else {
+            resolve_conflict(l, yes, no);
+        }
+    }
+}
+
+static Region lay_out_branch(Layout *l) {
+    const Block *b = block_at(l->flow, l->current);
+    Region yes = region_of_edge(l, b->succs.at[0]), no = region_of_edge(l, b->succs.at[1]);
+    reconcile(l, &yes, &no);
+    if (yes.out != NO_VERTEX && no.out != NO_VERTEX) {
+        region_limit_depth(l, &yes);
+        region_limit_depth(l, &no);
+    }
+    /* A way that does not complete goes under the `if`, and the other follows it. */
+    bool has_else = yes.out != NO_VERTEX && no.out != NO_VERTEX;
+    bool inverts = has_else ? !yes.size : yes.out != NO_VERTEX || (no.out == NO_VERTEX && no.size < yes.size);
+    Region *first = inverts ? &no : &yes, *second = inverts ? &yes : &no;
+    region_limit_depth(l, first);
+    Region r = {.size = TEST_SIZE};
+    CStmt statement = {STMT_IF, b->origin, .body = region_nest(l, &r, first)};
+    if (has_else) statement.otherwise = region_nest(l, &r, second);
+    if (l->builds) {
+        statement.value = inverts ? negated(l->arena, b->value) : b->value;
+        region_add(l, &r, statement);
+    }
+    if (has_else) {
+        region_release(l, first->out);
+        r.out = first->out;
+    } else {
+        region_append(l, &r, second);
+    }
+    return r;
+}
+
+static bool can_be_continued(const Layout *l, uint32_t header, uint32_t latch) {
+    if (latch == NO_VERTEX || l->loops->end[latch] || l->loops->parent[latch] != header) return false;
+    const Block *b = block_at(l->flow, latch);
+    if (b->preds < 2) return false;
+    if (b->leave == LEAVE_JUMP) return is_loop_step(b->statements.at, b->statements.count);
+    uint32_t follow = l->progress[header].follow;
+    return b->leave == LEAVE_BRANCH && !b->statements.count && (b->succs.at[0] == follow || b->succs.at[1] == follow);
+}
+
+/* Opens the loops that end with the current block, outermost first. */
+static void enter_loops(Layout *l) {
+    uint32_t end = l->loops->position[l->current] + 1;
+    for (uint32_t h = loop_of(l->loops, l->current); h != NO_VERTEX && l->loops->end[h] == end; h = l->loops->parent[h])
+        VEC_PUSH(l->arena, &l->entered, h);
+    while (l->entered.count) {
+        uint32_t header = VEC_POP(&l->entered), latch = l->sites[header].latch;
+        Progress *loop = &l->progress[header];
+        loop->follow = choose_follow(l, header);
+        region_hold(l, loop->follow);
+        loop->repeat = can_be_continued(l, header, latch) ? latch : header;
+        if (loop->repeat != header) l->progress[latch].references++;
+    }
+}
+
+static Region lay_out_loop(Layout *l, Region body) {
+    uint32_t header = l->current;
+    const Progress *loop = &l->progress[header];
+    if (loop->repeat != header) {
+        if (body.out == loop->repeat)
+            region_release(l, body.out);
+        else
+            region_close(l, &body, loop->repeat);
+        region_append(l, &body, &l->regions[loop->repeat]);
+    }
+    region_limit_depth(l, &body);
+    if (body.out != header) region_close(l, &body, header);
+    region_claim_jumps(l, &body, loop->follow, loop->repeat, true);
+    Region r = {.out = loop->follow, .size = TEST_SIZE, .is_unique = true};
+    CStmt statement = {STMT_WHILE, block_at(l->flow, header)->origin, header, .body = region_nest(l, &r, &body)};
+    if (l->builds) region_add(l, &r, statement);
+    return r;
+}
+
+static Region lay_out_block(Layout *l) {
+    const Block *b = block_at(l->flow, l->current);
+    Region r = {.out = NO_VERTEX, .size = l->sites[l->current].size}, rest = {.out = NO_VERTEX};
+    if (l->builds) VEC_EACH (s, &b->statements) region_link(l, &r, *s);
+    switch (b->leave) {
+    case LEAVE_STOP: break;
+    case LEAVE_JUMP: rest = region_of_edge(l, b->succs.at[0]); break;
+    case LEAVE_BRANCH: rest = lay_out_branch(l); break;
+    case LEAVE_SWITCH: rest = lay_out_switch(l); break;
+    case LEAVE_RETURN:
+        if (l->builds) region_add(l, &r, (CStmt){STMT_RETURN, b->origin, .value = b->value});
+        break;
+    }
+    region_append(l, &r, &rest);
+    region_settle(l, &r);
+    return r;
+}
+
+void layout_pass(Layout *l) {
+    for (uint32_t i = 0; i < l->loops->count; i++) {
+        uint32_t v = l->loops->order[i];
+        l->progress[v] = (Progress){l->sites[v].references};
+    }
+    l->cuts.count = 0;
+    l->cost = 0;
+    l->spilled = (Region){0};
+    for (uint32_t i = l->loops->count; i-- > 0;) {
+        uint32_t v = l->current = l->loops->order[i];
+        enter_loops(l);
+        Region r = lay_out_block(l);
+        if (l->loops->end[v]) r = lay_out_loop(l, r);
+        region_settle(l, &r);
+        l->regions[v] = (Region){0};
+        if (l->builds && l->sites[v].is_labelled) region_add(l, &l->regions[v], (CStmt){STMT_LABEL, .label = v});
+        region_append(l, &l->regions[v], &r);
+    }
+    REQUIRE(l->regions[0].out == NO_VERTEX);
+    region_append(l, &l->regions[0], &l->spilled);
+    region_claim_jumps(l, &l->regions[0], NO_VERTEX, NO_VERTEX, true);
+}
+
+static int descending(const void *x, const void *y) { return COMPARE(*(const uint64_t *)y, *(const uint64_t *)x); }
+
+void layout_improve(Layout *l) {
+    /* Yielding costs a block fewer jumps than it has references, so those that won about as often come first. */
+    U64Vec candidates = {0};
+    for (uint32_t i = 0; i < l->loops->count; i++) {
+        uint32_t v = l->loops->order[i];
+        uint64_t promise = 16 * (uint64_t)l->progress[v].wins / MAX(l->sites[v].references, 1);
+        if (l->progress[v].wins) VEC_PUSH(l->arena, &candidates, promise << 32 | i);
+    }
+    VEC_SORT(&candidates, descending);
+    uint64_t best = l->cost;
+    bool is_current = true;
+    for (uint32_t i = 0; i < MIN(candidates.count, MOST_TRIALS) && best; i++) {
+        Site *site = &l->sites[l->loops->order[(uint32_t)candidates.at[i]]];
+        site->yields = true;
+        layout_pass(l);
+        site->yields = is_current = l->cost < best;
+        best = MIN(best, l->cost);
+    }
+    if (!is_current) layout_pass(l);
+}
+
+CStmtVec layout_build(Layout *l) {
+    for (uint32_t i = 0; i < l->loops->count; i++) {
+        uint32_t v = l->loops->order[i];
+        l->sites[v].is_labelled = l->progress[v].is_jumped_to;
+    }
+    l->builds = true;
+    layout_pass(l);
+    Region whole = {0};
+    return region_nest(l, &whole, &l->regions[0]);
+}

@@ -1,0 +1,147 @@
+/* Where `break` and `continue` should lead. A poor choice here costs gotos, never meaning. */
+#include "base/dominators.h"
+#include "base/map.h"
+#include "cgen/structure/layout.h"
+
+enum { LEVELS_CONSIDERED = 4, SMALL_TAIL = 6 };
+
+static void survey_edge(Layout *l, uint32_t from, uint32_t to) {
+    const Loops *loops = l->loops;
+    if (enters_sideways(loops, from, to)) return;
+    Site *target = &l->sites[to];
+    if (loops->position[to] > loops->position[from])
+        target->references++;
+    else
+        target->latch = target->latch == NO_VERTEX ? from : to;
+    uint32_t header = loop_of(loops, from);
+    for (int n = 0; n < LEVELS_CONSIDERED && !loop_holds(loops, header, to); n++, header = loops->parent[header])
+        VEC_PUSH(l->arena, &l->sites[header].exits, to);
+}
+
+typedef struct {
+    Dominators dominators;
+    uint32_t *arm; /* the nearest dominator, itself included, that a switch immediately dominates */
+    Map voted, votes;
+    uint32_t *most_votes;
+} Ballot;
+
+static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint32_t target) {
+    const Loops *loops = l->loops;
+    uint32_t loop = loop_of(loops, choice);
+    if (loops->position[target] <= loops->position[choice] || loops->parent[target] != loop) return;
+    uint64_t voter = (uint64_t)arm << 32 | target, key = (uint64_t)choice << 32 | target;
+    if (map_get(&ballot->voted, voter)) return;
+    map_put(l->arena, &ballot->voted, voter, 1);
+    uint32_t votes = map_get(&ballot->votes, key) + 1;
+    map_put(l->arena, &ballot->votes, key, votes);
+    /* One way to a block that only the switch reaches needs no jump, and some blocks are cheap to reach anyway. */
+    uint32_t saved = votes - (ballot->dominators.parent[target] == choice);
+    const Block *b = block_at(l->flow, target);
+    bool is_cheap = (!b->succs.count && l->sites[target].size <= SMALL_TAIL) ||
+                    (loop != NO_VERTEX && l->sites[loop].latch == target && b->leave == LEAVE_JUMP &&
+                     is_loop_step(b->statements.at, b->statements.count));
+    uint32_t score = is_cheap ? saved : 16 * saved;
+    if (score <= ballot->most_votes[choice]) return;
+    ballot->most_votes[choice] = score;
+    l->sites[choice].after_switch = target;
+}
+
+/* A switch is followed by the block to which most of its arms lead. */
+static void plan_switches(Layout *l) {
+    const Flow *f = l->flow;
+    Ballot ballot = {dominators_find(l->arena, f->successors, f->blocks.count, l->loops),
+                     NEW(l->arena, uint32_t, f->blocks.count), .most_votes = NEW(l->arena, uint32_t, f->blocks.count)};
+    const Dominators *d = &ballot.dominators;
+    for (uint32_t i = 0; i < l->loops->count; i++) {
+        uint32_t v = l->loops->order[i];
+        if (v) ballot.arm[v] = block_at(f, d->parent[v])->leave == LEAVE_SWITCH ? v : ballot.arm[d->parent[v]];
+        VEC_EACH (target, &block_at(f, v)->succs) {
+            if (block_at(f, v)->leave == LEAVE_SWITCH) vote(l, &ballot, v, v, *target);
+            uint32_t arm = ballot.arm[v];
+            for (int n = 0; n < LEVELS_CONSIDERED && arm && d->depth[*target] <= d->depth[arm] && *target != arm; n++) {
+                vote(l, &ballot, d->parent[arm], arm, *target);
+                arm = ballot.arm[d->parent[arm]];
+            }
+        }
+    }
+    for (uint32_t i = 0; i < l->loops->count; i++) {
+        uint32_t v = l->loops->order[i], parent = d->parent[v];
+        bool is_arm = ballot.arm[v] == v && l->sites[parent].after_switch != v;
+        if (v) l->sites[v].in_switch = is_arm ? parent : l->sites[parent].in_switch;
+        if (l->sites[v].after_switch != NO_VERTEX) l->sites[l->sites[v].after_switch].references++;
+    }
+}
+
+Layout layout_plan(Flow *f) {
+    Arena *a = f->arena;
+    uint32_t count = f->blocks.count;
+    Layout l = {a, f, &f->loops, NEW(a, Site, count), NEW(a, Progress, count), NEW(a, Region, count), .labels = count};
+    bool has_switch = false;
+    for (uint32_t i = 0; i < f->loops.count; i++) {
+        const Block *b = block_at(f, f->loops.order[i]);
+        uint32_t size = statements_size(&b->statements) + expression_size(b->value) + 2 * (b->leave == LEAVE_RETURN);
+        l.sites[f->loops.order[i]] = (Site){size, 0, NO_VERTEX, NO_VERTEX, NO_VERTEX};
+        has_switch |= b->leave == LEAVE_SWITCH;
+    }
+    for (uint32_t i = 0; i < f->loops.count; i++)
+        VEC_EACH (target, &block_at(f, f->loops.order[i])->succs) survey_edge(&l, f->loops.order[i], *target);
+    if (has_switch) plan_switches(&l);
+    return l;
+}
+
+/* Whether only the loop leads to the block, so that it could be written inside. */
+static bool is_enclosed(const Layout *l, uint32_t v) {
+    return is_finished(l, v) && l->progress[v].arrivals == l->progress[v].references;
+}
+
+/* Lists the blocks that the loop leads to, directly or through enclosed ones. */
+static void collect_candidates(Layout *l, uint32_t header) {
+    l->scratch.count = 0;
+    VEC_EACH (exit, &l->sites[header].exits) {
+        uint32_t v = *exit;
+        for (int n = 0; n < LEVELS_CONSIDERED && v != NO_VERTEX; n++) {
+            if (!l->progress[v].arrivals++) VEC_PUSH(l->arena, &l->scratch, v);
+            v = is_enclosed(l, v) ? l->regions[v].out : NO_VERTEX;
+        }
+    }
+}
+
+static uint32_t jump_cost(const Layout *l, uint32_t v) {
+    bool ends = is_finished(l, v) && l->regions[v].out == NO_VERTEX && !l->regions[v].is_unique;
+    return ends ? MIN(l->regions[v].size, GOTO_COST) : GOTO_COST;
+}
+
+/* What the jumps to a block, and onward from it, would cost if it did not follow the loop. */
+static uint64_t benefit_of_follow(const Layout *l, uint32_t v) {
+    uint64_t benefit = (uint64_t)jump_cost(l, v) * (l->progress[v].arrivals - is_enclosed(l, v));
+    for (int n = 0; n < LEVELS_CONSIDERED && is_enclosed(l, v); n++) {
+        benefit += (uint64_t)GOTO_COST * l->regions[v].cuts;
+        v = l->regions[v].out;
+        if (v != NO_VERTEX && !is_enclosed(l, v)) benefit += jump_cost(l, v);
+    }
+    return benefit;
+}
+
+static bool branches_to(const Layout *l, uint32_t from, uint32_t to) {
+    const Block *b = block_at(l->flow, from);
+    return b->leave == LEAVE_BRANCH && (b->succs.at[0] == to || b->succs.at[1] == to);
+}
+
+uint32_t choose_follow(Layout *l, uint32_t header) {
+    enum { TEST_AT_TOP = 9, TEST_AT_BOTTOM = 8, TEST_NEAR_TOP = 2 };
+    collect_candidates(l, header);
+    uint32_t best = NO_VERTEX, latch = l->sites[header].latch;
+    uint64_t best_score = 0;
+    VEC_EACH (v, &l->scratch) {
+        uint64_t score = 1 + benefit_of_follow(l, *v);
+        if (branches_to(l, header, *v))
+            score += block_at(l->flow, header)->statements.count ? TEST_NEAR_TOP : TEST_AT_TOP;
+        if (branches_to(l, latch, *v)) score += TEST_AT_BOTTOM;
+        score = score << 16 | (is_finished(l, *v) ? MIN(l->regions[*v].size, UINT16_MAX) : 0);
+        if (score <= best_score) continue;
+        best_score = score;
+        best = *v;
+    }
+    VEC_EACH (v, &l->scratch) l->progress[*v].arrivals = 0;
+    return best;
+}

@@ -1,0 +1,235 @@
+#include "cgen/structure/polish.h"
+
+#include "cgen/structure/rewrite.h"
+
+enum { LONGEST_RETURNED_CHOICE = 24, LONGEST_EMBEDDED = 32, LONGEST_JOINED = 60, INIT_DISTANCE = 4 };
+
+#define NO_LABEL UINT32_MAX
+
+typedef struct {
+    Arena *arena;
+    uint32_t *uses; /* gotos for each label */
+    uint32_t *numbers, numbered;
+} Polisher;
+
+/* The labels that are reached by falling off the end, by `break` and by `continue`. */
+typedef struct {
+    uint32_t next, on_break, on_continue;
+} Surroundings;
+
+static void remove_front(CStmtVec *list, uint32_t count) { *list = (CStmtVec){list->at + count, list->count - count}; }
+
+/* Turns gotos into breaks and continues, and drops those that lead where control would go anyway. */
+static void resolve_jumps(Polisher *p, CStmtVec *list, Surroundings around) {
+    uint32_t kept = list->count;
+    for (uint32_t i = list->count; i-- > 0;) {
+        CStmt *s = list->at[i];
+        Surroundings inner = around;
+        if (s->kind == STMT_GOTO && s->label == around.next) continue;
+        if (s->kind == STMT_GOTO && s->label == around.on_break)
+            s->kind = STMT_BREAK;
+        else if (s->kind == STMT_GOTO && s->label == around.on_continue)
+            s->kind = STMT_CONTINUE;
+        else if (s->kind == STMT_GOTO)
+            p->uses[s->label]++;
+        if (s->kind == STMT_WHILE) inner = (Surroundings){s->label, around.next, s->label};
+        if (s->kind == STMT_SWITCH) inner = (Surroundings){NO_LABEL, around.next, around.on_continue};
+        if (s->body.count) resolve_jumps(p, &s->body, inner);
+        if (s->otherwise.count) resolve_jumps(p, &s->otherwise, inner);
+        bool leads_to_label = s->kind >= STMT_BREAK || s->kind == STMT_WHILE;
+        around.next = leads_to_label ? s->label : NO_LABEL;
+        list->at[--kept] = s;
+    }
+    if (kept) remove_front(list, kept);
+}
+
+/* Whether this loop body has a `continue`; first turns its gotos to `label` into some. */
+static bool find_continues(Polisher *p, CStmtVec *list, uint32_t label) {
+    bool found = false;
+    VEC_EACH (item, list) {
+        CStmt *s = *item;
+        if (s->kind == STMT_GOTO && s->label == label) {
+            s->kind = STMT_CONTINUE;
+            p->uses[label]--;
+        }
+        found |= s->kind == STMT_CONTINUE;
+        if (s->kind != STMT_IF && s->kind != STMT_SWITCH) continue;
+        found |= find_continues(p, &s->body, label);
+        found |= find_continues(p, &s->otherwise, label);
+    }
+    return found;
+}
+
+static bool is_if_with(const CStmt *s, CStmtKind kind) {
+    return s->kind == STMT_IF && !s->otherwise.count && s->body.count == 1 && s->body.at[0]->kind == kind;
+}
+
+static bool is_used_label(const Polisher *p, const CStmt *s) { return s->kind == STMT_LABEL && p->uses[s->label]; }
+
+/* Drops the statements from `start` on, which have moved into the loop's head. */
+static void move_to_head(Polisher *p, CStmt *loop, uint32_t start) {
+    CStmtVec *body = &loop->body;
+    body->count = start;
+    if (start && is_used_label(p, VEC_LAST(body))) find_continues(p, body, VEC_LAST(body)->label);
+}
+
+static bool take_top_test(Polisher *p, CStmt *loop) {
+    CStmtVec *body = &loop->body;
+    if (!body->count) return false;
+    CStmt *first = body->at[0];
+    uint32_t place = first->kind == STMT_EXPRESSION && body->count > 1;
+    CStmt *test = body->at[place];
+    if (!is_if_with(test, STMT_BREAK)) return false;
+    if (place && (expression_size(first->value) > LONGEST_EMBEDDED ||
+                  !embed_update(p->arena, first->value, &test->value, true)))
+        return false;
+    loop->value = negated(p->arena, test->value);
+    remove_front(body, place + 1);
+    return true;
+}
+
+static void take_bottom_test(Polisher *p, CStmt *loop) {
+    CStmtVec *body = &loop->body;
+    uint32_t start = body->count - 1;
+    loop->kind = STMT_DO;
+    loop->value = negated(p->arena, VEC_LAST(body)->value);
+    CExpr *last = start > 1 && body->at[start - 1]->kind == STMT_EXPRESSION ? body->at[start - 1]->value : NULL;
+    if (last && is_step(last->op) && embed_update(p->arena, last, &loop->value, true)) start--;
+    move_to_head(p, loop, start);
+}
+
+/* The last statement that advances the loop's test goes to the end, if it can pass what lies between. */
+static bool bring_step_last(CStmt *loop) {
+    CStmtVec *body = &loop->body;
+    for (uint32_t i = body->count; i-- > 0 && body->count - i <= INIT_DISTANCE;) {
+        CStmt *s = body->at[i];
+        if (s->kind != STMT_EXPRESSION) return false;
+        const CVariable *v = updated_variable(s->value);
+        if (!v || !count_mentions(loop->value, v) || may_write(loop->value, v)) continue;
+        if (!is_loop_step(&s, 1)) return false;
+        for (uint32_t j = i + 1; j < body->count; j++)
+            if (interferes(s->value, body->at[j]->value)) return false;
+        memmove(body->at + i, body->at + i + 1, (body->count - i - 1) * sizeof(CStmt *));
+        VEC_LAST(body) = s;
+        return true;
+    }
+    return false;
+}
+
+static void take_step(Polisher *p, CStmt *loop) {
+    CStmtVec *body = &loop->body;
+    uint32_t start = body->count;
+    while (start && is_loop_step(body->at + start - 1, body->count - start + 1)) start--;
+    if (start == body->count) return;
+    if (!start || !is_used_label(p, body->at[start - 1])) {
+        if (!loop->value || !bring_step_last(loop)) return;
+        start = body->count - 1;
+    }
+    loop->kind = STMT_FOR;
+    for (uint32_t i = start; i < body->count; i++)
+        loop->step = loop->step ? joined(p->arena, C_COMMA, loop->step, body->at[i]->value) : body->at[i]->value;
+    move_to_head(p, loop, start);
+}
+
+static void shape_loop(Polisher *p, CStmt *loop) {
+    CStmtVec *body = &loop->body;
+    bool continues = find_continues(p, body, NO_LABEL);
+    bool has_bottom_test = !continues && body->count && is_if_with(VEC_LAST(body), STMT_BREAK);
+    bool needs_bottom_test = has_bottom_test && body->count > 1 && is_used_label(p, body->at[body->count - 2]);
+    if (has_bottom_test && (needs_bottom_test || body->count == 2 || !take_top_test(p, loop))) {
+        take_bottom_test(p, loop);
+    } else if (!has_bottom_test) {
+        take_top_test(p, loop);
+        if (!continues) take_step(p, loop);
+    }
+}
+
+/* Moves the assignment that starts a `for` loop's counter from the end of `before` into the loop's head. */
+static void take_init(CStmtVec *before, CStmt *loop) {
+    for (uint32_t i = before->count; i-- > 0 && before->count - i <= INIT_DISTANCE;) {
+        if (before->at[i]->kind != STMT_EXPRESSION) return;
+        CExpr *e = before->at[i]->value;
+        const CVariable *v = assigned_variable(e);
+        if (!v || !may_write(loop->step, v) || (loop->value && !count_mentions(loop->value, v))) continue;
+        for (uint32_t j = i + 1; j < before->count; j++)
+            if (interferes(e, before->at[j]->value)) return;
+        loop->init = e;
+        memmove(before->at + i, before->at + i + 1, (--before->count - i) * sizeof(CStmt *));
+        return;
+    }
+}
+
+static bool is_only_if(const CStmtVec *list) { return list->count == 1 && list->at[0]->kind == STMT_IF; }
+
+static void shape_if(Polisher *p, CStmt *s) {
+    bool chains = is_only_if(&s->otherwise), could_chain = is_only_if(&s->body);
+    if (s->otherwise.count && (!s->body.count || (!chains && (could_chain || s->value->op == C_NOT)))) {
+        CStmtVec body = s->body;
+        s->body = s->otherwise;
+        s->otherwise = body;
+        s->value = negated(p->arena, s->value);
+    }
+    if (s->otherwise.count || !is_only_if(&s->body)) return;
+    const CStmt *inner = s->body.at[0];
+    if (inner->otherwise.count || expression_size(s->value) + expression_size(inner->value) > LONGEST_JOINED) return;
+    s->value = joined(p->arena, C_LOGICAL_AND, s->value, inner->value);
+    s->body = inner->body;
+}
+
+/* Takes into a return what comes just before it: `v = x; return v;` and `if (c) return x; return y;`. */
+static void shape_return(Polisher *p, CStmtVec *before, CStmt *s) {
+    if (before->count && embed_in_return(p->arena, VEC_LAST(before), &s->value)) before->count--;
+    if (!before->count || !s->value || !is_if_with(VEC_LAST(before), STMT_RETURN)) return;
+    const CStmt *test = VEC_LAST(before);
+    CExpr *other = test->body.at[0]->value;
+    if (!other || (effects_of(other) | effects_of(s->value)) & WRITES ||
+        expression_size(test->value) + expression_size(other) + expression_size(s->value) > LONGEST_RETURNED_CHOICE)
+        return;
+    CExpr *choice = choice_between(p->arena, test->value, other, s->value, NULL);
+    if (!choice) return;
+    s->value = choice;
+    before->count--;
+}
+
+/* Loops come first, since they use up labels. */
+static void shape_loops(Polisher *p, CStmtVec *list) {
+    VEC_EACH (s, list) {
+        if ((*s)->body.count) shape_loops(p, &(*s)->body);
+        if ((*s)->otherwise.count) shape_loops(p, &(*s)->otherwise);
+        if ((*s)->kind == STMT_WHILE) shape_loop(p, *s);
+    }
+}
+
+static void shape_list(Polisher *p, CStmtVec *list) {
+    uint32_t count = list->count;
+    list->count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        CStmt *s = list->at[i];
+        if (s->kind == STMT_LABEL && !p->uses[s->label]) continue;
+        if (s->kind == STMT_LABEL) p->numbers[s->label] = ++p->numbered;
+        shape_list(p, &s->body);
+        shape_list(p, &s->otherwise);
+        if (s->kind == STMT_IF) shape_if(p, s);
+        if (s->kind == STMT_FOR) take_init(list, s);
+        if (s->kind == STMT_RETURN) shape_return(p, list, s);
+        list->at[list->count++] = s;
+    }
+}
+
+static void number_labels(const Polisher *p, const CStmtVec *list) {
+    VEC_EACH (s, list) {
+        if ((*s)->kind == STMT_LABEL || (*s)->kind == STMT_GOTO) (*s)->label = p->numbers[(*s)->label];
+        number_labels(p, &(*s)->body);
+        number_labels(p, &(*s)->otherwise);
+    }
+}
+
+void polish(Arena *a, CStmtVec *statements, uint32_t label_count) {
+    Polisher p = {a, NEW(a, uint32_t, label_count), NEW(a, uint32_t, label_count)};
+    resolve_jumps(&p, statements, (Surroundings){NO_LABEL, NO_LABEL, NO_LABEL});
+    shape_loops(&p, statements);
+    shape_list(&p, statements);
+    if (p.numbered) number_labels(&p, statements);
+    if (statements->count && VEC_LAST(statements)->kind == STMT_RETURN && !VEC_LAST(statements)->value)
+        statements->count--;
+}
