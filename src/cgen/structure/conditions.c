@@ -36,7 +36,7 @@ static void hoist_statements(Flow *f, Block *b, Block *next, uint32_t other) {
 static bool merge_short_circuit(Flow *f, Block *b, uint32_t edge) {
     Block *next = successor(f, b, edge);
     uint32_t shared = b->succs.at[!edge];
-    if (!is_private_test(next) || block_at(f, shared) == next) return false;
+    if (!is_private_test(next) || next == b) return false;
     uint32_t shared_edge = same_block(f, next->succs.at[0], shared) ? 0 : 1;
     if (shared_edge && !same_block(f, next->succs.at[1], shared)) return false;
     if (expression_size(b->value) + expression_size(next->value) > LONGEST_CONDITION) return false;
@@ -91,6 +91,7 @@ static bool merge_choice(Flow *f, uint32_t index) {
 /* Two tests with the same targets, chosen by a third: `a ? b : c`. */
 static bool merge_chosen_tests(Flow *f, Block *b) {
     Block *yes = successor(f, b, 0), *no = successor(f, b, 1);
+    if (yes == b || no == b) return false;
     if (!is_private_test(yes) || !is_private_test(no) || yes->statements.count || no->statements.count) return false;
     uint32_t first = yes->succs.at[0], second = yes->succs.at[1];
     bool crossed = no->succs.at[0] != first;

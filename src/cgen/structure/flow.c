@@ -55,8 +55,8 @@ void flow_reorder(Flow *f) {
         block_at(f, i)->preds = i == 0;
     }
     f->loops = loops_find(f->arena, f->successors, f->blocks.count);
-    for (uint32_t i = 0; i < f->loops.count; i++) VEC_EACH (next, &f->successors[f->loops.order[i]])
-            block_at(f, *next)->preds++;
+    for (uint32_t i = 0; i < f->loops.count; i++)
+        VEC_EACH (next, &f->successors[f->loops.order[i]]) block_at(f, *next)->preds++;
 }
 
 void flow_release(Flow *f, uint32_t target) {
@@ -96,13 +96,15 @@ bool flow_tidy(Flow *f, uint32_t index) {
     Block *b = block_at(f, index);
     for (uint32_t i = 0; i < b->succs.count; i++) {
         uint32_t target = b->succs.at[i];
-        for (int n = 0; n < LONGEST_SKIP && is_empty(block_at(f, target)); n++) target = block_at(f, target)->succs.at[0];
+        for (int n = 0; n < LONGEST_SKIP && is_empty(block_at(f, target)); n++)
+            target = block_at(f, target)->succs.at[0];
         if (target != b->succs.at[i]) flow_redirect(f, b, i, target);
     }
     uint64_t truth = 0;
     if (b->leave == LEAVE_BRANCH && same_block(f, b->succs.at[0], b->succs.at[1])) {
         if (effects_of(b->value) & WRITES)
-            VEC_PUSH(f->arena, &b->statements, new_statement(f->arena, (CStmt){STMT_EXPRESSION, b->origin, .value = b->value}));
+            VEC_PUSH(f->arena, &b->statements,
+                     new_statement(f->arena, (CStmt){STMT_EXPRESSION, b->origin, .value = b->value}));
         flow_jump(f, b, b->succs.at[0]);
         return true;
     }

@@ -16,8 +16,8 @@ typedef struct {
     CStmtVec statements;
     CLeave leave;
     CExpr *value;
-    U32Vec succs;     /* a switch may repeat one */
-    CaseRanges cases; /* their targets are indices in `succs` */
+    U32Vec succs;      /* a switch may repeat one */
+    CaseRanges cases;  /* their targets are indices in `succs` */
     uint32_t fallback; /* the index in `succs` of a switch's default, or NO_VERTEX */
     uint32_t origin;   /* of leaving */
     uint32_t preds;    /* edges that enter it; the entry has one more, and a block that is gone has none */
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     VEC(Block) blocks;
-    Loops loops;       /* as of the last flow_reorder */
+    Loops loops;        /* as of the last flow_reorder */
     U32Vec *successors; /* likewise */
     uint32_t *visited, visit;
     int64_t search_budget;
@@ -45,7 +45,7 @@ static inline bool loop_holds(const Loops *loops, uint32_t header, uint32_t v) {
 }
 
 Flow flow_from_graph(Arena *a, const CGraph *graph);
-void flow_reorder(Flow *f);                                          /* finds the loops and counts `preds` again */
+void flow_reorder(Flow *f);                                            /* finds the loops and counts `preds` again */
 void flow_redirect(Flow *f, Block *b, uint32_t edge, uint32_t target); /* what nothing enters any more is gone */
 void flow_release(Flow *f, uint32_t target);                           /* an edge to it has been removed */
 void flow_jump(Flow *f, Block *b, uint32_t target);                    /* replaces the way in which `b` leaves */

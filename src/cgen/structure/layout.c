@@ -126,7 +126,8 @@ static Region lay_out_loop(Layout *l, Region body) {
 static Region lay_out_block(Layout *l) {
     const Block *b = block_at(l->flow, l->current);
     Region r = {.out = NO_VERTEX, .size = l->sites[l->current].size}, rest = {.out = NO_VERTEX};
-    if (l->builds) VEC_EACH (s, &b->statements) region_link(l, &r, *s);
+    if (l->builds)
+        VEC_EACH (s, &b->statements) region_link(l, &r, *s);
     switch (b->leave) {
     case LEAVE_STOP: break;
     case LEAVE_JUMP: rest = region_of_edge(l, b->succs.at[0]); break;

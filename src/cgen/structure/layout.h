@@ -48,11 +48,11 @@ typedef struct {
 
 /* What a pass knows of a block. */
 typedef struct {
-    uint32_t references;       /* from regions and blocks that are not yet part of another */
-    uint32_t follow, repeat;   /* for a loop's header, where `break` and `continue` go */
-    uint32_t arrivals; /* while a follow is chosen */
-    uint32_t arm;              /* while a switch is built, one more than its place there */
-    uint32_t wins;             /* conflicts in which a goto to another block spared it */
+    uint32_t references;     /* from regions and blocks that are not yet part of another */
+    uint32_t follow, repeat; /* for a loop's header, where `break` and `continue` go */
+    uint32_t arrivals;       /* while a follow is chosen */
+    uint32_t arm;            /* while a switch is built, one more than its place there */
+    uint32_t wins;           /* conflicts in which a goto to another block spared it */
     bool is_jumped_to, is_troubled;
 } Progress;
 
@@ -84,8 +84,8 @@ static inline bool enters_sideways(const Loops *loops, uint32_t from, uint32_t t
 }
 
 Layout layout_plan(Flow *f);
-void layout_pass(Layout *l); /* leaves the whole function in regions[0] */
-void layout_improve(Layout *l); /* needs a pass, and leaves the best one's `progress` */
+void layout_pass(Layout *l);      /* leaves the whole function in regions[0] */
+void layout_improve(Layout *l);   /* needs a pass, and leaves the best one's `progress` */
 CStmtVec layout_build(Layout *l); /* every loop is `while (1)` and every jump a goto; l->labels bounds the labels */
 
 /* Between the files of the layout. */

@@ -80,8 +80,8 @@ static bool take_top_test(Polisher *p, CStmt *loop) {
     uint32_t place = first->kind == STMT_EXPRESSION && body->count > 1;
     CStmt *test = body->at[place];
     if (!is_if_with(test, STMT_BREAK)) return false;
-    if (place && (expression_size(first->value) > LONGEST_EMBEDDED ||
-                  !embed_update(p->arena, first->value, &test->value, true)))
+    if (place &&
+        (expression_size(first->value) > LONGEST_EMBEDDED || !embed_update(p->arena, first->value, &test->value, true)))
         return false;
     loop->value = negated(p->arena, test->value);
     remove_front(body, place + 1);

@@ -81,7 +81,8 @@ bool is_free_jump(const Layout *l, uint32_t target) {
     uint32_t loop = loop_of(l->loops, l->current), in_switch = l->sites[l->current].in_switch;
     if (loop != NO_VERTEX && target == l->progress[loop].repeat) return true;
     if (block_at(l->flow, l->current)->leave == LEAVE_SWITCH) in_switch = l->current;
-    if (in_switch != NO_VERTEX && loop_of(l->loops, in_switch) == loop) return target == l->sites[in_switch].after_switch;
+    if (in_switch != NO_VERTEX && loop_of(l->loops, in_switch) == loop)
+        return target == l->sites[in_switch].after_switch;
     return loop != NO_VERTEX && target == l->progress[loop].follow;
 }
 

@@ -76,7 +76,8 @@ static bool fits_int(const CExpr *e) {
 }
 
 CExpr *choice_of_conditions(Arena *a, CExpr *condition, CExpr *x, CExpr *y) {
-    return new_expression(a, (CExpr){EXPR_CHOICE, .type = int_type(), condition, as_truth_value(a, x), as_truth_value(a, y)});
+    return new_expression(
+        a, (CExpr){EXPR_CHOICE, .type = int_type(), condition, as_truth_value(a, x), as_truth_value(a, y)});
 }
 
 /* The type of a choice between x and y, or NULL if it would change a value as seen through `type`. */
@@ -107,9 +108,11 @@ CExpr *choice_between(Arena *a, CExpr *condition, CExpr *x, CExpr *y, const CTyp
         if (is_literal(x, 1) && is_literal(y, 0)) return as_truth_value(a, condition);
         if (is_literal(x, 0) && is_literal(y, 1)) return as_truth_value(a, negated(a, condition));
         if (is_truth_value(x) && (is_literal(y, 0) || is_literal(y, 1)))
-            return y->value ? joined(a, C_LOGICAL_OR, negated(a, condition), x) : joined(a, C_LOGICAL_AND, condition, x);
+            return y->value ? joined(a, C_LOGICAL_OR, negated(a, condition), x)
+                            : joined(a, C_LOGICAL_AND, condition, x);
         if (is_truth_value(y) && (is_literal(x, 0) || is_literal(x, 1)))
-            return x->value ? joined(a, C_LOGICAL_OR, condition, y) : joined(a, C_LOGICAL_AND, negated(a, condition), y);
+            return x->value ? joined(a, C_LOGICAL_OR, condition, y)
+                            : joined(a, C_LOGICAL_AND, negated(a, condition), y);
     }
     if (condition->op == C_NOT || (x->kind == EXPR_CHOICE && y->kind != EXPR_CHOICE))
         return new_expression(a, (CExpr){EXPR_CHOICE, .type = common, negated(a, condition), y, x});
@@ -122,7 +125,8 @@ static CExpr *assigned_value(Arena *a, const CExpr *assignment) {
     CExpr *x = assignment->b;
     if (x->type && ctype_equal(x->type, type)) return x;
     if (x->kind == EXPR_INTEGER && !x->text && is_integer(type) && is_integer(x->type) && type->size <= 8)
-        return new_expression(a, (CExpr){EXPR_INTEGER, .type = type, .value = extend_as(type, extend_as(x->type, x->value))});
+        return new_expression(
+            a, (CExpr){EXPR_INTEGER, .type = type, .value = extend_as(type, extend_as(x->type, x->value))});
     return new_expression(a, (CExpr){EXPR_CAST, .type = type, x, .is_implicit = true});
 }
 

@@ -104,7 +104,8 @@ static uint32_t edge_for(const Block *b, uint64_t value) {
         else
             high = middle;
     }
-    return low < b->cases.count && (b->cases.at[low].low ^ flip) <= (value ^ flip) ? b->cases.at[low].target : b->fallback;
+    return low < b->cases.count && (b->cases.at[low].low ^ flip) <= (value ^ flip) ? b->cases.at[low].target
+                                                                                   : b->fallback;
 }
 
 static void add_range(Arena *a, CaseRanges *ranges, CaseRange r) {
@@ -146,7 +147,7 @@ static void explore(Tree *t, uint32_t root, bool *explored) {
     while (work.count) {
         Pending p = VEC_POP(&work);
         const Block *b = block_at(f, p.block);
-        bool is_inner = (!t->tests || can_join(b)) && (f->search_budget -= p.ranges.count / 8) > 0;
+        bool is_inner = (p.block == root ? !t->tests : can_join(b)) && (f->search_budget -= p.ranges.count / 8) > 0;
         const CaseRanges *shares = is_inner ? distribute(t, b, &p.ranges) : NULL;
         if (!shares) {
             VEC_EACH (r, &p.ranges) VEC_PUSH(f->arena, &t->leaves, *r);
@@ -180,7 +181,8 @@ static bool install(Tree *t, Block *b) {
         }
         add_range(f->arena, &cases, (CaseRange){r->low - t->bias, r->high - t->bias, edge});
     }
-    if (!cases.count || (!t->has_table && (t->tests < FEWEST_TESTS || succs.count + MIN(t->tests, 5) < 7 || succs.count < 3)))
+    if (!cases.count ||
+        (!t->has_table && (t->tests < FEWEST_TESTS || succs.count + MIN(t->tests, 5) < 7 || succs.count < 3)))
         return false;
     U32Vec old = b->succs;
     VEC_EACH (target, &succs) block_at(f, *target)->preds++;
@@ -203,7 +205,8 @@ static bool raise_at(Flow *f, uint32_t root, bool *explored) {
 
 void raise_switches(Flow *f) {
     VEC_EACH (b, &f->blocks)
-        if (b->leave == LEAVE_SWITCH) VEC_SORT(&b->cases, b->value->type->is_signed ? by_signed_value : by_unsigned_value);
+        if (b->leave == LEAVE_SWITCH)
+            VEC_SORT(&b->cases, b->value->type->is_signed ? by_signed_value : by_unsigned_value);
     bool *explored = NEW(f->arena, bool, f->blocks.count);
     for (uint32_t i = 0; i < f->loops.count; i++) {
         uint32_t v = f->loops.order[i];
