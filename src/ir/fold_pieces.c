@@ -178,6 +178,12 @@ static Ref fold_concat(Func *f, Ref high, Ref low) {
     if (ir_is(f, high, 0)) return ir_resize(f, 2 * half, low);
     if (upper.op == OP_SAR && !upper.lane && ir_is(f, upper.in[1], half - 1) && upper.in[0] == low)
         return ir_convert(f, OP_SEXT, 2 * half, low);
+    if ((upper.op == OP_UMULH || upper.op == OP_SMULH) && !upper.lane && half == 32 &&
+        low == ir_binary(f, OP_MUL, upper.in[0], upper.in[1])) {
+        Op extension = upper.op == OP_UMULH ? OP_ZEXT : OP_SEXT;
+        Ref x = ir_convert(f, extension, 64, upper.in[0]);
+        return ir_binary(f, OP_MUL, x, ir_convert(f, extension, 64, upper.in[1]));
+    }
     if (upper.op != OP_EXTRACT || upper.in[2] < half) return 0;
     /* The lower half may have been simplified when it was taken, so take it again and compare. */
     unsigned position = upper.in[2] - half;

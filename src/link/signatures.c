@@ -134,16 +134,18 @@ static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *p
     const Abi *abi = l->abi;
     uint32_t conventional = abi->integer_count + abi->vector_count, words = function->stack_words;
     uint32_t integers = needed_prefix(l, function, 0, abi->integer_count);
+    /* On x86-64 the first private register is the count of vector arguments, which C passes by itself. */
+    bool is_private =
+        needed_prefix(l, function, conventional, abi->param_count - conventional) > (abi->vector_count > 0);
+    if (is_private && !function->facts->shape->address_taken) function->facts->visible = false;
+    function->facts->unmet_convention = is_private && function->facts->visible;
     if (function->facts->visible && takes_stack_integers(l, function, words)) integers = abi->integer_count;
     if (conventional_pops(l, function->facts->shape->pops, &(Signature){&(Slot){ON_STACK}, 1})) words = MAX(words, 1);
     add_register_params(l, function, params, 0, integers, 0);
     add_register_params(l, function, params, abi->integer_count,
                         abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count), 0);
-    if (!function->facts->visible)
-        add_register_params(l, function, params, conventional, abi->param_count, 0);
-    else
-        function->facts->unmet_convention =
-            needed_prefix(l, function, conventional, abi->param_count - conventional) > (abi->word == 8);
+    if (!function->facts->visible) add_register_params(l, function, params, conventional, abi->param_count, 0);
+
     add_stack_params(l, function, params, words);
 }
 

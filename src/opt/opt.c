@@ -15,11 +15,7 @@ static uint16_t *find_demand(const Func *f) {
     return d.bits;
 }
 
-/* A node that is used, though none of its bits matter, needs a rebuild to go; one that nothing uses goes in place. */
-static bool drop_dead_code(Func *f, const uint16_t *demand) {
-    const uint32_t *uses = ir_count_uses(f, f->arena);
-    bool all_dropped = true;
-    for (Ref r = 1; r < f->nodes.count; r++) all_dropped &= !uses[r] || demand[r] || ir_is_const(f, r);
+static void drop_dead_code(Func *f, const uint32_t *uses) {
     VEC_EACH (block, &f->blocks) {
         uint32_t kept = 0;
         VEC_EACH (phi, &block->phis)
@@ -27,20 +23,37 @@ static bool drop_dead_code(Func *f, const uint16_t *demand) {
         block->phis.count = kept;
         kept = 0;
         VEC_EACH (statement, &block->statements)
-            if (uses[statement->node] || demand[statement->node]) block->statements.at[kept++] = *statement;
+            if (uses[statement->node] || ir_has_effect(f, statement->node)) block->statements.at[kept++] = *statement;
         block->statements.count = kept;
     }
-    return all_dropped;
+}
+
+/* A node that is used, though none of its bits matter, needs a rebuild to go. */
+static bool uses_needless_value(const Plan *plan, const uint32_t *uses) {
+    for (Ref r = 1; r < plan->f->nodes.count; r++)
+        if (uses[r] && !plan->demand[r] && !ir_is_const(plan->f, r)) return true;
+    return false;
+}
+
+static Plan make_plan(Func *f) {
+    plan_stores(f);
+    Plan plan = {f, find_demand(f)};
+    plan_flow(&plan);
+    plan_phis(&plan);
+    return plan;
 }
 
 Func *opt_function(Func *f) {
-    for (unsigned round = 0;; round++) {
-        plan_stores(f);
-        Plan plan = {f, find_demand(f)};
-        plan_flow(&plan);
-        plan_phis(&plan);
-        if (round && (!plan.worthwhile || round == MOST_ROUNDS))
-            if (drop_dead_code(f, plan.demand) || round == MOST_ROUNDS) return f;
+    Plan plan = make_plan(f);
+    for (unsigned round = 1;; round++) {
         f = opt_rebuild(&plan);
+        plan = make_plan(f);
+        if (plan.worthwhile && round < MOST_ROUNDS) continue;
+        const uint32_t *uses = ir_count_uses(f, f->arena);
+        drop_dead_code(f, uses);
+        if (round == MOST_ROUNDS) return f;
+        if (uses_needless_value(&plan, uses)) continue;
+        if (!plan_branches(f, uses)) return f;
+        plan = make_plan(f);
     }
 }
