@@ -3,6 +3,26 @@
 #include "cgen/structure/layout.h"
 #include "cgen/structure/polish.h"
 
+static void tidy(Flow *f) {
+    for (uint32_t i = f->loops.count; i-- > 0;) flow_tidy(f, f->loops.order[i]);
+}
+
+static bool has_loops(const Flow *f) {
+    for (uint32_t i = 0; i < f->loops.count; i++)
+        if (f->loops.end[f->loops.order[i]]) return true;
+    return false;
+}
+
+static void unrotate(Flow *f) {
+    if (!has_loops(f)) return;
+    flow_reorder(f);
+    uint32_t count = f->blocks.count;
+    unrotate_loops(f);
+    if (f->blocks.count == count) return;
+    flow_reorder(f);
+    tidy(f);
+}
+
 static Layout try_layout(Flow *f) {
     flow_reorder(f);
     Layout l = layout_plan(f);
@@ -13,10 +33,12 @@ static Layout try_layout(Flow *f) {
 CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     (void)word;
     Flow f = flow_from_graph(a, graph);
-    for (uint32_t i = f.loops.count; i-- > 0;) flow_tidy(&f, f.loops.order[i]);
+    tidy(&f);
     raise_switches(&f);
     choose_defaults(&f);
+    unrotate(&f);
     merge_conditions(&f);
+    unrotate(&f);
     sink_returns(&f);
     Layout l = try_layout(&f);
     if (l.cost) {

@@ -115,7 +115,32 @@ static void random_graphs_keep_their_behaviour(void **state) {
     arena_free(&a);
 }
 
+/* A guard, some preparation, and a loop that is tested at the bottom. */
+static void rotated_loops_keep_their_behaviour(void **state) {
+    (void)state;
+    static const char *const tests[] = {"i < n", "i != n", "n > 0", "n >= 1", "n",      "i",
+                                        "i < 3", "i != 3", "u > i", "u",      "i != u", "(long)n != l",
+                                        "l < n", "i != m", "m > 0", "f(1)"};
+    static const char *const starts[] = {"i = 0", "i = 0", "i = 1", "i = n", "l = 0", "a = 0", "n = i", "i = f(2)"};
+    static const char *const steps[] = {"i++", "i++", "l++", "i--", "i += 2"};
+    Arena a = {0};
+    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+        Random r = {seed};
+        Text text = {&a};
+        text_format(&text, "%s; if (%s) 1 %u\n", PICK(&r, starts), PICK(&r, tests), 5 + random_below(&r, 2));
+        text_format(&text, "%s; %s; goto 2\n", PICK(&r, starts), PICK(&r, starts));
+        text_format(&text, "g(i); if (%s) 3 %u\n", PICK(&r, conditions), 4 + random_below(&r, 3));
+        text_format(&text, "%s; goto 4\n", PICK(&r, statements));
+        text_format(&text, "%s; if (%s) 2 6\n", PICK(&r, steps), PICK(&r, tests));
+        text_format(&text, "%s; goto 6\nreturn %s\n", PICK(&r, starts), seed % 2 ? "a" : "i");
+        check_graph(&a, text_string(&text), seed);
+        arena_reset(&a);
+    }
+    arena_free(&a);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_graphs_keep_their_behaviour)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_graphs_keep_their_behaviour),
+                                       cmocka_unit_test(rotated_loops_keep_their_behaviour)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,11 +110,7 @@ static bool merge_common_tail(Flow *f, const Block *b) {
     if (yes->preds != 1 || no->preds != 1 || yes->leave != LEAVE_JUMP || no->leave != LEAVE_JUMP) return false;
     Block *join = successor(f, yes, 0);
     if (join != successor(f, no, 0) || join->preds != 2) return false;
-    uint32_t common = 0;
-    while (common < MIN(yes->statements.count, no->statements.count) &&
-           same_statement(yes->statements.at[yes->statements.count - 1 - common],
-                          no->statements.at[no->statements.count - 1 - common]))
-        common++;
+    uint32_t common = common_tail_length(&yes->statements, &no->statements);
     if (!common) return false;
     yes->statements.count -= common;
     no->statements.count -= common;

@@ -34,7 +34,7 @@ static void join_chains(Flow *f) {
 
 Flow flow_from_graph(Arena *a, const CGraph *graph) {
     Flow f = {a, .search_budget = SEARCH_STEPS_PER_BLOCK * ((int64_t)graph->count + 64)};
-    VEC_RESERVE(a, &f.blocks, graph->count);
+    VEC_RESERVE(a, &f.blocks, graph->count + graph->count / 2 + 4); /* blocks never move */
     VEC_EACH (from, graph) {
         Block b = {from->statements, from->leave, from->value, from->succs, .fallback = NO_VERTEX, from->leave_origin};
         if (b.leave == LEAVE_SWITCH) import_cases(a, &b, from);
@@ -42,8 +42,8 @@ Flow flow_from_graph(Arena *a, const CGraph *graph) {
         if (b.leave == LEAVE_SWITCH && !b.cases.count) b = (Block){from->statements, LEAVE_STOP};
         f.blocks.at[f.blocks.count++] = b;
     }
-    f.successors = NEW(a, U32Vec, graph->count);
-    f.visited = NEW(a, uint32_t, graph->count);
+    f.successors = NEW(a, U32Vec, f.blocks.cap);
+    f.visited = NEW(a, uint32_t, f.blocks.cap);
     flow_reorder(&f);
     join_chains(&f);
     return f;
@@ -88,6 +88,15 @@ void flow_jump(Flow *f, Block *b, uint32_t target) {
     VEC_PUSH(f->arena, &b->succs, target);
     block_at(f, target)->preds++;
     VEC_EACH (next, &old) flow_release(f, *next);
+}
+
+uint32_t flow_add_branch(Flow *f, CExpr *test, uint32_t yes, uint32_t no, uint32_t origin) {
+    uint32_t succs[] = {yes, no};
+    block_at(f, yes)->preds++;
+    block_at(f, no)->preds++;
+    *block_at(f, f->blocks.count) =
+        (Block){{0}, LEAVE_BRANCH, test, {COPY(f->arena, succs, 2), 2, 2}, .origin = origin};
+    return f->blocks.count++;
 }
 
 static bool is_empty(const Block *b) { return b->leave == LEAVE_JUMP && !b->statements.count; }

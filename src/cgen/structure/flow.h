@@ -44,12 +44,20 @@ static inline bool loop_holds(const Loops *loops, uint32_t header, uint32_t v) {
            (loops->position[v] >= loops->position[header] && loops->position[v] < loops->end[header]);
 }
 
+/* An edge into the middle of a loop is always a goto. */
+static inline bool enters_sideways(const Loops *loops, uint32_t from, uint32_t to) {
+    return !loop_holds(loops, loops->parent[to], from);
+}
+
+static inline bool flow_has_room(const Flow *f, uint32_t blocks) { return f->blocks.count + blocks <= f->blocks.cap; }
+
 Flow flow_from_graph(Arena *a, const CGraph *graph);
 void flow_reorder(Flow *f);                                            /* finds the loops and counts `preds` again */
 void flow_redirect(Flow *f, Block *b, uint32_t edge, uint32_t target); /* what nothing enters any more is gone */
 void flow_release(Flow *f, uint32_t target);                           /* an edge to it has been removed */
 void flow_jump(Flow *f, Block *b, uint32_t target);                    /* replaces the way in which `b` leaves */
 bool flow_tidy(Flow *f, uint32_t index); /* skips empty blocks, drops an idle branch, joins a chain */
+uint32_t flow_add_branch(Flow *f, CExpr *test, uint32_t yes, uint32_t no, uint32_t origin); /* needs room */
 bool same_block(const Flow *f, uint32_t x, uint32_t y);
 bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v); /* certainly not read before it is assigned */
 
@@ -59,4 +67,4 @@ bool inline_tested_value(Flow *f, Block *b); /* one that was computed only to be
 void sink_returns(Flow *f);
 void raise_switches(Flow *f);
 void choose_defaults(Flow *f);
-void unrotate_loops(Flow *f);
+void unrotate_loops(Flow *f); /* needs a fresh order */

@@ -121,6 +121,12 @@ bool same_statement(const CStmt *x, const CStmt *y) {
     }
 }
 
+uint32_t common_tail_length(const CStmtVec *x, const CStmtVec *y) {
+    uint32_t n = 0;
+    while (n < MIN(x->count, y->count) && same_statement(x->at[x->count - 1 - n], y->at[y->count - 1 - n])) n++;
+    return n;
+}
+
 uint64_t extend_as(const CType *type, uint64_t value) {
     if (type->kind == CTYPE_BOOL) return value != 0;
     return type->is_signed ? (uint64_t)sign_extend(value, 8 * type->size) : value & bits_mask(8 * type->size);
@@ -130,8 +136,7 @@ static bool is_machine_integer(const CType *type) {
     return type && (type->kind == CTYPE_INTEGER || type->kind == CTYPE_BOOL) && type->size <= 8;
 }
 
-/* C's usual arithmetic conversions. */
-static const CType *common_type(const CType *x, const CType *y) {
+const CType *common_type(const CType *x, const CType *y) {
     const CType *wider = x->size > y->size || (x->size == y->size && !x->is_signed) ? x : y;
     return wider->size < 4 ? ctype_integer(32, true, 8) : wider;
 }

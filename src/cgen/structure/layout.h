@@ -78,11 +78,6 @@ static inline bool is_finished(const Layout *l, uint32_t v) {
     return v != NO_VERTEX && l->loops->position[v] > l->loops->position[l->current];
 }
 
-/* An edge into the middle of a loop is always a goto. */
-static inline bool enters_sideways(const Loops *loops, uint32_t from, uint32_t to) {
-    return !loop_holds(loops, loops->parent[to], from);
-}
-
 Layout layout_plan(Flow *f);
 void layout_pass(Layout *l);      /* leaves the whole function in regions[0] */
 void layout_improve(Layout *l);   /* needs a pass, and leaves the best one's `progress` */

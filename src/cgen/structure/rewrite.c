@@ -119,8 +119,7 @@ CExpr *choice_between(Arena *a, CExpr *condition, CExpr *x, CExpr *y, const CTyp
     return new_expression(a, (CExpr){EXPR_CHOICE, .type = common, condition, x, y});
 }
 
-/* The value that `v = x` gives to v. */
-static CExpr *assigned_value(Arena *a, const CExpr *assignment) {
+CExpr *assigned_value(Arena *a, const CExpr *assignment) {
     const CType *type = assignment->a->variable->type;
     CExpr *x = assignment->b;
     if (x->type && ctype_equal(x->type, type)) return x;

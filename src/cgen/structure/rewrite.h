@@ -17,9 +17,10 @@ uint32_t expression_size(const CExpr *e); /* roughly in tokens; 0 for NULL */
 uint32_t statements_size(const CStmtVec *list);
 bool same_expression(const CExpr *x, const CExpr *y);
 bool same_statement(const CStmt *x, const CStmt *y); /* false for compound statements */
-CVariable *updated_variable(const CExpr *e);         /* of `v = x`, `v += x`, `v++` and the like; else NULL */
-bool may_write(const CExpr *e, const CVariable *v);  /* by name */
-bool interferes(const CExpr *x, const CExpr *y);     /* the order of evaluating them matters */
+uint32_t common_tail_length(const CStmtVec *x, const CStmtVec *y);
+CVariable *updated_variable(const CExpr *e);        /* of `v = x`, `v += x`, `v++` and the like; else NULL */
+bool may_write(const CExpr *e, const CVariable *v); /* by name */
+bool interferes(const CExpr *x, const CExpr *y);    /* the order of evaluating them matters */
 
 static inline bool is_operator(const CExpr *e, COperator op) { return e->kind != EXPR_ASSIGN && e->op == op; }
 static inline bool is_logical(const CExpr *e) { return e->op == C_LOGICAL_AND || e->op == C_LOGICAL_OR; }
@@ -30,6 +31,8 @@ CExpr *new_expression(Arena *a, CExpr e);
 CStmt *new_statement(Arena *a, CStmt s);
 CExpr *copy_expression(Arena *a, const CExpr *e);
 CStmt *copy_statement(Arena *a, const CStmt *s);
+
+CExpr *assigned_value(Arena *a, const CExpr *assignment); /* what `v = x` gives to v */
 
 /* Conditions: only their truth is kept. */
 CExpr *negated(Arena *a, CExpr *condition);
@@ -47,6 +50,7 @@ bool embed_in_return(Arena *a, const CStmt *last, CExpr **value);
 
 /* The value of an integer expression in which `key` (or NULL) has `key_value`, extended as its type reads it. */
 bool evaluate(const CExpr *e, const CExpr *key, uint64_t key_value, uint64_t *value);
+const CType *common_type(const CType *x, const CType *y); /* of integers, by the usual arithmetic conversions */
 uint64_t extend_as(const CType *type, uint64_t value);
 
 /* Whether the statements would read well as the third clause of a `for`. */
