@@ -110,7 +110,7 @@ static void declare_webs(Generator *g, CStmtVec *prologue) {
         VEC_EACH (phi, &f->blocks.at[b].phis) {
             declare_web(g, *phi);
             Ref undefined = undefined_operand(f, *phi), web = g->values[*phi].web;
-            if (!undefined || !g->values[*phi].uses || is_set[web]) continue;
+            if (!undefined || is_set[web]) continue;
             is_set[web] = true;
             initialise(g, prologue, *phi, value_any(g, undefined, g->values[web].type));
         }

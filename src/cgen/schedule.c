@@ -65,6 +65,20 @@ static bool is_step_of(const Func *f, Ref r, Ref phi) {
     return n.op == OP_ADD && !n.lane && n.bits <= 64 && n.in[0] == phi && ir_is_const(f, n.in[1]);
 }
 
+/* Spreading returns may have left some. */
+static void drop_unused(Func *f, const uint32_t *uses) {
+    VEC_EACH (block, &f->blocks) {
+        uint32_t phis = 0, statements = 0;
+        VEC_EACH (phi, &block->phis)
+            if (uses[*phi]) block->phis.at[phis++] = *phi;
+        VEC_EACH (statement, &block->statements)
+            if (uses[statement->node] || ir_has_effect(f, statement->node))
+                block->statements.at[statements++] = *statement;
+        block->phis.count = phis;
+        block->statements.count = statements;
+    }
+}
+
 static void number_slots(Scheduler *s) {
     Generator *g = s->g;
     for (uint32_t i = 0; i < g->loops.count; i++) {
@@ -425,6 +439,7 @@ void schedule_function(Generator *g) {
     g->values = NEW(g->arena, ValueInfo, f->nodes.count);
     Scheduler s = {g, f, ir_count_uses(f, g->arena), NEW(g->arena, Plan, f->nodes.count),
                    NEW(g->arena, uint32_t, f->blocks.count)};
+    drop_unused(g->f, s.uses);
     number_slots(&s);
     for (Ref r = 1; r < f->nodes.count; r++)
         if (s.uses[r] && ir_is_pure(f, r) && !is_literal(f, r)) measure_node(&s, r);

@@ -113,7 +113,7 @@ static void write_copies(Writer *w, const Block *to, uint32_t edge) {
     w->copies.count = 0;
     VEC_EACH (phi, &to->phis) {
         Ref operand = g->f->pool.at[ir_input(g->f, *phi, 0) + edge];
-        if (!g->values[*phi].uses || ir_op(g->f, operand) == OP_UNDEF) continue;
+        if (ir_op(g->f, operand) == OP_UNDEF) continue;
         CVariable *target = web_of(g, *phi)->variable;
         CExpr *value = value_for(g, operand, target->type);
         if (value->kind != EXPR_VARIABLE || value->variable != target)
