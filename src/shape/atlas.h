@@ -44,7 +44,8 @@ typedef struct {
     U64Vec seams;      /* places inside it that look like the starts of other functions */
     uint64_t end;      /* of the blocks that lie between its start and the next function */
     uint32_t overlaps; /* what atlas_overlaps gave */
-    uint32_t step_count;
+    uint64_t cost;     /* in steps */
+    bool cut_short, failed;
     bool has_return;  /* instruction, so that shape.pops is its own */
     bool implausible; /* as a function that nothing refers to */
 } Trace;
@@ -103,6 +104,11 @@ typedef struct {
     U32Vec queue;            /* to be traced */
     uint64_t steps_traced;
 } Atlas;
+
+/* No real program costs nearly this much. Past it, every trace is kept short. */
+static inline bool atlas_is_over_budget(const Atlas *atlas) {
+    return atlas->steps_traced > 8 * atlas->code_size + (1 << 23);
+}
 
 /* survey.c: reads what the file says of its code, and adds the functions that it names. */
 void atlas_survey(Atlas *atlas);

@@ -152,15 +152,15 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
                       .entered = t->entered,
                       .stopped_at = t->stopped_at,
                       .end = t->entry,
-                      .step_count = count};
+                      .cut_short = t->cut_short};
     for (uint32_t i = 0; i < t->calls.count; i++) b.site_of[t->calls.at[i].step] = i + 1;
     for (uint32_t i = 0; i < t->jumps.count; i++) b.site_of[t->jumps.at[i].step] = i + 1;
     find_runs(&b);
     VEC_RESERVE(t->arena, &b.trace.shape.blocks, b.runs.count);
     VEC_EACH (run, &b.runs) add_block(&b, keep, run);
     if (!t->enclosed) find_seams(&b);
-    b.trace.implausible =
-        t->probing && (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
+    b.trace.implausible = t->mode == TRACE_PROBE &&
+                          (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
     b.trace.overlaps = atlas_overlaps(t->atlas, &b.trace);
 
     Trace *trace = COPY(keep, &b.trace, 1);

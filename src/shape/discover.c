@@ -26,7 +26,15 @@ typedef struct {
 static void trace_task(void *context, Worker *worker, uint32_t index) {
     Discovery *d = context;
     Function *function = &d->atlas.functions.at[d->batch[index]];
-    if (function->evidence) function->trace = trace_function(&d->atlas, worker, function->address, false);
+    if (function->evidence) function->trace = trace_function(&d->atlas, worker, function->address, TRACE_IN_BATCH);
+}
+
+static void finish_trace(Atlas *atlas, Function *function) {
+    if (!function->trace || !function->trace->cut_short) return;
+    Worker *worker = atlas->pool->workers;
+    arena_reset(&worker->scratch);
+    function->trace = trace_function(atlas, worker, function->address, TRACE_ALONE);
+    atlas->steps_traced += function->trace->cost;
 }
 
 static void add_callee(Discovery *d, const Call *call) {
@@ -40,6 +48,7 @@ static void add_callee(Discovery *d, const Call *call) {
 /* Takes in what a trace found. */
 static void absorb(Discovery *d, uint32_t index) {
     Atlas *atlas = &d->atlas;
+    finish_trace(atlas, &atlas->functions.at[index]);
     Function function = atlas->functions.at[index];
     if (!function.trace) return;
     if (function.role == ROLE_STUB) atlas_want(atlas, atlas_add(atlas, function.forwards_to, BY_CALL));
@@ -65,7 +74,7 @@ static void trace_queue(Discovery *d) {
         for (uint32_t end = done + count; done < end; done++) {
             Function *function = &atlas->functions.at[atlas->queue.at[done]];
             function->queued = false;
-            if (function->trace) atlas->steps_traced += function->trace->step_count;
+            if (function->trace) atlas->steps_traced += function->trace->cost;
             absorb(d, atlas->queue.at[done]);
         }
     }
@@ -86,6 +95,7 @@ static bool call_is_stale(const Atlas *atlas, const Trace *trace, uint32_t index
 }
 
 static bool is_stale(const Atlas *atlas, const Trace *trace) {
+    if (atlas_is_over_budget(atlas)) return false; /* a new trace would be worse */
     for (uint32_t i = 0; i < trace->calls.count; i++)
         if (call_is_stale(atlas, trace, i)) return true;
     VEC_EACH (address, &trace->stopped_at)

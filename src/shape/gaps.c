@@ -20,7 +20,8 @@ static void mark_covered(Atlas *atlas) {
     VEC_EACH (extent, &atlas->extents) atlas_mark(atlas, MARK_COVERED, extent->address, extent->end);
     VEC_EACH (function, &atlas->functions) {
         if (!function->trace) continue;
-        atlas_mark(atlas, MARK_COVERED, function->address, function->address + 1);
+        atlas_mark(atlas, MARK_COVERED, function->address,
+                   function->trace->failed ? function->trace->end : function->address + 1);
         const Extent *extent = atlas_extent(atlas, function->address);
         VEC_EACH (block, &function->trace->shape.blocks)
             if (!extent || block->address < extent->address || block->address + block->size > extent->end)
@@ -56,19 +57,20 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
     Gap *gap = &probe->gaps.at[index];
     Code code = atlas_code(atlas, gap->address);
     code.size = gap->end - gap->address;
-    uint64_t allowance = 64 * code.size + (1 << 16);
-    while (gap->steps < allowance) {
+    uint64_t allowance = 2 * code.size + 4096;
+    for (;;) {
         code = code_from(code, idiom_skip_padding(code, atlas->image->word, true));
         if (!code.size) return;
         arena_reset(&worker->scratch);
-        Trace *trace = trace_function(atlas, worker, code.address, true);
-        gap->steps += trace->step_count;
+        Trace *trace = trace_function(atlas, worker, code.address, TRACE_PROBE);
+        gap->steps += trace->cost;
         bool is_dead = gap->starts_dead && !gap->found.count && code.address % FUNCTION_ALIGNMENT &&
                        !idiom_is_prologue(code, atlas->image->word);
         bool rejected = is_dead || trace->implausible || atlas_marked(atlas, MARK_INNER, code.address) ||
                         jumps_into_other_code(atlas, trace);
         if (!rejected) VEC_PUSH(&worker->keep, &gap->found, trace);
-        uint64_t end = rejected ? code.address + trace->shape.blocks.at[0].size : trace->end;
+        /* What a false start runs into may be a true one, but to look again and again would be quadratic. */
+        uint64_t end = rejected && gap->steps < allowance ? code.address + trace->shape.blocks.at[0].size : trace->end;
         code = code_from(code, MAX(end, code.address + 1));
     }
 }

@@ -58,6 +58,7 @@ static bool starts_another_table(const Tracer *t, const TableJump *table, uint32
     TableJump other = *table;
     other.table = entry_place(table, index);
     if (!index || !map_get(&t->atlas->mentioned, other.table)) return false;
+    if (tracer_at_home(t, table->bias)) return true; /* differences of labels: any small number would make sense */
     bool relative_to_itself = table->bias == table->table;
     if (relative_to_itself) other.bias = other.table;
     for (uint32_t i = 0; i < SHORTEST_TABLE; i++)

@@ -5,10 +5,10 @@ enum {
     MOST_PASSES = 6,
     MOST_REVIEWS = 16,
 
-    /* Any number of functions could run into the same code. Once the program has cost this many steps for each of its
-     * bytes, which no real one does, a function gets only a few outside its home. */
-    STEPS_PER_BYTE = 8,
-    FEW_FOREIGN_STEPS = 256,
+    /* Any number of functions could run into the same code, so a trace in a batch gets few steps outside its home. */
+    FOREIGN_STEPS_IN_BATCH = 1024,
+    STEPS_OVER_BUDGET = 128,
+    COST_OF_FAILURE = 1 << 22,
 };
 
 static uint32_t add_step(Tracer *t, uint32_t from, const Frame *frame) {
@@ -60,9 +60,11 @@ static bool is_marked(const Tracer *t, Mark mark, uint64_t address) {
 static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
     const Atlas *atlas = t->atlas;
     bool at_home = tracer_at_home(t, address);
-    bool too_far =
-        !at_home && ++t->foreign_steps > FEW_FOREIGN_STEPS && atlas->steps_traced > STEPS_PER_BYTE * atlas->code_size;
-    bool taken = t->probing && at_home && is_marked(t, MARK_COVERED, address);
+    t->foreign_steps += !at_home || t->shares_home;
+    bool too_far = t->mode != TRACE_ALONE && t->foreign_steps > FOREIGN_STEPS_IN_BATCH;
+    t->cut_short |= too_far;
+    too_far |= atlas_is_over_budget(atlas) && t->trail.steps.count > STEPS_OVER_BUDGET;
+    bool taken = t->mode == TRACE_PROBE && at_home && is_marked(t, MARK_COVERED, address);
     uint32_t index = add_step(t, from, frame);
     Step *step = &t->trail.steps.at[index];
     Code code = code_at(t, address);
@@ -70,7 +72,7 @@ static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, ui
     if (too_far || taken || !code.size || !code_decode(code, atlas->image->word, &step->insn)) {
         step->insn = (Insn){.address = address};
         step->end = END_UNRESOLVED;
-        t->implausible = true;
+        t->implausible |= !too_far;
     } else {
         VEC_PUSH(t->arena, &t->pending, index);
     }
@@ -98,7 +100,8 @@ static bool absorbs(const Tracer *t, const Frame *frame, uint64_t address, Trans
 static bool leaves(const Tracer *t, const Frame *frame, uint64_t address, Transfer how) {
     if (how == BY_FALLING || how == BY_TABLE || tracer_at_home(t, address) || !frame_is_empty(frame)) return false;
     if (is_marked(t, MARK_INNER, address) || atlas_extent(t->atlas, address)) return false;
-    return (how == BY_JUMPING || address > t->entry) && atlas_region(t->atlas, address);
+    /* A weak function that the linker did not find is at address 0. */
+    return how == BY_JUMPING || address > t->entry || !atlas_region(t->atlas, address);
 }
 
 /* Whether nothing but padding lies between `address` and the end of the code that the step before it is in. */
@@ -245,6 +248,7 @@ typedef struct {
     Tracer start;
     Arena *keep;
     Trace *result;
+    uint64_t steps;
 } Job;
 
 static void run_passes(void *context) {
@@ -256,21 +260,24 @@ static void run_passes(void *context) {
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
         explore(&t);
-        if (pass == MOST_PASSES || !tracer_learn(&t)) {
+        job->steps += t.trail.steps.count + t.table_edges / 4 + t.trail.searched / 16;
+        if (pass == MOST_PASSES || t.cut_short || !tracer_learn(&t)) {
             job->result = tracer_finish(&t, job->keep);
+            job->result->cost = job->steps;
             return;
         }
         job->start.lessons = t.lessons;
     }
 }
 
-Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, bool probing) {
+Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode) {
+    const Extent *extent = atlas_extent(atlas, address);
     Job job = {{atlas, &worker->scratch, atlas_region(atlas, address), address, atlas_limit(atlas, address),
-                atlas_extent(atlas, address) != NULL, probing},
+                .enclosed = extent != NULL, .shares_home = extent && extent->address != address, .mode = mode},
                &worker->keep};
     if (!err_try(run_passes, &job).code) return job.result;
     Trace *failed = NEW(&worker->keep, Trace, 1);
-    *failed = (Trace){.shape.address = address, .end = address, .step_count = 1 << 20, .implausible = true};
+    *failed = (Trace){.shape.address = address, .end = job.start.limit, .cost = COST_OF_FAILURE, .failed = true};
     VEC_PUSH(&worker->keep, &failed->shape.blocks, (CodeBlock){address, .end = END_UNRESOLVED});
     return failed;
 }

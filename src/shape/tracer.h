@@ -4,10 +4,15 @@
 #include "x86/frame.h"
 #include "x86/slice.h"
 
+typedef enum {
+    TRACE_IN_BATCH, /* may be cut short, and must then be made again alone */
+    TRACE_PROBE,    /* the same, for a function that nothing refers to; needs MARK_COVERED to be up to date */
+    TRACE_ALONE,
+} TraceMode;
+
 /* Reads the atlas and writes only to the worker's arenas; the result lives in `keep`.
- * `probing` is for a function that nothing refers to, and needs MARK_COVERED to be up to date.
  * A function that runs out of budget gets a single END_UNRESOLVED block. */
-Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, bool probing);
+Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode);
 
 /* The rest is shared by the files of the tracer. */
 
@@ -39,7 +44,8 @@ typedef struct {
     const Region *region;  /* of the entry */
     uint64_t entry, limit; /* its home: what lies between may be its own without more evidence */
     bool enclosed;         /* the limit is the end of its extent, rather than the next function found so far */
-    bool probing;
+    bool shares_home;      /* it starts in the middle of another's extent */
+    TraceMode mode;
     Lessons lessons;
 
     Trail trail;
@@ -53,7 +59,7 @@ typedef struct {
     bool labels_are_current;
     uint32_t foreign_steps; /* outside its home */
     uint64_t table_edges;
-    bool unbalanced, implausible;
+    bool unbalanced, implausible, cut_short;
 } Tracer;
 
 static inline bool tracer_at_home(const Tracer *t, uint64_t address) {

@@ -10,6 +10,7 @@ enum {
     DEEPEST = 10,     /* definitions that one expression is followed through */
     GUARD_REACH = 48, /* steps between a bounds check and the load that it guards */
     LONGEST_COPY_CHAIN = 4,
+    MILESTONE = 17, /* prime, so that repeating code cannot step over every one */
     LARGEST_TABLE = 1 << 20,
 };
 
@@ -84,6 +85,8 @@ static bool defines(const Step *step, Location location) {
     return stores(insn) && same_location(location_of(step, 0), location);
 }
 
+static bool may_search(Trail *trail) { return ++trail->searched <= (uint64_t)SEARCH_PER_STEP * trail->steps.count; }
+
 /* Finds up to `wanted` of the definitions that reach step `at`, the one on the path that was found first leading. */
 static Definitions find_definitions(Trail *trail, Location location, uint32_t at, unsigned wanted) {
     Definitions found = {0};
@@ -103,11 +106,34 @@ static Definitions find_definitions(Trail *trail, Location location, uint32_t at
             if (!pending.count) return found;
             if (found.count == wanted) break;
         }
-        if (found.count == wanted || ++trail->searched > (uint64_t)SEARCH_PER_STEP * trail->steps.count) {
+        if (found.count == wanted || !may_search(trail)) {
             found.partial = true;
             return found;
         }
     }
+}
+
+/* The definition on the path that was found first, or NO_STEP. That path never changes, and many jumps may share one
+ * distant definition, so the answer is remembered at some of the steps on the way. */
+static uint32_t first_definition(Trail *trail, Location location, uint32_t at, bool *crossed_join) {
+    bool memorable = location.kind == IN_REGISTER || location.slot.origin == ORIGIN_ENTRY;
+    uint32_t name = location.kind == IN_REGISTER ? INT32_MAX - location.reg : (uint32_t)location.slot.offset;
+    U64Vec keys = {0};
+    for (unsigned walked = 1; at != NO_STEP && may_search(trail); walked++) {
+        *crossed_join |= trail->steps.at[at].arrival;
+        at = trail->steps.at[at].from;
+        if (at == NO_STEP) break;
+        bool is_milestone = memorable && walked > MILESTONE && at % MILESTONE == 0;
+        uint64_t key = (uint64_t)at << 32 | name;
+        uint32_t known = is_milestone ? map_get(&trail->definitions, key) : 0;
+        if (known || defines(&trail->steps.at[at], location)) {
+            *crossed_join |= known;
+            VEC_EACH (passed, &keys) map_put(trail->arena, &trail->definitions, *passed, known ? known : at + 1);
+            return known ? known - 1 : at;
+        }
+        if (is_milestone) VEC_PUSH(trail->arena, &keys, key);
+    }
+    return NO_STEP;
 }
 
 static Value constant(uint64_t number) { return (Value){.constant = number}; }
@@ -203,12 +229,15 @@ static Value value_before(Slicer *s, Location location, uint32_t at, unsigned de
     if (location.kind == IN_REGISTER && trail->steps.at[at].frame.got & bit_at(location.reg))
         return constant(trail->image->got);
     if (location.kind == NOWHERE || !depth) return opaque(location, at);
-    Definitions found = find_definitions(trail, location, at, MIN(s->attempt + 1, MOST_DEFINITIONS));
-    if (!found.count) return opaque(location, at);
-    uint32_t chosen = found.steps[found.count - 1];
+    bool crossed_join = false;
+    uint32_t chosen = first_definition(trail, location, at, &crossed_join);
+    if (crossed_join && (s->attempt || chosen == NO_STEP)) {
+        Definitions found = find_definitions(trail, location, at, MIN(s->attempt + 1, MOST_DEFINITIONS));
+        if (found.count) chosen = found.steps[found.count - 1];
+    }
+    if (chosen == NO_STEP) return opaque(location, at);
     Value value = value_defined(s, chosen, depth - 1);
-    if (is_entry(&value) && found.partial + found.count > 1 && depth > 2)
-        value.entry.merged |= has_rival(s, location, at, chosen, &value);
+    if (is_entry(&value) && crossed_join && depth > 2) value.entry.merged |= has_rival(s, location, at, chosen, &value);
     return is_unknown(&value) ? opaque(location, at) : value;
 }
 

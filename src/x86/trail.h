@@ -50,6 +50,7 @@ typedef struct {
     const Image *image;
     VEC(Step) steps; /* the entry first */
     VEC(Arrival) arrivals;
+    Map definitions; /* what slices remember */
     uint32_t last_mark;
     uint64_t searched; /* steps that slices have visited, which is limited in proportion to the function's size */
 } Trail;
