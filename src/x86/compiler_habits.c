@@ -21,6 +21,7 @@ static const struct {
     {4, GCC, BYTES("\x8b\x5d\xfc\xc9\xc3")},   /* mov ebx, [ebp - 4]; leave; ret */
     {4, CLANG, BYTES("\x5e\x5f\x5b\x5d")},     /* pop esi, edi, ebx, ebp */
     {4, CLANG, BYTES("\xe8\0\0\0\0\x5b")},     /* call the next instruction; pop ebx */
+    {4, CLANG, BYTES("\xe8\0\0\0\0\x58")},     /* the same, to eax */
 };
 
 static size_t occurrences(const uint8_t *code, size_t size, const char *bytes, size_t length) {
