@@ -30,6 +30,11 @@ static const char *decimal(Arena *a, long double number, unsigned bits) {
     return arena_format(a, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", suffix);
 }
 
+const char *float_text(Arena *a, const Value *value, unsigned bits) {
+    const char *size = decimal(a, fabsl(number_of(value, bits)), bits);
+    return value->u8[bits / 8 - 1] >> 7 ? arena_format(a, "-%s", size) : size;
+}
+
 static CExpr *from_bits(Generator *g, const Value *value, const CType *type) {
     Maker *m = &g->make;
     unsigned bits = type_bits(type);

@@ -114,6 +114,7 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated); /* only its truth c
 
 /* floats.c and vectors.c */
 CExpr *float_operation(Generator *g, Ref r);
+const char *float_text(Arena *a, const Value *value, unsigned bits); /* of a finite number */
 CExpr *float_literal(Generator *g, const Value *value, unsigned bits);
 CExpr *vector_operation(Generator *g, Ref r, const CType *hint); /* has lanes, or moves parts of a wide value */
 CExpr *vector_literal(Generator *g, const Value *value, const CType *type);

@@ -1,13 +1,12 @@
 /* decompile.h: phase 3 for the C back end: a linked program to one self-contained C file. */
 #pragma once
+#include "cgen/unit.h"
 #include "engine/program.h"
 
 typedef struct {
     uint32_t functions, failed;
     uint32_t warnings[WARNING_KINDS];
 } DecompileCounts;
-
-typedef void TextSink(void *context, const char *bytes, size_t length);
 
 /* Writes the functions that start at `selected`, or the whole program if it is NULL, with all that they need in order
  * to compile. A function that fails is marked in the C and counted. The build line calls the file `source_name`, or

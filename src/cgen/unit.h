@@ -1,0 +1,23 @@
+/* unit.h: everything in the C file that is not a function's body.
+ * Memory: lives in `a`. Fails: raises ERR_BUDGET. */
+#pragma once
+#include "cgen/function.h"
+#include "facts/data.h"
+#include "load/image.h"
+
+/* What phase 3 made of one function. */
+typedef struct {
+    const char *text; /* as cgen_function gives it; NULL if the function is not to be defined, or failed */
+    uint32_t length;
+    const char *failure; /* why it failed, in our own words; NULL if it did not */
+    NeedVec needs;
+    VEC(FactRead) reads;
+    uint32_t warnings[WARNING_KINDS];
+} FunctionText;
+
+typedef void TextSink(void *context, const char *bytes, size_t length);
+
+/* Writes the file. `functions` has an entry for each of facts->functions that has a shape. If not `is_whole`, the file
+ * is only meant to compile, and not to link. Gives how many things it marked as uncertain outside the functions. */
+uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
+                    const char *source_name, TextSink *sink, void *context);

@@ -1,0 +1,259 @@
+/* Variables and their initialisers. */
+#include "cgen/generator.h"
+#include "cgen/unit_parts.h"
+
+enum { LINE_COLUMNS = 100, LONGEST_STRING_LINE = 100 };
+
+typedef struct {
+    Unit *unit;
+    Text *out;
+    const DataObject *object;
+    uint32_t pointer; /* the next of the data's pointers */
+} Initialiser;
+
+static const DataPointer *next_pointer(Initialiser *w, uint64_t place) {
+    const DataPointerVec *pointers = &w->unit->data->pointers;
+    while (w->pointer < pointers->count && pointers->at[w->pointer].place < place) w->pointer++;
+    return w->pointer < pointers->count ? &pointers->at[w->pointer] : NULL;
+}
+
+/* How many of the `size` bytes at `place` are left without the zeros at their end. */
+static uint64_t filled_size(const Initialiser *w, uint64_t place, uint64_t size) {
+    const DataObject *object = w->object;
+    const DataPointerVec *pointers = &w->unit->data->pointers;
+    uint64_t offset = place - object->place, filled = offset < object->stored ? MIN(size, object->stored - offset) : 0;
+    while (filled && !object->bytes[offset + filled - 1]) filled--;
+    uint32_t past = FIRST_AT_LEAST(pointers, place, place + size);
+    return past && pointers->at[past - 1].place >= place ? MAX(filled, pointers->at[past - 1].place - place + 1)
+                                                         : filled;
+}
+
+static void write_offset(Text *out, int64_t offset) {
+    if (!offset) return;
+    text_add(out, offset < 0 ? " - " : " + ");
+    text_decimal(out, offset < 0 ? -(uint64_t)offset : (uint64_t)offset);
+}
+
+static const char *ifunc_name(const Unit *u, uint64_t resolver) {
+    return arena_format(u->arena, "ifunc_%llx_", (unsigned long long)resolver);
+}
+
+static void write_pointer(Initialiser *w, const DataPointer *pointer) {
+    Unit *u = w->unit;
+    Text *out = w->out;
+    uint64_t address = pointer->anchor + (uint64_t)pointer->offset;
+    const DataPiece *piece = data_piece(u->data, pointer->anchor, pointer->offset);
+    uint32_t function = map_get(&u->facts->function_index, pointer->anchor);
+    if (pointer->kind == POINTER_IFUNC && function) {
+        text_add(out, ifunc_name(u, pointer->anchor));
+    } else if (pointer->kind == POINTER_UNKNOWN || pointer->kind == POINTER_IFUNC) {
+        text_add(out, "0 ");
+        unit_note_uncertain(u, out, "the loader filled this word in a way that C cannot say");
+    } else if (!piece && function) {
+        text_format(out, "%s%s", pointer->offset ? "(char *)" : "", u->facts->functions.at[function - 1].name);
+        write_offset(out, pointer->offset);
+    } else if (!piece || piece->datum.kind == DATUM_NUMBER) {
+        text_format(out, "(void *)0x%llx", (unsigned long long)address);
+        if (!piece) text_char(out, ' ');
+        if (!piece) unit_note_uncertain(u, out, "this pointed to something that the C does not have");
+    } else if (piece->datum.kind == DATUM_STRING) {
+        print_string_literal(out, piece->datum.bytes, piece->datum.size - 1);
+        write_offset(out, (int64_t)(address - piece->datum.address));
+    } else {
+        bool is_array = piece->datum.type->kind == CTYPE_ARRAY;
+        int64_t offset = (int64_t)(address - piece->datum.address),
+                step = is_array ? piece->datum.type->target->size : 1;
+        bool needs_bytes = offset && (!is_array || offset % step);
+        text_format(out, "%s%s%s", needs_bytes ? "(char *)" : "", is_array ? "" : "&", piece->datum.name);
+        write_offset(out, needs_bytes ? offset : offset / step);
+    }
+    if (pointer->kind != POINTER_DOUBTFUL) return;
+    text_char(out, ' ');
+    unit_note_uncertain(u, out, arena_format(u->arena, "this may be the number 0x%llx", (unsigned long long)address));
+}
+
+static void write_integer(Text *out, uint64_t bits, const CType *type) {
+    int64_t value = sign_extend(bits, 8 * type->size);
+    if (type->is_signed && value < 0 && value > -0x10000) {
+        text_char(out, '-');
+        text_decimal(out, -(uint64_t)value);
+    } else if (bits < (type->size == 1 ? 0x100 : type->size == 2 ? 0x1000 : 0x10000) || bits % 1000 == 0) {
+        text_decimal(out, bits);
+        if (bits > INT64_MAX) text_char(out, 'U');
+    } else {
+        text_add(out, "0x");
+        text_hex(out, bits);
+    }
+}
+
+static void write_scalar(Initialiser *w, const CType *type, uint64_t place) {
+    const DataPointer *pointer = next_pointer(w, place);
+    bool starts_here = pointer && pointer->place < place + type->size;
+    if (starts_here && pointer->kind != POINTER_DECLINED) {
+        write_pointer(w, pointer);
+        return;
+    }
+    Value value = {0};
+    uint64_t offset = place - w->object->place;
+    if (offset < w->object->stored)
+        memcpy(value.u8, w->object->bytes + offset, MIN(type->size, w->object->stored - offset));
+    if (type->kind == CTYPE_FLOAT) {
+        text_add(w->out, float_text(w->unit->arena, &value, type_bits(type)));
+    } else {
+        if (type->kind == CTYPE_POINTER && value.u64[0]) text_add(w->out, "(void *)");
+        write_integer(w->out, value.u64[0], type);
+    }
+    if (!starts_here) return;
+    text_char(w->out, ' ');
+    unit_note_uncertain(w->unit, w->out, "this may be an address");
+}
+
+static void new_line(Text *out, unsigned depth) {
+    text_char(out, '\n');
+    for (unsigned i = 0; i < depth; i++) text_add(out, "    ");
+}
+
+/* A line for each string, or each line of one. */
+static void write_text(Initialiser *w, uint64_t place, uint64_t size, unsigned depth) {
+    const uint8_t *bytes = w->object->bytes + (place - w->object->place);
+    for (uint64_t start = 0, end = 0; start < size; start = end) {
+        while (end < size && end - start < LONGEST_STRING_LINE) {
+            end++;
+            if (size > LONGEST_STRING_LINE / 2 && end < size && bytes[end] &&
+                (!bytes[end - 1] || bytes[end - 1] == '\n'))
+                break;
+        }
+        if (start || end < size) new_line(w->out, depth + 1);
+        print_string_literal(w->out, bytes + start, end - start);
+    }
+}
+
+/* Types nest only as deep as the layout makes them: an array of structs of scalars. */
+static void write_value(Initialiser *w, const CType *type, uint64_t place, unsigned depth) {
+    Text *out = w->out;
+    if (type->kind != CTYPE_ARRAY && type->kind != CTYPE_STRUCT) {
+        write_scalar(w, type, place);
+        return;
+    }
+    uint64_t filled = filled_size(w, place, type->size);
+    const CType *element = type->kind == CTYPE_ARRAY ? type->target : NULL;
+    if (element && element->size == 1 && element->is_signed && filled &&
+        place - w->object->place + filled <= w->object->stored) {
+        write_text(w, place, filled, depth);
+        return;
+    }
+    uint32_t count = element ? (uint32_t)MAX((filled + element->size - 1) / element->size, 1) : type->count;
+    bool has_rows = element && element->kind == CTYPE_STRUCT;
+    bool is_long = has_rows || (element && count > (element->kind == CTYPE_POINTER ? 4 : 10));
+    uint32_t line_start = 0;
+    text_char(out, '{');
+    for (uint32_t i = 0; i < count; i++) {
+        if (i) text_char(out, ',');
+        if (is_long && (!i || has_rows || out->count - line_start > LINE_COLUMNS)) {
+            line_start = out->count;
+            new_line(out, depth + 1);
+        } else if (i) {
+            text_char(out, ' ');
+        }
+        if (element)
+            write_value(w, element, place + (uint64_t)i * element->size, depth + 1);
+        else
+            write_value(w, type->members[i].type, place + type->members[i].offset, depth + 1);
+    }
+    if (is_long) new_line(out, depth);
+    text_char(out, '}');
+}
+
+static const DataPiece *pieces_of(const Unit *u, const DataObject *object) {
+    return &u->data->pieces.at[object->first_piece];
+}
+
+static void write_struct(Unit *u, Text *out, const DataObject *object) {
+    const DataPiece *pieces = pieces_of(u, object);
+    bool is_packed = false;
+    text_format(out, "struct %s_layout {\n", object->name);
+    if (object->lead) text_format(out, "    char alignment_[%u];\n", object->lead);
+    for (uint32_t i = 0; i < object->piece_count; i++) {
+        const CType *type = pieces[i].datum.type;
+        is_packed |= (pieces[i].place - object->place + object->lead) % unit_alignment(u, type) != 0;
+        text_add(out, "    ");
+        print_declaration(out, type, pieces[i].field);
+        text_add(out, ";\n");
+    }
+    text_add(out, is_packed ? "} __attribute__((packed));\n" : "};\n");
+}
+
+static void write_declaration(Unit *u, Text *out, const DataObject *object, const ObjectUse *use, bool is_definition) {
+    const Symbol *export = u->is_whole ? unit_object_export(u, object) : NULL;
+    const CType *type = pieces_of(u, object)->datum.type;
+    text_add(out, !export ? "static " : is_definition ? "" : "extern ");
+    if (object->is_thread) text_add(out, "_Thread_local ");
+    if (object->is_struct) {
+        text_format(out, "%sstruct %s_layout %s", object->is_constant ? "const " : "", object->name, object->name);
+    } else {
+        CType element = *(type->kind == CTYPE_ARRAY ? type->target : type), array = *type;
+        element.is_const = object->is_constant;
+        array.target = &element;
+        print_declaration(out, type->kind == CTYPE_ARRAY ? &array : &element, object->name);
+    }
+    if (export && is_definition != use->is_declared) unit_bind_export(u, out, object->name, export);
+    if (is_definition && use->has_alias) text_add(out, " __attribute__((used))");
+    if (is_definition && object->alignment > (object->is_struct ? 1 : unit_alignment(u, type)))
+        text_format(out, " __attribute__((aligned(%u)))", object->alignment);
+}
+
+static void write_definition(Unit *u, Text *out, const DataObject *object, const ObjectUse *use) {
+    Initialiser w = {u, out, object, FIRST_AT_LEAST(&u->data->pointers, place, object->place)};
+    const DataPiece *pieces = pieces_of(u, object);
+    if (object->is_struct && !use->is_declared) write_struct(u, out, object);
+    write_declaration(u, out, object, use, true);
+    if (!filled_size(&w, object->place, object->size)) {
+        text_add(out, ";\n");
+        return;
+    }
+    text_add(out, object->is_struct ? " = {" : " = ");
+    for (uint32_t i = 0; i < object->piece_count; i++) {
+        const DataPiece *piece = &pieces[i];
+        if (!filled_size(&w, piece->place, piece->datum.size)) continue;
+        if (object->is_struct) text_format(out, "\n    .%s = ", piece->field);
+        write_value(&w, piece->datum.type, piece->place, object->is_struct);
+        if (object->is_struct) text_char(out, ',');
+    }
+    text_add(out, object->is_struct ? "\n};\n" : ";\n");
+}
+
+void unit_write_external_data(Unit *u, Text *out) {
+    for (uint32_t i = 0; i < u->data->objects.count; i++) {
+        const DataObject *object = &u->data->objects.at[i];
+        if (!u->objects[i].is_used || !object->is_external) continue;
+        const Import *import = image_import(u->image, object->place);
+        text_add(out, object->is_thread ? "extern _Thread_local " : "extern ");
+        print_declaration(out, pieces_of(u, object)->datum.type, object->name);
+        if (import) unit_bind_import(u, out, object->name, import);
+        text_add(out, import ? ";\n" : " __attribute__((visibility(\"hidden\")));\n");
+    }
+}
+
+void unit_write_ifuncs(Unit *u, Text *out) {
+    for (uint32_t i = 0; i < u->shape_count; i++) {
+        const FunctionFacts *resolver = &u->facts->functions.at[i];
+        if (u->functions[i].fills_data)
+            text_format(out, "static void %s(void) __attribute__((ifunc(\"%s\")));\n", ifunc_name(u, resolver->address),
+                        resolver->name);
+    }
+}
+
+void unit_write_data(Unit *u, Text *out) {
+    for (uint32_t i = 0; i < u->data->objects.count; i++) {
+        const DataObject *object = &u->data->objects.at[i];
+        if (!u->objects[i].is_used) continue;
+        for (uint32_t k = 0; k < object->piece_count; k++) unit_use_type(u, pieces_of(u, object)[k].datum.type);
+        if (object->is_external || !u->objects[i].is_declared) continue;
+        if (object->is_struct) write_struct(u, out, object);
+        write_declaration(u, out, object, &u->objects[i], false);
+        text_add(out, ";\n");
+    }
+    for (uint32_t i = 0; i < u->data->objects.count; i++)
+        if (u->objects[i].is_used && !u->data->objects.at[i].is_external)
+            write_definition(u, out, &u->data->objects.at[i], &u->objects[i]);
+}

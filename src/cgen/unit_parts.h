@@ -1,0 +1,73 @@
+/* unit_parts.h: what the writers of the file's parts share. */
+#pragma once
+#include "cgen/print.h"
+#include "cgen/unit.h"
+#include "link/names.h"
+
+typedef struct {
+    bool is_used;                     /* by something that the file defines */
+    bool is_declared;                 /* ahead of the data and the definitions */
+    bool fills_data;                  /* it is the resolver of an ifunc that a word of data points to */
+    uint32_t constructor, destructor; /* its place in the order, from 1 */
+} FunctionUse;
+
+typedef struct {
+    bool is_used;
+    bool is_declared; /* ahead of the definitions, since an earlier object points to it */
+    bool has_alias;   /* assembly names a part of it */
+} ObjectUse;
+
+/* An exported name with a version. */
+typedef struct {
+    const char *version, *name;
+    bool is_local; /* it only carries a hidden version, and is not exported itself */
+} VersionedName;
+
+typedef struct {
+    Arena *arena;
+    const Image *image;
+    const Facts *facts;
+    const DataFacts *data;
+    const FunctionText *texts;
+    uint32_t shape_count;
+    bool is_whole;
+    Namer namer;
+    FunctionUse *functions;
+    ObjectUse *objects;
+    uint32_t constructors, destructors;
+    NeedVec needs;
+    Map needed;
+    Map types_seen;
+    VEC(const CType *) pointed_types; /* that members of structs mention */
+    Text typedefs, structs;           /* for the named types of prototypes and data */
+    Text symbol_versions;             /* lines of assembly */
+    VEC(VersionedName) versioned;
+    bool has_exports;
+    uint32_t uncertain;
+} Unit;
+
+/* unit_preamble.c */
+void unit_need(Unit *u, NeedKind kind, const char *text);
+void unit_write_preamble(Unit *u, Text *out, const char *source_name); /* once all else is written */
+void unit_write_ending(const Unit *u, Text *out);
+
+/* unit_types.c: declares the named types that these mention. */
+void unit_use_type(Unit *u, const CType *type);
+void unit_use_signature(Unit *u, const Signature *signature);
+void unit_finish_types(Unit *u);
+uint32_t unit_alignment(const Unit *u, const CType *type);
+
+/* unit_symbols.c */
+bool is_linker_name(const char *name); /* both assemblers and the linker take it as it is, and it is nothing more */
+void unit_note_uncertain(Unit *u, Text *out, const char *what);
+/* These end a declaration of `name` with the attributes and the label that tie it to the symbol. */
+void unit_bind_import(Unit *u, Text *out, const char *name, const Import *import);
+void unit_bind_export(Unit *u, Text *out, const char *name, const Symbol *symbol);
+const Symbol *unit_function_export(const Unit *u, const FunctionFacts *function);
+const Symbol *unit_object_export(const Unit *u, const DataObject *object);
+void unit_write_aliases(Unit *u, Text *out); /* for every export that is not a definition's own name */
+
+/* unit_data.c */
+void unit_write_external_data(Unit *u, Text *out);
+void unit_write_data(Unit *u, Text *out);
+void unit_write_ifuncs(Unit *u, Text *out); /* that words of data point to */

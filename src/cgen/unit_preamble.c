@@ -1,0 +1,133 @@
+/* The start of the file: how to build it, and what makes the compilers keep its meaning. */
+#include "cgen/make.h"
+#include "cgen/unit_parts.h"
+
+void unit_need(Unit *u, NeedKind kind, const char *text) {
+    bool is_baseline = kind == NEED_FEATURE && (strcmp(text, "sse2") == 0 || strcmp(text, "sse") == 0);
+    uint64_t key = helper_hash(text, strlen(text)) + kind;
+    if (is_baseline || map_get(&u->needed, key)) return;
+    map_put(u->arena, &u->needed, key, 1);
+    VEC_PUSH(u->arena, &u->needs, (Need){kind, arena_string(u->arena, text, strlen(text))});
+}
+
+/* One word for a shell, inside a comment. Whatever either could take for more than text becomes an underscore. */
+static void write_word(Text *out, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
+    for (const char *c = word; *c; c++) text_bytes(out, strchr(plain, *c) && (c > word || *c != '-') ? c : "_", 1);
+}
+
+static const char *file_name(const char *path) { return strrchr(path, '/') ? strrchr(path, '/') + 1 : path; }
+
+static bool comes_with_compiler(const char *library) {
+    return strcmp(library, "libc.so.6") == 0 || strncmp(library, "ld-linux", 8) == 0;
+}
+
+static void write_build_line(const Unit *u, Text *out, const char *source) {
+    const Image *image = u->image;
+    text_add(out, " *   cc ");
+    if (u->versioned.count) {
+        text_add(out, "-E -P -undef -DVERSION_SCRIPT ");
+        write_word(out, source);
+        text_add(out, " | cc ");
+    }
+    text_add(out, "-fno-strict-aliasing -fwrapv ");
+    if (image->word == 4) text_add(out, "-m32 -msse2 -mfpmath=sse ");
+    VEC_EACH (need, &u->needs)
+        if (need->kind == NEED_FEATURE) text_format(out, "-m%s ", need->text);
+    if (!u->is_whole)
+        text_add(out, "-c ");
+    else if (image->kind == IMAGE_LIBRARY)
+        text_add(out, "-shared -fPIC ");
+    else
+        text_format(out, "%s%s", image->fixed_address ? "-fno-pie -no-pie " : "", u->has_exports ? "-rdynamic " : "");
+    write_word(out, source);
+    if (u->is_whole && image->kind == IMAGE_LIBRARY && image->soname) {
+        text_add(out, " -Wl,-soname,");
+        write_word(out, image->soname);
+    }
+    if (u->versioned.count) text_add(out, " -Wl,--version-script=/dev/stdin");
+    VEC_EACH (library, &image->needed) {
+        if (!u->is_whole || comes_with_compiler(*library)) continue;
+        text_add(out, " -l:");
+        write_word(out, file_name(*library));
+    }
+    text_char(out, '\n');
+}
+
+static int compare_versioned(const void *left, const void *right) {
+    const VersionedName *x = left, *y = right;
+    int order = strcmp(x->version, y->version);
+    return order ? order : x->is_local != y->is_local ? COMPARE(x->is_local, y->is_local) : strcmp(x->name, y->name);
+}
+
+/* The linker takes versions only from a script, so the file holds one, for the build line to hand over. */
+static void write_version_script(Unit *u, Text *out) {
+    VEC_SORT(&u->versioned, compare_versioned);
+    text_add(out, "#ifdef VERSION_SCRIPT\n");
+    for (uint32_t i = 0; i < u->versioned.count; i++) {
+        const VersionedName *entry = &u->versioned.at[i];
+        bool opens = !i || strcmp(entry[-1].version, entry->version) != 0;
+        if (opens) text_format(out, "%s%s {\n", i ? "};\n" : "", entry->version);
+        if (opens || entry[-1].is_local != entry->is_local) text_add(out, entry->is_local ? "local:\n" : "global:\n");
+        text_format(out, "    \"%s\";\n", entry->name);
+    }
+    text_add(out, "};\n#else\n\n");
+}
+
+static void write_needs(const Unit *u, Text *out, NeedKind kind) {
+    uint32_t start = out->count;
+    VEC_EACH (need, &u->needs)
+        if (need->kind == kind) text_format(out, kind == NEED_HEADER ? "#include <%s>\n" : "%s\n", need->text);
+    if (out->count > start) text_char(out, '\n');
+}
+
+static bool uses_intrinsics(const Unit *u) {
+    VEC_EACH (need, &u->needs)
+        if (need->kind == NEED_HEADER && strstr(need->text, "intrin")) return true;
+    return false;
+}
+
+static void write_part(Text *out, const Text *part, const char *after) {
+    text_bytes(out, part->at, part->count);
+    if (part->count) text_add(out, after);
+}
+
+void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
+    const char *program = file_name(u->image->path);
+    text_add(out, "/* ");
+    write_word(out, program);
+    text_add(out, u->is_whole ? ", decompiled by Decant. Build it with gcc or clang:\n *\n"
+                              : ", in part, decompiled by Decant. Compile it with gcc or clang:\n *\n");
+    write_build_line(u, out, source_name ? file_name(source_name) : arena_format(u->arena, "%s.c", program));
+    text_add(out, " */\n");
+    if (u->versioned.count) write_version_script(u, out);
+    text_add(out, "#ifdef __clang__\n"
+                  "#pragma STDC FP_CONTRACT OFF\n"
+                  "#pragma clang diagnostic ignored \"-Wincompatible-library-redeclaration\"\n"
+                  "#pragma clang diagnostic ignored \"-Wincompatible-pointer-types-discards-qualifiers\"\n"
+                  "#else\n"
+                  "#ifdef __FMA__\n"
+                  "#pragma GCC optimize(\"fp-contract=off\")\n"
+                  "#endif\n"
+                  "#pragma GCC diagnostic ignored \"-Wbuiltin-declaration-mismatch\"\n"
+                  "#pragma GCC diagnostic ignored \"-Wdiscarded-qualifiers\"\n");
+    /* What the original did on the x87 is long double here; float and double must round as SSE does. */
+    if (u->image->word == 4) text_add(out, "#pragma GCC target(\"sse2\", \"fpmath=sse\")\n");
+    text_add(out, "#endif\n");
+    if (uses_intrinsics(u))
+        text_add(out, "#define _MM_MALLOC_H_INCLUDED /* these keep <stdlib.h> out */\n#define __MM_MALLOC_H\n");
+    text_char(out, '\n');
+    write_needs(u, out, NEED_HEADER);
+    write_part(out, &u->typedefs, "\n");
+    write_part(out, &u->structs, "");
+    write_needs(u, out, NEED_TYPE);
+    write_needs(u, out, NEED_DEFINITION);
+}
+
+void unit_write_ending(const Unit *u, Text *out) {
+    if (u->symbol_versions.count) {
+        text_add(out, "\n__asm__(");
+        write_part(out, &u->symbol_versions, ");\n");
+    }
+    if (u->versioned.count) text_add(out, "#endif\n");
+}

@@ -1,0 +1,96 @@
+/* The C library's types and the tables' rows, so that the file needs none of the library's headers. */
+#include "cgen/make.h"
+#include "cgen/unit_parts.h"
+
+enum { IS_NAMED = 1, IS_DEFINED = 2 };
+
+static bool first_time(Unit *u, const char *name, uint64_t step) {
+    uint64_t key = helper_hash(name, strlen(name)) + step;
+    if (map_get(&u->types_seen, key)) return false;
+    map_put(u->arena, &u->types_seen, key, 1);
+    return true;
+}
+
+static bool is_spelled(const CType *type, const char *name) { return strcmp(type->name, name) == 0; }
+
+static void declare_scalar(Unit *u, const CType *type) {
+    bool is_float = type->kind == CTYPE_FLOAT;
+    bool is_built_in = strchr(type->name, ' ') || is_spelled(type, "char") || is_spelled(type, "short") ||
+                       is_spelled(type, "int") || is_spelled(type, "long") || is_spelled(type, "__int128");
+    if (is_float || is_built_in || !first_time(u, type->name, IS_NAMED)) return;
+    if (is_spelled(type, "size_t") || is_spelled(type, "wchar_t") || is_spelled(type, "ptrdiff_t"))
+        unit_need(u, NEED_HEADER, "stddef.h");
+    else
+        text_format(&u->typedefs, "typedef %s %s;\n",
+                    ctype_integer(8 * type->size, type->is_signed, u->image->word)->name, type->name);
+}
+
+static void write_padding(Text *out, uint32_t from, uint32_t to) {
+    if (from < to) text_format(out, "    char padding_%x[%u];\n", from, to - from);
+}
+
+uint32_t unit_alignment(const Unit *u, const CType *type) {
+    while (type->kind == CTYPE_ARRAY) type = type->target;
+    if (type->kind != CTYPE_STRUCT) return MIN(MAX(type->size, 1), u->image->word == 4 ? 4 : 16);
+    uint32_t alignment = 1;
+    for (uint32_t i = 0; i < type->count; i++) alignment = MAX(alignment, unit_alignment(u, type->members[i].type));
+    return alignment;
+}
+
+static void define_struct(Unit *u, const CType *type, const char *tag) {
+    Text *out = &u->structs;
+    uint32_t offset = 0;
+    bool is_packed = false;
+    text_format(out, "%s {\n", tag);
+    for (uint32_t i = 0; i < type->count; i++) {
+        const CMember *member = &type->members[i];
+        uint32_t alignment = unit_alignment(u, member->type);
+        is_packed |= member->offset % alignment != 0;
+        if (member->offset != align_up(offset, alignment) || is_packed) write_padding(out, offset, member->offset);
+        text_add(out, "    ");
+        print_declaration(out, member->type, member->name);
+        text_add(out, ";\n");
+        offset = member->offset + member->type->size;
+    }
+    if (align_up(offset, unit_alignment(u, type)) != type->size) write_padding(out, offset, type->size);
+    text_add(out, is_packed ? "} __attribute__((packed));\n\n" : "};\n\n");
+}
+
+static void declare_struct(Unit *u, const CType *type) {
+    bool has_tag = strncmp(type->name, "struct ", 7) == 0, is_new = first_time(u, type->name, IS_NAMED);
+    const char *tag = has_tag ? type->name : arena_format(u->arena, "struct %s", type->name);
+    if (is_new && !has_tag) text_format(&u->typedefs, "typedef %s %s;\n", tag, type->name);
+    if (is_new && has_tag && strncmp(tag, "struct row_", 11) != 0) text_format(&u->typedefs, "%s;\n", tag);
+    if (!type->size || !first_time(u, type->name, IS_DEFINED)) return;
+    /* What it holds by value must be complete before it; what it points to may hold it by value. */
+    for (uint32_t i = 0; i < type->count; i++)
+        if (type->members[i].type->kind != CTYPE_POINTER) unit_use_type(u, type->members[i].type);
+    define_struct(u, type, tag);
+    for (uint32_t i = 0; i < type->count; i++) VEC_PUSH(u->arena, &u->pointed_types, type->members[i].type);
+}
+
+/* Recursion follows the nesting of the table's types and ours, never the file's. */
+void unit_use_type(Unit *u, const CType *type) {
+    if (!type) return;
+    if (type->kind == CTYPE_BOOL) unit_need(u, NEED_HEADER, "stdbool.h");
+    if (type->kind == CTYPE_INTEGER) declare_scalar(u, type);
+    if (type->kind == CTYPE_STRUCT && type->name) {
+        declare_struct(u, type);
+        return;
+    }
+    if (type->name && is_spelled(type, "va_list")) {
+        unit_need(u, NEED_HEADER, "stdarg.h");
+        return;
+    }
+    unit_use_type(u, type->target);
+    for (uint32_t i = 0; type->members && i < type->count; i++) unit_use_type(u, type->members[i].type);
+}
+
+void unit_finish_types(Unit *u) {
+    while (u->pointed_types.count) unit_use_type(u, VEC_POP(&u->pointed_types));
+}
+
+void unit_use_signature(Unit *u, const Signature *signature) {
+    for (uint32_t i = 0; signature && i < signature->param_count; i++) unit_use_type(u, signature->params[i].type);
+    for (uint32_t i = 0; signature && i < signature->result_count; i++) unit_use_type(u, signature->results[i].type);
+}

@@ -1,0 +1,58 @@
+#include "engine/decompile.h"
+
+typedef struct {
+    const Program *program;
+    U32Vec wanted; /* indices of functions */
+    FunctionText *texts;
+} Job;
+
+static void decompile_function(void *context, Worker *worker, uint32_t task) {
+    const Job *job = context;
+    uint32_t index = job->wanted.at[task];
+    const Facts *facts = &job->program->facts;
+    Arena *scratch = &worker->scratch, *keep = &worker->keep;
+    FactReader reader = {facts, scratch};
+    NeedVec needs = {0};
+    Text text = {scratch};
+    Func *f = program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED);
+    cgen_function(&text, f, &reader, &facts->functions.at[index], &needs);
+
+    FunctionText result = {arena_string(keep, text.at, text.count), text.count};
+    VEC_EACH (need, &needs)
+        VEC_PUSH(keep, &result.needs, (Need){need->kind, arena_string(keep, need->text, strlen(need->text))});
+    result.reads.at = COPY(keep, reader.reads.at, reader.reads.count);
+    result.reads.count = result.reads.cap = reader.reads.count;
+    VEC_EACH (warning, &f->warnings) result.warnings[warning->kind]++;
+    job->texts[index] = result;
+}
+
+static U32Vec choose_functions(Program *p, const U64Vec *selected) {
+    U32Vec wanted = {0};
+    Map is_selected = {0};
+    if (selected)
+        VEC_EACH (address, selected) map_put(&p->arena, &is_selected, *address, 1);
+    for (uint32_t i = 0; i < p->shapes.count; i++) {
+        const Shape *shape = &p->shapes.at[i];
+        bool is_source = shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN;
+        if (selected ? map_get(&is_selected, shape->address) : is_source) VEC_PUSH(&p->arena, &wanted, i);
+    }
+    return wanted;
+}
+
+DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char *source_name, TextSink *sink,
+                                  void *context) {
+    Job job = {p, choose_functions(p, selected), NEW(&p->arena, FunctionText, p->shapes.count)};
+    Err *errors = NEW(&p->arena, Err, job.wanted.count);
+    program_run(p, "decompiling", job.wanted.count, decompile_function, &job, errors);
+
+    DecompileCounts counts = {job.wanted.count};
+    for (uint32_t i = 0; i < job.wanted.count; i++) {
+        FunctionText *text = &job.texts[job.wanted.at[i]];
+        text->failure = errors[i].code ? errors[i].what : NULL;
+        counts.failed += text->failure != NULL;
+        for (unsigned kind = 0; kind < WARNING_KINDS; kind++) counts.warnings[kind] += text->warnings[kind];
+    }
+    counts.warnings[WARN_UNCERTAIN] +=
+        unit_write(&p->arena, &p->image, &p->facts, job.texts, !selected, source_name, sink, context);
+    return counts;
+}
