@@ -36,7 +36,7 @@ include(cmake/rules.cmake)
 
 # The program sees include/ and not src/, which keeps it a client of the public header.
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(decant EXCLUDE_FROM_ALL ${program_sources})
+add_executable(decant ${program_sources})
 target_link_libraries(decant PRIVATE libdecant jansson)
 # The prototype table holds tens of thousands of pointers, which each start of the program relocates.
 include(CheckLinkerFlag)
