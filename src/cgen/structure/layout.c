@@ -30,7 +30,7 @@ static void resolve_conflict(Layout *l, Region *x, Region *y) {
     uint32_t near_copy = copy_size(l, near->out, far->out), far_copy = copy_size(l, far->out, near->out);
     bool yields = l->sites[near->out].yields;
     Region *loser = yields || near_copy < far_copy ? near : far, *winner = loser == near ? far : near;
-    if (MIN(near_copy, far_copy) > 2 * TEST_SIZE) {
+    if (MIN(near_copy, far_copy) > TEST_SIZE) {
         l->progress[near->out].wins++;
         l->progress[l->current].is_troubled |= l->sites[l->current].references == 1;
     }

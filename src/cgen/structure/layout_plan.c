@@ -35,12 +35,14 @@ static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint3
     uint32_t votes = map_get(&ballot->votes, key) + 1;
     map_put(l->arena, &ballot->votes, key, votes);
     /* One way to a block that only the switch reaches needs no jump, and some blocks are cheap to reach anyway. */
-    uint32_t saved = votes - (ballot->dominators.parent[target] == choice);
+    bool is_own = ballot->dominators.parent[target] == choice;
+    bool can_fall = is_own && votes > 1 && map_get(&ballot->voted, key); /* from one case into another */
+    uint32_t saved = votes - is_own - can_fall;
     const Block *b = block_at(l->flow, target);
     bool is_cheap = (!b->succs.count && l->sites[target].size <= SMALL_TAIL) ||
                     (loop != NO_VERTEX && l->sites[loop].latch == target && b->leave == LEAVE_JUMP &&
                      is_loop_step(b->statements.at, b->statements.count));
-    uint32_t score = is_cheap ? saved : 16 * saved;
+    uint32_t score = (is_cheap ? 2 : 32) * saved + can_fall;
     if (score <= ballot->most_votes[choice]) return;
     ballot->most_votes[choice] = score;
     l->sites[choice].after_switch = target;

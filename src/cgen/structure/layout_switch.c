@@ -84,6 +84,7 @@ static void place_chain(Layout *l, Region *body, SwitchArm *arm) {
         VEC_EACH (label, &arm->labels) region_link(l, body, *label);
         region_append(l, body, &arm->region);
         if (!arm->falls_to) return;
+        if (l->builds && arm->region.size) region_add(l, body, (CStmt){STMT_COMMENT, .text = "fall through"});
     }
 }
 

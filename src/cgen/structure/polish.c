@@ -37,7 +37,7 @@ static void resolve_jumps(Polisher *p, CStmtVec *list, Surroundings around) {
         if (s->body.count) resolve_jumps(p, &s->body, inner);
         if (s->otherwise.count) resolve_jumps(p, &s->otherwise, inner);
         bool leads_to_label = s->kind >= STMT_BREAK || s->kind == STMT_WHILE;
-        around.next = leads_to_label ? s->label : NO_LABEL;
+        if (s->kind != STMT_COMMENT) around.next = leads_to_label ? s->label : NO_LABEL;
         list->at[--kept] = s;
     }
     if (kept) remove_front(list, kept);
@@ -191,6 +191,11 @@ static void shape_return(Polisher *p, CStmtVec *before, CStmt *s) {
     before->count--;
 }
 
+static void drop_last_break(CStmtVec *body) {
+    if (body->count > 1 && VEC_LAST(body)->kind == STMT_BREAK && body->at[body->count - 2]->kind < STMT_CASE)
+        body->count--;
+}
+
 /* Loops come first, since they use up labels. */
 static void shape_loops(Polisher *p, CStmtVec *list) {
     VEC_EACH (s, list) {
@@ -210,6 +215,7 @@ static void shape_list(Polisher *p, CStmtVec *list) {
         shape_list(p, &s->body);
         shape_list(p, &s->otherwise);
         if (s->kind == STMT_IF) shape_if(p, s);
+        if (s->kind == STMT_SWITCH) drop_last_break(&s->body);
         if (s->kind == STMT_FOR) take_init(list, s);
         if (s->kind == STMT_RETURN) shape_return(p, list, s);
         list->at[list->count++] = s;
