@@ -1,13 +1,16 @@
 #include "cgen/structure/layout.h"
 
-enum { MOST_TRIALS = 24, TEST_SIZE = 5 };
+enum { TEST_SIZE = 5 };
 
-/* A way out of the current loop cannot fall through to anything. */
-static void close_if_leaving(Layout *l, Region *r) {
-    region_settle(l, r);
+/* A way out of the current loop ends in a jump, unless it may yet meet the other ways to its target. */
+static bool close_if_leaving(Layout *l, Region *r, const Region *other) {
     uint32_t loop = loop_of(l->loops, l->current);
-    if (loop != NO_VERTEX && r->out != NO_VERTEX && !loop_holds(l->loops, loop, r->out))
-        region_close(l, r, l->progress[loop].follow);
+    if (r->out == NO_VERTEX || r->out == other->out || loop_holds(l->loops, loop, r->out)) return false;
+    uint32_t follow = l->progress[loop].follow;
+    bool may_meet = r->out != follow && l->progress[r->out].is_enclosed && !l->sites[r->out].yields;
+    if (may_meet && copy_size(l, r->out, follow) == UINT32_MAX) return false;
+    region_close(l, r, follow);
+    return true;
 }
 
 /* How far away a target is: the start of a loop is beyond everything in it. */
@@ -24,7 +27,7 @@ static void resolve_conflict(Layout *l, Region *x, Region *y) {
         return;
     }
     if (is_free_jump(l, near->out)) {
-        region_close(l, far, NO_VERTEX);
+        region_cut(l, near);
         return;
     }
     uint32_t near_copy = copy_size(l, near->out, far->out), far_copy = copy_size(l, far->out, near->out);
@@ -39,15 +42,11 @@ static void resolve_conflict(Layout *l, Region *x, Region *y) {
 
 static void reconcile(Layout *l, Region *yes, Region *no) {
     for (;;) {
-        close_if_leaving(l, yes);
-        close_if_leaving(l, no);
         region_settle(l, yes);
-        if (yes->out == no->out || yes->out == NO_VERTEX || no->out == NO_VERTEX) {
-            uint32_t loop = loop_of(l->loops, l->current);
-            if (yes->out == NO_VERTEX || loop_holds(l->loops, loop, yes->out)) return;
-        } else {
-            resolve_conflict(l, yes, no);
-        }
+        region_settle(l, no);
+        if (close_if_leaving(l, yes, no) || close_if_leaving(l, no, yes)) continue;
+        if (yes->out == no->out || yes->out == NO_VERTEX || no->out == NO_VERTEX) return;
+        resolve_conflict(l, yes, no);
     }
 }
 
@@ -106,7 +105,7 @@ static void enter_loops(Layout *l) {
 
 static Region lay_out_loop(Layout *l, Region body) {
     uint32_t header = l->current;
-    const Progress *loop = &l->progress[header];
+    Progress *loop = &l->progress[header];
     if (loop->repeat != header) {
         if (body.out == loop->repeat)
             region_release(l, body.out);
@@ -116,7 +115,9 @@ static Region lay_out_loop(Layout *l, Region body) {
     }
     region_limit_depth(l, &body);
     if (body.out != header) region_close(l, &body, header);
+    uint64_t cost = l->cost;
     region_claim_jumps(l, &body, loop->follow, loop->repeat, true);
+    loop->has_gotos = l->cost > cost;
     Region r = {.out = loop->follow, .size = TEST_SIZE, .is_unique = true};
     CStmt statement = {STMT_WHILE, block_at(l->flow, header)->origin, header, .body = region_nest(l, &r, &body)};
     if (l->builds) region_add(l, &r, statement);
@@ -163,29 +164,6 @@ void layout_pass(Layout *l) {
     REQUIRE(l->regions[0].out == NO_VERTEX);
     region_append(l, &l->regions[0], &l->spilled);
     region_claim_jumps(l, &l->regions[0], NO_VERTEX, NO_VERTEX, true);
-}
-
-static int descending(const void *x, const void *y) { return COMPARE(*(const uint64_t *)y, *(const uint64_t *)x); }
-
-void layout_improve(Layout *l) {
-    /* Yielding costs a block fewer jumps than it has references, so those that won about as often come first. */
-    U64Vec candidates = {0};
-    for (uint32_t i = 0; i < l->loops->count; i++) {
-        uint32_t v = l->loops->order[i];
-        uint64_t promise = 16 * (uint64_t)l->progress[v].wins / MAX(l->sites[v].references, 1);
-        if (l->progress[v].wins) VEC_PUSH(l->arena, &candidates, promise << 32 | i);
-    }
-    VEC_SORT(&candidates, descending);
-    uint64_t best = l->cost;
-    bool is_current = true;
-    for (uint32_t i = 0; i < MIN(candidates.count, MOST_TRIALS) && best; i++) {
-        Site *site = &l->sites[l->loops->order[(uint32_t)candidates.at[i]]];
-        site->yields = true;
-        layout_pass(l);
-        site->yields = is_current = l->cost < best;
-        best = MIN(best, l->cost);
-    }
-    if (!is_current) layout_pass(l);
 }
 
 CStmtVec layout_build(Layout *l) {

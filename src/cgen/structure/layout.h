@@ -43,16 +43,19 @@ typedef struct {
     uint32_t latch;        /* for a loop's header, the only block that returns to it */
     U32Vec exits;          /* for a loop's header, the targets of the edges that leave the loop */
     bool yields;           /* in a conflict, the way to it is cut even if it is the nearer */
+    bool takes_runner_up;  /* for a loop's header, the follow that looks second best is used */
     bool is_labelled;
 } Site;
 
 /* What a pass knows of a block. */
 typedef struct {
-    uint32_t references;     /* from regions and blocks that are not yet part of another */
-    uint32_t follow, repeat; /* for a loop's header, where `break` and `continue` go */
-    uint32_t arrivals;       /* while a follow is chosen */
-    uint32_t arm;            /* while a switch is built, one more than its place there */
-    uint32_t wins;           /* conflicts in which a goto to another block spared it */
+    uint32_t references;           /* from regions and blocks that are not yet part of another */
+    uint32_t follow, repeat;       /* for a loop's header, where `break` and `continue` go */
+    uint32_t arrivals;             /* while a follow is chosen */
+    uint32_t arm;                  /* while a switch is built, one more than its place there */
+    uint32_t wins;                 /* conflicts in which a goto to another block spared it */
+    bool is_enclosed;              /* only one loop leads to it */
+    bool has_runner_up, has_gotos; /* of a loop */
     bool is_jumped_to, is_troubled;
 } Progress;
 

@@ -132,18 +132,26 @@ static bool branches_to(const Layout *l, uint32_t from, uint32_t to) {
 uint32_t choose_follow(Layout *l, uint32_t header) {
     enum { TEST_AT_TOP = 9, TEST_AT_BOTTOM = 8, TEST_NEAR_TOP = 2 };
     collect_candidates(l, header);
-    uint32_t best = NO_VERTEX, latch = l->sites[header].latch;
-    uint64_t best_score = 0;
+    uint32_t best = NO_VERTEX, second = NO_VERTEX, latch = l->sites[header].latch;
+    uint64_t best_score = 0, second_score = 0;
     VEC_EACH (v, &l->scratch) {
         uint64_t score = 1 + benefit_of_follow(l, *v);
         if (branches_to(l, header, *v))
             score += block_at(l->flow, header)->statements.count ? TEST_NEAR_TOP : TEST_AT_TOP;
         if (branches_to(l, latch, *v)) score += TEST_AT_BOTTOM;
         score = score << 16 | (is_finished(l, *v) ? MIN(l->regions[*v].size, UINT16_MAX) : 0);
-        if (score <= best_score) continue;
-        best_score = score;
-        best = *v;
+        if (score > best_score) {
+            second = best;
+            second_score = best_score;
+            best = *v;
+            best_score = score;
+        } else if (score > second_score) {
+            second = *v;
+            second_score = score;
+        }
+        l->progress[*v].is_enclosed = is_enclosed(l, *v);
     }
     VEC_EACH (v, &l->scratch) l->progress[*v].arrivals = 0;
-    return best;
+    l->progress[header].has_runner_up = second != NO_VERTEX;
+    return l->sites[header].takes_runner_up && second != NO_VERTEX ? second : best;
 }

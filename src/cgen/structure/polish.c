@@ -131,8 +131,19 @@ static void take_step(Polisher *p, CStmt *loop) {
     move_to_head(p, loop, start);
 }
 
+/* At the end of a loop, `if (c) continue; jump;` is `if (!c) jump;`. */
+static void drop_last_continue(Polisher *p, CStmtVec *body) {
+    if (body->count < 2 || !is_if_with(body->at[body->count - 2], STMT_CONTINUE)) return;
+    CStmtKind last = VEC_LAST(body)->kind;
+    if (last != STMT_GOTO && last != STMT_BREAK && last != STMT_RETURN) return;
+    CStmt *jump = VEC_POP(body), *test = VEC_LAST(body);
+    test->value = negated(p->arena, test->value);
+    test->body.at[0] = jump;
+}
+
 static void shape_loop(Polisher *p, CStmt *loop) {
     CStmtVec *body = &loop->body;
+    drop_last_continue(p, body);
     bool continues = find_continues(p, body, NO_LABEL);
     bool has_bottom_test = !continues && body->count && is_if_with(VEC_LAST(body), STMT_BREAK);
     bool needs_bottom_test = has_bottom_test && body->count > 1 && is_used_label(p, body->at[body->count - 2]);
