@@ -154,7 +154,8 @@ static Ref fold_insert(Func *f, Ref x, Ref part, unsigned position) {
     if (whole.op == OP_INSERT) {
         unsigned older_bits = ir_bits(f, whole.in[1]);
         if (within(whole.in[2], older_bits, position, bits)) return ir_insert(f, whole.in[0], part, position);
-        if (older_bits == bits && (whole.in[2] ^ position) == bits && position % bits == 0 && bits >= 8) {
+        if (older_bits == bits && (whole.in[2] ^ position) == bits && position % bits == 0 && bits >= 8 &&
+            is_power_of_two(bits)) {
             Ref pair = position & bits ? ir_concat(f, part, whole.in[1]) : ir_concat(f, whole.in[1], part);
             return ir_insert(f, whole.in[0], pair, position & ~bits);
         }

@@ -50,20 +50,51 @@ PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
     return found;
 }
 
-static bool involves_negation(const Func *f, Ref r, unsigned lookahead) {
-    Op op = ir_op(f, r);
-    if (op == OP_CONST) return ir_signed(f, r) < 0;
-    if (op == OP_SUB || op == OP_NEG || op == OP_NOT) return true;
-    bool passes_on = op == OP_ADD || op == OP_MUL || op == OP_SHL || op == OP_SEXT || op == OP_PHI || op == OP_SELECT;
-    if (!lookahead || !passes_on) return false;
+/* Whether some way round a loop subtracts from the phi. */
+static bool steps_down(const Func *f, Ref phi) {
     uint32_t count;
-    const Ref *operands = ir_operands(f, r, &count);
-    for (uint32_t i = 0; i < MIN(count, MOST_OPERANDS_INSPECTED); i++)
-        if (involves_negation(f, operands[i], lookahead - 1)) return true;
+    const Ref *operands = ir_operands(f, phi, &count);
+    for (uint32_t i = 0; i < MIN(count, MOST_OPERANDS_INSPECTED); i++) {
+        int64_t step;
+        Ref base = ir_base(f, operands[i], &step);
+        if (step < 0 || (ir_op(f, base) == OP_SUB && ir_input(f, base, 0) == phi)) return true;
+    }
     return false;
 }
 
+/* A counter that falls from a positive or unknown start is taken to stop at zero. */
+static bool counts_below_zero(const Func *f, Ref phi) {
+    uint32_t count;
+    const Ref *operands = ir_operands(f, phi, &count);
+    for (uint32_t i = 0; i < MIN(count, MOST_OPERANDS_INSPECTED); i++)
+        if (ir_is_const(f, operands[i]) && ir_signed(f, operands[i]) < steps_down(f, phi)) return true;
+    return false;
+}
+
+static bool seems_negative(const Func *f, Ref r, unsigned lookahead) {
+    Node n = ir_node(f, r);
+    switch (lookahead ? n.op : OP_NONE) {
+    case OP_CONST: return ir_signed(f, r) < 0;
+    case OP_NEG:
+    case OP_NOT: return true;
+    case OP_SUB: return ir_is_const(f, n.in[0]);
+    case OP_PHI: return counts_below_zero(f, r);
+    case OP_SEXT: return seems_negative(f, n.in[0], lookahead - 1);
+    case OP_SELECT: return seems_negative(f, n.in[1], lookahead - 1) || seems_negative(f, n.in[2], lookahead - 1);
+    case OP_ADD:
+        return seems_negative(f, n.in[0], lookahead - 1) ||
+               (!ir_is_const(f, n.in[1]) && seems_negative(f, n.in[1], lookahead - 1));
+    case OP_MUL:
+    case OP_SHL: return seems_negative(f, n.in[0], lookahead - 1) || seems_negative(f, n.in[1], lookahead - 1);
+    default: return false;
+    }
+}
+
 bool ir_may_go_backward(const Func *f, const PointerUseSite *use) {
-    if (ir_op(f, use->user) == OP_SUB) return use->index == 0;
-    return involves_negation(f, use->user, BACKWARD_LOOKAHEAD);
+    switch (ir_op(f, use->user)) {
+    case OP_SUB: return use->index == 0;
+    case OP_PHI: return steps_down(f, use->user);
+    case OP_ADD: return seems_negative(f, ir_input(f, use->user, !use->index), BACKWARD_LOOKAHEAD);
+    default: return false;
+    }
 }
