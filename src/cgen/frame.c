@@ -22,13 +22,6 @@ static uint32_t alignment_at(const Generator *g, int64_t offset) {
     return (uint32_t)MIN(bit_at(trailing_zeros((uint64_t)offset | g->f->frame_alignment)), g->f->frame_alignment);
 }
 
-static uint32_t type_alignment(const Generator *g, const CType *type) {
-    if (type->kind == CTYPE_ARRAY) return type_alignment(g, type->target);
-    if (type->kind == CTYPE_VECTOR) return 1;
-    if (type->kind == CTYPE_STRUCT) return g->f->word;
-    return g->f->word == 4 && type->size != 16 ? MIN(type->size, 4) : type->size;
-}
-
 static bool is_complete(const CType *type) { return type->size && type->kind != CTYPE_FUNCTION; }
 
 static void note_use(Generator *g, Survey *surveys, Ref user, uint32_t index, Ref address) {
@@ -77,7 +70,7 @@ static void choose_fields(const Generator *g, Survey *survey, int64_t start) {
         if (last && last->offset == field->offset && last->type->size == field->type->size &&
             type_is_integer(last->type))
             last->type = type_is_integer(field->type) ? last->type : field->type;
-        if (field->offset < end || (field->offset - start) % type_alignment(g, field->type)) continue;
+        if (field->offset < end || (field->offset - start) % type_alignment(&g->make, field->type)) continue;
         end = field->offset + field->type->size;
         survey->fields.at[kept++] = *field;
     }
@@ -99,23 +92,17 @@ static const CType *uniform_element(const Generator *g, const Survey *survey, in
 }
 
 static const CType *layout_struct(Generator *g, const Survey *survey, int64_t start, int64_t end, uint32_t number) {
-    VEC(CMember) members = {0};
-    int64_t at = start;
-    for (uint32_t i = 0; i <= survey->fields.count; i++) {
-        const Field *field = i < survey->fields.count ? &survey->fields.at[i] : NULL;
-        int64_t next = field ? field->offset : MAX(end, at);
-        uint32_t offset = (uint32_t)(at - start);
-        if (next > at) {
-            const CType *gap = ctype_array(g->arena, type_integer(&g->make, 8, true), (uint32_t)(next - at));
-            VEC_PUSH(g->arena, &members, (CMember){arena_format(g->arena, "bytes_%x", offset), gap, offset});
-        }
-        at = next + (field ? field->type->size : 0);
-        offset = (uint32_t)(next - start);
-        if (field)
-            VEC_PUSH(g->arena, &members, (CMember){arena_format(g->arena, "field_%x", offset), field->type, offset});
+    CMember *fields = NEW(g->arena, CMember, survey->fields.count);
+    for (uint32_t i = 0; i < survey->fields.count; i++) {
+        const Field *field = &survey->fields.at[i];
+        fields[i] = (CMember){NULL, field->type, (uint32_t)(field->offset - start)};
+        end = MAX(end, field->offset + field->type->size);
     }
-    const char *tag = arena_format(g->arena, "%s_local%u", g->function->name, number + 1);
-    return helper_struct(&g->make, tag, members.at, members.count, (uint32_t)(at - start));
+    CType *type = NEW(g->arena, CType, 1);
+    const char *name = arena_format(g->arena, "struct %s_local%u", g->function->name, number + 1);
+    *type = (CType){CTYPE_STRUCT, (uint32_t)(end - start), name};
+    helper_lay_out(&g->make, type, fields, survey->fields.count);
+    return type;
 }
 
 static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) {
@@ -138,9 +125,8 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     CVariable *variable = locals_add(g, type, is_text ? "buf" : "local");
     variable->in_memory = true;
     /* The x86-64 ABI aligns every array of 16 bytes or more. */
-    uint32_t natural = type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(g, type);
+    uint32_t natural = type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(&g->make, type);
     bool is_aggregate = type->kind == CTYPE_ARRAY || type->kind == CTYPE_STRUCT || type->kind == CTYPE_VECTOR;
-    if (type->kind == CTYPE_STRUCT && type->count && strncmp(type->members[0].name, "bytes_", 6) == 0) natural = 1;
     if (alignment > natural && (survey->is_inspected || (survey->is_taken && is_aggregate && type->size >= 8)))
         variable->alignment = alignment;
     return (FrameLocal){variable, (int32_t)start};

@@ -63,25 +63,53 @@ const CType *helper_vector(Maker *m, unsigned bits, const CType *element) {
     return type;
 }
 
+static void define_struct(Maker *m, const CType *type) {
+    Text text = {.arena = m->arena};
+    text_add(&text, type->name);
+    text_add(&text, " {\n");
+    for (uint32_t i = 0; i < type->count; i++) {
+        text_add(&text, "    ");
+        print_declaration(&text, type->members[i].type, type->members[i].name);
+        text_add(&text, ";\n");
+    }
+    text_add(&text, "};");
+    helper_need(m, NEED_TYPE, text_string(&text));
+}
+
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size) {
     CMember *kept = (CMember *)COPY(m->arena, members, count);
-    Text name = {.arena = m->arena}, text = {.arena = m->arena};
+    Text name = {.arena = m->arena};
     text_format(&name, "struct %s", tag ? tag : count == 2 ? "pair" : "results");
     for (uint32_t i = 0; !tag && i < count; i++) {
         kept[i].type = basic(m, kept[i].type);
         text_format(&name, "_%s", short_name(m, kept[i].type));
     }
-    text_format(&text, "%s {\n", text_string(&name));
-    for (uint32_t i = 0; i < count; i++) {
-        text_add(&text, "    ");
-        print_declaration(&text, kept[i].type, kept[i].name);
-        text_add(&text, ";\n");
-    }
-    text_add(&text, "};");
-    helper_need(m, NEED_TYPE, text_string(&text));
     CType *type = NEW(m->arena, CType, 1);
     *type = (CType){CTYPE_STRUCT, size, text_string(&name), .members = kept, .count = count};
+    define_struct(m, type);
     return type;
+}
+
+static CMember member_at(const Maker *m, const char *stem, const CType *type, uint32_t offset) {
+    Text name = {.arena = m->arena};
+    text_add(&name, stem);
+    text_hex(&name, offset);
+    return (CMember){text_string(&name), type, offset};
+}
+
+void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count) {
+    CMember *members = NEW(m->arena, CMember, 2 * (size_t)count + 1);
+    type->members = members;
+    for (uint32_t i = 0, at = 0; i <= count; i++) {
+        uint32_t next = i < count ? fields[i].offset : type->size;
+        if (next > at)
+            members[type->count++] = member_at(m, "bytes_", ctype_array(m->arena, type_integer(m, 8, true), next - at), at);
+        at = next;
+        if (i == count || !fields[i].type) continue;
+        members[type->count++] = member_at(m, "field_", fields[i].type, at);
+        at += fields[i].type->size;
+    }
+    define_struct(m, type);
 }
 
 /* In `parameters` and `body`, $R is the result's type, $T the operand's, $B its bits and $L its lanes. */

@@ -1,61 +1,19 @@
-/* infer.c: picks for each value the type that needs the fewest casts. No choice here can make the C wrong.
- * Evidence is gathered for each web. Pointers that are copied, compared or stepped from one another form a family,
- * which shares what it points to. */
-#include "cgen/generator.h"
+/* infer.c: picks for each value the type that needs the fewest casts. No choice here can make the C wrong. */
+#include "cgen/infer.h"
 
-enum { ROUNDS = 3, DEEPEST_POINTER = 3, STRONG = 3 };
+enum { ROUNDS = 3, STRONG = 3 };
 
-typedef enum { ROLE_UNKNOWN, ROLE_NUMBER, ROLE_POINTER, ROLE_DEREFERENCED } Role;
-
-typedef struct {
-    uint8_t role;
-    uint8_t lane; /* bits, for a vector */
-    bool is_visiting;
-    int32_t sign;          /* votes for signed over unsigned */
-    int32_t real;          /* votes for floating over integer */
-    const CType *declared; /* of the parameter or call that defines it */
-    const CType *wanted;   /* by a call or result that it goes to */
-    Ref family;
-    /* For a family: */
-    Ref access; /* a value that is read or written through it, of the commonest kind (by Boyer and Moore's vote) */
-    int32_t access_votes;
-    bool is_written, has_mixed_pointees;
-    const CType *given, *expected; /* pointees: of what defines it, and of where it goes */
-    Ref parent;                    /* a pointer that it lies at a constant distance from */
-} Evidence;
-
-typedef struct {
-    Generator *g;
-    const Func *f;
-    Evidence *evidence;
-    RefVec live;
-} Inference;
-
-static Evidence *of(const Inference *in, Ref r) { return &in->evidence[in->g->values[r].web]; }
-
-static Evidence *family_of(const Inference *in, Ref r) {
-    r = in->g->values[r].web;
-    while (in->evidence[r].family) {
-        Ref up = in->evidence[r].family;
-        if (in->evidence[up].family) in->evidence[r].family = in->evidence[up].family;
-        r = up;
-    }
-    return &in->evidence[r];
-}
-
-static bool is_pointer(const Inference *in, Ref r) { return of(in, r)->role >= ROLE_POINTER; }
-static bool is_shared_literal(const Func *f, Ref r) { return ir_is_const(f, r) || ir_op(f, r) == OP_UNDEF; }
-static bool is_number(const Inference *in, Ref r) { return of(in, r)->role == ROLE_NUMBER || ir_is_const(in->f, r); }
+static bool is_number(const Inference *in, Ref r) { return evidence_of(in, r)->role == ROLE_NUMBER || ir_is_const(in->f, r); }
 
 static void suggest(const Inference *in, Ref r, Role role) {
     if (ir_bits(in->f, r) != in->g->word_bits || is_shared_literal(in->f, r)) return;
-    Evidence *e = of(in, r);
+    Evidence *e = evidence_of(in, r);
     if (!e->role || role == ROLE_DEREFERENCED) e->role = (uint8_t)role;
 }
 
 static void note_type(const Inference *in, Ref r, const CType *type, bool defines) {
     if (!type || is_shared_literal(in->f, r)) return;
-    Evidence *e = of(in, r);
+    Evidence *e = evidence_of(in, r);
     if (defines && !e->declared) e->declared = type;
     if (!defines && !e->wanted) e->wanted = type;
     if (type_is_pointer(type)) suggest(in, r, ROLE_POINTER);
@@ -84,14 +42,13 @@ static int sign_of_operands(Op op) {
     }
 }
 
-static bool is_sum(Op op) { return op == OP_ADD || op == OP_SUB; }
 static bool only_moves_bits(Op op) { return op == OP_SELECT || (op >= OP_TRUNC && op <= OP_SPLAT) || op == OP_RESULT; }
 
 /* Users come first, so the sign that they ask of an inlined sum passes on to its terms. */
 static void note_operation(const Inference *in, Ref r) {
     const Func *f = in->f;
     Node n = ir_node(f, r);
-    Evidence *e = of(in, r);
+    Evidence *e = evidence_of(in, r);
     bool reads_floats = op_info[n.op].traits & FLOATING, compares = op_info[n.op].traits & COMPARES;
     bool gives_float = n.op == OP_ITOF || (reads_floats && !compares && n.op != OP_FTOI);
     bool may_be_address = is_sum(n.op) || compares || n.op == OP_SELECT || (n.op >= OP_AND && n.op <= OP_XOR) ||
@@ -103,7 +60,7 @@ static void note_operation(const Inference *in, Ref r) {
     if (n.op == OP_SEXT || n.op == OP_SAR || n.op == OP_SDIV || n.op == OP_SMIN || n.op == OP_SMAX) e->sign++;
     bool passes_sign = is_sum(n.op) || n.op == OP_MUL || n.op == OP_OR || n.op == OP_XOR || n.op == OP_SELECT;
     for (unsigned i = n.op == OP_SELECT; i < op_info[n.op].inputs; i++) {
-        Evidence *input = of(in, n.in[i]);
+        Evidence *input = evidence_of(in, n.in[i]);
         bool is_count = i == 1 && n.op >= OP_SHL && n.op <= OP_ROL;
         bool top_is_clear = n.bits <= 64 && f->known[n.in[i]].zeros >> (MIN(ir_bits(f, n.in[i]), 64) - 1) & 1;
         if (n.lane && !input->lane) input->lane = n.lane;
@@ -128,6 +85,10 @@ static void note_call(const Inference *in, Ref r) {
     uint32_t count;
     const Ref *operands = ir_operands(in->f, r, &count);
     if (ir_bits(in->f, r)) note_type(in, r, call_result_type(in->g, r), true);
+    if (operands[0] && ir_op(in->f, operands[0]) != OP_ADDR) {
+        const CType *function = call_function_type(in->g, ir_call_of(in->f, r)->signature);
+        note_type(in, operands[0], type_pointer(&in->g->make, function), false);
+    }
     for (uint32_t i = 1; i < count; i++) {
         const CType *type = call_parameter_type(in->g, r, i - 1);
         note_type(in, operands[i], type, false);
@@ -142,12 +103,12 @@ static void note_node(const Inference *in, Ref r) {
     Node n = ir_node(in->f, r);
     switch (n.op) {
     case OP_ADDR:
-        if (memory_datum(g, r)->kind != DATUM_NUMBER) of(in, r)->role = ROLE_POINTER;
+        if (memory_datum(g, r)->kind != DATUM_NUMBER) evidence_of(in, r)->role = ROLE_POINTER;
         break;
     case OP_FRAME:
     case OP_TLS:
     case OP_REST:
-    case OP_ALLOCA: of(in, r)->role = ROLE_POINTER; break;
+    case OP_ALLOCA: evidence_of(in, r)->role = ROLE_POINTER; break;
     case OP_PARAM: note_type(in, r, call_slot_type(&g->make, &in->f->signature->params[n.in[0]]), true); break;
     case OP_CALL: note_call(in, r); break;
     case OP_LOAD: note_type(in, r, global_type(in, n.in[0], n.bits), true); break;
@@ -161,8 +122,7 @@ static void note_node(const Inference *in, Ref r) {
     }
 }
 
-/* The term of a sum that is, or is likely to be, its pointer; 0 if that cannot be said. */
-static Ref pointer_term(const Inference *in, Ref r, bool may_guess) {
+Ref infer_pointer_term(const Inference *in, Ref r, bool may_guess) {
     Node n = ir_node(in->f, r);
     if (n.lane || !is_sum(n.op)) return 0;
     Ref x = n.in[0], y = n.in[1];
@@ -181,8 +141,8 @@ static void spread_backward(const Inference *in, Ref r, bool may_guess) {
         suggest(in, n.in[1], ROLE_POINTER);
     }
     if (!is_pointer(in, r)) return;
-    Role role = of(in, r)->role;
-    Ref term = pointer_term(in, r, may_guess);
+    Role role = evidence_of(in, r)->role;
+    Ref term = infer_pointer_term(in, r, may_guess);
     if (term) {
         suggest(in, term, ROLE_POINTER);
         suggest(in, n.in[term == n.in[0]], ROLE_NUMBER);
@@ -205,103 +165,18 @@ static void spread_forward(const Inference *in, Ref r) {
     uint32_t count;
     const Ref *operands = ir_operands(f, r, &count);
     for (uint32_t i = n.op == OP_SELECT; i < count; i++) {
-        Evidence *input = of(in, operands[i]);
+        Evidence *input = evidence_of(in, operands[i]);
         if (ir_is_const(f, operands[i]) && ir_signed(f, operands[i]) > 0) suggest(in, r, ROLE_NUMBER);
         if (input->role) suggest(in, r, MIN(input->role, ROLE_POINTER));
         if (is_shared_literal(f, operands[i])) continue;
-        if (!of(in, r)->real) of(in, r)->real = input->real;
-        if (!input->real) input->real = of(in, r)->real;
-        if (!of(in, r)->lane) of(in, r)->lane = input->lane;
+        if (!evidence_of(in, r)->real) evidence_of(in, r)->real = input->real;
+        if (!input->real) input->real = evidence_of(in, r)->real;
+        if (!evidence_of(in, r)->lane) evidence_of(in, r)->lane = input->lane;
     }
 }
 
-static void join_families(const Inference *in, Ref x, Ref y) {
-    if (!is_pointer(in, x) || !is_pointer(in, y)) return;
-    if (is_object_address(ir_op(in->f, x)) || is_object_address(ir_op(in->f, y))) return;
-    Evidence *a = family_of(in, x), *b = family_of(in, y);
-    if (a != b) a->family = (Ref)(b - in->evidence);
-}
-
-static void find_families(const Inference *in, Ref r) {
-    Node n = ir_node(in->f, r);
-    uint32_t count;
-    const Ref *operands = ir_operands(in->f, r, &count);
-    if (op_info[n.op].traits & COMPARES) join_families(in, n.in[0], n.in[1]);
-    for (uint32_t i = 0; (n.op == OP_PHI || n.op == OP_SELECT) && i < count; i++) join_families(in, r, operands[i]);
-    if (n.op == OP_SUB && is_pointer(in, n.in[1])) join_families(in, n.in[0], n.in[1]);
-    Ref term = is_pointer(in, r) ? pointer_term(in, r, true) : 0;
-    if (term && (in->g->values[r].form == FORM_INLINE || !ir_is_const(in->f, n.in[1]))) join_families(in, r, term);
-}
-
-static unsigned access_kind(const Inference *in, Ref value) {
-    return ir_bits(in->f, value) * 4 + (of(in, value)->real > 0) * 2 + is_pointer(in, value);
-}
-
-static void note_access(const Inference *in, Ref address, Ref value) {
-    Evidence *family = family_of(in, address);
-    if (family->access && is_shared_literal(in->f, value) && ir_bits(in->f, value) == ir_bits(in->f, family->access))
-        return;
-    if (!family->access_votes) family->access = value;
-    if (is_shared_literal(in->f, family->access) && ir_bits(in->f, value) == ir_bits(in->f, family->access))
-        family->access = value;
-    bool agrees = access_kind(in, value) == access_kind(in, family->access);
-    family->access_votes += agrees ? 1 : -1;
-    family->has_mixed_pointees |=
-        agrees && is_pointer(in, value) && family_of(in, value) != family_of(in, family->access);
-}
-
-static const CType *pointee_of(const CType *type) {
-    return type && type_is_pointer(type) && type->target->kind != CTYPE_VOID ? type->target : NULL;
-}
-
-static void note_pointees(const Inference *in, Ref r) {
-    Node n = ir_node(in->f, r);
-    if (n.op == OP_LOAD || n.op == OP_STORE) note_access(in, n.in[0], n.op == OP_LOAD ? r : n.in[1]);
-    if (n.op == OP_STORE) family_of(in, n.in[0])->is_written = true;
-    if (!is_pointer(in, r)) return;
-    Evidence *family = family_of(in, r);
-    const CType *given = pointee_of(of(in, r)->declared), *expected = pointee_of(of(in, r)->wanted);
-    if (given && (!family->given || given->is_const)) family->given = given;
-    if (expected && (!family->expected || !expected->is_const)) family->expected = expected;
-    if (!family->parent) family->parent = pointer_term(in, r, true);
-    uint32_t count;
-    const Ref *operands = ir_operands(in->f, r, &count);
-    for (uint32_t i = 0; (n.op == OP_PHI || n.op == OP_SELECT) && i < count; i++)
-        if (ir_op(in->f, operands[i]) == OP_ADDR && memory_datum(in->g, operands[i])->kind == DATUM_STRING &&
-            !family->expected)
-            family->expected = type_integer(&in->g->make, 8, true);
-}
-
-static const CType *choose_type(const Inference *in, Ref r, unsigned depth);
-
-static bool suits_access(const Inference *in, const CType *pointee, Ref access) {
-    if (!pointee) return false;
-    if (!access || pointee->kind == CTYPE_STRUCT) return !access || pointee->count;
-    return type_bits(pointee) == ir_bits(in->f, access) && (pointee->kind == CTYPE_FLOAT || of(in, access)->real <= 0);
-}
-
-static const CType *choose_pointee(const Inference *in, Ref r, unsigned depth) {
-    const Maker *m = &in->g->make;
-    Evidence *family = family_of(in, r);
-    bool may_be_const = !family->is_written && !(family->expected && !family->expected->is_const);
-    if (suits_access(in, family->given, family->access))
-        return may_be_const ? family->given : type_plain(m, family->given);
-    if (suits_access(in, family->expected, family->access)) return type_plain(m, family->expected);
-    if (depth >= DEEPEST_POINTER || family->is_visiting) return ctype_void();
-    const CType *pointee = ctype_void();
-    family->is_visiting = true;
-    if (family->access && family->has_mixed_pointees && is_pointer(in, family->access))
-        pointee = type_pointer(m, ctype_void());
-    else if (family->access)
-        pointee = choose_type(in, family->access, depth + 1);
-    else if (family->parent)
-        pointee = type_integer(m, 8, true);
-    family->is_visiting = false;
-    return pointee->kind == CTYPE_BOOL ? type_integer(m, 8, true) : pointee;
-}
-
 static const CType *choose_integer(const Inference *in, Ref r) {
-    const Evidence *e = of(in, r);
+    const Evidence *e = evidence_of(in, r);
     const CType *known = e->declared && type_is_integer(e->declared) ? e->declared : e->wanted;
     unsigned bits = ir_bits(in->f, r);
     if (known && known->kind == CTYPE_INTEGER && type_bits(known) == bits &&
@@ -310,10 +185,10 @@ static const CType *choose_integer(const Inference *in, Ref r) {
     return type_integer(&in->g->make, bits, e->sign >= 0);
 }
 
-static const CType *choose_type(const Inference *in, Ref r, unsigned depth) {
+const CType *infer_type(Inference *in, Ref r, unsigned depth) {
     Generator *g = in->g;
     Maker *m = &g->make;
-    const Evidence *e = of(in, r);
+    const Evidence *e = evidence_of(in, r);
     unsigned bits = ir_bits(in->f, r);
     if (web_of(g, r)->type) return web_of(g, r)->type;
     if (bits == 1) return ctype_bool();
@@ -327,7 +202,7 @@ static const CType *choose_type(const Inference *in, Ref r, unsigned depth) {
         return helper_vector(m, bits,
                              e->real > 0 && lane >= 32 ? ctype_float(lane, m->word) : type_integer(m, lane, true));
     }
-    if (is_pointer(in, r)) return type_pointer(m, choose_pointee(in, r, depth));
+    if (is_pointer(in, r)) return type_pointer(m, pointees_choose(in, r, depth));
     return e->real > 0 && bits >= 32 ? ctype_float(bits, m->word) : choose_integer(in, r);
 }
 
@@ -361,16 +236,16 @@ void infer_types(Generator *g) {
         for (uint32_t i = in.live.count; i-- > 0;) spread_backward(&in, in.live.at[i], round > 0);
         VEC_EACH (r, &in.live) spread_forward(&in, *r);
     }
-    VEC_EACH (r, &in.live) find_families(&in, *r);
+    pointees_survey(&in);
     VEC_EACH (r, &in.live) {
-        note_pointees(&in, *r);
         if (op_info[ir_op(f, *r)].traits & COMPARES) note_comparison(&in, *r);
         if (ir_op(f, *r) == OP_SAR && ir_op(f, ir_input(f, *r, 0)) == OP_FTOI)
             g->values[ir_input(f, *r, 0)].may_wrap = true;
     }
     VEC_EACH (r, &in.live) {
-        const CType *type = ir_bits(f, *r) ? choose_type(&in, *r, 0) : NULL;
+        const CType *type = ir_bits(f, *r) ? infer_type(&in, *r, 0) : NULL;
         if (!type && ir_op(f, *r) == OP_CALL && g->values[*r].uses) type = call_result_type(g, *r);
         g->values[*r].type = web_of(g, *r)->type = type;
     }
+    pointees_define_structs(&in);
 }

@@ -34,6 +34,15 @@ bool type_same(const CType *x, const CType *y) {
     }
 }
 
+uint32_t type_alignment(const Maker *m, const CType *t) {
+    if (t->kind == CTYPE_ARRAY) return type_alignment(m, t->target);
+    if (t->kind == CTYPE_VECTOR) return 1;
+    if (t->kind != CTYPE_STRUCT) return m->word == 4 && t->size != 16 ? MIN(t->size, 4) : t->size;
+    uint32_t most = t->count ? 1 : m->word;
+    for (uint32_t i = 0; i < t->count; i++) most = MAX(most, type_alignment(m, t->members[i].type));
+    return most;
+}
+
 static const CType *type_int(const Maker *m) { return type_integer(m, 32, true); }
 
 const CType *type_promoted(const Maker *m, const CType *t) {

@@ -28,6 +28,7 @@ static inline const CType *type_pointer(const Maker *m, const CType *t) { return
 const CType *type_qualified(const Maker *m, const CType *t, bool is_const, bool is_volatile);
 const CType *type_plain(const Maker *m, const CType *t); /* without qualifiers */
 bool type_same(const CType *x, const CType *y);          /* to C, but for their own qualifiers */
+uint32_t type_alignment(const Maker *m, const CType *t);
 const CType *type_promoted(const Maker *m, const CType *t);
 const CType *type_common(const Maker *m, const CType *x, const CType *y); /* by the usual arithmetic conversions */
 CExpr *make_node(const Maker *m, CExpr e);
@@ -62,6 +63,9 @@ void helper_need(Maker *m, NeedKind kind, const char *text);
 const CType *helper_vector(Maker *m, unsigned bits, const CType *element); /* it may lie at any address */
 /* A struct of these members, which must be in order; a `tag` of NULL is made from their types. */
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size);
+/* Gives members to a struct that has its name and size. The fields are in order, apart and aligned. Bytes fill the
+ * gaps, and a field with no type only starts a new run of them. */
+void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count);
 CExpr *helper_bit_cast(Maker *m, CExpr *e, const CType *type);
 /* An operation that C has no operator for. `a` and `b` (which may be NULL) are fit to be assigned to `type`. */
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b);

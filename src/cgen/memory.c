@@ -193,6 +193,7 @@ static Start find_start(Generator *g, Sum *sum) {
     if (target->kind != CTYPE_STRUCT || !target->count || !terms_divide(sum, target->size))
         return (Start){.pointer = pointer};
     int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
+    if (whole && !sum->count && sum->offset % size && (whole < -2 || whole > 2)) return (Start){.pointer = pointer};
     CExpr *place = sum->count || whole ? make_index(&g->make, pointer, index_of(g, sum, size, whole))
                                        : make_unary(&g->make, C_DEREFERENCE, pointer);
     *sum = (Sum){.offset = sum->offset - whole * size};
