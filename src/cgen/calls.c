@@ -99,6 +99,10 @@ static const Signature *signature_used(Generator *g, Ref call) {
 
 static const CType *operand_type(Maker *m, const IntrinsicOperand *operand) {
     const char *name = operand->type;
+    if (name[0] == 'u' && strchr(name, '*')) { /* an atomic builtin takes its width from the pointer */
+        unsigned bits = (unsigned)strtoul(strpbrk(name, "1368*"), NULL, 10);
+        if (bits) return type_pointer(m, type_integer(m, bits, false));
+    }
     if (strchr(name, '*')) return type_pointer(m, ctype_void());
     if (strncmp(name, "__m", 3) == 0) {
         char last = name[strlen(name) - 1];
@@ -107,7 +111,7 @@ static const CType *operand_type(Maker *m, const IntrinsicOperand *operand) {
     }
     if (strstr(name, "float") || strstr(name, "double")) return ctype_float(operand->bits, m->word);
     if (operand->bits == 1) helper_need(m, NEED_HEADER, "stdbool.h");
-    return type_integer(m, operand->bits, strncmp(name, "unsigned", 8) != 0);
+    return type_integer(m, operand->bits, name[0] != 'u' && strcmp(name, "size_t") != 0);
 }
 
 const CType *call_parameter_type(Generator *g, Ref call, uint32_t index) {
@@ -157,7 +161,8 @@ static CExpr *intrinsic_argument(Generator *g, Ref call, uint32_t index) {
     Ref argument = operand_of(g->f, call, index + 1);
     if (intrinsic->params[index].immediate) return make_unsigned(&g->make, ir_value(g->f, argument));
     const CType *type = operand_type(&g->make, &intrinsic->params[index]);
-    return intrinsic->assembly ? value_typed(g, argument, type) : value_for(g, argument, type);
+    return intrinsic->assembly || type->kind == CTYPE_POINTER ? value_typed(g, argument, type)
+                                                              : value_for(g, argument, type);
 }
 
 CStmt *call_assembly(Generator *g, Ref call) {

@@ -125,7 +125,8 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     CVariable *variable = locals_add(g, type, is_text ? "buf" : "local");
     variable->in_memory = true;
     /* The x86-64 ABI aligns every array of 16 bytes or more. */
-    uint32_t natural = type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(&g->make, type);
+    uint32_t natural =
+        type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(&g->make, type);
     bool is_aggregate = type->kind == CTYPE_ARRAY || type->kind == CTYPE_STRUCT || type->kind == CTYPE_VECTOR;
     if (alignment > natural && (survey->is_inspected || (survey->is_taken && is_aggregate && type->size >= 8)))
         variable->alignment = alignment;

@@ -103,7 +103,8 @@ void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count
     for (uint32_t i = 0, at = 0; i <= count; i++) {
         uint32_t next = i < count ? fields[i].offset : type->size;
         if (next > at)
-            members[type->count++] = member_at(m, "bytes_", ctype_array(m->arena, type_integer(m, 8, true), next - at), at);
+            members[type->count++] =
+                member_at(m, "bytes_", ctype_array(m->arena, type_integer(m, 8, true), next - at), at);
         at = next;
         if (i == count || !fields[i].type) continue;
         members[type->count++] = member_at(m, "field_", fields[i].type, at);

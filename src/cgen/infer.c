@@ -3,7 +3,9 @@
 
 enum { ROUNDS = 3, STRONG = 3 };
 
-static bool is_number(const Inference *in, Ref r) { return evidence_of(in, r)->role == ROLE_NUMBER || ir_is_const(in->f, r); }
+static bool is_number(const Inference *in, Ref r) {
+    return evidence_of(in, r)->role == ROLE_NUMBER || ir_is_const(in->f, r);
+}
 
 static void suggest(const Inference *in, Ref r, Role role) {
     if (ir_bits(in->f, r) != in->g->word_bits || is_shared_literal(in->f, r)) return;

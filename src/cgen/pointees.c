@@ -95,7 +95,8 @@ static void survey_node(const Inference *in, Ref r) {
     if ((op_info[n.op].traits & COMPARES) || n.op == OP_SUB) join(in, n.in[0], n.in[1]);
     for (uint32_t i = 0; (n.op == OP_PHI || n.op == OP_SELECT) && i < count; i++) join(in, r, operands[i]);
     Access moved = {r};
-    if (is_pointer(in, r) && peel(in, &moved) && moved.stride && in->g->values[r].form == FORM_NAMED) join(in, r, moved.base);
+    if (is_pointer(in, r) && peel(in, &moved) && moved.stride && in->g->values[r].form == FORM_NAMED)
+        join(in, r, moved.base);
     for (uint32_t i = n.op == OP_STORE; !is_sum(n.op) && n.op != OP_LOAD && i < count; i++)
         if (is_pointer(in, operands[i]) && ir_op(in->f, operands[i]) == OP_ADD) add_access(in, operands[i], 0, false);
 }
@@ -145,7 +146,8 @@ static void note_pointer(const Inference *in, Ref r) {
     if (expected && (!family->expected || !expected->is_const)) family->expected = expected;
     uint32_t count;
     const Ref *operands = ir_operands(in->f, r, &count);
-    for (uint32_t i = 0; !family->expected && ir_op(in->f, r) != OP_CALL && ir_op(in->f, r) != OP_LOAD && i < count; i++)
+    for (uint32_t i = 0; !family->expected && ir_op(in->f, r) != OP_CALL && ir_op(in->f, r) != OP_LOAD && i < count;
+         i++)
         if (ir_op(in->f, operands[i]) == OP_ADDR && memory_datum(in->g, operands[i])->kind == DATUM_STRING)
             family->expected = type_integer(&in->g->make, 8, true);
 }
@@ -159,7 +161,8 @@ static int compare_accesses(const void *left, const void *right) {
 static bool suits(const Inference *in, const CType *pointee, const Family *family) {
     if (!pointee) return false;
     if (!family->common || pointee->kind == CTYPE_STRUCT) return !family->common || pointee->count;
-    return type_bits(pointee) == ir_bits(in->f, family->common) && (pointee->kind == CTYPE_FLOAT || evidence_of(in, family->common)->real <= 0);
+    return type_bits(pointee) == ir_bits(in->f, family->common) &&
+           (pointee->kind == CTYPE_FLOAT || evidence_of(in, family->common)->real <= 0);
 }
 
 static uint32_t field_size(const Inference *in, const Access *access) {
