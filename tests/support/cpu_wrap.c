@@ -33,6 +33,9 @@ bool cpu_can_wrap(const Instance *instance) {
         if (operand->kind == OPERAND_MEMORY && !set_of(insn->base)) return false;
         if (operand->kind == OPERAND_REGISTER && !set_of(operand->reg)) return false;
     }
+    /* A bit offset that is also part of the address would reach far outside the trial's memory. */
+    bool has_bit_offset = instance->decoded.meta.category == ZYDIS_CATEGORY_BITBYTE && insn->operand_count == 2;
+    if (has_bit_offset && set_of(insn->operands[1].reg) & (set_of(insn->base) | set_of(insn->index))) return false;
     /* These change registers that they do not name, or leave the x87 stack in a state that C has no words for. */
     static const ZydisMnemonic unruly[] = {
         ZYDIS_MNEMONIC_VZEROALL, ZYDIS_MNEMONIC_VZEROUPPER, ZYDIS_MNEMONIC_FFREE,  ZYDIS_MNEMONIC_FFREEP,
@@ -102,6 +105,7 @@ void cpu_wrap(Text *assembly, unsigned number, const Instance *instance, const C
 Conditions cpu_unwrap(const Instance *instance, const CpuState *left, const CpuState *after, Prediction *prediction) {
     *prediction = (Prediction){.state = *left, .compiled = true};
     for (unsigned i = 0; i < COUNT_OF(condition_codes); i++) prediction->conditions |= (left->flags >> 8 * i & 1) << i;
+    for (unsigned i = 0; i < 8; i++) prediction->state.floats.st[i].high &= 0xffff; /* C may write the padding */
     prediction->state.flags = after->flags;
     prediction->state.fell_through = true;
     prediction->state.floats.status = after->floats.status;
