@@ -11,7 +11,9 @@ from figures import DECANT, Figure, on_all_cores
 
 # Debian's builds of these, as (package, archive).
 ARCHIVES = [("libsqlite3-dev", "libsqlite3.a"), ("libexpat1-dev", "libexpat.a"), ("libpcre2-dev", "libpcre2-8.a"),
-            ("liblzma-dev", "liblzma.a"), ("libxml2-dev", "libxml2.a"), ("libtiff-dev", "libtiff.a")]
+            ("liblzma-dev", "liblzma.a"), ("libxml2-dev", "libxml2.a"), ("libtiff-dev", "libtiff.a"),
+            ("libfreetype-dev", "libfreetype.a"), ("libarchive-dev", "libarchive.a"), ("tcl8.6-dev", "libtcl8.6.a"),
+            ("libpng-dev", "libpng16.a"), ("libzstd-dev", "libzstd.a"), ("libjpeg62-turbo-dev", "libjpeg.a")]
 ZLIB_BUILDS = [Build(compiler, level, arch, pie=level != "O3") for compiler in ("gcc", "clang")
                for level in ("O0", "O2", "O3", "Os") for arch in corpus.ARCH_FLAGS]
 LUA_BUILDS = [Build("gcc", "O0", "i386"), Build("gcc", "O2", "i386"), Build("gcc", "O2"),

@@ -7,6 +7,7 @@ enum {
     SLICE_ATTEMPTS = 4,
     MOST_TABLE_EDGES = 1 << 22, /* in one function */
     SHORTEST_TABLE = 4,
+    PROLOGUE_SEARCH = 2048,   /* bytes */
     LABEL_TABLE_STRIDE = 256, /* the most bytes between two labels in one table of structs or cold labels */
 
 };
@@ -51,6 +52,13 @@ static void charge(Tracer *t, uint64_t edges) {
     if (t->table_edges > MOST_TABLE_EDGES) err_raise(ERR_BUDGET, "too many jump table entries");
 }
 
+static bool prologue_between(const Tracer *t, uint64_t address, uint64_t end) {
+    address = MAX(address, t->entry) + 1;
+    for (end = MIN(end, address + PROLOGUE_SEARCH); address <= end; address++)
+        if (idiom_is_prologue(code_from(t->region->code, address), t->atlas->image->word)) return true;
+    return false;
+}
+
 /* Whether entry `index`, which is `target`, is in truth the first of another table. To cut a table short is a fault,
  * while to read too far mostly adds edges that are never taken, so this asks for good evidence. */
 static bool starts_another_table(const Tracer *t, const TableJump *table, uint32_t index, uint64_t target,
@@ -64,9 +72,12 @@ static bool starts_another_table(const Tracer *t, const TableJump *table, uint32
     for (uint32_t i = 0; i < SHORTEST_TABLE; i++)
         if (!atlas_region(t->atlas, read_target(t->atlas->image, &other, i))) return false;
     if (relative_to_itself || !tracer_at_home(t, target)) return true;
-    /* Where the function's end is not known, a later function's cases or a table of functions may follow. */
-    bool holds_labels = image_reloc(t->atlas->image, other.table) != NULL;
-    if (!t->enclosed && target > highest && (!holds_labels || target % FUNCTION_ALIGNMENT == 0)) return true;
+    /* Where the function's end is not known, a later function's cases or a table of functions may follow. But on i386
+     * an offset in a large frame looks like a mention of the tables of labels that lie just below the GOT. */
+    bool is_doubtful = t->atlas->image->word == 4 && image_reloc(t->atlas->image, other.table);
+    if (!t->enclosed && target > highest &&
+        (!is_doubtful || target % FUNCTION_ALIGNMENT == 0 || prologue_between(t, highest, target)))
+        return true;
     /* Tables of labels may overlap, but those of switches do not. */
     VEC_EACH (jump, &t->jumps)
         if (jump->is_table && jump->table.table == other.table && (jump->table.compared || table->bias)) return true;
@@ -82,7 +93,7 @@ static bool is_table_of_functions(const Tracer *t, const IndirectJump *jump, con
         if (classify(t, jump, *target) == TARGET_FUNCTION) return true;
         all_aligned &= *target % FUNCTION_ALIGNMENT == 0;
     }
-    return frame->was_built || all_aligned;
+    return frame->was_built || all_aligned || targets->count == 1;
 }
 
 /* Empty unless the table leads to this function's own code. A comparison gives the number of entries. But an index
@@ -162,10 +173,12 @@ static int compare_places(const void *a, const void *b) {
 }
 
 /* Finds the labels whose addresses the function's instructions or the file's data hold. At a fixed address any number
- * may look like one, so there the data must lie in a table that the function refers to. */
+ * may look like one, and with no extent so may any later function; then the data must be a table that it refers to. */
 static void find_labels(Tracer *t) {
     const Atlas *atlas = t->atlas;
     const Image *image = atlas->image;
+    if (t->labels_are_current) return;
+    t->labels_are_current = true;
     U64Vec referred = {0};
     t->labels.count = 0;
     VEC_EACH (step, &t->trail.steps) {
@@ -187,17 +200,34 @@ static void find_labels(Tracer *t) {
     CodePointerVec held = {.count = atlas_first_pointer(atlas, MAX(t->limit, t->entry + 1)) - first};
     if (held.count) held.at = COPY(t->arena, atlas->code_pointers.at + first, held.count);
     VEC_SORT(&held, compare_places);
-    uint64_t last_accepted = 0;
+    uint64_t last_accepted = 0, highest = t->entry;
+    bool in_foreign_table = false;
     VEC_EACH (pointer, &held) {
-        if (image->fixed_address && !refers_near(&referred, &cursor, pointer->place, last_accepted)) continue;
+        bool is_near = refers_near(&referred, &cursor, pointer->place, last_accepted);
+        if (!is_near && (image->fixed_address || !t->enclosed)) continue;
+        bool is_referred = cursor && referred.at[cursor - 1] == pointer->place;
+        if (!t->enclosed && !is_referred && pointer->target > highest && map_get(&atlas->mentioned, pointer->place))
+            in_foreign_table = true;
+        in_foreign_table &= !is_referred;
+        if (in_foreign_table) continue;
         last_accepted = pointer->place;
+        highest = MAX(highest, pointer->target);
         if (may_be_label(t, pointer->target)) VEC_PUSH(t->arena, &t->labels, *pointer);
     }
 }
 
+/* An interpreter may choose among several tables of labels. Then only the label itself says where a jump goes. */
+static bool may_use_other_table(Tracer *t, const TableJump *table, uint32_t count) {
+    if (!table->table_may_vary || table->bias) return false;
+    find_labels(t);
+    charge(t, t->labels.count);
+    VEC_EACH (label, &t->labels)
+        if (label->place && (label->place < table->table || label->place >= entry_place(table, count))) return true;
+    return false;
+}
+
 static void add_labels(Tracer *t, bool with_switch_cases, U64Vec *targets) {
-    if (!t->labels_are_current) find_labels(t);
-    t->labels_are_current = true;
+    find_labels(t);
     charge(t, (uint64_t)t->labels.count * (with_switch_cases ? 1 : 1 + t->jumps.count / 16));
     VEC_EACH (label, &t->labels)
         if (with_switch_cases || !is_switch_entry(t, label->place)) VEC_PUSH(t->arena, targets, label->target);
@@ -219,7 +249,8 @@ void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
     Frame frame = t->trail.steps.at[jump->step].frame;
     jump->callee = atlas_slot_target(t->atlas, slice_target_slot(&t->trail, jump->step));
     U64Vec targets = jump->callee ? (U64Vec){0} : find_table(t, jump);
-    if (targets.count && !jump->table.merged && image_is_constant(image, jump->table.table)) {
+    if (targets.count && !jump->table.merged && image_is_constant(image, jump->table.table) &&
+        !(settled && may_use_other_table(t, &jump->table, targets.count))) {
         jump->is_table = true;
         set_targets(t, jump, targets);
         return;

@@ -204,14 +204,14 @@ static bool settle(Solver *s, uint32_t index) {
     Step *call = &s->trail->steps.at[index];
     int64_t distance = (int64_t)after.offset - before.offset;
     bool unknown = call->traits & CALL_POPS_UNKNOWN;
-    if (unknown && (distance == 0 || distance == HIDDEN_POINTER)) {
+    bool is_usual = distance == 0 || distance == HIDDEN_POINTER;
+    bool is_stdcall = s->enclosed && distance > 0 && distance <= MOST_POPPED && distance % 4 == 0;
+    bool doubtful = may_not_return(s->trail, call);
+    bool may_be_bad_guess = s->guessed && llabs(distance - call->pops) == HIDDEN_POINTER;
+    if (unknown && (is_usual || (is_stdcall && !doubtful)))
         set_pops(s, call, distance);
-    } else if (may_not_return(s->trail, call)) {
-        bool may_be_bad_guess = s->guessed && llabs(distance - call->pops) == HIDDEN_POINTER;
-        if (distance != call->pops && !may_be_bad_guess) VEC_PUSH(s->trail->arena, &s->result.dead_ends, index);
-    } else if (s->enclosed && distance > 0 && distance <= MOST_POPPED && distance % 4 == 0) {
-        set_pops(s, call, distance);
-    }
+    else if (doubtful && distance != call->pops && !may_be_bad_guess)
+        VEC_PUSH(s->trail->arena, &s->result.dead_ends, index);
     return true;
 }
 

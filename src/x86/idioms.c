@@ -5,6 +5,8 @@
 enum {
     OPCODE_LEA = 0x8d,
     OPCODE_NOP = 0x90,
+    OPCODE_PUSH_BP = 0x55,
+    PREFIX_REP = 0xf3,
     OPCODE_INT3 = 0xcc,
     OPCODE_PUSH_IMMEDIATE = 0x68,
     LONGEST_PADDING = 256, /* inside a function */
@@ -69,6 +71,8 @@ static bool take(Code *code, unsigned word, Insn *insn) {
 }
 
 bool idiom_is_prologue(Code code, unsigned word) {
+    if (!code.size || (code.bytes[0] != OPCODE_PUSH_BP && code.bytes[0] != PREFIX_REP))
+        return false; /* endbr has that prefix */
     Insn first, second;
     if (!take(&code, word, &first) || first.mnemonic != ZYDIS_MNEMONIC_PUSH || !take(&code, word, &second))
         return false;
@@ -133,8 +137,9 @@ void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *cont
         }
         /* lea disp32(%reg), or mov, add, lea, call or jmp of disp32(%reg, %index) */
         uint8_t opcode = code.bytes[i - 3];
-        bool indexed =
-            (before & 0xc7) == 0x84 && (opcode == 0x8b || opcode == 0x03 || opcode == 0xff || opcode == OPCODE_LEA);
+        bool on_stack = (last & 7) == R_SP;
+        bool indexed = (before & 0xc7) == 0x84 && !on_stack &&
+                       (opcode == 0x8b || opcode == 0x03 || opcode == 0xff || opcode == OPCODE_LEA);
         if (image->got && (indexed || (before == OPCODE_LEA && (last & 0xc0) == 0x80)))
             found(context, (uint32_t)(image->got + (uint64_t)number));
     }

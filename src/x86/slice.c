@@ -26,6 +26,7 @@ typedef struct {
     uint64_t constant, scale;
     Location index;
     uint32_t at;
+    bool may_vary; /* `constant` is what one path gives, and there are others */
     TableJump entry;
 } Value;
 
@@ -147,6 +148,7 @@ static Value sum(Value x, Value y) {
     if (!is_constant(&x) && !is_constant(&y)) return unknown();
     Value result = is_constant(&x) ? y : x;
     result.constant = x.constant + y.constant;
+    result.may_vary = x.may_vary || y.may_vary;
     return result;
 }
 
@@ -177,9 +179,19 @@ static Value operand_at(Slicer *s, uint32_t at, unsigned operand, unsigned depth
     if (location.kind != IN_MEMORY) return value_before(s, location, at, depth);
     Value address = address_at(s, at, depth);
     uint32_t size = step->insn.operands[operand].bits / 8;
-    if (is_entry(&address) || is_unknown(&address) || address.scale != size || size < 2 || size > 8) return unknown();
-    uint64_t table = address.constant & bits_mask(8 * s->trail->image->word);
-    return (Value){.index = address.index, .at = address.at, .entry = {table, .entry_size = size, .reader = at}};
+    const Image *image = s->trail->image;
+    TableJump entry = {address.constant & bits_mask(8 * image->word), .entry_size = size, .reader = at,
+                       .table_may_vary = address.may_vary};
+    /* Where gcc knows the index, it may still read the one entry and jump. */
+    uint64_t base = (address.constant - (uint64_t)step->insn.displacement) & bits_mask(8 * image->word);
+    if (is_constant(&address) && !step->insn.index && (!base || base == image->got) &&
+        image_is_constant(image, entry.table)) {
+        entry.most = 1;
+        entry.compared = true;
+    } else if (is_entry(&address) || is_unknown(&address) || address.scale != size) {
+        return unknown();
+    }
+    return size >= 2 && size <= 8 ? (Value){.index = address.index, .at = address.at, .entry = entry} : unknown();
 }
 
 static Value sign_extended(Value value) {
@@ -238,6 +250,7 @@ static Value value_before(Slicer *s, Location location, uint32_t at, unsigned de
     if (chosen == NO_STEP) return opaque(location, at);
     Value value = value_defined(s, chosen, depth - 1);
     if (is_entry(&value) && crossed_join && depth > 2) value.entry.merged |= has_rival(s, location, at, chosen, &value);
+    value.may_vary |= crossed_join && is_constant(&value) && value.constant != trail->image->got;
     return is_unknown(&value) ? opaque(location, at) : value;
 }
 
@@ -314,7 +327,7 @@ bool slice_table_jump(Trail *trail, uint32_t jump, unsigned attempt, TableJump *
     if (!is_entry(&target)) return false;
     *found = target.entry;
     found->bias = target.constant & bits_mask(8 * trail->image->word);
-    if (!found->merged) find_bound(trail, target.index, target.at, found);
+    if (!found->merged && !found->most) find_bound(trail, target.index, target.at, found);
     return true;
 }
 
@@ -342,25 +355,28 @@ static bool is_undisturbed(const Trail *trail, uint32_t from, uint32_t to) {
     return false;
 }
 
+static bool is_set(Trail *trail, Location location, uint32_t at, unsigned depth);
+
+/* Whether the step defines a constant other than zero. */
+static bool sets(Trail *trail, uint32_t at, unsigned depth) {
+    const Step *step = &trail->steps.at[at];
+    const Insn *insn = &step->insn;
+    /* clang -Oz loads constants through the stack. */
+    if (insn->mnemonic == ZYDIS_MNEMONIC_POP) return is_set(trail, in_slot(step->frame.top), at, depth);
+    bool moves = insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operand_bits >= 32;
+    if (!moves && insn->mnemonic != ZYDIS_MNEMONIC_PUSH) return false;
+    unsigned source = moves ? 1 : 0;
+    if (insn->operands[source].kind == OPERAND_IMMEDIATE) return (uint32_t)insn->immediate != 0;
+    return is_set(trail, location_of(step, source), at, depth);
+}
+
 static bool is_set(Trail *trail, Location location, uint32_t at, unsigned depth) {
     if (!depth || (location.kind != IN_REGISTER && location.kind != IN_SLOT)) return false;
     Definitions found = find_definitions(trail, location, at, MOST_DEFINITIONS);
     bool is_variable = location.kind == IN_SLOT && !same_place(location.slot, trail->steps.at[at].frame.top);
     if (is_variable && (found.count != 1 || !is_undisturbed(trail, found.steps[0], at))) return false;
-    for (unsigned i = 0; i < found.count && !found.partial; i++) {
-        const Step *step = &trail->steps.at[found.steps[i]];
-        const Insn *insn = &step->insn;
-        bool pushes = insn->mnemonic == ZYDIS_MNEMONIC_PUSH;
-        if (insn->mnemonic == ZYDIS_MNEMONIC_POP) { /* clang -Oz loads constants this way */
-            if (!is_set(trail, in_slot(step->frame.top), found.steps[i], depth - 1)) return false;
-        } else if (!pushes && (insn->mnemonic != ZYDIS_MNEMONIC_MOV || insn->operand_bits < 32)) {
-            return false;
-        } else if (insn->operands[!pushes].kind == OPERAND_IMMEDIATE) {
-            if (!(uint32_t)insn->immediate) return false;
-        } else if (!is_set(trail, location_of(step, !pushes), found.steps[i], depth - 1)) {
-            return false;
-        }
-    }
+    for (unsigned i = 0; i < found.count && !found.partial; i++)
+        if (!sets(trail, found.steps[i], depth - 1)) return false;
     return found.count && !found.partial;
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     uint32_t most;   /* how many entries the index can reach, or 0 if nothing shows it */
     bool compared;   /* `most` comes from a comparison, so it is likely the table's size too */
     bool is_signed;
-    bool merged; /* on other paths the target comes from somewhere else */
+    bool table_may_vary; /* its address is in a register that other paths may set otherwise */
+    bool merged;         /* on other paths the target comes from somewhere else */
 } TableJump;
 
 /* Whether the indirect jump at `jump` goes through a table. A path that runs on after a call that never returns can

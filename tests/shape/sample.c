@@ -66,6 +66,27 @@ done:
     note(5);
 }
 
+SEPARATE void two_label_tables(const unsigned char *code) {
+    static const void *const quiet[] = {&&skip, &&skip, &&done, &&skip};
+    static const void *const loud[] = {&&speak, &&shout, &&done, &&speak};
+    const void *const *labels = quiet;
+    if (sink) {
+        note(0);
+        labels = loud;
+    }
+skip:
+    note(1);
+    goto *labels[*code++];
+speak:
+    note(2);
+    goto *labels[*code++];
+shout:
+    note(3);
+    goto *labels[*code++];
+done:
+    note(4);
+}
+
 SEPARATE void label_in_variable(int x) {
     void *volatile where = x ? &&one : &&other;
     note(0);

@@ -1,5 +1,6 @@
 /* Discovery, on tests/shape/sample.c as compilers build it: with symbols, stripped, and without unwind tables. */
 #include "base/bits.h"
+#include "base/text.h"
 #include "shape/discover.h"
 #include "support/random.h"
 #include "support/scratch.h"
@@ -187,6 +188,9 @@ static void follows_computed_gotos(void **state) {
     EACH_SAMPLE(s) {
         expect_complete(s, "computed_goto", "computed_goto");
         expect_complete(s, "label_in_variable", "label_in_variable");
+        expect_complete(s, "two_label_tables", "two_label_tables");
+        Shape either = shape_of(s, "two_label_tables");
+        VEC_EACH (block, &either.blocks) EXPECT(s, "two_label_tables", !block->table);
         Shape shape = shape_of(s, "computed_goto");
         VEC_EACH (block, &shape.blocks)
             if (block->end == END_SWITCH) EXPECT(s, "computed_goto", block->edge_count == 5);
@@ -367,10 +371,34 @@ static void stays_well_formed_on_damaged_code(void **state) {
     }
 }
 
+/* Each jump reads a table whose address was loaded once, at the start. The last knows its index. */
+static void resolves_thousands_of_jumps(void **state) {
+    enum { JUMPS = 10000 };
+    Scratch *scratch = *state;
+    Arena *a = &scratch->arena;
+    Text text = {.arena = a};
+    text_format(&text,
+                ".globl main\nmain: push %%rbx; lea table(%%rip), %%rcx\n.rept %d\n"
+                "test %%esi, %%esi; je 1f; and $3, %%edi; movslq (%%rcx,%%rdi,4), %%rax; add %%rcx, %%rax; jmp *%%rax\n"
+                "1:\n.endr\nmovslq table+4(%%rip), %%rax; add %%rcx, %%rax; jmp *%%rax\nend: pop %%rbx; ret\n"
+                ".section .rodata\ntable: .rept 4; .long end - table; .endr\n",
+                JUMPS - 1);
+    const char *source = scratch_write(scratch, "jumps.s", text.at, text.count);
+    Image image;
+    const char *path = scratch_compile(scratch, "jumps", arena_format(a, "gcc -s -Wa,--noexecstack %s", source));
+    assert_int_equal(image_load(a, path, &image).code, ERR_NONE);
+    ShapeVec shapes = shape_discover(a, &pool, &image, NULL);
+    unsigned resolved = 0;
+    VEC_EACH (shape, &shapes)
+        VEC_EACH (block, &shape->blocks) resolved += shape->role == ROLE_MAIN && block->end == END_SWITCH;
+    assert_int_equal(resolved, JUMPS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_exactly_the_functions),
         cmocka_unit_test(reads_jump_tables),
+        cmocka_unit_test(resolves_thousands_of_jumps),
         cmocka_unit_test(follows_computed_gotos),
         cmocka_unit_test(tells_tail_calls_from_jumps),
         cmocka_unit_test(knows_what_does_not_return),
