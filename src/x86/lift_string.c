@@ -34,12 +34,16 @@ typedef enum { STRING_STORE, STRING_COPY, STRING_LOAD, STRING_COMPARE, STRING_SC
     "}\n"
 /* clang-format on */
 
+#define TYPE_8 "unsigned char"
+#define TYPE_16 "unsigned short"
+#define TYPE_32 "unsigned int"
+#define TYPE_64 "unsigned long long"
 #define POINTER(word, bits)                                                                                            \
     { word, "void *" }
 #define ELEMENT(word, bits) UNSIGNED_OPERAND(bits)
 #define HELPER(TEXT, function, word, bits, SECOND, result_bits, result_type)                                           \
     {                                                                                                                  \
-        .name = function, .definition = TEXT(function, "uint" #bits "_t"), .header = "stddef.h",                       \
+        .name = function, .definition = TEXT(function, TYPE_##bits), .header = "stddef.h",                             \
         .params = (const IntrinsicOperand[]){POINTER(word, bits), SECOND(word, bits), {word, "size_t"}},               \
         .param_count = 3, .results = (const IntrinsicOperand[]){{result_bits, result_type}},                           \
         .result_count = (result_bits) != 0, .reads_memory = true, .has_effects = (result_bits) == 0,                   \

@@ -326,6 +326,18 @@ static void write_template(Assembly *a, bool gives_flags) {
     if (taken & DF) text_add(&a->text, "; cld");
 }
 
+/* Zydis does not list the pointers that cmps and scas step. */
+static void add_stepped_pointers(Assembly *a) {
+    for (unsigned i = a->decoded.operand_count; i-- && a->decoded.operand_count < ZYDIS_MAX_OPERAND_COUNT;)
+        if (a->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            a->operands[a->decoded.operand_count++] = (ZydisDecodedOperand){
+                .type = ZYDIS_OPERAND_TYPE_REGISTER,
+                .visibility = ZYDIS_OPERAND_VISIBILITY_HIDDEN,
+                .actions = ZYDIS_OPERAND_ACTION_READWRITE,
+                .reg.value = a->operands[i].mem.base,
+            };
+}
+
 static void decode(Assembly *a) {
     Lifter *l = a->l;
     size_t available = 0;
@@ -335,6 +347,7 @@ static void decode(Assembly *a) {
                          &decoder, l->word == 8 ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                          l->word == 8 ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32)));
     REQUIRE(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, available, &a->decoded, a->operands)));
+    if (a->decoded.meta.category == ZYDIS_CATEGORY_STRINGOP) add_stepped_pointers(a);
 }
 
 void lift_as_assembly(Lifter *l) {

@@ -155,7 +155,7 @@ static const Intrinsic control_read = {
     .name = "fnstcw", .assembly = "fnstcw %0", .reads_memory = true, GIVES({16, "uint16_t", .constraint = "m"})};
 static const Intrinsic control_write = {
     .name = "set_x87_control",
-    .definition = "static inline void set_x87_control(uint16_t word) {\n"
+    .definition = "static inline void set_x87_control(unsigned short word) {\n"
                   "    __asm__ volatile(\"fldcw %0\" : : \"m\"(word) : \"memory\");\n"
                   "}\n",
     .has_effects = true,
