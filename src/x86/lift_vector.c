@@ -110,7 +110,7 @@ bool lift_vector(Lifter *l) {
         else if (insn_register(reg) > R_15)
             return false;
     }
-    if (!has_vector) return lift_control(l);
+    if (!has_vector) return lift_control(l) || lift_vector_to_integer(l);
     return lift_vector_move(l) || lift_vector_float(l) || lift_vector_integer(l) || lift_vector_shuffle(l) ||
            vector_as_intrinsic(l, intrinsics_integer(insn->mnemonic)) ||
            vector_as_intrinsic(l, intrinsics_float(insn->mnemonic)) ||

@@ -38,3 +38,4 @@ bool lift_vector_move(Lifter *l);
 bool lift_vector_shuffle(Lifter *l);
 bool lift_vector_integer(Lifter *l);
 bool lift_vector_float(Lifter *l);
+bool lift_vector_to_integer(Lifter *l); /* the part of it that may have no vector operand */

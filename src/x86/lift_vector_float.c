@@ -164,6 +164,16 @@ static bool lift_fused(Lifter *l) {
     }
 }
 
+bool lift_vector_to_integer(Lifter *l) {
+    switch (l->insn->mnemonic) {
+        ON_BOTH(CVTTSS2SI, truncate_to_integer(l, 32));
+        ON_BOTH(CVTTSD2SI, truncate_to_integer(l, 64));
+        ON_BOTH(CVTSS2SI, round_to_integer(l, 32));
+        ON_BOTH(CVTSD2SI, round_to_integer(l, 64));
+    default: return false;
+    }
+}
+
 bool lift_vector_float(Lifter *l) {
     // NOLINTBEGIN(bugprone-branch-clone): the rows of a table may agree
     switch (l->insn->mnemonic) {
@@ -185,16 +195,12 @@ bool lift_vector_float(Lifter *l) {
         ON_BOTH(CVTSD2SS, convert(l, OP_FCONV, 32, 64));
         ON_BOTH(CVTSI2SS, from_integer(l, 32));
         ON_BOTH(CVTSI2SD, from_integer(l, 64));
-        ON_BOTH(CVTTSS2SI, truncate_to_integer(l, 32));
-        ON_BOTH(CVTTSD2SI, truncate_to_integer(l, 64));
-        ON_BOTH(CVTSS2SI, round_to_integer(l, 32));
-        ON_BOTH(CVTSD2SI, round_to_integer(l, 64));
         ON_BOTH(ROUNDSS, round_scalar(l, 32));
         ON_BOTH(ROUNDSD, round_scalar(l, 64));
         ON_BOTH(RCPSS, scalar_intrinsic(l, 32, 0));
         ON_BOTH(RSQRTSS, scalar_intrinsic(l, 32, 0));
         ON_BOTH(HADDPD, add_neighbours(l));
-    default: return lift_fused(l);
+    default: return lift_vector_to_integer(l) || lift_fused(l);
     }
     // NOLINTEND(bugprone-branch-clone)
 }

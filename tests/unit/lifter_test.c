@@ -94,6 +94,22 @@ static Conditions random_conditions(Random *r) {
     }
 }
 
+/* The extensions of which every form must be lifted, but for those with MMX operands or unusual addresses. */
+static bool is_promised(const Instance *in) {
+    static const ZydisISAExt promised[] = {
+        ZYDIS_ISA_EXT_SSE, ZYDIS_ISA_EXT_SSE2,   ZYDIS_ISA_EXT_SSE3,       ZYDIS_ISA_EXT_SSSE3, ZYDIS_ISA_EXT_SSE4,
+        ZYDIS_ISA_EXT_AVX, ZYDIS_ISA_EXT_AVX2,   ZYDIS_ISA_EXT_AVX2GATHER, ZYDIS_ISA_EXT_FMA,   ZYDIS_ISA_EXT_F16C,
+        ZYDIS_ISA_EXT_AES, ZYDIS_ISA_EXT_AVXAES, ZYDIS_ISA_EXT_PCLMULQDQ,  ZYDIS_ISA_EXT_BMI1,  ZYDIS_ISA_EXT_BMI2,
+    };
+    const char *name = ZydisMnemonicGetString(in->insn.mnemonic);
+    if (strstr(name, "cvtpi") || strncmp(name, "fx", 2) == 0 || in->insn.address_bits != 8 * in->word) return false;
+    for (unsigned i = 0; i < in->insn.operand_count; i++)
+        if (ZydisRegisterGetClass(in->insn.operands[i].reg) == ZYDIS_REGCLASS_MMX) return false;
+    for (unsigned i = 0; i < COUNT_OF(promised); i++)
+        if (in->decoded.meta.isa_ext == promised[i]) return true;
+    return false;
+}
+
 static void try_form(Session *s, const Form *form, uint32_t index) {
     Pending *p = &s->pending[s->runner.count];
     arena_reset(&s->brief);
@@ -105,6 +121,7 @@ static void try_form(Session *s, const Form *form, uint32_t index) {
     cpu_predict(&s->brief, &p->instance, &p->before, p->live, constants, &p->prediction);
     ModelEnd end = p->prediction.end;
     reach(s, p, end == MODEL_ABSENT ? ABSENT : end == MODEL_OPAQUE ? OPAQUE : NOT_RUN);
+    if (end == MODEL_ABSENT && is_promised(&p->instance)) report(s, p, "it is not lifted");
     if (end == MODEL_BROKEN) report(s, p, p->prediction.error);
     if (end == MODEL_STRAYED && cpu_keeps_to_memory(&p->instance, &p->before)) report(s, p, "the IR goes elsewhere");
     if (end == MODEL_RAN || end == MODEL_TRAPPED) cpu_runner_add(&s->runner, &p->instance, &p->before);
