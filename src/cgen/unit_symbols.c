@@ -129,6 +129,7 @@ void unit_write_aliases(Unit *u, Text *out) {
         u->has_exports = true;
         if (out->count == start && symbol != target.own) text_char(out, '\n');
         if (symbol != target.own) write_alias(u, out, symbol, target);
-        if (has_version(u, symbol)) VEC_PUSH(u->arena, &u->versioned, (VersionedName){symbol->version, symbol->name});
+        if (has_version(u, symbol) && !symbol->hidden_version)
+            VEC_PUSH(u->arena, &u->versioned, (VersionedName){symbol->version, symbol->name});
     }
 }

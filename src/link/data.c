@@ -44,18 +44,13 @@ static void add_imports(Layout *l) {
         bind_anchor(l, inner->place, map_get(&l->data->piece_of_anchor, inner->end) - 1);
 }
 
-/* The run-time tells modules apart by this word, which points to itself at the start of .data. */
 static void add_dso_handle(Layout *l) {
-    VEC_EACH (pointer, &l->data->pointers) {
-        const Area *area = layout_area(l, pointer->place);
-        if (pointer->anchor != pointer->place || pointer->offset || area->is_constant ||
-            pointer->place - area->place > l->image->word)
-            continue;
-        const DataPiece *piece = data_tile(l->data, pointer->place);
-        if (l->image->kind == IMAGE_LIBRARY && piece && !layout_region(l, pointer->place))
-            add_external(l, pointer->place, "__dso_handle", ctype_pointer(l->arena, ctype_void(), l->image->word),
+    VEC_EACH (region, &l->regions) {
+        if (region->kind != REGION_DSO_HANDLE || l->image->kind != IMAGE_LIBRARY) continue;
+        /* The base of an indexed access to what follows may lie on it. */
+        if (!(l->marks.at[FIRST_AT_LEAST(&l->marks, place, region->place)].flags & USE_INDEXED))
+            add_external(l, region->place, "__dso_handle", ctype_pointer(l->arena, ctype_void(), l->image->word),
                          false);
-        return;
     }
 }
 

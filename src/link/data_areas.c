@@ -170,7 +170,19 @@ static void add_region(Layout *l, uint64_t place, uint64_t size, RegionKind kind
         VEC_PUSH(l->arena, &l->regions, (Region){place, place + size, kind, symbol});
 }
 
+/* The run-time tells modules apart by a word at the start of .data that points to itself. */
+static void add_dso_handle(Layout *l) {
+    VEC_EACH (pointer, &l->data->pointers) {
+        const Area *area = layout_area(l, pointer->place);
+        uint64_t expected = area->place + (l->image->kind == IMAGE_LIBRARY ? 0 : l->image->word);
+        if (area->is_constant || pointer->place != expected || pointer->anchor != expected || pointer->offset) continue;
+        add_region(l, pointer->place, l->image->word, REGION_DSO_HANDLE, NULL);
+        return;
+    }
+}
+
 static void add_regions(Layout *l) {
+    if (!l->image->fixed_address) add_dso_handle(l);
     VEC_EACH (symbol, &l->image->symbols) {
         bool is_thread = symbol->kind == SYMBOL_THREAD_DATA, exported = names_is_export(symbol);
         if (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC) continue;

@@ -3,7 +3,9 @@
 #include "link/data_layout.h"
 
 enum {
-    SLACK = 64,                    /* how far outside its object the start or the limit of a loop may point */
+    SLACK = 64,          /* how far outside its object the start or the limit of a loop may point */
+    LARGEST_BIAS = 1024, /* of the base of an indexed access, as in counts[c - 'a'] */
+    LARGEST_ROW = 256,
     FARTHEST_TABLE = 256,          /* regions that a biased base may lie before its table */
     LARGEST_INITIALISED = 1 << 22, /* zeroed bytes that may be joined to .data, and so be stored in the program */
 };
@@ -33,30 +35,42 @@ static uint64_t next_table_end(const Layout *l, const Area *area, uint64_t place
         uint64_t stored = 0, size = stretch.end - place;
         const uint8_t *bytes = layout_bytes(l, area, place, &stored);
         bool is_padding = size < 32 && is_zero(bytes, stored, 0, size) && stretch.end < area->end;
-        if (is_kind(region, REGION_SYMBOL) ? size > 2 * (uint64_t)l->image->word : !region && !is_padding)
-            return stretch.end;
+        if (is_kind(region, REGION_SYMBOL) ? size > 4 : !region && !is_padding) return stretch.end;
         place = stretch.end;
     }
     return 0;
 }
 
-/* A pointer near the end of its stretch may be biased back from the next. */
-static uint64_t forward_reach(const Layout *l, const Area *area, const Mark *mark, Extent stretch) {
+/* Whether the base of an indexed access is no place to start an element of the symbol that it lies on. */
+static bool misses_symbol(const Mark *mark, const Region *region) {
+    uint64_t offset = mark->place - region->place, size = region->end - region->place;
+    return size < 2 * (offset + MAX(mark->element, 1)) || offset >= LARGEST_ROW;
+}
+
+/* How far before its object a pointer may lie, if there is a sign that it does. */
+static uint64_t possible_bias(const Layout *l, const Area *area, const Mark *mark, Extent stretch) {
     const Region *region = layout_region(l, mark->place);
-    bool in_text = is_kind(region, REGION_TEXT) || is_kind(region, REGION_JUMP_TABLE);
-    bool is_biased = mark->flags & USE_BIASED || (in_text && mark->flags & USE_INDEXED);
-    if (mark->flags & (USE_INDEXED | USE_ESCAPES | USE_COMPARED) && !(region && mark->place == region->place)) {
-        uint64_t stored = 0, left = stretch.end - mark->place;
-        const uint8_t *bytes = layout_bytes(l, area, mark->place, &stored);
-        if (area->is_constant && !region)
-            is_biased |= left < 32 && mark->flags & USE_INDEXED && is_zero(bytes, stored, 0, left);
-        else if (mark->place % 16)
-            is_biased |= left <= (mark->flags & USE_INDEXED ? 16 * SLACK : SLACK);
-        else
-            is_biased |= left <= 16;
+    bool is_indexed = mark->flags & USE_INDEXED;
+    if (mark->flags & USE_BIASED) return LARGEST_BIAS;
+    if (region && is_indexed) return !region->symbol || misses_symbol(mark, region) ? LARGEST_BIAS : 0;
+    if (!(mark->flags & (USE_INDEXED | USE_ESCAPES | USE_COMPARED)) || (region && mark->place == region->place))
+        return 0;
+    uint64_t stored = 0, left = stretch.end - mark->place;
+    const uint8_t *bytes = layout_bytes(l, area, mark->place, &stored);
+    bool in_padding = !region && left < 32 && is_zero(bytes, stored, 0, left);
+    if (area->is_constant && !region) return in_padding && is_indexed ? LARGEST_BIAS : 0;
+    if (is_indexed && (in_padding || mark->place % 16)) return LARGEST_BIAS;
+    return mark->place % 16 ? SLACK : 16;
+}
+
+static uint64_t forward_reach(const Layout *l, const Area *area, const Mark *mark, Extent stretch) {
+    uint64_t bias = possible_bias(l, area, mark, stretch), end = stretch.end;
+    while (bias && end < area->end && (end <= mark->place + bias || (end == stretch.end && bias == LARGEST_BIAS))) {
+        uint64_t next = next_table_end(l, area, end);
+        if (!next || !may_initialise(area, next)) break;
+        end = next;
     }
-    uint64_t end = is_biased ? next_table_end(l, area, stretch.end) : 0;
-    return end && may_initialise(area, end) ? end : stretch.end;
+    return end;
 }
 
 /* A pointer near the start of its stretch may be the limit of a loop over the one before. */
@@ -89,7 +103,7 @@ static uint64_t backward_reach(const Layout *l, const Area *area, uint32_t index
     const uint8_t *bytes = layout_bytes(l, area, stretch.place, &stored);
     bool is_padding = gap < alignment && is_zero(bytes, stored, 0, gap);
     bool is_start = mark->flags & (USE_ACCESS | USE_INDEXED | USE_BOUNDED | USE_TEXT | USE_BYTES);
-    if (starts_object && is_start && (is_padding || !(mark->flags & (USE_ESCAPES | USE_COMPARED)))) return reach;
+    if (starts_object && is_start && is_padding) return reach;
     return is_padding && area->is_constant ? reach : stretch.place;
 }
 

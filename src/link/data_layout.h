@@ -61,6 +61,7 @@ typedef enum {
     REGION_SYMBOL,
     REGION_EXPORT, /* of a library, whose own code reaches it only by name */
     REGION_COPY,
+    REGION_DSO_HANDLE,
     REGION_TEXT, /* string literals */
     REGION_JUMP_TABLE,
 } RegionKind;

@@ -123,6 +123,15 @@ static void add_literals(Layout *l, const Candidate *c) {
 
 typedef VEC(Candidate) Chain;
 
+/* clang walks a string with an index that rises to zero, from a base at its end, which may start another string. */
+static bool counts_up_to(const Area *area, const Candidate *c, Mark *mark, const Chain *chain) {
+    if (!(mark->flags & USE_INDEXED) || c->place < area->place + 2 || !(c->bytes[-1] | c->bytes[-2])) return false;
+    bool follows_literal = chain->count && VEC_LAST(chain).place + VEC_LAST(chain).length + 1 == c->place;
+    if (follows_literal && !(mark->flags & USE_TEXT)) return false;
+    mark->flags |= USE_BACKWARD;
+    return true;
+}
+
 /* Strings that follow one another vouch for one another. A chain of text also ends the table before it. */
 static void settle_chain(Layout *l, Chain *chain, bool follows_table) {
     bool is_text = false;
@@ -146,9 +155,9 @@ static void find_in_area(Layout *l, const Area *area) {
         Mark *mark = &l->marks.at[i];
         Candidate c = {.past = i + 1};
         bool is_string = read_candidate(l, area, i, &c) && stays_inside(l, &c);
-        if (is_string && ends_previous(l, previous, mark, chain.count)) {
+        if (is_string && (ends_previous(l, previous, mark, chain.count) || counts_up_to(area, &c, mark, &chain))) {
             is_string = false;
-            if (chain.count) chain.count--;
+            if (chain.count && VEC_LAST(&chain).is_covered) chain.count--;
         }
         if (is_string) {
             VEC_PUSH(l->arena, &chain, c);

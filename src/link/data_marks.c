@@ -53,6 +53,9 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
     }
     if (map_get(&l->facts->function_index, anchor)) return;
     const Area *area = layout_area(l, anchor);
+    const Region *region = layout_region(l, anchor);
+    bool is_handle = region && region->kind == REGION_DSO_HANDLE && l->image->kind == IMAGE_LIBRARY;
+    if (is_handle && !offset && !(use.flags & USE_INDEXED)) return;
     if (!is_data(l, anchor, use.flags) || (use.flags == USE_ACCESS && area != layout_area(l, address))) {
         if (offset && is_data(l, address, use.flags)) {
             map_put(l->arena, &l->data->rebased, pair_key(anchor, (uint64_t)offset), 1);
@@ -155,8 +158,8 @@ static void add_held_uses(Layout *l) {
     }
     VEC_EACH (pointer, pointers) {
         const Region *region = layout_region(l, pointer->place);
-        if (!layout_area(l, pointer->place)->is_got && !(region && region->kind == REGION_JUMP_TABLE))
-            add_held_use(l, pointer);
+        bool is_dropped = region && (region->kind == REGION_JUMP_TABLE || region->kind == REGION_DSO_HANDLE);
+        if (!layout_area(l, pointer->place)->is_got && !is_dropped) add_held_use(l, pointer);
     }
 }
 

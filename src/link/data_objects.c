@@ -167,12 +167,20 @@ static bool is_array(const Mark *mark) {
 static bool continues(const Cutter *c, const Mark *mark, const Mark *last, const Mark *next) {
     if (next->flags & USE_EDGE) return false;
     if (next->is_literal || next->flags == USE_ANCHOR) return true;
+    const Region *region = layout_region(c->layout, mark->place);
+    unsigned cell = mark->element  ? mark->element
+                    : mark->access ? mark->access
+                    : last->access ? last->access
+                                   : next->access;
+    if (region && region->symbol && region->place == mark->place && cell && next->access == cell &&
+        (next->place - mark->place) % cell == 0 && next->is_float == last->is_float)
+        return true;
     if (!is_array(mark)) return false;
     if (c->area->is_constant)
         return !(next->flags & USE_POINTER) || (next->place - mark->place < NEARBY_FIELD && next->place % 16);
     unsigned element = mark->element ? mark->element : mark->flags & USE_TEXT ? 1 : 0;
     if (!element || (next->place - mark->place) % element) return false;
-    if (layout_region(c->layout, mark->place)) return true;
+    if (region) return true;
     return next->place - last->place <= MAX(element, last->extent) &&
            (next->access == element || next->element == element);
 }
@@ -189,7 +197,8 @@ static void add_pieces(Cutter *c, Extent extent) {
         uint64_t end = i < marks->count ? MIN(marks->at[i].place, extent.end) : extent.end;
         const Region *region = layout_region(c->layout, place);
         bool is_whole_symbol = region && region->symbol && region->place == place && region->end == end;
-        if (mark && mark->access && !is_array(mark) && !is_whole_symbol)
+        bool stands_alone = mark && mark == &marks->at[i - 1];
+        if (stands_alone && mark->access && !is_array(mark) && !is_whole_symbol)
             end = MIN(end, place + (mark->access == 10 ? ctype_float(80, c->word)->size : mark->access));
         const DataPointer *straddling = next_pointer(c, end + 1 - c->word, end);
         if (straddling) end = straddling->place + c->word;
