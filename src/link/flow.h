@@ -104,6 +104,5 @@ struct FlowSummary {
     uint32_t stack_words;
     int32_t open_arguments; /* the offset from which it may reach any number of stack arguments, or -1 */
     bool stack_escapes;     /* it takes the address of a stack argument */
-    bool is_variadic;       /* it reaches them as va_arg does */
-    uint8_t named_integers; /* if so, how many integer registers it does not save for va_arg */
+    uint8_t named_integers; /* if it does, how many integer registers it does not save for va_arg */
 };

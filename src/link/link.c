@@ -13,12 +13,22 @@ static void find_visible(Linker *l, bool whole_program) {
             if (!callee) continue;
             callee->is_called |= callee != function;
             callee->supplied_words = MAX(callee->supplied_words, site->word_count);
+            callee->fewest_words = MIN(callee->fewest_words, site->is_tail ? 0 : site->word_count);
         }
     }
     VEC_EACH (function, &l->functions) {
         const Shape *shape = function->facts->shape;
-        function->facts->visible = !whole_program || !function->flow || !function->is_called || shape->address_taken ||
-                                   shape->role == ROLE_MAIN || function->flow->is_variadic;
+        bool visible = !whole_program || !function->flow || !function->is_called || shape->address_taken ||
+                       shape->role == ROLE_MAIN;
+        if (function->flow && function->flow->open_arguments >= 0) {
+            /* Taking the address of an argument looks like va_start, unless every call passes the same number. */
+            bool same_count = !visible && function->fewest_words == function->supplied_words &&
+                              function->flow->named_integers == l->abi->integer_count &&
+                              function->supplied_words * l->abi->word > (uint32_t)function->flow->open_arguments;
+            function->is_variadic = !same_count;
+            if (same_count) function->stack_words = function->supplied_words;
+        }
+        function->facts->visible = visible || function->is_variadic;
     }
 }
 
@@ -27,7 +37,7 @@ static void count_stack_words(Linker *l) {
     uint32_t most_indirect = 0;
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
-        function->stack_words = function->flow->stack_words;
+        function->stack_words = MAX(function->stack_words, function->flow->stack_words);
         VEC_EACH (site, &function->flow->sites)
             if (!site->callee && !l->abi->integer_count) most_indirect = MAX(most_indirect, site->word_count);
     }
@@ -55,7 +65,8 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         FunctionFacts *function = &facts->functions.at[i];
         VEC_PUSH(scratch, &l.functions,
-                 (Linked){function, function->shape ? summaries[i].flow : NULL, .integer_limit = UINT32_MAX});
+                 (Linked){function, function->shape ? summaries[i].flow : NULL, .integer_limit = UINT32_MAX,
+                          .fewest_words = UINT32_MAX});
     }
     find_visible(&l, whole_program);
     count_stack_words(&l);

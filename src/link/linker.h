@@ -17,7 +17,8 @@ typedef struct {
     uint32_t first;          /* its vertex 0 among all */
     uint32_t stack_words;    /* with those that it hands on in tail calls */
     uint32_t supplied_words; /* the most that a caller gives it */
-    bool is_called;
+    uint32_t fewest_words;
+    bool is_called, is_variadic;
     Slot *params;           /* of its signature, while their reach is being found */
     OpenCall seen;          /* for an import with no prototype: all that its callers pass and use */
     uint32_t integer_limit; /* and the fewest integer registers that one of them could be passing */
@@ -44,7 +45,7 @@ static inline Linked *link_callee(const Linker *l, const Site *site) {
 /* Whether the callee's own needs say what the call passes. Otherwise the call is open: what the caller set does. */
 static inline bool link_is_closed(const Linker *l, const Site *site) {
     const Linked *callee = link_callee(l, site);
-    return callee && callee->flow && !callee->flow->is_variadic;
+    return callee && callee->flow && !callee->is_variadic;
 }
 
 /* graph.c */

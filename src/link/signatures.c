@@ -188,7 +188,7 @@ static const Signature *own_signature(const Linker *l, Linked *function) {
     const Shape *shape = function->facts->shape;
     Signature *signature = NEW(l->arena, Signature, 1);
     SlotVec params = {0};
-    if (function->flow->is_variadic && shape->role != ROLE_MAIN) {
+    if (function->is_variadic && shape->role != ROLE_MAIN) {
         add_variadic_params(l, function, signature, &params);
     } else {
         add_fixed_params(l, function, &params);

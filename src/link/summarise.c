@@ -20,7 +20,7 @@ uint32_t summarise_callee(const Summariser *s, Ref call) {
 /* Compilers push any scratch register to keep the stack aligned. */
 static bool may_be_padding(const Summariser *s, const FrameAccess *store) {
     const Func *f = s->f;
-    if (store->size != f->word) return false;
+    if (!store->is_push) return false;
     if (ir_op(f, store->value) == OP_PARAM) return ir_input(f, store->value, 0) < s->abi->param_count;
     return is_probe_result(f, store->value);
 }
@@ -211,7 +211,7 @@ static void describe_stack_arguments(Summariser *s) {
     uint32_t bytes = report->arguments_reach;
     flow->open_arguments = bytes ? -1 : report->arguments_escape;
     flow->stack_escapes = report->arguments_escape >= 0;
-    flow->is_variadic = flow->open_arguments >= 0;
+
     flow->named_integers = (uint8_t)first_saved_integer(s);
     VEC_EACH (access, &report->accesses) {
         if (access->offset < 0) continue;

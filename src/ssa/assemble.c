@@ -66,7 +66,8 @@ static void add_block(Assembly *as, uint32_t position) {
     VEC_EACH (warning, &source->warnings) VEC_PUSH(f->arena, &f->warnings, *warning);
     VEC_EACH (step, &source->log) {
         if ((step->kind != STEP_LOAD && step->kind != STEP_STORE) || step->where < DYNAMIC_STACK) continue;
-        FrameAccess access = {step->where, step->size, step->kind == STEP_STORE, !step->in_memory, step->value};
+        FrameAccess access = {step->where,      step->size,  step->kind == STEP_STORE,
+                              !step->in_memory, step->value, step->is_push};
         VEC_PUSH(f->arena, &as->s->report.accesses, access);
     }
 }

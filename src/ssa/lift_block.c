@@ -6,7 +6,10 @@ enum { MOST_FORGOTTEN = 512 };
 static RegisterMask register_bit(uint32_t reg) { return (RegisterMask)1 << reg; }
 static void log_step(Ssa *s, Step step) { VEC_PUSH(s->f->arena, &s->block->log, step); }
 
-void ssa_at(Ssa *s, Origin origin) { s->origin = origin; }
+void ssa_at(Ssa *s, Origin origin) {
+    s->origin = origin;
+    s->moved_stack = false;
+}
 Unread ssa_unread(const Ssa *s) { return s->state.unread; }
 
 static void change_unread(Ssa *s, uint64_t touched, Unread unread) {
@@ -41,6 +44,7 @@ void ssa_set(Ssa *s, uint32_t reg, Ref value) {
     if (ir_op(s->f, value) == OP_UNDEF) value = 0;
     if (reg == s->source->stack_pointer && ir_op(s->f, value) == OP_FRAME)
         s->lowest_stack = MIN(s->lowest_stack, ir_offset(s->f, value));
+    s->moved_stack |= reg == s->source->stack_pointer;
     s->state.registers[reg] = value;
     s->seen |= register_bit(reg);
     s->block->written |= register_bit(reg);
@@ -155,7 +159,7 @@ void ssa_store(Ssa *s, Ref address, Ref value) {
     Op op = ir_op(s->f, value);
     if (stack_offset(s, address, &offset)) {
         bool in_memory = stays_stored(s, offset, size, value);
-        log_step(s, (Step){STEP_STORE, in_memory, size, offset, value});
+        log_step(s, (Step){STEP_STORE, in_memory, size, offset, value, s->moved_stack});
         cells_write(&s->space, &s->state.cells, offset, size, value);
         if (!in_memory) return;
     }

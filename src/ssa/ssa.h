@@ -42,6 +42,7 @@ typedef struct {
     uint16_t size;
     bool is_store, resolved; /* `resolved` if it became a variable, and left no load or store behind */
     Ref value;
+    bool is_push; /* the instruction that stored it had just moved the stack pointer */
 } FrameAccess;
 
 typedef struct {

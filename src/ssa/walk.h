@@ -25,6 +25,7 @@ typedef struct {
     uint16_t size;
     int32_t where; /* a register or an offset */
     Ref value;
+    bool is_push;
 } Step;
 
 typedef struct {
@@ -74,6 +75,7 @@ struct Ssa {
     State state;
     RegisterMask seen;
     Origin origin;
+    bool moved_stack;     /* in this instruction */
     StatementVec earlier; /* its statements from the last run, whose nodes are used again */
     uint32_t earlier_used;
     KnownGlobal global; /* the last store, if it put a constant or an address at a fixed address */

@@ -42,7 +42,7 @@ static uint32_t bytes_released(const FunctionLifter *fl) {
     return 0;
 }
 
-static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, bool registers_full) {
+static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, bool registers_full, bool sees_callee) {
     Func *f = fl->l.f;
     unsigned word = fl->l.word;
     Preparation seen = is_tail ? (Preparation){0} : preparation(fl);
@@ -50,15 +50,13 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
     if (!likely) return 0;
     /* A struct that is copied into place leaves no direct stores, and one with padding leaves gaps. */
     uint32_t released = is_tail ? 0 : bytes_released(fl) / word, words = 0;
+    /* A caller that can see its callee does not store the arguments that it ignores. */
+    uint32_t longest_gap = is_tail ? 8 : sees_callee && !seen.pushed ? 2 : word == 8;
     for (uint32_t i = 0; i < MAX(released, MOST_PEEKED_WORDS); i++) {
         Ref value = ssa_peek(fl->l.ssa, ir_with(f, OP_ADD, arguments, (uint64_t)i * word), word);
         if (ir_op(f, value) == OP_GUARD) return words;
-        if (value && ir_op(f, value) != OP_UNDEF)
-            words = i + 1;
-        else if (i >= released && i > words + (is_tail ? 8 : word == 8))
-            break;
-        else if (i >= released && word == 4 && !is_tail && !value)
-            break;
+        if (value && ir_op(f, value) != OP_UNDEF) words = i + 1;
+        if (i >= released && i >= words + longest_gap) break;
     }
     return seen.copied && released ? MAX(words, released) : words;
 }
@@ -105,7 +103,7 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     bool registers_full =
         !abi->integer_count || ssa_unread(fl->l.ssa).on_every_path >> abi->params[abi->integer_count - 1].reg & 1;
     add_register_params(fl, &params, probe, shape && fl->probing);
-    uint32_t words = stack_words(fl, arguments, is_tail, registers_full);
+    uint32_t words = stack_words(fl, arguments, is_tail, registers_full, shape);
     for (uint32_t i = 0; i < words; i++)
         VEC_PUSH(a, &params, (Slot){ON_STACK, SLOT_INTEGER, 8 * abi->word, (int32_t)(i * abi->word)});
 

@@ -83,6 +83,8 @@ void lift_return(FunctionLifter *fl) {
         Slot slot = fl->probing ? lift_probe_slot(fl, fl->abi->results[i]) : f->signature->results[i];
         bool untouched = fl->probing && !(fl->shape->clobbers >> slot.reg & 1) && !is_x87(&slot);
         values[i] = untouched ? ir_undef(f, slot.bits) : lift_read_slot(fl, &slot, 0);
+        /* The frame is gone, so an address in it is only what the register happened to hold. */
+        if (ir_op(f, values[i]) == OP_FRAME) values[i] = ir_undef(f, slot.bits);
     }
     if (ssa_get(fl->l.ssa, R_SP) != lift_frame(fl, -(int32_t)fl->l.word))
         ssa_warn(fl->l.ssa, WARN_UNCERTAIN, "the stack pointer may not be back at the return address here");

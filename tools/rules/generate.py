@@ -106,7 +106,8 @@ class Matcher:
             self.temporaries += 1
             names.append(f"r{self.temporaries}")
             steps += f"Ref {names[-1]} = {made}; "
-        return f"({{ {steps}ir_fold(f, (Node){{OP_{term.name.upper()}, 0, {self.bits(term)}, {{{', '.join(names)}}}}}); }})"
+        node = f"(Node){{OP_{term.name.upper()}, 0, {self.bits(term)}, {{{', '.join(names)}}}}}"
+        return f"({{ {steps}ir_fold(f, {node}); }})"
 
 
 def generate(rules: list[Rule]) -> str:
@@ -114,7 +115,8 @@ def generate(rules: list[Rule]) -> str:
     for rule in rules:
         for pattern in orderings(rule.pattern):
             matcher = Matcher(rule, pattern)
-            line = f"    if ({' && '.join(matcher.tests) or 'true'}) /* {rule.name} */\n        return {matcher.result};"
+            test = " && ".join(matcher.tests) or "true"
+            line = f"    if ({test}) /* {rule.name} */\n        return {matcher.result};"
             lines = by_operation.setdefault(pattern.name, [])
             if line not in lines:
                 lines.append(line)
