@@ -66,7 +66,7 @@ Value interpreter_plain_leaf(const Func *f, Ref leaf) {
     case OP_ADDR: return value_of(ir_address(f, leaf));
     case OP_FRAME: return value_of((uint64_t)PLAIN_FRAME + (uint64_t)ir_offset(f, leaf));
     case OP_TLS: return value_of((uint64_t)PLAIN_TLS + (uint64_t)ir_offset(f, leaf));
-    case OP_REST: return value_of(PLAIN_REST);
+    case OP_REST: return value_of((uint64_t)PLAIN_FRAME + (uint64_t)f->rest_offset);
     case OP_GUARD: return value_of(hash_mix(ir_input(f, leaf, 0) + 1));
     default: return value_of(0);
     }

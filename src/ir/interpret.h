@@ -48,5 +48,5 @@ Run interpreter_run(Interpreter *in, const Machine *machine, const Value *params
                     uint64_t most_steps);
 
 /* An address is itself, the frame and thread-local data lie at fixed places below 2^31, and OP_UNDEF is zero. */
-enum { PLAIN_FRAME = 0x7f000000, PLAIN_TLS = 0x70000000, PLAIN_REST = PLAIN_FRAME + 0x10000 };
+enum { PLAIN_FRAME = 0x7f000000, PLAIN_TLS = 0x70000000 };
 Value interpreter_plain_leaf(const Func *f, Ref leaf);

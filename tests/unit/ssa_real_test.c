@@ -1,0 +1,91 @@
+/* The checks of ssa_test.c, on the functions of real programs. DECANT_BINARY names another file to check. */
+#include "engine/program.h"
+#include "support/behaviour.h"
+#include "support/ir_checks.h"
+#include "support/reference_ssa.h"
+#include "support/scratch.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { MOST_BLOCKS = 80 }; /* the reference is cubic */
+
+static Program program;
+static uint32_t next_function;
+static Comparison comparison;
+
+static Func *lifted(Arena *a, uint32_t function, Stage stage, ReferenceResult *by_reference) {
+    FactReader reader = {&program.facts, a};
+    reference_stand_in(by_reference);
+    return program_lift(&program, a, &reader, function, stage);
+}
+
+static const char *against_reference(Arena *a, Random *r, uint32_t function, const Func *immediate) {
+    ReferenceResult reference;
+    const Func *plain = lifted(a, function, STAGE_SSA, &reference);
+    const char *fault = fault_in(plain);
+    if (!fault) fault = behaviour_differs(&comparison, r, plain, immediate);
+    if (fault) return fault;
+    fault = reference_did_better(&reference, immediate);
+    return fault ? arena_format(a, "%s\n%sagainst\n%s", fault, printed(plain), printed(immediate)) : NULL;
+}
+
+static const char *function_trial(Arena *a, Random *r) {
+    uint32_t function = next_function++ % program.shapes.count;
+    const Shape *shape = &program.shapes.at[function];
+    if (shape->role == ROLE_STUB || shape->role == ROLE_PC_THUNK) return NULL;
+    const Func *immediate = lifted(a, function, STAGE_SSA, NULL), *optimised = lifted(a, function, STAGE_OPTIMISED, NULL);
+    const char *fault = fault_in(immediate);
+    if (!fault) fault = fault_in(optimised);
+    if (!fault) fault = fault_in_text(optimised);
+    if (!fault) fault = behaviour_differs(&comparison, r, immediate, optimised);
+    if (!fault && shape->blocks.count <= MOST_BLOCKS) fault = against_reference(a, r, function, immediate);
+    return fault;
+}
+
+static void analyse(void *context) {
+    (void)context;
+    program_discover(&program, NULL);
+    program_link(&program);
+}
+
+static void check_file(const char *path) {
+    program = (Program){0};
+    comparison = (Comparison){.callee_reach = 1};
+    next_function = 0;
+    reference_stand_in(NULL);
+    assert_int_equal(program_open(&program, path, 1).code, ERR_NONE);
+    assert_int_equal(err_try(analyse, NULL).code, ERR_NONE);
+    run_trials(function_trial, program.shapes.count);
+    assert_true(comparison.conclusive > program.shapes.count);
+    program_close(&program);
+}
+
+static void a_system_program(void **state) {
+    (void)state;
+    const char *chosen = getenv("DECANT_BINARY");
+    check_file(chosen ? chosen : "/bin/ls");
+}
+
+static void check_compiled(Scratch *scratch, const char *compiler) {
+    const char *sources = "src/base/loops.c src/base/dominators.c src/base/text.c src/base/map.c src/ir/parse.c";
+    const char *command = arena_format(&scratch->arena, "%s -D_GNU_SOURCE -Isrc -shared -fPIC %s", compiler, sources);
+    check_file(scratch_compile(scratch, "sample.so", command));
+}
+
+static void unoptimised_code(void **state) { check_compiled(*state, "gcc -O0"); }
+static void unoptimised_i386_code(void **state) { check_compiled(*state, "clang -m32 -O0"); }
+static void optimised_i386_code(void **state) { check_compiled(*state, "gcc -m32 -O2"); }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_system_program),
+        cmocka_unit_test(unoptimised_code),
+        cmocka_unit_test(unoptimised_i386_code),
+        cmocka_unit_test(optimised_i386_code),
+    };
+    return cmocka_run_group_tests(tests, scratch_set_up, scratch_tear_down);
+}

@@ -1,0 +1,66 @@
+/* Holds ssa_build against the reference, and opt_function against its input, on random programs. */
+#include "opt/opt.h"
+#include "support/behaviour.h"
+#include "support/ir_checks.h"
+#include "support/reference_ssa.h"
+#include "support/toy_program.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { TRIALS = 1500 };
+
+static Comparison comparison = {TOY_OBJECT_BYTES, .stays_in_bounds = true};
+static uint32_t cells_resolved, needed_repeating;
+
+static Func *build(Arena *a, uint64_t seed, ReferenceResult *by_reference) {
+    Func *f = ir_new(a, seed % 2 ? 4 : 8, 0, 0);
+    SsaSource source = toy_program(f, seed);
+    reference_stand_in(by_reference);
+    ssa_build(f, &source, seed % 3 == 0);
+    return f;
+}
+
+static const char *construction_trial(Arena *a, Random *r) {
+    uint64_t seed = random_next(r);
+    ReferenceResult reference;
+    const Func *plain = build(a, seed, &reference), *immediate = build(a, seed, NULL);
+    cells_resolved += reference.cells.count;
+    needed_repeating += reference.rounds > 2;
+    const char *fault = fault_in(plain);
+    if (!fault) fault = fault_in(immediate);
+    if (!fault) fault = behaviour_differs(&comparison, r, plain, immediate);
+    if (fault) return fault;
+    fault = reference_did_better(&reference, immediate);
+    return fault ? arena_format(a, "%s\n%sagainst\n%s", fault, printed(plain), printed(immediate)) : NULL;
+}
+
+static const char *optimisation_trial(Arena *a, Random *r) {
+    uint64_t seed = random_next(r);
+    const Func *before = build(a, seed, NULL), *after = opt_function(build(a, seed, NULL));
+    const char *fault = fault_in(after);
+    if (!fault) fault = behaviour_differs(&comparison, r, before, after);
+    return fault ? fault : fault_in_text(after);
+}
+
+static void immediate_ssa_behaves_as_the_reference_and_resolves_as_much(void **state) {
+    (void)state;
+    run_trials(construction_trial, TRIALS);
+    assert_true(comparison.conclusive >= 4 * TRIALS);
+    assert_true(cells_resolved > 4 * TRIALS && needed_repeating > TRIALS / 2);
+}
+
+static void optimising_keeps_behaviour(void **state) {
+    (void)state;
+    run_trials(optimisation_trial, TRIALS);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(immediate_ssa_behaves_as_the_reference_and_resolves_as_much),
+        cmocka_unit_test(optimising_keeps_behaviour),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
