@@ -61,6 +61,8 @@ foreach(source ${unit_sources})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+include(cmake/reference_ssa.cmake)
+
 # Each tests/**/test_NAME.py is a unittest file, which finds the program in $DECANT and may import its neighbours.
 file(GLOB_RECURSE script_tests RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tests/test_*.py)
 foreach(script ${script_tests})

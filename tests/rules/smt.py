@@ -51,6 +51,15 @@ def flag(condition: str) -> str:
     return f"(ite {condition} #b1 #b0)"
 
 
+def count_ones(x: str, bits: int) -> str:
+    """A running count, which a SAT solver follows far more easily than one long sum."""
+    narrow = min(bits, 8)
+    total = number(0, narrow)
+    for position in range(bits):
+        total = f"(let ((n {total})) (ite (= {part(x, position, 1)} #b1) (bvadd n {number(1, narrow)}) n))"
+    return resized(total, narrow, bits)
+
+
 def count_zeros(x: str, positions: list[int]) -> str:
     bits = len(positions)
     result = number(bits, bits)
@@ -77,9 +86,7 @@ def integer_operation(name: str, bits: int, source: int, by_products: bool) -> s
         x, y = (resized(operand, bits, 2 * bits, name == "smulh") for operand in "xy")
         return part(f"(bvmul {x} {y})", bits, bits)
     if name == "popcount":
-        narrow = min(bits, 8)
-        ones = " ".join(resized(part("x", at, 1), 1, narrow) for at in range(bits))
-        return resized(f"(bvadd {number(0, narrow)} {ones})", narrow, bits)
+        return count_ones("x", bits)
     if name in ("clz", "ctz"):
         return count_zeros("x", sorted(range(bits), reverse=name == "clz"))
     if name == "bswap":

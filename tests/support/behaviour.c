@@ -38,7 +38,7 @@ static uint64_t plausible(uint64_t hash) { return hash % 4 == 0 ? 0 : hash % 4 =
 
 static uint8_t byte_at(const World *w, uint64_t address) {
     uint32_t written = map_get(&w->memory, address);
-    if (written) return (uint8_t)written;
+    if (written || address - KEPT_POINTER < 8) return (uint8_t)written;
     return (uint8_t)(is_stack(address) ? w->junk : plausible(hash_mix(w->seed + address / 4)) >> address % 4 * 8);
 }
 
@@ -125,9 +125,24 @@ static const char *difference(const World *first, const World *second) {
     return NULL;
 }
 
+/* What is dead may point anywhere. */
+static const Func *without_dead_statements(const Func *f) {
+    Func *copy = arena_copy(f->arena, f, 1, sizeof *f);
+    const uint32_t *uses = ir_count_uses(f, f->arena);
+    copy->blocks.at = COPY(f->arena, f->blocks.at, f->blocks.count);
+    VEC_EACH (block, &copy->blocks) {
+        StatementVec live = {0};
+        VEC_EACH (statement, &block->statements)
+            if (uses[statement->node] || ir_has_effect(f, statement->node)) VEC_PUSH(f->arena, &live, *statement);
+        block->statements = live;
+    }
+    return copy;
+}
+
 const char *behaviour_differs(Comparison *c, Random *r, const Func *before, const Func *after) {
     Arena *a = after->arena;
-    Interpreter *first = interpreter_new(a, before), *second = interpreter_new(a, after);
+    Interpreter *first = interpreter_new(a, without_dead_statements(before));
+    Interpreter *second = interpreter_new(a, without_dead_statements(after));
     for (unsigned i = 0; i < RUNS; i++) {
         Value params[PARAM_COUNT];
         for (unsigned k = 0; k < PARAM_COUNT; k++)
