@@ -76,6 +76,11 @@ def integer_operation(name: str, bits: int, source: int, by_products: bool) -> s
         return f"(bvmul x (bvshl {number(1, bits)} {count}))"
     if name in SHIFTS:
         return f"({SHIFTS[name]} x {count})"
+    if name == "rol":
+        rotated = "x"
+        for at in range(bits.bit_length() - 1):
+            rotated = f"(let ((x {rotated})) (ite (= {part('y', at, 1)} #b1) ((_ rotate_left {1 << at}) x) x))"
+        return rotated
     if name in TESTS:
         return flag(f"({TESTS[name]} x y)")
     if name in CHOICES:
@@ -91,8 +96,7 @@ def integer_operation(name: str, bits: int, source: int, by_products: bool) -> s
         return count_zeros("x", sorted(range(bits), reverse=name == "clz"))
     if name == "bswap":
         return f"(concat {' '.join(part('x', at, 8) for at in range(0, bits, 8))})" if bits > 8 else "x"
-    return {"rol": f"(bvor (bvshl x {count}) (bvlshr x (bvsub {number(bits, bits)} {count})))",
-            "sdiv": f"(ite (= y {zero}) {number(-1, bits)} (bvsdiv x y))",
+    return {"sdiv": f"(ite (= y {zero}) {number(-1, bits)} (bvsdiv x y))",
             "abs": f"(ite (bvslt x {zero}) (bvneg x) x)",
             "select": "(ite (= x #b1) y z)"}[name]
 
@@ -135,6 +139,8 @@ class Statement:
         if before.is_float or after.is_float:
             self.claim = f"(= {before.as_float()} {after.as_float()})"
         else:
+            self.claim = f"(= {before.text} {after.text})"
+        if self.by_products:
             self.claim = f"(= (bvsub {before.text} {after.text}) {number(0, before.bits)})"
 
     def variable(self, name: str, bits: int) -> str:

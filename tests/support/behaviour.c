@@ -89,13 +89,16 @@ static uint64_t reach_through(World *w, uint64_t hash, uint64_t pointer) {
 static bool call(void *context, const Func *f, Ref r, const Value *operands, Value *results, uint32_t result_count) {
     World *w = context;
     uint64_t hash = w->seed;
-    for (uint32_t i = 0; i < ir_input(f, r, 1); i++) hash = digest(hash, &operands[i]);
+    uint32_t count;
+    const Ref *sources = ir_operands(f, r, &count);
+    for (uint32_t i = 0; i < count; i++) hash = digest(hash, &operands[i]);
     if (ir_has_effect(f, r)) {
         Value kept = {0};
         if (operands[0].u64[0] == KEEPER) store(w, KEPT_POINTER, f->word, &operands[1]);
         load(w, KEPT_POINTER, f->word, &kept);
         hash = reach_through(w, hash + w->events.count, kept.u64[0]);
-        for (uint32_t i = 1; i < ir_input(f, r, 1); i++) hash = reach_through(w, hash, operands[i].u64[0]);
+        for (uint32_t i = 1; i < count; i++)
+ if (ir_bits(f, sources[i]) == 8 * f->word) hash = reach_through(w, hash, operands[i].u64[0]);
         VEC_PUSH(w->arena, &w->events, (Event){"call", operands[0].u64[0], hash});
     }
     for (uint32_t i = 0; i < result_count; i++) results[i] = value_of(plausible(hash_mix(hash + i)));

@@ -107,8 +107,8 @@ static void push_and_pop(Lifting *l, unsigned level) {
 
 static void call(Lifting *l, uint64_t callee) {
     Ref arguments[2];
-    arguments[0] = get(l, draw(l, 2) || callee == KEEPER);
-    arguments[1] = get(l, 0);
+    arguments[0] = draw(l, 2) ? get(l, 1) : ir_addr(l->f, GLOBAL_OBJECT, 0);
+    arguments[1] = ir_resize(l->f, 128, get(l, 0)); /* too wide to be taken for a pointer by chance */
     Ref node = ssa_call(l->s, (Call){0}, ir_addr(l->f, callee, 0), arguments, COUNT_OF(arguments));
     set(l, 0, ir_result(l->f, word_bits(l), node, 0));
 }
@@ -225,8 +225,8 @@ SsaSource toy_program(Func *f, uint64_t seed) {
     }
     uint16_t *register_bits = NEW(a, uint16_t, REGISTER_COUNT);
     for (unsigned i = 0; i < REGISTER_COUNT; i++) register_bits[i] = 8 * f->word;
-    uint64_t *writes = random_below(&r, 2) ? NEW(a, uint64_t, toy->block_count) : NULL;
-    for (uint32_t b = 0; writes && b < toy->block_count; b++) writes[b] = bit_at(random_below(&r, 2 * PER_LEVEL));
+    uint64_t *writes = NEW(a, uint64_t, toy->block_count);
+    for (uint32_t b = 0; b < toy->block_count; b++) writes[b] = bit_at(random_below(&r, 2 * PER_LEVEL));
     return (SsaSource){toy, toy->block_count, toy->successors, writes, REGISTER_COUNT, register_bits, STACK_POINTER,
                        lift, .reach = reach};
 }

@@ -15,9 +15,12 @@ enum { TRIALS = 1500 };
 static Comparison comparison = {TOY_OBJECT_BYTES, .stays_in_bounds = true};
 static uint32_t cells_resolved, needed_repeating;
 
+static bool is_hinted(uint64_t seed) { return seed >> 8 & 1; }
+
 static Func *build(Arena *a, uint64_t seed, ReferenceResult *by_reference) {
     Func *f = ir_new(a, seed % 2 ? 4 : 8, 0, 0);
     SsaSource source = toy_program(f, seed);
+    if (!is_hinted(seed)) source.writes = NULL;
     reference_stand_in(by_reference);
     ssa_build(f, &source, seed % 3 == 0);
     return f;
@@ -32,7 +35,8 @@ static const char *construction_trial(Arena *a, Random *r) {
     const char *fault = fault_in(plain);
     if (!fault) fault = fault_in(immediate);
     if (!fault) fault = behaviour_differs(&comparison, r, plain, immediate);
-    if (fault) return fault;
+    /* With the hint, ssa_build gives up optimism about numbers to save time. */
+    if (fault || is_hinted(seed)) return fault;
     fault = reference_did_better(&reference, immediate);
     return fault ? arena_format(a, "%s\n%sagainst\n%s", fault, printed(plain), printed(immediate)) : NULL;
 }
