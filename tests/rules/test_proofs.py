@@ -5,7 +5,7 @@ import unittest
 from collections.abc import Iterator
 
 from instances import Instance, instances
-from language import Rule, read_rules
+from language import Rule, Term, read_rules
 from smt import Statement, number
 
 # A bound on work, not on time, so that the outcome does not depend on the machine's load.
@@ -22,6 +22,18 @@ def query(statement: Statement, *facts: str) -> str:
     return "\n".join(["(push)", *lines, f"(check-sat-using {TACTIC.format(solver)})", "(pop)"])
 
 
+def is_shift_chain(pattern: Term) -> bool:
+    return all(term.name in SHIFTS and term.operands[1].kind == "constant" for term in (pattern, pattern.operands[0])) \
+        and pattern.name == pattern.operands[0].name
+
+
+def count_cases(statement: Statement, name: str, bits: int) -> list[str]:
+    """Bindings of a shift count that fix its low bits in every way, and leave the rest free."""
+    low = bits.bit_length() - 1
+    upper = statement.variable("upper_" + name, bits - low)
+    return [f"(v_{name} (concat {upper} {number(count, low)}))" for count in range(bits)]
+
+
 def queries_for(statement: Statement) -> Iterator[str]:
     """Together they prove the claim. Z3 is slow on products and chains of shifts until one constant is fixed."""
     pattern, condition = statement.instance.rule.pattern, statement.instance.rule.condition
@@ -32,12 +44,12 @@ def queries_for(statement: Statement) -> Iterator[str]:
         powers = [f"(= v_{counted[0].name} {number(1 << power, bits)})" for power in range(bits)]
         yield query(statement, *(f"(not {power})" for power in powers))
         yield from (query(statement, power, denial) for power in powers)
-    elif pattern.name in SHIFTS and pattern.operands[0].name in SHIFTS and pattern.operands[1].kind == "constant" \
-            and bits > 8:
-        low = bits.bit_length() - 1
-        upper = statement.variable("upper", bits - low)
-        for count in range(bits):
-            yield query(statement, f"(= v_{pattern.operands[1].name} (concat {upper} {number(count, low)}))", denial)
+    elif is_shift_chain(pattern) and bits > 8:
+        inner, outer = (count_cases(statement, shift.operands[1].name, bits) for shift in (pattern.operands[0], pattern))
+        holds = f"(=> (and true {' '.join(statement.premises)}) {statement.claim})"
+        for first in outer:
+            every_case = " ".join(f"(let ({first} {second}) {holds})" for second in inner)
+            yield query(statement, f"(not (and {every_case}))")
     else:
         yield query(statement, denial)
 
