@@ -284,4 +284,5 @@ STAND_IN(void, return, (s, values, count), UNUSED Ssa *s, const Ref *values, uin
 STAND_IN(void, warn, (s, kind, text), UNUSED Ssa *s, UNUSED WarningKind kind, UNUSED const char *text) {}
 STAND_IN(void, forget, (s, address, size), UNUSED Ssa *s, UNUSED Ref address, UNUSED uint32_t size) {}
 STAND_IN(void, mark_read, (s, registers), UNUSED Ssa *s, UNUSED uint64_t registers) {}
-STAND_IN(uint64_t, unread, (s), UNUSED const Ssa *s) { return 0; }
+STAND_IN(void, mark_doubtful, (s, registers), UNUSED Ssa *s, UNUSED uint64_t registers) {}
+STAND_IN(Unread, unread, (s), UNUSED const Ssa *s) { return (Unread){0}; }

@@ -3,6 +3,7 @@
 #include "support/toy_program.h"
 
 #include "support/behaviour.h"
+#include "support/random_nodes.h"
 
 enum { LEVELS = 3, PER_LEVEL = 3, STACK_POINTER = LEVELS * PER_LEVEL, REGISTER_COUNT };
 enum { OBJECT_COUNT = LEVELS * PER_LEVEL, FRAME_BYTES = OBJECT_COUNT * TOY_OBJECT_BYTES };
@@ -10,6 +11,7 @@ enum { GLOBAL_OBJECT = 0x3000, BOUNDED_CALLEE = 0x2100 };
 
 typedef enum {
     DO_COMPUTE,
+    DO_ANY_OPERATIONS,
     DO_CONSTANT,
     DO_COPY,
     DO_TAKE_ADDRESS,
@@ -84,6 +86,25 @@ static void compute(Lifting *l) {
     set(l, 0, form ? ir_convert(l->f, form == 1 ? OP_ZEXT : OP_SEXT, word_bits(l), result) : ir_insert(l->f, whole, result, 0));
 }
 
+/* Drawn on parameters first, so that the choices do not depend on what the registers hold. */
+static void any_operations(Lifting *l) {
+    Arena *a = l->f->arena;
+    Func *pattern = ir_new(a, l->f->word, 0, 0);
+    RefVec pool = {0};
+    for (unsigned i = 0; i < 2; i++) VEC_PUSH(a, &pool, ir_leaf(pattern, OP_PARAM, word_bits(l), i));
+    for (unsigned left = 2 + draw(l, 6); left; left--) {
+        Node n = random_node(&l->random, pattern, &pool);
+        if (n.op != OP_FCONV) VEC_PUSH(a, &pool, ir_intern(pattern, n)); /* folding it may change a NaN */
+    }
+    Ref *made = NEW(a, Ref, pattern->nodes.count);
+    for (Ref r = 1; r < pattern->nodes.count; r++) {
+        Node n = ir_node(pattern, r);
+        for (unsigned i = 0; i < op_info[n.op].inputs; i++) n.in[i] = made[n.in[i]];
+        made[r] = n.op == OP_PARAM ? get(l, 0) : ir_fold(l->f, n);
+    }
+    set(l, 0, ir_resize(l->f, word_bits(l), made[VEC_LAST(&pool)]));
+}
+
 static void access_memory(Lifting *l, unsigned level, bool is_store) {
     unsigned bits;
     Ref address = place(l, level, &bits);
@@ -119,6 +140,7 @@ static void instruction(Lifting *l) {
     Ref first = get(l, level), second = get(l, level);
     switch (l->toy->actions.at[draw(l, l->toy->actions.count)]) {
     case DO_COMPUTE: compute(l); break;
+    case DO_ANY_OPERATIONS: any_operations(l); break;
     case DO_CONSTANT: set(l, 0, small_constant(l)); break;
     case DO_COPY: set(l, level, first); break;
     case DO_TAKE_ADDRESS: set(l, level % 2 + 1, slot_address(l, level % 2, draw(l, PER_LEVEL))); break;

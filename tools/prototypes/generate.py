@@ -20,6 +20,8 @@ RETURNS_TWICE = re.compile(r"_*(sig)?setjmp|_*vfork|getcontext")
 PRINTF_LIKE = re.compile(r".*printf.*|_*syslog(_chk)?|(err|warn)x?|error(_at_line)?|argp_(error|failure)")
 # Newer C libraries give these functions a second symbol, which also reads binary numbers.
 HAS_C23_FORM = re.compile(r"v?[fs]?w?scanf|(str|wcs)to(u?ll?(_l)?|[iu]max)")
+# These are also exported with two underscores in front, and the C++ library calls them so.
+HAS_RESERVED_FORM = re.compile(r"(str|wcs|isw|tow|wct|nl_)\w+_l|(new|dup|free|use)locale|getauxval|pthread_key_create")
 # <math.h> declares each function under a second name too, but the library has only these.
 EXPORTED_MATH_HELPERS = re.compile(r"__(fpclassify|signbit|isinf|isnan|finite|iseqsig|issignaling)[fl]?")
 KEYWORDS = frozenset("""auto bool break case char const continue default do double else enum extern float for goto if
@@ -121,7 +123,10 @@ def read_platform(clang: Clang, word: int) -> tuple[TypeReader, dict[str, Protot
             continue
     for name in filter(HAS_C23_FORM.fullmatch, list(found)):
         found.setdefault("__isoc23_" + name, found[name])
-    return types, {name: found[name] for name in sorted(found) if not is_math_twin(name, found)}
+    found = {name: prototype for name, prototype in found.items() if not is_math_twin(name, found)}
+    for name in filter(HAS_RESERVED_FORM.fullmatch, list(found)):
+        found.setdefault("__" + name, found[name])
+    return types, dict(sorted(found.items()))
 
 
 def initializer(**fields: object) -> str:

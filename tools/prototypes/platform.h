@@ -42,6 +42,7 @@
 #include <locale.h>
 #include <malloc.h>
 #include <math.h>
+#include <mcheck.h>
 #include <mntent.h>
 #include <monetary.h>
 #include <mqueue.h>
@@ -52,6 +53,7 @@
 #include <nl_types.h>
 #include <obstack.h>
 #include <poll.h>
+#include <printf.h>
 #include <pthread.h>
 #include <pty.h>
 #include <pwd.h>
@@ -114,6 +116,7 @@
 #include <termios.h>
 #include <threads.h>
 #include <time.h>
+#include <ttyent.h>
 #include <uchar.h>
 #include <ucontext.h>
 #include <ulimit.h>
@@ -130,6 +133,8 @@ char *dirname(char *path);
 char *__xpg_basename(char *path);
 int __xpg_strerror_r(int errnum, char *buf, size_t buflen) __attr_access((write_only, 2, 3));
 char *gets(char *s);
+int __posix_getopt(int argc, char *const argv[], const char *shortopts);
+sighandler_t bsd_signal(int sig, sighandler_t handler);
 
 /* Fortified functions that the headers reach through compiler builtins. */
 void *__memcpy_chk(void *dest, const void *src, size_t n, size_t destlen);
@@ -141,6 +146,18 @@ char *__stpcpy_chk(char *dest, const char *src, size_t destlen);
 char *__strcat_chk(char *dest, const char *src, size_t destlen);
 char *__strncpy_chk(char *dest, const char *src, size_t n, size_t destlen);
 char *__strncat_chk(char *dest, const char *src, size_t n, size_t destlen);
+char *__stpncpy_chk(char *dest, const char *src, size_t n, size_t destlen);
+int __open_2(const char *path, int oflag);
+int __open64_2(const char *path, int oflag);
+int __openat_2(int fd, const char *path, int oflag);
+int __openat64_2(int fd, const char *path, int oflag);
+mqd_t __mq_open_2(const char *name, int oflag);
+
+/* System calls that the library wraps and no header declares. */
+int capget(void *header, void *data);
+int capset(void *header, const void *data);
+int pivot_root(const char *new_root, const char *put_old);
+int arch_prctl(int code, unsigned long address);
 
 /* What older versions of the headers called. */
 int __xstat(int version, const char *file, struct stat *buf);
@@ -173,6 +190,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 int __cxa_atexit(void (*function)(void *), void *argument, void *dso_handle);
 int __cxa_at_quick_exit(void (*function)(void *), void *dso_handle);
 int __cxa_thread_atexit(void (*function)(void *), void *argument, void *dso_handle);
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *dso_handle);
 void __cxa_finalize(void *dso_handle);
 
 /* The C++ runtime. */

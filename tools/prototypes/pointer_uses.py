@@ -29,7 +29,7 @@ class Declared(NamedTuple):
 # Functions that hold on to a pointer after they return, or hand it to the kernel or another thread to hold.
 KEEPERS = re.compile(
     r"putenv|openlog|setv?buf(fer)?|strtok|fmemopen|open_w?memstream|(init|set)state(_r)?|hsearch(_r)?|addseverity"
-    r"|getopt.*|getsubopt|argp_.*|_?obstack.*|__obstack.*|(aio|lio)_.*|getaddrinfo_a|sigaltstack|.*context|ptrace"
+    r"|.*getopt.*|getsubopt|argp_.*|_?obstack.*|__obstack.*|(aio|lio)_.*|getaddrinfo_a|sigaltstack|.*context|ptrace"
     r"|pthread_(attr_setstack.*|setspecific|exit)|re_.*|wordexp|mount|shmat|mmap(64)?|mremap|_*cxa_.*|_Z.*|_Unwind.*"
     r"|__libc_start_main|fts(64)?_.*|ns_.*|_*res_.*|_*dn_.*")
 
