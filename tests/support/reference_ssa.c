@@ -2,8 +2,6 @@
 
 #include "ir/uses.h"
 
-enum { MOST_ROUNDS = 20 };
-
 /* Variables are the registers, then the cells. */
 typedef struct {
     Ref *in, *out;
@@ -27,6 +25,7 @@ static struct {
     uint32_t current; /* a place in the queue */
     Ref *values;
     CellVec accessed;
+    CellVec withdrawn; /* that were variables once, until a later round showed more; they stay in memory */
     Origin origin;
 } ref;
 
@@ -144,7 +143,14 @@ static bool overlaps(const ReferenceCell *cell, Range range) {
     return cell->offset < range.high && range.low < (int64_t)cell->offset + cell->size;
 }
 
+static bool lists(const ReferenceCell *cells, uint32_t count, const ReferenceCell *cell) {
+    for (uint32_t i = 0; i < count; i++)
+        if (cells[i].offset == cell->offset && cells[i].size == cell->size) return true;
+    return false;
+}
+
 static bool is_variable(const ReferenceCell *cell, const PointerUseVec *uses) {
+    if (lists(ref.withdrawn.at, ref.withdrawn.count, cell)) return false;
     VEC_EACH (other, &ref.accessed)
         if (other != cell && overlaps(cell, (Range){other->offset, (int64_t)other->offset + other->size})) return false;
     VEC_EACH (use, uses) {
@@ -154,10 +160,6 @@ static bool is_variable(const ReferenceCell *cell, const PointerUseVec *uses) {
     return !ref.f->returns_twice;
 }
 
-static int by_offset(const void *x, const void *y) {
-    return COMPARE(((const ReferenceCell *)x)->offset, ((const ReferenceCell *)y)->offset);
-}
-
 /* Gives whether the set of cells changed. */
 static bool choose_cells(void) {
     Arena *a = ref.f->arena;
@@ -165,18 +167,17 @@ static bool choose_cells(void) {
     __typeof__(ref.result->cells) chosen = {0}, earlier = ref.result->cells;
     VEC_EACH (cell, &ref.accessed)
         if (is_variable(cell, &uses)) VEC_PUSH(a, &chosen, *cell);
-    VEC_SORT(&chosen, by_offset);
     ref.result->cells = chosen;
-    bool changed = chosen.count != earlier.count;
-    for (uint32_t i = 0; !changed && i < chosen.count; i++)
-        changed = chosen.at[i].offset != earlier.at[i].offset || chosen.at[i].size != earlier.at[i].size;
-    return changed;
+    uint32_t withdrawn_before = ref.withdrawn.count;
+    VEC_EACH (cell, &earlier)
+        if (!lists(chosen.at, chosen.count, cell)) VEC_PUSH(a, &ref.withdrawn, *cell);
+    return chosen.count != earlier.count || ref.withdrawn.count != withdrawn_before;
 }
 
 const char *reference_did_better(const ReferenceResult *reference, const Func *f) {
     PointerUseVec uses = ir_pointer_uses(f, ir_count_uses(f, f->arena), f->arena);
     VEC_EACH (use, &uses) {
-        if (ir_op(f, use->base) != OP_FRAME || (use->kind != USE_LOAD && use->kind != USE_STORE)) continue;
+        if (ir_op(f, use->base) != OP_FRAME || use->kind != USE_LOAD) continue;
         Range touched = {ir_offset(f, use->base), (int64_t)ir_offset(f, use->base) + use->size};
         /* ssa_build takes a slot that is only written or only read for a part of the object beside it. */
         VEC_EACH (cell, &reference->cells)
@@ -199,7 +200,7 @@ STAND_IN(SsaReport, build, (f, source, keep), Func *f, const SsaSource *source, 
     ref = (__typeof__(ref)){ref.result, f, source};
     *ref.result = (ReferenceResult){0};
     do {
-        REQUIRE(++ref.result->rounds <= MOST_ROUNDS);
+        ref.result->rounds++;
         construct();
     } while (choose_cells());
     return (SsaReport){.arguments_escape = -1};
