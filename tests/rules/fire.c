@@ -28,8 +28,14 @@ bool rule_fired(const char *name) {
 /* Conditions relate a constant to the width or to another constant. */
 static uint64_t next_constant(Builder *b, unsigned bits) {
     uint64_t last = b->last_constant;
-    uint64_t choices[] = {random_edgy(b->random), random_below(b->random, bits), bits - 8 * random_below(b->random, 5),
-                          last + 1, last - 1, ~last, bits - last, ~random_edgy(b->random)};
+    uint64_t choices[] = {random_edgy(b->random),
+                          random_below(b->random, bits),
+                          bits - 8 * random_below(b->random, 5),
+                          last + 1,
+                          last - 1,
+                          ~last,
+                          bits - last,
+                          ~random_edgy(b->random)};
     return b->last_constant = choices[random_below(b->random, COUNT_OF(choices))];
 }
 
@@ -52,7 +58,8 @@ static Ref build(Builder *b) {
     if (strcmp(kind, "literal") == 0) return ir_const(b->f, bits, strtoull(name, NULL, 10));
     if (strcmp(kind, "operation") != 0) {
         Ref *bound = &b->variables[name[0] & (MOST_VARIABLES - 1)];
-        if (!*bound) *bound = kind[0] == 'c' ? ir_const(b->f, bits, next_constant(b, bits)) : variable(b, name[0], bits);
+        if (!*bound)
+            *bound = kind[0] == 'c' ? ir_const(b->f, bits, next_constant(b, bits)) : variable(b, name[0], bits);
         return *bound;
     }
     Node n = {OP_NONE, 0, bits};

@@ -6,7 +6,14 @@
 
 #include <inttypes.h>
 
-enum { RUNS = 4, PARAM_COUNT = 32, MOST_STEPS = 3000, STACK_REACH = 1 << 22, ALLOCATIONS = 0x7e000000, WRITTEN = 0x100 };
+enum {
+    RUNS = 4,
+    PARAM_COUNT = 32,
+    MOST_STEPS = 3000,
+    STACK_REACH = 1 << 22,
+    ALLOCATIONS = 0x7e000000,
+    WRITTEN = 0x100
+};
 
 typedef struct {
     const char *kind;
@@ -98,7 +105,7 @@ static bool call(void *context, const Func *f, Ref r, const Value *operands, Val
         load(w, KEPT_POINTER, f->word, &kept);
         hash = reach_through(w, hash + w->events.count, kept.u64[0]);
         for (uint32_t i = 1; i < count; i++)
- if (ir_bits(f, sources[i]) == 8 * f->word) hash = reach_through(w, hash, operands[i].u64[0]);
+            if (ir_bits(f, sources[i]) == 8 * f->word) hash = reach_through(w, hash, operands[i].u64[0]);
         VEC_PUSH(w->arena, &w->events, (Event){"call", operands[0].u64[0], hash});
     }
     for (uint32_t i = 0; i < result_count; i++) results[i] = value_of(plausible(hash_mix(hash + i)));
@@ -149,7 +156,8 @@ const char *behaviour_differs(Comparison *c, Random *r, const Func *before, cons
     for (unsigned i = 0; i < RUNS; i++) {
         Value params[PARAM_COUNT];
         for (unsigned k = 0; k < PARAM_COUNT; k++)
-            params[k] = value_of(random_below(r, 2) ? 0x10000000 + 0x1000 * random_below(r, 8) : plausible(random_next(r)));
+            params[k] =
+                value_of(random_below(r, 2) ? 0x10000000 + 0x1000 * random_below(r, 8) : plausible(random_next(r)));
         World fresh = {a, .comparison = c, .seed = random_next(r)}, littered = fresh;
         littered.junk = 0x5b5b5b5b5b5b5b5b;
         World expected = run(fresh, before, first, params), found = run(fresh, after, second, params);

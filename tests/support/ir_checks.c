@@ -32,7 +32,8 @@ const char *fault_in_text(const Func *f) {
     Func *again;
     Err err = ir_parse(f->arena, text, &again);
     if (err.code) return arena_format(f->arena, "line %u: %s\n%s", (unsigned)err.at, err.what, text);
-    return strcmp(printed(again), text) == 0 ? NULL : arena_format(f->arena, "%sreads back as\n%s", text, printed(again));
+    return strcmp(printed(again), text) == 0 ? NULL
+                                             : arena_format(f->arena, "%sreads back as\n%s", text, printed(again));
 }
 
 typedef struct {

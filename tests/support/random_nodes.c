@@ -40,7 +40,8 @@ static Ref random_operand(Random *r, Func *f, const RefVec *pool, unsigned bits)
 static Op random_op(Random *r) {
     static const Op common[] = {OP_ADD,  OP_SUB,  OP_AND,   OP_OR,      OP_XOR,    OP_SHL,    OP_SHR,    OP_SAR,
                                 OP_ZEXT, OP_SEXT, OP_TRUNC, OP_EXTRACT, OP_INSERT, OP_CONCAT, OP_SELECT, OP_EQ};
-    return random_below(r, 2) ? common[random_below(r, COUNT_OF(common))] : OP_ADD + random_below(r, OP_RESULT - OP_ADD);
+    return random_below(r, 2) ? common[random_below(r, COUNT_OF(common))]
+                              : OP_ADD + random_below(r, OP_RESULT - OP_ADD);
 }
 
 /* Mostly where a register has a part. */

@@ -115,7 +115,7 @@ static bool close_block(uint32_t b) {
 static void construct(void) {
     Func *f = ref.f;
     ref.variable_count = ref.source->register_count + ref.result->cells.count;
-    ref.needs_phi = NEW(f->arena, bool, (size_t)ref.source->block_count * ref.variable_count);
+    ref.needs_phi = NEW(f->arena, bool, (size_t)ref.source->block_count *ref.variable_count);
     for (bool closed = false; !closed;) {
         f->blocks.count = ref.queue.count = ref.accessed.count = 0;
         ref.visits = NEW(f->arena, Visit, ref.source->block_count);

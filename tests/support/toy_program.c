@@ -83,7 +83,9 @@ static void compute(Lifting *l) {
     Ref whole = get(l, 0), x = ir_resize(l->f, bits, whole), y = ir_resize(l->f, bits, operand(l));
     Ref result = ir_binary(l->f, ops[draw(l, COUNT_OF(ops))], x, y);
     unsigned form = draw(l, 3);
-    set(l, 0, form ? ir_convert(l->f, form == 1 ? OP_ZEXT : OP_SEXT, word_bits(l), result) : ir_insert(l->f, whole, result, 0));
+    set(l, 0,
+        form ? ir_convert(l->f, form == 1 ? OP_ZEXT : OP_SEXT, word_bits(l), result)
+             : ir_insert(l->f, whole, result, 0));
 }
 
 /* Drawn on parameters first, so that the choices do not depend on what the registers hold. */
@@ -161,7 +163,7 @@ static void instruction(Lifting *l) {
 
 static void set_up(Lifting *l) {
     Func *f = l->f;
-    ssa_set(l->s, STACK_POINTER, ir_leaf(f, OP_FRAME, word_bits(l), (uint32_t)-(FRAME_BYTES + 16)));
+    ssa_set(l->s, STACK_POINTER, ir_leaf(f, OP_FRAME, word_bits(l), (uint32_t) - (FRAME_BYTES + 16)));
     for (unsigned level = 0; level < LEVELS; level++) {
         for (unsigned i = 0; i < PER_LEVEL; i++) {
             Ref value = level ? slot_address(l, level - 1, draw(l, PER_LEVEL)) : ir_leaf(f, OP_PARAM, word_bits(l), i);
@@ -249,6 +251,6 @@ SsaSource toy_program(Func *f, uint64_t seed) {
     for (unsigned i = 0; i < REGISTER_COUNT; i++) register_bits[i] = 8 * f->word;
     uint64_t *writes = NEW(a, uint64_t, toy->block_count);
     for (uint32_t b = 0; b < toy->block_count; b++) writes[b] = bit_at(random_below(&r, 2 * PER_LEVEL));
-    return (SsaSource){toy, toy->block_count, toy->successors, writes, REGISTER_COUNT, register_bits, STACK_POINTER,
+    return (SsaSource){toy,  toy->block_count, toy->successors, writes, REGISTER_COUNT, register_bits, STACK_POINTER,
                        lift, .reach = reach};
 }

@@ -82,8 +82,9 @@ static const char *compare_values(Pair *pair, const Value *expected, const Value
         if (contradicts(pair->plain->known[ref], n.bits, value)) return account(pair, ref, "wrong known bits");
         if (ir_bits(pair->folded, folded) != n.bits) return account(pair, ref, "another width");
         if (memcmp(value->u8, found[ref - 1].u8, sizeof *value) != 0)
-            return account(pair, ref, arena_format(pair->plain->arena, "%#" PRIx64 " became %#" PRIx64 " (low words)",
-                                                   value->u64[0], found[ref - 1].u64[0]));
+            return account(pair, ref,
+                           arena_format(pair->plain->arena, "%#" PRIx64 " became %#" PRIx64 " (low words)",
+                                        value->u64[0], found[ref - 1].u64[0]));
         if (contradicts(pair->folded->known[folded], n.bits, value)) return account(pair, ref, "wrong known bits");
     }
     return NULL;

@@ -79,7 +79,8 @@ static void faults_are_named_with_their_line(void **state) {
         {HEAD "b0:\n branch param(0):1, b1, b2\nb1:\n %x:8 = load 0:64\n stop\n"
               "b2:\n %y:8 = load 0:64\n %z:8 = add %x, %y\n return %z",
          "no place has all its operands", 0},
-        {HEAD "b0:\n jump b1\nb1: from b0, b1\n %x:8 = phi %y, %y\n %y:8 = load 0:64\n jump b1", "does not dominate", 0},
+        {HEAD "b0:\n jump b1\nb1: from b0, b1\n %x:8 = phi %y, %y\n %y:8 = load 0:64\n jump b1", "does not dominate",
+         0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Func *f;

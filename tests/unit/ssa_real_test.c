@@ -50,7 +50,8 @@ static const char *function_trial(Arena *a, Random *r) {
     uint32_t function = next_function++ % program.shapes.count;
     const Shape *shape = &program.shapes.at[function];
     if (shape->role == ROLE_STUB || shape->role == ROLE_PC_THUNK) return NULL;
-    const Func *immediate = lifted(a, function, STAGE_SSA, NULL), *optimised = lifted(a, function, STAGE_OPTIMISED, NULL);
+    const Func *immediate = lifted(a, function, STAGE_SSA, NULL),
+               *optimised = lifted(a, function, STAGE_OPTIMISED, NULL);
     const char *fault = fault_in(immediate);
     if (!fault) fault = fault_in(optimised);
     if (!fault) fault = fault_in_text(optimised);
@@ -74,8 +75,8 @@ static void check_file(const char *path) {
     assert_int_equal(program_open(&program, path, 1).code, ERR_NONE);
     assert_int_equal(err_try(analyse, NULL).code, ERR_NONE);
     run_trials(function_trial, program.shapes.count);
-    print_message("%u functions, %u with a cell lost; %u frame loads left, against the reference's %u\n", tally.compared,
-                  tally.lost, tally.immediate_loads, tally.reference_loads);
+    print_message("%u functions, %u with a cell lost; %u frame loads left, against the reference's %u\n",
+                  tally.compared, tally.lost, tally.immediate_loads, tally.reference_loads);
     assert_true(tally.compared > 20 && comparison.conclusive > 2 * tally.compared);
     /* Knowing more, ssa_build sometimes sees an index count down, and then keeps the slots under the array too. */
     assert_true(tally.lost <= 2 + tally.compared / 50);
