@@ -9,7 +9,7 @@ from instances import FLOATING, Instance
 from language import Term
 
 DIRECT = {"add": "bvadd", "sub": "bvsub", "mul": "bvmul", "scaled": "bvmul", "and": "bvand", "or": "bvor",
-          "xor": "bvxor", "not": "bvnot", "neg": "bvneg", "udiv": "bvudiv", "urem": "bvurem", "srem": "bvsrem"}
+          "xor": "bvxor", "not": "bvnot", "neg": "bvneg", "udiv": "bvudiv"}
 TESTS = {"eq": "=", "ne": "distinct", "ult": "bvult", "ule": "bvule", "slt": "bvslt", "sle": "bvsle",
          "feq": "fp.eq", "flt": "fp.lt", "fle": "fp.leq"}
 SHIFTS = {"shl": "bvshl", "shr": "bvlshr", "sar": "bvashr"}
@@ -83,6 +83,9 @@ def integer_operation(name: str, bits: int, source: int, by_products: bool) -> s
         return rotated
     if name in TESTS:
         return flag(f"({TESTS[name]} x y)")
+    if name in ("urem", "srem"):  # as C defines it
+        quotient = "(bvudiv x y)" if name == "urem" else integer_operation("sdiv", bits, source, by_products)
+        return f"(bvsub x (bvmul {quotient} y))"
     if name in CHOICES:
         return f"(ite ({CHOICES[name]} x y) x y)"
     if name in ("zext", "sext", "trunc"):
@@ -121,8 +124,10 @@ def float_operation(name: str, bits: int, operands: list[Formula]) -> Formula:
 class Statement:
     """The variables, premises and claim of one instance."""
 
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, fixed: tuple[Term, int] | None = None) -> None:
+        """`fixed` limits it to the case in which one term has that value."""
         rule = instance.rule
+        self.fixed: tuple[Term, int] | None = None
         self.instance = instance
         self.variables: dict[str, int] = {}
         self.premises: list[str] = []
@@ -131,8 +136,12 @@ class Statement:
         if rule.condition:
             condition = self.formula(rule.condition)
             self.premises.append(f"(distinct {condition.text} {number(0, condition.bits)})")
+        if fixed:
+            self.premises.append(self.equals(*fixed))
+            self.fixed = fixed
         before = self.formula(rule.pattern)
-        if not all(instance.is_well_formed(term, True) or is_computed(rule.pattern, term) for term in rule.result.walk()):
+        made = [term for term in rule.result.walk() if not is_computed(rule.pattern, term)]
+        if not all(instance.is_well_formed(term, True) for term in made):
             self.claim = "false"  # the condition must rule these widths out
             return
         after = self.formula(rule.result)
@@ -147,8 +156,13 @@ class Statement:
         self.variables["v_" + name] = bits
         return "v_" + name
 
+    def equals(self, term: Term, value: int) -> str:
+        return f"(= {self.formula(term).text} {number(value, self.instance.bits(term))})"
+
     def formula(self, term: Term) -> Formula:
         name, bits = term.name, self.instance.bits(term)
+        if self.fixed and term is self.fixed[0]:
+            return Formula(number(self.fixed[1], bits), bits)
         if term.kind == "literal":
             named = {"sign": 1 << bits - 1, "top": bits - 1}
             return Formula(number(named[name] if name in named else int(name), bits), bits)
@@ -159,7 +173,8 @@ class Statement:
         operands = [self.formula(operand) for operand in term.operands]
         if name in ("zeros", "ones"):
             known = self.variable(f"{name}_{term.operands[0].name}", bits)
-            self.premises.append(f"(= (bvand {known} {operands[0].text}) {known if name == 'ones' else number(0, bits)})")
+            expected = known if name == "ones" else number(0, bits)
+            self.premises.append(f"(= (bvand {known} {operands[0].text}) {expected})")
             return Formula(known, bits)
         if name in FLOATING or name in ("fconv", "ftoi", "itof"):
             return float_operation(name, bits, operands)

@@ -35,6 +35,7 @@ typedef struct {
     /* Each program draws on its own subset, or every one would let everything escape. */
     U32Vec actions;
     bool overlaps, indexes;
+    uint32_t targets; /* how many slots of a level have their address taken; with one, pointers merge to one value */
 } Toy;
 
 typedef struct {
@@ -145,7 +146,7 @@ static void instruction(Lifting *l) {
     case DO_ANY_OPERATIONS: any_operations(l); break;
     case DO_CONSTANT: set(l, 0, small_constant(l)); break;
     case DO_COPY: set(l, level, first); break;
-    case DO_TAKE_ADDRESS: set(l, level % 2 + 1, slot_address(l, level % 2, draw(l, PER_LEVEL))); break;
+    case DO_TAKE_ADDRESS: set(l, level % 2 + 1, slot_address(l, level % 2, draw(l, l->toy->targets))); break;
     case DO_LOAD: access_memory(l, level, false); break;
     case DO_STORE: access_memory(l, level, true); break;
     case DO_PUSH_AND_POP: push_and_pop(l, level); break;
@@ -166,8 +167,10 @@ static void set_up(Lifting *l) {
     ssa_set(l->s, STACK_POINTER, ir_leaf(f, OP_FRAME, word_bits(l), (uint32_t) - (FRAME_BYTES + 16)));
     for (unsigned level = 0; level < LEVELS; level++) {
         for (unsigned i = 0; i < PER_LEVEL; i++) {
-            Ref value = level ? slot_address(l, level - 1, draw(l, PER_LEVEL)) : ir_leaf(f, OP_PARAM, word_bits(l), i);
-            if (level < 2 && !draw(l, 4)) value = level ? ir_addr(f, GLOBAL_OBJECT, 0) : small_constant(l);
+            Ref value =
+                level ? slot_address(l, level - 1, draw(l, l->toy->targets)) : ir_leaf(f, OP_PARAM, word_bits(l), i);
+            if (level < MIN(l->toy->targets, 2) && !draw(l, 4))
+                value = level ? ir_addr(f, GLOBAL_OBJECT, 0) : small_constant(l);
             ssa_set(l->s, level * PER_LEVEL + i, value);
             for (unsigned at = 0; at < (level ? f->word : TOY_OBJECT_BYTES); at += f->word)
                 ssa_store(l->s, ir_with(f, OP_ADD, slot_address(l, level, i), at), value);
@@ -239,6 +242,7 @@ SsaSource toy_program(Func *f, uint64_t seed) {
     *toy = (Toy){f, random_next(&r)};
     toy->block_count = 3 + random_below(&r, 2U << random_below(&r, 5));
     toy->most_instructions = 2 + random_below(&r, 8);
+    toy->targets = random_below(&r, 2) ? 1 : 2 + random_below(&r, PER_LEVEL - 1);
     toy->overlaps = random_below(&r, 2);
     toy->indexes = !random_below(&r, 4);
     toy->successors = random_graph(a, &r, toy->block_count);

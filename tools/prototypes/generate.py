@@ -189,7 +189,8 @@ class Table:
         lines = [f"static const CType types{word}[{len(self.rows['types'])}];"]
         for array, element in ("members", "CMember"), ("types", "CType"), ("uses", "PointerUse"), \
                 ("prototypes", "Prototype"):
-            lines += [f"static const {element} {array}{word}[] = {{", *(f"    {row}," for row in self.rows[array]), "};"]
+            lines.append(f"static const {element} {array}{word}[] = {{")
+            lines += [*(f"    {row}," for row in self.rows[array]), "};"]
         lines.append(f"const PrototypeTable prototype_table{word * 8} = {{prototypes{word}, {len(prototypes)}}};")
         return "\n".join(lines) + "\n"
 

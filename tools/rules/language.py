@@ -102,7 +102,7 @@ def _parse_term(tokens: list[str], variables: dict[str, Width]) -> Term:
     return term
 
 
-def _parse_rule(name: str, pattern_text: str, result_text: str, condition_text: str | None) -> Rule:
+def parse_rule(name: str, pattern_text: str, result_text: str, condition_text: str | None) -> Rule:
     variables: dict[str, Width] = {}
 
     def parse(text: str) -> Term:
@@ -129,7 +129,7 @@ def read_rules() -> list[Rule]:
         if not parts:
             raise ValueError(f"rules.txt:{number}: not a rule")
         name, pattern, result, condition = parts.groups()
-        rules.append(_parse_rule(name, pattern, result, condition))
+        rules.append(parse_rule(name, pattern, result, condition))
         if pattern.startswith("(eq "):
-            rules.append(_parse_rule("ne" + name[2:], "(ne" + pattern[3:], f"(not {result})", condition))
+            rules.append(parse_rule("ne" + name[2:], "(ne" + pattern[3:], f"(not {result})", condition))
     return rules
