@@ -174,17 +174,16 @@ static bool choose_cells(void) {
     return chosen.count != earlier.count || ref.withdrawn.count != withdrawn_before;
 }
 
-const char *reference_did_better(const ReferenceResult *reference, const Func *f) {
+bool reference_did_better(const ReferenceResult *reference, const Func *f) {
     PointerUseVec uses = ir_pointer_uses(f, ir_count_uses(f, f->arena), f->arena);
     VEC_EACH (use, &uses) {
         if (ir_op(f, use->base) != OP_FRAME || use->kind != USE_LOAD) continue;
         Range touched = {ir_offset(f, use->base), (int64_t)ir_offset(f, use->base) + use->size};
         /* ssa_build takes a slot that is only written or only read for a part of the object beside it. */
         VEC_EACH (cell, &reference->cells)
-            if (cell->loaded && cell->stored && overlaps(cell, touched))
-                return arena_format(f->arena, "only the reference resolved the cell at %d", cell->offset);
+            if (cell->loaded && cell->stored && overlaps(cell, touched)) return true;
     }
-    return NULL;
+    return false;
 }
 
 /* Defines the wrapper of ssa_NAME, and starts the definition of what stands in for it. */

@@ -19,5 +19,5 @@ typedef struct {
 /* While `result` is not NULL, the reference serves ssa_build and writes there. The function gets no frame objects. */
 void reference_stand_in(ReferenceResult *result);
 
-/* Gives NULL, or a cell that the reference resolved and that `f` still loads. */
-const char *reference_did_better(const ReferenceResult *reference, const Func *f);
+/* Whether `f` still loads a cell that the reference resolved. */
+bool reference_did_better(const ReferenceResult *reference, const Func *f);

@@ -225,12 +225,14 @@ static U32Vec *random_graph(Arena *a, Random *r, uint32_t count) {
     return successors;
 }
 
-static void shuffle_slots(Toy *toy, Random *r) {
+/* With each pointer below what it points to, a plain construction peels off one level in each round. */
+static void place_slots(Toy *toy, Random *r) {
+    bool shuffled = random_below(r, 2);
     int32_t offsets[OBJECT_COUNT] = {0};
     for (uint32_t i = 0; i < OBJECT_COUNT; i++) {
-        uint32_t other = random_below(r, i + 1);
+        uint32_t other = shuffled ? random_below(r, i + 1) : i;
         offsets[i] = offsets[other];
-        offsets[other] = (int32_t)i * TOY_OBJECT_BYTES;
+        offsets[other] = (int32_t)(OBJECT_COUNT - 1 - i) * TOY_OBJECT_BYTES;
     }
     memcpy(toy->slots, offsets, sizeof offsets);
 }
@@ -246,7 +248,7 @@ SsaSource toy_program(Func *f, uint64_t seed) {
     toy->overlaps = random_below(&r, 2);
     toy->indexes = !random_below(&r, 4);
     toy->successors = random_graph(a, &r, toy->block_count);
-    shuffle_slots(toy, &r);
+    place_slots(toy, &r);
     for (Action action = 0; action < ACTION_COUNT; action++) {
         unsigned weight = action == DO_LOAD || action == DO_STORE || action == DO_COMPUTE ? 3 : random_below(&r, 2);
         while (weight--) VEC_PUSH(a, &toy->actions, action);

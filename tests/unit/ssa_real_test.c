@@ -40,7 +40,7 @@ static const char *against_reference(Arena *a, Random *r, uint32_t function, con
     const char *fault = fault_in(plain);
     if (fault) return fault;
     tally.compared++;
-    tally.lost += reference_did_better(&reference, immediate) != NULL;
+    tally.lost += reference_did_better(&reference, immediate);
     tally.reference_loads += frame_loads(plain);
     tally.immediate_loads += frame_loads(immediate);
     return behaviour_differs(&comparison, r, plain, immediate);
