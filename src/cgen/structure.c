@@ -43,9 +43,14 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     Layout l = try_layout(&f);
     if (l.cost) {
         for (uint32_t i = 0; i < f.blocks.count; i++) f.blocks.at[i].troubled = l.progress[i].is_troubled;
+        peel_side_entries(&f);
+        merge_threaded_tests(&f);
+        flow_reorder(&f);
         merge_conditions(&f);
+
+        sink_returns(&f);
         l = try_layout(&f);
-        layout_improve(&l);
+        if (l.cost) layout_improve(&l);
     }
     CStmtVec statements = layout_build(&l);
     polish(a, &statements, l.labels);

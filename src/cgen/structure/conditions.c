@@ -42,7 +42,7 @@ static bool merge_short_circuit(Flow *f, Block *b, uint32_t edge) {
     if (expression_size(b->value) + expression_size(next->value) > LONGEST_CONDITION) return false;
     if (next->statements.count) {
         if (!block_at(f, shared)->troubled && !next->troubled) return false;
-        if (!has_only_short_expressions(next, MOST_MOVED)) return false;
+        if (!has_only_short_expressions(next, next->troubled ? MOST_MOVED : 1)) return false;
         hoist_statements(f, b, next, shared);
         embed_statements(f, next);
     }

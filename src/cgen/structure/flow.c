@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 
-enum { SEARCH_STEPS_PER_BLOCK = 32, LONGEST_JOINED_TAIL = 16, LONGEST_SKIP = 8 };
+enum { SEARCH_STEPS_PER_BLOCK = 32, LONGEST_JOINED_TAIL = 16, LONGEST_SKIP = 8, DEEPEST_LIKENESS = 4 };
 
 static void import_cases(Arena *a, Block *b, const CBlock *from) {
     Map edges = {0};
@@ -128,16 +128,22 @@ bool flow_tidy(Flow *f, uint32_t index) {
     return true;
 }
 
-bool same_block(const Flow *f, uint32_t x, uint32_t y) {
+static bool same_contents(const Block *x, const Block *y) {
+    return x->leave == y->leave && x->leave != LEAVE_SWITCH && x->statements.count == y->statements.count &&
+           common_tail_length(&x->statements, &y->statements) == x->statements.count &&
+           same_expression(x->value, y->value);
+}
+
+static bool same_way(const Flow *f, uint32_t x, uint32_t y, unsigned depth) {
     if (x == y) return true;
     const Block *p = block_at(f, x), *q = block_at(f, y);
-    if (p->leave != q->leave || p->leave == LEAVE_SWITCH || p->statements.count != q->statements.count) return false;
+    if (!depth || !same_contents(p, q)) return false;
     for (uint32_t i = 0; i < p->succs.count; i++)
-        if (p->succs.at[i] != q->succs.at[i]) return false;
-    for (uint32_t i = 0; i < p->statements.count; i++)
-        if (!same_statement(p->statements.at[i], q->statements.at[i])) return false;
-    return same_expression(p->value, q->value);
+        if (!same_way(f, p->succs.at[i], q->succs.at[i], depth - 1)) return false;
+    return true;
 }
+
+bool same_block(const Flow *f, uint32_t x, uint32_t y) { return same_way(f, x, y, DEEPEST_LIKENESS); }
 
 typedef enum { PASSES, READS, ASSIGNS } Use;
 

@@ -58,13 +58,15 @@ void flow_release(Flow *f, uint32_t target);                           /* an edg
 void flow_jump(Flow *f, Block *b, uint32_t target);                    /* replaces the way in which `b` leaves */
 bool flow_tidy(Flow *f, uint32_t index); /* skips empty blocks, drops an idle branch, joins a chain */
 uint32_t flow_add_branch(Flow *f, CExpr *test, uint32_t yes, uint32_t no, uint32_t origin); /* needs room */
-bool same_block(const Flow *f, uint32_t x, uint32_t y);
+bool same_block(const Flow *f, uint32_t x, uint32_t y);         /* running either does the same, from there on */
 bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v); /* certainly not read before it is assigned */
 
 /* Builds &&, || and ?:. The bolder rewrites apply only beside troubled blocks. Tells whether anything changed. */
 bool merge_conditions(Flow *f);
 bool inline_tested_value(Flow *f, Block *b); /* one that was computed only to be tested */
 void sink_returns(Flow *f);
+void merge_threaded_tests(Flow *f);
+void peel_side_entries(Flow *f); /* needs a fresh order */
 void raise_switches(Flow *f);
 void choose_defaults(Flow *f);
 void unrotate_loops(Flow *f); /* needs a fresh order */

@@ -7,7 +7,7 @@ static bool close_if_leaving(Layout *l, Region *r, const Region *other) {
     uint32_t loop = loop_of(l->loops, l->current);
     if (r->out == NO_VERTEX || r->out == other->out || loop_holds(l->loops, loop, r->out)) return false;
     uint32_t follow = l->progress[loop].follow;
-    bool may_meet = r->out != follow && l->progress[r->out].is_enclosed && !l->sites[r->out].yields;
+    bool may_meet = r->out != follow && !l->sites[r->out].yields;
     if (may_meet && copy_size(l, r->out, follow) == UINT32_MAX) return false;
     region_close(l, r, follow);
     return true;

@@ -49,12 +49,12 @@ typedef struct {
 
 /* What a pass knows of a block. */
 typedef struct {
-    uint32_t references;           /* from regions and blocks that are not yet part of another */
-    uint32_t follow, repeat;       /* for a loop's header, where `break` and `continue` go */
-    uint32_t arrivals;             /* while a follow is chosen */
-    uint32_t arm;                  /* while a switch is built, one more than its place there */
-    uint32_t wins;                 /* conflicts in which a goto to another block spared it */
-    bool is_enclosed;              /* only one loop leads to it */
+    uint32_t references;     /* from regions and blocks that are not yet part of another */
+    uint32_t follow, repeat; /* for a loop's header, where `break` and `continue` go */
+    uint32_t arrivals;       /* while a follow is chosen */
+    uint32_t arm;            /* while a switch is built, one more than its place there */
+    uint32_t wins;           /* conflicts in which a goto to another block spared it */
+
     bool has_runner_up, has_gotos; /* of a loop */
     bool is_jumped_to, is_troubled;
 } Progress;
@@ -75,7 +75,7 @@ typedef struct {
     bool builds;
 } Layout;
 
-enum { GOTO_COST = 24 };
+enum { GOTO_COST = 64, LARGEST_COPY = 40 }; /* in tokens */
 
 static inline bool is_finished(const Layout *l, uint32_t v) {
     return v != NO_VERTEX && l->loops->position[v] > l->loops->position[l->current];

@@ -110,7 +110,7 @@ static void collect_candidates(Layout *l, uint32_t header) {
 
 static uint32_t jump_cost(const Layout *l, uint32_t v) {
     bool ends = is_finished(l, v) && l->regions[v].out == NO_VERTEX && !l->regions[v].is_unique;
-    return ends ? MIN(l->regions[v].size, GOTO_COST) : GOTO_COST;
+    return ends && l->regions[v].size <= LARGEST_COPY ? l->regions[v].size : GOTO_COST;
 }
 
 /* What the jumps to a block, and onward from it, would cost if it did not follow the loop. */
@@ -149,7 +149,6 @@ uint32_t choose_follow(Layout *l, uint32_t header) {
             second = *v;
             second_score = score;
         }
-        l->progress[*v].is_enclosed = is_enclosed(l, *v);
     }
     VEC_EACH (v, &l->scratch) l->progress[*v].arrivals = 0;
     l->progress[header].has_runner_up = second != NO_VERTEX;

@@ -2,7 +2,15 @@
 
 #include "cgen/structure/rewrite.h"
 
-enum { LONGEST_RETURNED_CHOICE = 24, LONGEST_EMBEDDED = 32, LONGEST_JOINED = 60, INIT_DISTANCE = 4 };
+enum {
+    LONGEST_RETURNED_CHOICE = 24,
+    LONGEST_EMBEDDED = 32,
+    LONGEST_JOINED = 60,
+    INIT_DISTANCE = 4,
+    LONGEST_GUARD_RESULT = 5,
+    LONGEST_NEW_ELSE = 16,
+    MOST_SHARED_GOTOS = 2
+};
 
 #define NO_LABEL UINT32_MAX
 
@@ -131,19 +139,31 @@ static void take_step(Polisher *p, CStmt *loop) {
     move_to_head(p, loop, start);
 }
 
-/* At the end of a loop, `if (c) continue; jump;` is `if (!c) jump;`. */
-static void drop_last_continue(Polisher *p, CStmtVec *body) {
-    if (body->count < 2 || !is_if_with(body->at[body->count - 2], STMT_CONTINUE)) return;
-    CStmtKind last = VEC_LAST(body)->kind;
-    if (last != STMT_GOTO && last != STMT_BREAK && last != STMT_RETURN) return;
-    CStmt *jump = VEC_POP(body), *test = VEC_LAST(body);
+static bool completes(const CStmtVec *list) {
+    CStmtKind last = list->count ? VEC_LAST(list)->kind : STMT_EXPRESSION;
+    return last != STMT_RETURN && last != STMT_BREAK && last != STMT_CONTINUE && last != STMT_GOTO;
+}
+
+static bool is_plain_if(const CStmt *s) { return s->kind == STMT_IF && !s->otherwise.count; }
+
+/* At the end of a loop, `if (c) { a; continue; } b; jump;` is `if (!c) { b; jump; } a;`. */
+static bool drop_last_continue(Polisher *p, CStmtVec *body) {
+    if (completes(body)) return false;
+    uint32_t start = body->count;
+    while (start && !body->at[start - 1]->body.count && body->count - start < LONGEST_NEW_ELSE) start--;
+    CStmt *test = start ? body->at[start - 1] : NULL;
+    if (!test || !is_plain_if(test) || !test->body.count || VEC_LAST(&test->body)->kind != STMT_CONTINUE) return false;
+    CStmtVec staying = {test->body.at, test->body.count - 1};
     test->value = negated(p->arena, test->value);
-    test->body.at[0] = jump;
+    test->body = (CStmtVec){COPY(p->arena, body->at + start, body->count - start), body->count - start};
+    body->count = start;
+    VEC_EACH (s, &staying) VEC_PUSH(p->arena, body, *s);
+    return true;
 }
 
 static void shape_loop(Polisher *p, CStmt *loop) {
     CStmtVec *body = &loop->body;
-    drop_last_continue(p, body);
+    while (drop_last_continue(p, body)) continue;
     bool continues = find_continues(p, body, NO_LABEL);
     bool has_bottom_test = !continues && body->count && is_if_with(VEC_LAST(body), STMT_BREAK);
     bool needs_bottom_test = has_bottom_test && body->count > 1 && is_used_label(p, body->at[body->count - 2]);
@@ -153,6 +173,15 @@ static void shape_loop(Polisher *p, CStmt *loop) {
         take_top_test(p, loop);
         if (!continues) take_step(p, loop);
     }
+}
+
+/* `for (x = f(); x; x = f())` is `while ((x = f()))`. */
+static void fold_repeated_step(Polisher *p, CStmt *loop) {
+    if (!loop->value || !same_expression(loop->init, loop->step) ||
+        !embed_update(p->arena, loop->step, &loop->value, true))
+        return;
+    loop->kind = STMT_WHILE;
+    loop->init = loop->step = NULL;
 }
 
 /* Moves the assignment that starts a `for` loop's counter from the end of `before` into the loop's head. */
@@ -216,21 +245,64 @@ static void shape_loops(Polisher *p, CStmtVec *list) {
     }
 }
 
+/* `if (a) { x; if (b) { y; } } return 0;` reads better as `if (!a) return 0; x; if (b) { y; } return 0;`. */
+static bool make_guard_clause(Polisher *p, CStmtVec *before, const CStmt *ending) {
+    if (!before->count || !is_plain_if(VEC_LAST(before)) || expression_size(ending->value) > LONGEST_GUARD_RESULT)
+        return false;
+    CStmt *test = VEC_LAST(before);
+    CStmtVec body = test->body;
+    if (body.count < 2 || !completes(&body) || !is_plain_if(VEC_LAST(&body))) return false;
+    bool is_deep = false;
+    VEC_EACH (s, &VEC_LAST(&body)->body) is_deep |= (*s)->body.count > 1;
+    if (!is_deep) return false;
+    test->value = negated(p->arena, test->value);
+    test->body = (CStmtVec){0};
+    VEC_PUSH(p->arena, &test->body, copy_statement(p->arena, ending));
+    VEC_EACH (s, &body) VEC_PUSH(p->arena, before, *s);
+    return true;
+}
+
+/* `if (c) { a; goto x; } b; goto x;` is `if (c) a; else b; goto x;`. */
+static bool share_goto(Polisher *p, CStmtVec *before, const CStmt *jump) {
+    for (uint32_t i = before->count; i-- > 0 && before->count - i <= LONGEST_NEW_ELSE;) {
+        CStmt *test = before->at[i];
+        if (test->kind == STMT_CASE) return false;
+        if (!is_plain_if(test) || !test->body.count || !same_statement(VEC_LAST(&test->body), jump)) continue;
+        test->body.count--;
+        p->uses[jump->label]--;
+        for (uint32_t j = i + 1; j < before->count; j++) VEC_PUSH(p->arena, &test->otherwise, before->at[j]);
+        before->count = i + 1;
+        shape_if(p, test);
+        return true;
+    }
+    return false;
+}
+
 static void shape_list(Polisher *p, CStmtVec *list) {
-    uint32_t count = list->count;
-    list->count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        CStmt *s = list->at[i];
+    if (!list->count) return;
+    CStmtVec shaped = {0};
+    VEC_RESERVE(p->arena, &shaped, list->count);
+    VEC_EACH (item, list) {
+        CStmt *s = *item;
         if (s->kind == STMT_LABEL && !p->uses[s->label]) continue;
         if (s->kind == STMT_LABEL) p->numbers[s->label] = ++p->numbered;
         shape_list(p, &s->body);
         shape_list(p, &s->otherwise);
+        uint32_t common = common_tail_length(&s->body, &s->otherwise);
+        s->body.count -= common;
+        s->otherwise.count -= common;
+        CStmtVec both_end_with = {common ? s->body.at + s->body.count : NULL, common};
         if (s->kind == STMT_IF) shape_if(p, s);
         if (s->kind == STMT_SWITCH) drop_last_break(&s->body);
-        if (s->kind == STMT_FOR) take_init(list, s);
-        if (s->kind == STMT_RETURN) shape_return(p, list, s);
-        list->at[list->count++] = s;
+        if (s->kind == STMT_FOR) take_init(&shaped, s);
+        if (s->kind == STMT_FOR) fold_repeated_step(p, s);
+        while (s->kind == STMT_RETURN && make_guard_clause(p, &shaped, s)) continue;
+        if (s->kind == STMT_RETURN) shape_return(p, &shaped, s);
+        for (int n = 0; s->kind == STMT_GOTO && n < MOST_SHARED_GOTOS && share_goto(p, &shaped, s); n++) continue;
+        VEC_PUSH(p->arena, &shaped, s);
+        VEC_EACH (moved, &both_end_with) VEC_PUSH(p->arena, &shaped, *moved);
     }
+    *list = shaped;
 }
 
 static void number_labels(const Polisher *p, const CStmtVec *list) {

@@ -1,6 +1,6 @@
 #include "cgen/structure/layout.h"
 
-enum { LARGEST_COPY = 22, COPY_ALLOWANCE = 120, LONGEST_COPIED_CHAIN = 3, DEEPEST_NESTING = 60, JUMP_SIZE = 3 };
+enum { COPY_ALLOWANCE = 280, LONGEST_COPIED_CHAIN = 3, DEEPEST_NESTING = 60, JUMP_SIZE = 3 };
 
 static void append_links(Region *r, Link *first, Link *last) {
     if (!first) return;
