@@ -34,6 +34,14 @@ static bool touches_stack(Lifter *l) {
     return true;
 }
 
+/* The flags after making room on the stack depend on where the stack is, so no program tests them. A later pushf
+ * does save them, and would make the frame's address seem to escape. */
+static bool moved_stack(Lifter *l, Ref result) {
+    if (!l->live || ir_op(l->f, result) != OP_FRAME || insn_register(l->insn->operands[0].reg) != R_SP) return false;
+    lift_update_flags(l, &(Flags){STATUS_FLAGS});
+    return true;
+}
+
 static void clear(Lifter *l) {
     Ref zero = ir_const(l->f, width(l), 0);
     lift_write(l, 0, zero);
@@ -41,10 +49,12 @@ static void clear(Lifter *l) {
 }
 
 static void logic(Lifter *l, Op op) {
-    if (op == OP_XOR && has_same_registers(l->insn))
+    if (op == OP_XOR && has_same_registers(l->insn)) {
         clear(l);
-    else if (op != OP_OR || !touches_stack(l))
-        lift_set_logic_flags(l, modify(l, op, lift_read(l, 1)).after);
+    } else if (op != OP_OR || !touches_stack(l)) {
+        Ref result = modify(l, op, lift_read(l, 1)).after;
+        if (!moved_stack(l, result)) lift_set_logic_flags(l, result);
+    }
 }
 
 static void set_sum_flags(Lifter *l, Op op, Ref x, Ref y, Ref result) {
@@ -59,7 +69,7 @@ static void sum(Lifter *l, Op op) {
     } else if (!touches_stack(l)) {
         Ref y = lift_read(l, 1);
         Change change = modify(l, op, y);
-        set_sum_flags(l, op, change.before, y, change.after);
+        if (!moved_stack(l, change.after)) set_sum_flags(l, op, change.before, y, change.after);
     }
 }
 

@@ -2,7 +2,12 @@
 #include "base/text.h"
 #include "x86/lift_scalar.h"
 
-enum { MOST_OPERANDS = 2 * ZYDIS_MAX_OPERAND_COUNT + 2, RED_ZONE = 128, ZMM_VARIABLES = 16 };
+enum {
+    MOST_OPERANDS = 2 * ZYDIS_MAX_OPERAND_COUNT + 2,
+    RED_ZONE = 128,
+    ZMM_VARIABLES = 16,
+    FIRST_LEAF_WITH_SUBLEAVES = 4
+};
 
 typedef struct {
     Lifter *l;
@@ -87,9 +92,16 @@ static unsigned add_param(Assembly *a, IntrinsicOperand operand, Ref value) {
     return a->result_count + a->param_count++;
 }
 
+/* The basic leaves of cpuid ignore ECX, which then holds only a leftover. */
+static bool is_ignored(Assembly *a, Register variable) {
+    if (a->decoded.mnemonic != ZYDIS_MNEMONIC_CPUID || variable != R_CX) return false;
+    Ref leaf = lift_get(a->l, ZYDIS_REGISTER_EAX);
+    return ir_is_const(a->l->f, leaf) && (ir_value(a->l->f, leaf) & INT32_MAX) < FIRST_LEAF_WITH_SUBLEAVES;
+}
+
 static void add_fixed_input(Assembly *a, ZydisRegister reg) {
     Register variable = insn_register(reg);
-    if (!fixed_constraint(variable) || a->fixed_inputs & bit_at(variable)) return;
+    if (!fixed_constraint(variable) || a->fixed_inputs & bit_at(variable) || is_ignored(a, variable)) return;
     a->fixed_inputs |= bit_at(variable);
     add_param(a, describe(a, reg, false), lift_get(a->l, reg));
 }
