@@ -62,7 +62,8 @@ static unsigned register_bits(const Assembly *a, ZydisRegister reg) {
 /* A register that the instruction fixes is passed whole if it is narrow, since AL and AH share a constraint. */
 static ZydisRegister passed_register(const Assembly *a, const ZydisDecodedOperand *operand) {
     ZydisRegister reg = operand->reg.value;
-    if (is_chosen(operand) || register_bits(a, reg) >= 32) return reg;
+    bool may_keep_upper_half = is_general(reg) && operand->actions & ZYDIS_OPERAND_ACTION_CONDWRITE;
+    if (is_chosen(operand) || (register_bits(a, reg) >= 32 && !may_keep_upper_half)) return reg;
     return lift_sized(insn_register(reg), 8 * a->l->word);
 }
 

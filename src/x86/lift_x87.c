@@ -223,13 +223,16 @@ typedef struct {
 #define TWO_INPUTS TAKES(EXTENDED("0"), EXTENDED("u"))
 #define NAMED(text) .name = (text), .assembly = (text)
 #define WITH_STATUS(text) .name = (text), .assembly = text "; fnstsw %%ax"
+/* For an angle out of range these set C2 and push nothing, but the compiler must find the stack as it was told. */
+#define SPLITS_ANGLE(text)                                                                                             \
+    .name = (text), .assembly = text "; fnstsw %%ax; test $4, %%ah; jz 1f; fld %%st(0); 1:", .clobbers = "\"cc\""
 #define CONSUMES_BOTH TWO_INPUTS, GIVES(EXTENDED("t")), .clobbers = "\"st(1)\""
 
 static const Routine routines[] = {
     {ZYDIS_MNEMONIC_FSIN, 0, {WITH_STATUS("fsin"), ONE_INPUT, GIVES(EXTENDED("t"), STATUS)}},
     {ZYDIS_MNEMONIC_FCOS, 0, {WITH_STATUS("fcos"), ONE_INPUT, GIVES(EXTENDED("t"), STATUS)}},
-    {ZYDIS_MNEMONIC_FSINCOS, 1, {WITH_STATUS("fsincos"), ONE_INPUT, GIVES(EXTENDED("t"), EXTENDED("u"), STATUS)}},
-    {ZYDIS_MNEMONIC_FPTAN, 1, {WITH_STATUS("fptan"), ONE_INPUT, GIVES(EXTENDED("t"), EXTENDED("u"), STATUS)}},
+    {ZYDIS_MNEMONIC_FSINCOS, 1, {SPLITS_ANGLE("fsincos"), ONE_INPUT, GIVES(EXTENDED("t"), EXTENDED("u"), STATUS)}},
+    {ZYDIS_MNEMONIC_FPTAN, 1, {SPLITS_ANGLE("fptan"), ONE_INPUT, GIVES(EXTENDED("t"), EXTENDED("u"), STATUS)}},
     {ZYDIS_MNEMONIC_FXTRACT, 1, {NAMED("fxtract"), ONE_INPUT, GIVES(EXTENDED("t"), EXTENDED("u"))}},
     {ZYDIS_MNEMONIC_F2XM1, 0, {NAMED("f2xm1"), ONE_INPUT, GIVES(EXTENDED("t"))}},
     {ZYDIS_MNEMONIC_FSCALE, 0, {NAMED("fscale"), TWO_INPUTS, GIVES(EXTENDED("t"))}},
@@ -241,17 +244,26 @@ static const Routine routines[] = {
     {ZYDIS_MNEMONIC_FXAM, 0, {WITH_STATUS("fxam"), TAKES(EXTENDED("t")), GIVES(STATUS)}},
 };
 
+static void undo_push_if_out_of_range(Lifter *l, const Ref *before) {
+    Ref refused = lift_bit(l->f, ssa_get(l->ssa, R_X87_STATUS), STATUS_C2);
+    for (unsigned depth = 1; depth < STACK_DEPTH; depth++)
+        if (ir_op(l->f, before[depth]) != OP_UNDEF)
+            set(l, depth, ir_select(l->f, refused, before[depth], get(l, depth)));
+}
+
 static void run(Lifter *l, const Routine *routine) {
     const Intrinsic *intrinsic = &routine->intrinsic;
-    Ref arguments[2] = {0};
-    for (unsigned i = 0; i < intrinsic->param_count; i++) arguments[i] = get(l, i);
-    Ref call = ssa_intrinsic(l->ssa, intrinsic, arguments);
+    Ref before[STACK_DEPTH];
+    for (unsigned depth = 0; depth < STACK_DEPTH; depth++) before[depth] = get(l, depth);
+    Ref call = ssa_intrinsic(l->ssa, intrinsic, before);
     if (routine->growth > 0) push(l, 0);
     if (routine->growth < 0) pop(l, 1);
     for (unsigned i = 0; i < intrinsic->result_count; i++) {
         unsigned bits = intrinsic->results[i].bits;
         ssa_set(l->ssa, bits == 80 ? R_ST0 + i : R_X87_STATUS, ir_result(l->f, bits, call, i));
     }
+    if (routine->mnemonic == ZYDIS_MNEMONIC_FSINCOS || routine->mnemonic == ZYDIS_MNEMONIC_FPTAN)
+        undo_push_if_out_of_range(l, before);
 }
 
 #define DECIMAL_LOAD(word)                                                                                             \

@@ -62,6 +62,15 @@ KEEP static long double angle_and_back(long double y, long double x) {
     return sine - 2 * cosine;
 }
 
+/* For an angle that is too large, fptan pushes nothing. */
+KEEP static long double scaled_tangent(long double x, long double scale) {
+    __asm__("fptan; fnstsw %%ax; test $4, %%ah; jnz 1f; fstp %%st(0); 1: fmul %%st(1), %%st"
+            : "+t"(x)
+            : "u"(scale)
+            : "ax", "cc");
+    return x;
+}
+
 int main(void) {
     enum { SAMPLES = sizeof samples / sizeof samples[0] };
     for (int i = 0; i < SAMPLES; i++) {
@@ -71,6 +80,7 @@ int main(void) {
         printf("\n%lld %x %d %La %La %La\n", truncated(x), class_of(x), nearest(x), down(x), up(x), inward(x));
         if (x == x) printf("%La %La %La\n", mixed(x, i, 0.1F, i), modulo(x * 1e30L, 7), angle_and_back(x, i));
     }
+    printf("%La %La\n", scaled_tangent(samples[2], samples[4]), scaled_tangent(samples[2] * 1e30L, samples[5]));
     uint16_t saved = swap_control(0xb7f);
     int upward = nearest(samples[4]);
     printf("%x %x %d\n", saved, swap_control(saved), upward);
