@@ -72,10 +72,10 @@ KEEP static long double scaled_tangent(long double x, long double scale) {
 }
 
 int main(void) {
-    enum { SAMPLES = sizeof samples / sizeof samples[0] };
-    for (int i = 0; i < SAMPLES; i++) {
+    static volatile int count = sizeof samples / sizeof samples[0];
+    for (int i = 0; i < count; i++) {
         long double x = samples[i];
-        for (int j = 0; j < SAMPLES; j++)
+        for (int j = 0; j < count; j++)
             printf("%x %x %La ", relations(x, samples[j]), status_word(x, samples[j]), larger(x, samples[j]));
         printf("\n%lld %x %d %La %La %La\n", truncated(x), class_of(x), nearest(x), down(x), up(x), inward(x));
         if (x == x) printf("%La %La %La\n", mixed(x, i, 0.1F, i), modulo(x * 1e30L, 7), angle_and_back(x, i));
