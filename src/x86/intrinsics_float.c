@@ -129,6 +129,9 @@ static uint64_t to_half(const VectorIntrinsic *v, const Value *in, unsigned i) {
 #define DOUBLE {64, "double"}
 #define LONG   {64, "long long"}
 
+/* Programs change the rounding mode around these, so they must keep their place among effects, as a load does. */
+#define SSE2_ROUNDING SSE2, .reads_memory = true
+
 #define PACKED(stem, text, extension, shape, ...)                                                                      \
     ROW(BOTH(stem##PS), text "_ps", SPREAD(extension), shape, S, PER_LANE(32, __VA_ARGS__)),                           \
     ROW(BOTH(stem##PD), text "_pd", SPREAD(extension), shape, D, PER_LANE(64, __VA_ARGS__))
@@ -169,10 +172,10 @@ static const IntrinsicRow rows[] = {
     CONVERT(CVTTPD2DQ, "cvttpd_epi32", (truncated, 32, 64),       I128, D128, I128, D256),
     CONVERT(CVTPS2DQ,  "cvtps_epi32",  (nearest_integer, 32, 32), I128, S128, I256, S256),
     CONVERT(CVTPD2DQ,  "cvtpd_epi32",  (nearest_integer, 32, 64), I128, D128, I128, D256),
-    {BOTH(CVTSS2SI), {FORM("_mm_cvtss_si32", SSE2, (nearest_integer, 32, 32), INT, S128)}},
-    {BOTH(CVTSS2SI), {FORM("_mm_cvtss_si64", SSE2, (nearest_integer, 64, 32), LONG, S128)}},
-    {BOTH(CVTSD2SI), {FORM("_mm_cvtsd_si32", SSE2, (nearest_integer, 32, 64), INT, D128)}},
-    {BOTH(CVTSD2SI), {FORM("_mm_cvtsd_si64", SSE2, (nearest_integer, 64, 64), LONG, D128)}},
+    {BOTH(CVTSS2SI), {FORM("_mm_cvtss_si32", SSE2_ROUNDING, (nearest_integer, 32, 32), INT, S128)}},
+    {BOTH(CVTSS2SI), {FORM("_mm_cvtss_si64", SSE2_ROUNDING, (nearest_integer, 64, 32), LONG, S128)}},
+    {BOTH(CVTSD2SI), {FORM("_mm_cvtsd_si32", SSE2_ROUNDING, (nearest_integer, 32, 64), INT, D128)}},
+    {BOTH(CVTSD2SI), {FORM("_mm_cvtsd_si64", SSE2_ROUNDING, (nearest_integer, 64, 64), LONG, D128)}},
     {ONLY(VCVTPH2PS), {FORM("_mm_cvtph_ps",    F16C, (from_half, 32), S128, I128),
                        FORM("_mm256_cvtph_ps", F16C, (from_half, 32), S256, I128)}},
     {ONLY(VCVTPS2PH), {FORM("_mm_cvtps_ph",    F16C, (to_half, 16, 0, 7), I128, S128, IMM),
