@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 RUNS = {
     "lifter_test": {"LIFTER_TRIALS": "400", "LIFTER_LIST": "1"},
+    "lifter_round_trip_test": {"LIFTER_STRIDE": "1", "LIFTER_COMPILERS": "gcc -O0,gcc -O2,clang -O0,clang -O2"},
 }
 
 
