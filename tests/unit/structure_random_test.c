@@ -46,7 +46,9 @@ static const char *const conditions[] = {"a",
                                          "l < 0",
                                          "(char)(a + 1) > 2",
                                          "5 >> (a & 3) & 1",
-                                         "a && b"};
+                                         "a && b",
+                                         "(long)a",
+                                         "!(char)a"};
 static const char *const endings[] = {"return a", "return a",    "return 0",   "return 1",
                                       "return l", "return g(b)", "die(); stop"};
 

@@ -1,6 +1,7 @@
 #include "cgen/structure/flow.h"
 
 #include "base/map.h"
+#include "cgen/structure/implication.h"
 
 enum { SEARCH_STEPS_PER_BLOCK = 32, LONGEST_JOINED_TAIL = 16, LONGEST_SKIP = 8, DEEPEST_LIKENESS = 4 };
 
@@ -38,6 +39,7 @@ Flow flow_from_graph(Arena *a, const CGraph *graph) {
     VEC_EACH (from, graph) {
         Block b = {from->statements, from->leave, from->value, from->succs, .fallback = NO_VERTEX, from->leave_origin};
         if (b.leave == LEAVE_SWITCH) import_cases(a, &b, from);
+        if (b.leave == LEAVE_BRANCH) b.value = without_idle_casts(b.value);
         if (b.leave == LEAVE_BRANCH && b.succs.count == 1) VEC_PUSH(a, &b.succs, b.succs.at[0]);
         if (b.leave == LEAVE_SWITCH && !b.cases.count) b = (Block){from->statements, LEAVE_STOP};
         f.blocks.at[f.blocks.count++] = b;

@@ -28,6 +28,13 @@ static const CExpr *without_casts(const CExpr *e, bool only_zero_matters) {
     return e;
 }
 
+CExpr *without_idle_casts(CExpr *condition) {
+    CExpr *e = (CExpr *)without_casts(condition, true);
+    if (e->op == C_NOT || is_logical(e)) e->a = without_idle_casts(e->a);
+    if (is_logical(e)) e->b = without_idle_casts(e->b);
+    return e;
+}
+
 static bool constant_of(const CExpr *e, uint64_t *value) {
     if (e->type->kind != CTYPE_POINTER) return evaluate(e, NULL, 0, value);
     e = without_casts(e, true);

@@ -7,6 +7,7 @@ enum {
     LONGEST_EMBEDDED = 32,
     LONGEST_JOINED = 60,
     INIT_DISTANCE = 4,
+    LONGEST_GUARD = 3,
     LONGEST_GUARD_RESULT = 5,
     LONGEST_NEW_ELSE = 16,
     MOST_SHARED_GOTOS = 2
@@ -245,20 +246,34 @@ static void shape_loops(Polisher *p, CStmtVec *list) {
     }
 }
 
-/* `if (a) { x; if (b) { y; } } return 0;` reads better as `if (!a) return 0; x; if (b) { y; } return 0;`. */
+/* Whether the list has statements that hold others, this many levels deep. */
+static bool nests(const CStmtVec *list, unsigned levels) {
+    VEC_EACH (s, list)
+        if ((*s)->body.count > 1 && (levels == 1 || nests(&(*s)->body, levels - 1))) return true;
+    return false;
+}
+
+static bool is_brief(const CStmtVec *list) {
+    VEC_EACH (s, list)
+        if ((*s)->kind != STMT_EXPRESSION) return false;
+    return list->count <= LONGEST_GUARD;
+}
+
+/* Before a short return, `if (a) { x; } else { much; }` reads better as `if (a) { x; return 0; } much;`. */
 static bool make_guard_clause(Polisher *p, CStmtVec *before, const CStmt *ending) {
-    if (!before->count || !is_plain_if(VEC_LAST(before)) || expression_size(ending->value) > LONGEST_GUARD_RESULT)
+    if (!before->count || VEC_LAST(before)->kind != STMT_IF || expression_size(ending->value) > LONGEST_GUARD_RESULT)
         return false;
     CStmt *test = VEC_LAST(before);
-    CStmtVec body = test->body;
-    if (body.count < 2 || !completes(&body) || !is_plain_if(VEC_LAST(&body))) return false;
-    bool is_deep = false;
-    VEC_EACH (s, &VEC_LAST(&body)->body) is_deep |= (*s)->body.count > 1;
-    if (!is_deep) return false;
-    test->value = negated(p->arena, test->value);
-    test->body = (CStmtVec){0};
-    VEC_PUSH(p->arena, &test->body, copy_statement(p->arena, ending));
-    VEC_EACH (s, &body) VEC_PUSH(p->arena, before, *s);
+    bool inverts = is_brief(&test->otherwise);
+    CStmtVec brief = inverts ? test->otherwise : test->body, much = inverts ? test->body : test->otherwise;
+    if (much.count < 2 || !is_brief(&brief) || !completes(&much) || !nests(&much, brief.count ? 1 : 2)) return false;
+    if (inverts) test->value = negated(p->arena, test->value);
+    CStmt *early = copy_statement(p->arena, ending);
+    if (brief.count && embed_in_return(p->arena, VEC_LAST(&brief), &early->value)) brief.count--;
+    VEC_PUSH(p->arena, &brief, early);
+    test->body = brief;
+    test->otherwise = (CStmtVec){0};
+    VEC_EACH (s, &much) VEC_PUSH(p->arena, before, *s);
     return true;
 }
 
