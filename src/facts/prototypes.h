@@ -6,10 +6,10 @@ typedef enum { FORMAT_NONE, FORMAT_PRINTF, FORMAT_SCANF } FormatKind;
 
 /* How far a function reaches through one pointer argument. */
 typedef struct {
-    uint32_t bytes;    /* at most this many, from the pointer on; 0 if no fixed bound is known */
-    uint8_t length_in; /* or at most as many as this argument says, counting arguments from 1; 0 if none does */
-    bool forward_only; /* it touches nothing before the pointer */
-    bool kept;         /* the pointer may be returned, stored or handed to a callback */
+    uint32_t bytes;     /* at most this many, from the pointer on; 0 if no fixed bound is known */
+    uint8_t length_in;  /* or at most as many as this argument says, counting arguments from 1; 0 if none does */
+    bool forward_only;  /* it touches nothing before the pointer */
+    bool kept;          /* the pointer may be returned, stored or handed to a callback */
     bool only_returned; /* it is `kept` only in that the result may point into the same object */
 } PointerUse;
 
