@@ -123,6 +123,7 @@ static void write_text(Initialiser *w, uint64_t place, uint64_t size, unsigned d
                 (!bytes[end - 1] || bytes[end - 1] == '\n'))
                 break;
         }
+        if (!start && end < size) w->out->count--; /* the space after the equals sign */
         if (start || end < size) new_line(w->out, depth + 1);
         print_string_literal(w->out, bytes + start, end - start);
     }

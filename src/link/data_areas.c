@@ -16,7 +16,8 @@ static int compare_regions(const void *left, const void *right) {
     const Region *x = left, *y = right;
     if (x->place != y->place) return COMPARE(x->place, y->place);
     if (x->end != y->end) return COMPARE(y->end, x->end);
-    return x->kind != y->kind ? COMPARE(y->kind, x->kind) : COMPARE(x->symbol, y->symbol);
+    if (x->kind != y->kind) return COMPARE(y->kind, x->kind);
+    return x->symbol != y->symbol ? COMPARE(x->symbol, y->symbol) : COMPARE(x->function, y->function);
 }
 
 static int compare_pointers(const void *left, const void *right) {
@@ -164,10 +165,9 @@ static void add_pointers(Layout *l) {
     pointers->count = kept;
 }
 
-static void add_region(Layout *l, uint64_t place, uint64_t size, RegionKind kind, const Symbol *symbol) {
-    const Area *area = layout_area(l, place);
-    if (area && size && size <= area->end - place)
-        VEC_PUSH(l->arena, &l->regions, (Region){place, place + size, kind, symbol});
+static void add_region(Layout *l, Region region) {
+    const Area *area = layout_area(l, region.place);
+    if (area && region.end > region.place && region.end <= area->end) VEC_PUSH(l->arena, &l->regions, region);
 }
 
 /* The run-time tells modules apart by a word at the start of .data that points to itself. */
@@ -176,7 +176,7 @@ static void add_dso_handle(Layout *l) {
         const Area *area = layout_area(l, pointer->place);
         uint64_t expected = area->place + (l->image->kind == IMAGE_LIBRARY ? 0 : l->image->word);
         if (area->is_constant || pointer->place != expected || pointer->anchor != expected || pointer->offset) continue;
-        add_region(l, pointer->place, l->image->word, REGION_DSO_HANDLE, NULL);
+        add_region(l, (Region){expected, expected + l->image->word, REGION_DSO_HANDLE});
         return;
     }
 }
@@ -186,15 +186,19 @@ static void add_regions(Layout *l) {
     VEC_EACH (symbol, &l->image->symbols) {
         bool is_thread = symbol->kind == SYMBOL_THREAD_DATA, exported = names_is_export(symbol);
         if (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC) continue;
-        add_region(l, symbol->address + (is_thread ? THREAD_PLACES : 0), symbol->size,
-                   exported && l->image->kind == IMAGE_LIBRARY ? REGION_EXPORT : REGION_SYMBOL, symbol);
+        uint64_t place = symbol->address + (is_thread ? THREAD_PLACES : 0);
+        RegionKind kind = exported && l->image->kind == IMAGE_LIBRARY ? REGION_EXPORT : REGION_SYMBOL;
+        add_region(l, (Region){place, place + symbol->size, kind, symbol});
     }
-    VEC_EACH (import, &l->image->imports) add_region(l, import->address, import->size, REGION_COPY, NULL);
+    VEC_EACH (import, &l->image->imports)
+        add_region(l, (Region){import->address, import->address + import->size, REGION_COPY});
     VEC_EACH (function, &l->facts->functions)
         for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
             const CodeBlock *block = &function->shape->blocks.at[i];
-            if (block->end == END_SWITCH && block->table)
-                add_region(l, block->table, (uint64_t)block->edge_count * block->entry_size, REGION_JUMP_TABLE, NULL);
+            if (block->end != END_SWITCH || !block->table) continue;
+            uint64_t end = block->table + (uint64_t)block->edge_count * block->entry_size;
+            add_region(l, (Region){block->table, end, REGION_JUMP_TABLE,
+                                   .function = (uint32_t)(function - l->facts->functions.at)});
         }
     layout_sort_regions(l);
 }

@@ -69,6 +69,8 @@ static uint64_t forward_reach(const Layout *l, const Area *area, const Mark *mar
         uint64_t next = next_table_end(l, area, end);
         if (!next || !may_initialise(area, next)) break;
         end = next;
+        if (area->is_constant && !layout_region(l, end - 1))
+            break; /* a table without a symbol runs to the next string */
     }
     return end;
 }

@@ -71,6 +71,7 @@ typedef struct {
     uint64_t place, end;
     RegionKind kind;
     const Symbol *symbol;
+    uint32_t function; /* that jumps through it */
 } Region;
 
 typedef struct {

@@ -97,7 +97,10 @@ static bool stays_inside(const Layout *l, const Candidate *c) {
 static bool ends_previous(const Layout *l, const Mark *previous, const Mark *mark, bool previous_is_literal) {
     if (!previous || !(previous->flags & USE_OPEN) || !layout_share_user(l, previous, mark)) return false;
     if (previous_is_literal) return mark->flags & USE_COMPARED && previous->flags & (USE_ESCAPES | USE_INDEXED);
-    return mark->flags & (USE_COMPARED | USE_ESCAPES | USE_HELD);
+    uint64_t stored = 0;
+    const uint8_t *bytes = layout_bytes(l, layout_area(l, previous->place), previous->place, &stored);
+    bool previous_is_text = text_length(bytes, MIN(stored, SURE_LENGTH)) == SURE_LENGTH;
+    return mark->flags & (previous_is_text ? USE_COMPARED : USE_COMPARED | USE_ESCAPES | USE_HELD);
 }
 
 static void add_literals(Layout *l, const Candidate *c) {

@@ -55,6 +55,9 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
     const Area *area = layout_area(l, anchor);
     const Region *region = layout_region(l, anchor);
     bool is_handle = region && region->kind == REGION_DSO_HANDLE && l->image->kind == IMAGE_LIBRARY;
+    bool is_own_table =
+        region && region->kind == REGION_JUMP_TABLE && region->place == address && region->function == use.user;
+    if (is_own_table && !(use.flags & USE_COMPARED)) return;
     if (is_handle && !offset && !(use.flags & USE_INDEXED)) return;
     if (!is_data(l, anchor, use.flags) || (use.flags == USE_ACCESS && area != layout_area(l, address))) {
         if (offset && is_data(l, address, use.flags)) {
@@ -213,6 +216,7 @@ void layout_find_marks(Layout *l, const Summary *summaries) {
     }
     add_held_uses(l);
     VEC_EACH (region, &l->regions) {
+        if (region->kind == REGION_COPY) continue;
         add_edge(l, region->place);
         add_edge(l, region->end);
     }

@@ -2,8 +2,9 @@
 #include "link/data_layout.h"
 
 enum {
-    LONGEST_ROW = 32,  /* words in a row of a table */
-    NEARBY_FIELD = 32, /* a pointer this near the start of a constant table is to a field of its first row */
+    LONGEST_ROW = 32,    /* words in a row of a table */
+    SHORTEST_TABLE = 12, /* words: fewer regular ones may be chance */
+    NEARBY_FIELD = 32,   /* a pointer this near the start of a constant table is to a field of its first row */
 };
 
 typedef struct {
@@ -70,7 +71,8 @@ static const CType *element_type(const Cutter *c, uint64_t place, uint64_t size,
         return ctype_float(8 * element, c->word);
     if (fits && element > 1) return ctype_integer(8 * element, element > 2, c->word);
     if (looks_like_text(bytes, MIN(size, stored))) return bytes_type(c, true);
-    if (is_zero(bytes, stored, 0, size)) return bytes_type(c, true);
+    if (is_zero(bytes, stored, 0, size) || (!element && text_length(bytes, MIN(stored, 8)) == 8))
+        return bytes_type(c, true);
     if (!fits && place % 4 == 0 && size % 4 == 0) return ctype_integer(32, false, c->word);
     return bytes_type(c, false);
 }
@@ -98,18 +100,29 @@ static const CType *column_type(const Cutter *c, unsigned holds) {
     return ctype_integer(8 * c->word, true, c->word);
 }
 
-/* The shortest row in which no column mixes pointers and numbers, or 1. */
-static uint32_t find_row(const uint8_t *holds, uint32_t count, uint8_t *columns) {
-    for (uint32_t row = 1; row <= MIN(count, LONGEST_ROW); row++) {
-        bool is_mixed = false;
-        memset(columns, 0, row);
-        for (uint32_t i = 0; i < count && !is_mixed; i++) {
-            columns[i % row] |= holds[i];
-            is_mixed = columns[i % row] & HOLDS_NUMBER && columns[i % row] != HOLDS_NUMBER;
-        }
-        if (!is_mixed && (2 * row <= count || row == count)) return row;
+/* How many words from the start divide into rows of this length with no column that mixes pointers and numbers. */
+static uint32_t regular_words(const uint8_t *holds, uint32_t count, uint32_t row) {
+    uint8_t columns[LONGEST_ROW] = {0};
+    uint32_t i = 0;
+    for (; i < count; i++) {
+        columns[i % row] |= holds[i];
+        if (columns[i % row] & HOLDS_NUMBER && columns[i % row] != HOLDS_NUMBER) break;
     }
-    columns[0] = HOLDS_POINTER;
+    return i >= 2 * row || (row == count && count < SHORTEST_TABLE) ? i - i % row : 0;
+}
+
+/* The length of the rows that the words start with; *words is how many they take up. */
+static uint32_t find_row(const uint8_t *holds, uint32_t count, uint32_t *words) {
+    uint32_t best = 1;
+    *words = 0;
+    for (uint32_t row = 1; row <= MIN(count, LONGEST_ROW) && *words < count; row++) {
+        uint32_t regular = regular_words(holds, count, row);
+        if (regular <= *words) continue;
+        best = row;
+        *words = regular;
+    }
+    if (*words >= MIN(count, SHORTEST_TABLE)) return best;
+    *words = count;
     return 1;
 }
 
@@ -128,13 +141,15 @@ static const CType *row_type(const Cutter *c, uint64_t place, const uint8_t *col
 static void add_table(Cutter *c, uint64_t place, uint32_t count) {
     uint64_t stored = 0, end = place + (uint64_t)count * c->word;
     const uint8_t *bytes = layout_bytes(c->layout, c->area, place, &stored);
-    uint8_t *holds = NEW(c->layout->arena, uint8_t, count), columns[LONGEST_ROW];
+    uint8_t *holds = NEW(c->layout->arena, uint8_t, count);
     for (uint64_t i = 0; i < count && i * c->word < stored; i++)
         holds[i] = is_zero(bytes, stored, i * c->word, (i + 1) * c->word) ? 0 : HOLDS_NUMBER;
     for (const DataPointer *p = next_pointer(c, place, end); p; p = next_pointer(c, p->place + 1, end))
         holds[(p->place - place) / c->word] = leads_to_literal(c, p) ? HOLDS_STRING : HOLDS_POINTER;
     for (uint32_t done = 0; done < count;) {
-        uint32_t row = find_row(holds + done, count - done, columns), rows = (count - done) / row;
+        uint32_t words = 0, row = find_row(holds + done, count - done, &words), rows = words / row;
+        uint8_t columns[LONGEST_ROW] = {0};
+        for (uint32_t i = 0; i < words; i++) columns[i % row] |= holds[done + i];
         uint64_t start = place + (uint64_t)done * c->word;
         const CType *type = row_type(c, start, columns, row);
         const char *prefix = type->kind == CTYPE_INTEGER ? "bytes" : rows * row == 1 ? "pointer" : "table";
@@ -218,6 +233,8 @@ static const char *piece_name(Layout *l, const DataPiece *piece, const DataObjec
     const Region *region = layout_region(l, piece->place);
     if (region && region->symbol && region->place == piece->place && !object_is_named)
         return symbol_name(l, region, !object->is_struct);
+    if (region && region->kind == REGION_DSO_HANDLE && !object->is_struct)
+        return namer_claim(&l->namer, "dso_handle", NAME_LOCAL);
     if (object_is_named)
         return arena_format(l->arena, "field_%llx", (unsigned long long)(piece->place - object->place));
     const char *name = arena_format(l->arena, "%s%s_%llx", object->is_thread && !object->is_struct ? "tls_" : "",

@@ -47,9 +47,19 @@ static bool has_reserved_prefix(const char *name) {
     return false;
 }
 
+/* The file's helpers and vector types end in the name of a type, as do min_u32, f64_as_i64 and u8x16. */
+static bool is_helper_name(const char *name) {
+    const char *last = strrchr(name, '_') ? strrchr(name, '_') + 1 : name;
+    if (!last[0] || !strchr("iuf", last[0]) || !is_digit(last[1])) return strstr(name, "_as_ptr") != NULL;
+    size_t digits = strspn(last + 1, "0123456789");
+    return last[1 + digits] ? last[1 + digits] == 'x' && is_digit(last[2 + digits])
+                            : last != name && is_listed(" 8 16 32 64 80 128 ", last + 1);
+}
+
 static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
     if (is_listed(reserved_words, name) || ends_with(name, "_t") || (name[0] == '_' && ends_with(name, "__")))
         return true;
+    if (is_helper_name(name)) return true;
     if (kind == NAME_IMPORTED) return false;
     /* A compiler assumes what a function does from its name, and makes calls of its own to some. */
     return prototype_find(name, namer->image->word) || is_listed(builtin_words, name);
