@@ -156,9 +156,11 @@ typedef struct {
     bool is_whole; /* nothing that is reached from the place lies outside it */
 } Start;
 
-static Start global_start(Generator *g, Ref r, Sum *sum) {
+static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     Maker *m = &g->make;
-    const Datum *datum = memory_datum(g, r);
+    const Datum *datum = ir_op(g->f, r) == OP_ADDR && (is_pointer || sum->count)
+                             ? facts_pointee(g->facts, ir_anchor(g->f, r), ir_offset(g->f, r))
+                             : memory_datum(g, r);
     uint64_t address = ir_op(g->f, r) == OP_TLS ? (uint64_t)ir_offset(g->f, r) : ir_address(g->f, r);
     sum->offset = wrapped(g, (uint64_t)sum->offset + address - datum->address);
     if (datum->kind == DATUM_VARIABLE)
@@ -177,10 +179,10 @@ static Start global_start(Generator *g, Ref r, Sum *sum) {
     return (Start){.pointer = make_text(m, text_string(&text), text_type)};
 }
 
-static Start find_start(Generator *g, Sum *sum) {
+static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     const Func *f = g->f;
     Op op = ir_op(f, sum->base);
-    if (op == OP_ADDR || op == OP_TLS) return global_start(g, sum->base, sum);
+    if (op == OP_ADDR || op == OP_TLS) return global_start(g, sum->base, sum, is_pointer);
     if (op == OP_FRAME) {
         const FrameLocal *local = &g->locals[ir_frame_object(f, ir_offset(f, sum->base)) - f->frame.at];
         sum->offset += (int64_t)ir_offset(f, sum->base) - local->offset;
@@ -224,7 +226,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
     if (!split_address(g, address, false, &sum))
         return make_unary(m, C_DEREFERENCE, value_typed(g, address, type_pointer(m, type)));
     if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice) type = type_qualified(m, type, false, true);
-    Start start = find_start(g, &sum);
+    Start start = find_start(g, &sum, false);
     CExpr *pointer = start.pointer;
     if (start.place) {
         CExpr *place = start.place;
@@ -260,7 +262,7 @@ CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
     Sum sum = {r};
     if (!is_object_address(ir_op(g->f, r)) && !split_address(g, r, true, &sum)) return NULL;
     const CType *wanted = hint && type_is_pointer(hint) ? hint->target : ctype_void();
-    Start start = find_start(g, &sum);
+    Start start = find_start(g, &sum, true);
     for (CExpr *part = start.place; part;) {
         start.place = part;
         bool goes_on = sum.offset || (!type_same(part->type, wanted) && starts_with(part->type, wanted));

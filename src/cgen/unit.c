@@ -55,7 +55,7 @@ static void use_pointees(Unit *u, U32Vec *pending, uint32_t index) {
          !object->is_external && i < pointers->count && pointers->at[i].place < object->place + object->size; i++) {
         const DataPointer *pointer = &pointers->at[i];
         if (pointer->kind == POINTER_DECLINED || pointer->kind == POINTER_UNKNOWN) continue;
-        const DataPiece *piece = data_piece(u->data, pointer->anchor, pointer->offset);
+        const DataPiece *piece = data_pointee(u->data, pointer->anchor, pointer->offset);
         uint32_t function = map_get(&u->facts->function_index, pointer->anchor);
         if (!piece) use_function(u, pointer->anchor, 0, true);
         if (function && pointer->kind == POINTER_IFUNC) u->functions[function - 1].fills_data = true;

@@ -42,7 +42,7 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
     Unit *u = w->unit;
     Text *out = w->out;
     uint64_t address = pointer->anchor + (uint64_t)pointer->offset;
-    const DataPiece *piece = data_piece(u->data, pointer->anchor, pointer->offset);
+    const DataPiece *piece = data_pointee(u->data, pointer->anchor, pointer->offset);
     uint32_t function = map_get(&u->facts->function_index, pointer->anchor);
     if (pointer->kind == POINTER_IFUNC && function) {
         text_add(out, ifunc_name(u, pointer->anchor));

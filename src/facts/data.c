@@ -27,6 +27,10 @@ const DataPiece *data_piece(const DataFacts *data, uint64_t anchor, int64_t offs
     return member && member->object == piece->object ? member : piece;
 }
 
+const DataPiece *data_pointee(const DataFacts *data, uint64_t anchor, int64_t offset) {
+    return anchor == data->shared_end ? data_piece(data, anchor - 1, offset + 1) : data_piece(data, anchor, offset);
+}
+
 static const Datum *new_datum(FactReader *reader, Datum datum) { return COPY(reader->arena, &datum, 1); }
 
 const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
@@ -41,6 +45,12 @@ const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
         return new_datum(reader, (Datum){DATUM_FUNCTION, anchor, .name = facts_function(reader, anchor)->name});
     facts_record(reader, READ_DATUM, anchor);
     return piece ? &piece->datum : new_datum(reader, (Datum){DATUM_NUMBER, anchor});
+}
+
+const Datum *facts_pointee(FactReader *reader, uint64_t anchor, int64_t offset) {
+    const DataFacts *data = reader->facts->data;
+    bool is_end = data && anchor == data->shared_end;
+    return is_end ? facts_datum(reader, anchor - 1, offset + 1) : facts_datum(reader, anchor, offset);
 }
 
 const Datum *facts_thread_datum(FactReader *reader, int64_t offset) {

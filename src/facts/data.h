@@ -60,6 +60,7 @@ typedef struct {
 
 struct DataFacts {
     uint64_t got;
+    uint64_t shared_end; /* where .data ends and a copy starts, if pointers to there are for .data; or 0 */
     VEC(DataObject) objects;
     VEC(DataPiece) pieces; /* the first `tiled` are disjoint and sorted by place; literals and imports follow */
     uint32_t tiled;
@@ -72,7 +73,8 @@ static inline uint64_t pair_key(uint64_t first, uint64_t second) { return first 
 
 /* The piece that a place belongs to, or NULL if it is no data. */
 const DataPiece *data_piece(const DataFacts *data, uint64_t anchor, int64_t offset);
-const DataPiece *data_tile(const DataFacts *data, uint64_t place); /* that holds it, or NULL */
+const DataPiece *data_pointee(const DataFacts *data, uint64_t anchor, int64_t offset); /* see facts_pointee */
+const DataPiece *data_tile(const DataFacts *data, uint64_t place);                     /* that holds it, or NULL */
 
 /* The index of the first of `count` records of `size` bytes whose uint64_t at `key_offset` is at least `key`. */
 uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key);

@@ -76,6 +76,8 @@ const FunctionFacts *facts_function(FactReader *reader, uint64_t address); /* NU
 /* What ADDR(anchor, offset) refers to. Never NULL after the link. The address is anchor + offset - datum->address
  * bytes from the start of the datum, and may lie outside it. */
 const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset);
+/* The same where it is kept as a pointer or indexed: one past an array may be where a loaded variable starts. */
+const Datum *facts_pointee(FactReader *reader, uint64_t anchor, int64_t offset);
 /* The same for TLS(offset), where a datum's address is its offset in the thread-local block. */
 const Datum *facts_thread_datum(FactReader *reader, int64_t offset);
 

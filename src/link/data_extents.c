@@ -109,6 +109,21 @@ static uint64_t backward_reach(const Layout *l, const Area *area, uint32_t index
     return is_padding && area->is_constant ? reach : stretch.place;
 }
 
+/* clang counts an index up to zero from a base at the end of the array. In x86-64 PIC the base stays its start. */
+static bool may_index_previous(const Layout *l, const Area *area, uint32_t index, Extent stretch) {
+    const Mark *mark = &l->marks.at[index];
+    if (!(mark->flags & USE_INDEXED) || stretch.place == area->place || mark->place - stretch.place > SLACK)
+        return false;
+    if (l->image->word == 8 && !l->image->fixed_address) return false;
+    const Region *previous = layout_region(l, stretch.place - 1);
+    if (!previous) return stretch.place == area->zeroed;
+    if (previous->kind != REGION_SYMBOL || previous->end - previous->place <= l->image->word) return false;
+    bool is_reached = false;
+    for (; index && l->marks.at[index - 1].place >= previous->place; index--)
+        is_reached |= l->marks.at[index - 1].flags & USE_POINTER;
+    return !is_reached || !l->image->fixed_address || !layout_region(l, mark->place);
+}
+
 static void join_in_area(Layout *l, const Area *area) {
     const Mark *last_open = NULL;
     uint64_t open_end = 0;
@@ -126,9 +141,11 @@ static void join_in_area(Layout *l, const Area *area) {
                                mark->flags & (USE_ESCAPES | USE_HELD | USE_COMPARED);
         if (at_unnamed_edge || (open_end >= stretch.place && last_open && last_open->place < stretch.place &&
                                 may_end_previous(l, mark, stretch, last_open))) {
-            from = stretch.place - 1;
+            from = stretch_of(l, area, stretch.place - 1).place;
             if (!may_initialise(area, to) && from < area->zeroed) to = mark->place + 1;
         }
+        if (may_index_previous(l, area, i, stretch) && may_initialise(area, to))
+            from = stretch_of(l, area, stretch.place - 1).place;
         layout_join(l, from, to);
         last_open = mark;
         open_end = to;

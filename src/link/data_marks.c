@@ -40,10 +40,24 @@ static bool is_data(const Layout *l, uint64_t place, unsigned flags) {
     return area && (!area->is_got || flags == USE_ACCESS);
 }
 
+/* Copies come first in .bss, so a pointer to a scalar one may well be for the end of the last array in .data. */
+static bool ends_data(const Layout *l, const Import *import, uint64_t anchor, unsigned flags) {
+    const Area *area = layout_area(l, anchor);
+    if (!area || anchor != area->zeroed || anchor == area->place || import->size > l->image->word) return false;
+    return flags & (USE_INDEXED | USE_COMPARED) || (flags & USE_POINTER && strncmp(import->name, "std", 3) == 0);
+}
+
 static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t low) {
     uint64_t address = anchor + (uint64_t)offset;
     use.place = address;
     const Import *import = image_import(l->image, anchor);
+    if (import && ends_data(l, import, anchor, use.flags)) {
+        l->data->shared_end = anchor;
+        VEC_PUSH(l->arena, &l->uses, (Use){anchor - 1, use.user, .flags = USE_BACKWARD});
+        return;
+    }
+    /* i386 code that adds the GOT's address to an offset that did not fold: which object it is for is not known. */
+    if (anchor == l->image->got && !l->image->fixed_address && use.flags != USE_ACCESS) return;
     if (import) {
         if (address != import->address) use.flags |= USE_INDEXED;
         if (anchor != import->address) VEC_PUSH(l->arena, &l->import_anchors, (Extent){anchor, import->address});

@@ -191,6 +191,7 @@ static bool continues(const Cutter *c, const Mark *mark, const Mark *last, const
         (next->place - mark->place) % cell == 0 && next->is_float == last->is_float)
         return true;
     if (!is_array(mark)) return false;
+    if (region && region->symbol && next->flags & USE_INDEXED) return true;
     if (c->area->is_constant)
         return !(next->flags & USE_POINTER) || (next->place - mark->place < NEARBY_FIELD && next->place % 16);
     unsigned element = mark->element ? mark->element : mark->flags & USE_TEXT ? 1 : 0;

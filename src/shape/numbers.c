@@ -1,6 +1,7 @@
 /* The evidence is that of Ramblr (Wang et al., NDSS 2017) and Ddisasm (Flores-Montoya and Schulte, USENIX Security
  * 2020): how a number is used, what lies at the address that it would be, and how the word that holds it is read.
- * A biased base keeps its own value as its anchor: the data layout joins it to the object that it reaches. */
+ * A biased base keeps its own value as its anchor, and the data layout joins it to the object that it reaches; but
+ * where an index is seen to start below zero, the anchor is the first element. */
 #include "shape/numbers.h"
 
 #include "base/bits.h"
@@ -26,6 +27,7 @@ typedef struct {
     Map code_targets; /* functions, and the labels of computed gotos */
     Map used;         /* addresses that code refers to -> the size of a direct or indexed access there, or a word */
     VEC(Span) jump_tables;
+    int64_t starts[R_COUNT + 1]; /* the negative number that each register was last set to in this function, or 0 */
 } Classifier;
 
 static bool holds_data(const Section *section) {
@@ -151,6 +153,27 @@ static void decide(Classifier *c, const Shape *shape, uint64_t site, uint64_t nu
     if (!map_get(&c->used, number)) map_put(c->arena, &c->used, number, c->image->word);
 }
 
+static void note_start(Classifier *c, const Insn *insn) {
+    if (insn->operands[0].kind != OPERAND_REGISTER || !insn->operand_count) return;
+    Register reg = insn_register(insn->operands[0].reg);
+    ZydisMnemonic mnemonic = insn->mnemonic;
+    bool steps = mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_SUB;
+    if (reg == R_COUNT || !(insn->writes & bit_at(reg)) || steps) return;
+    bool is_set = mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[1].kind == OPERAND_IMMEDIATE &&
+                  insn->operands[0].bits == 8 * c->image->word;
+    c->starts[reg] = is_set ? MIN(sign_extend((uint64_t)insn->immediate, insn->operands[0].bits), 0) : 0;
+}
+
+/* Moves the anchor of the displacement just taken for an address to where the loop around it starts. */
+static void anchor_at_start(Classifier *c, const Insn *insn, uint64_t number) {
+    uint32_t index = map_get(&c->facts->sites, pair_key(insn->address, number));
+    uint64_t first = number + (uint64_t)c->starts[insn_register(insn->base)] +
+                     (uint64_t)c->starts[insn_register(insn->index)] * insn->scale;
+    const Section *section = index ? image_section(c->image, first) : NULL;
+    if (holds_data(section) && number - section->address <= section->size + SMALL_BIAS)
+        c->facts->anchors.at[index - 1] = first;
+}
+
 static void classify_instruction(Classifier *c, const Shape *shape, const Insn *insn, uint64_t block_end) {
     uint64_t mask = bits_mask(8 * c->image->word), reach = c->data_end + LARGEST_BIAS;
     for (unsigned k = 0; k < insn->operand_count; k++) {
@@ -169,17 +192,21 @@ static void classify_instruction(Classifier *c, const Shape *shape, const Insn *
         }
         if (insn->base != ZYDIS_REGISTER_RIP)
             decide(c, shape, insn->address, number, judge_displacement(c, insn, number));
+        anchor_at_start(c, insn, number);
         if (insn->mnemonic != ZYDIS_MNEMONIC_LEA && operand->bits >= 8)
             map_put(c->arena, &c->used, number, operand->bits / 8);
     }
 }
 
 static void classify_code(Classifier *c, const Shape *shape) {
+    memset(c->starts, 0, sizeof c->starts);
     VEC_EACH (block, &shape->blocks) {
         Insn insn;
         uint64_t end = block->address + block->size;
-        for (uint64_t at = block->address; at < end && decode_at(c->image, at, &insn); at += insn.length)
+        for (uint64_t at = block->address; at < end && decode_at(c->image, at, &insn); at += insn.length) {
             classify_instruction(c, shape, &insn, end);
+            note_start(c, &insn);
+        }
     }
 }
 

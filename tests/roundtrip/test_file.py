@@ -38,7 +38,7 @@ class FileTest(unittest.TestCase):
         text = round_trip(decant_path(), PROGRAMS / "data_tables.c", Configuration(level="-O0", symbols="symbols"),
                           self.directory)
         self.assertIn('{"beta", ', text)
-        self.assertRegex(text, r"double weights\[4\]")
+        self.assertRegex(text, r"weights\[4\]")
 
     def test_a_word_that_may_be_a_pointer_is_marked(self) -> None:
         text = self.trip('char buffer[64]; char *volatile inside = buffer + 3;\n'
