@@ -110,8 +110,7 @@ static U64Vec read_entries(Tracer *t, const IndirectJump *jump) {
         TargetKind kind = classify(t, jump, target);
         if (kind == TARGET_INVALID) break;
         if (!table->compared && starts_another_table(t, table, targets.count, target, highest)) break;
-        /* What seems a function is a cold part if the function's own cases go on after it. */
-        if (kind == TARGET_FUNCTION && !table->compared && !atlas_is_weak_start(t->atlas, target)) break;
+        /* What seems a function is a cold part, perhaps an empty one, if the function's own cases go on after it. */
         if (kind != TARGET_FUNCTION || table->compared) sure = targets.count + 1;
         has_own |= kind == TARGET_INSIDE || (kind == TARGET_OUTSIDE && table->bias);
         if (tracer_at_home(t, target)) highest = MAX(highest, target);
@@ -221,8 +220,12 @@ static bool may_use_other_table(Tracer *t, const TableJump *table, uint32_t coun
     if (!table->table_may_vary || table->bias) return false;
     find_labels(t);
     charge(t, t->labels.count);
-    VEC_EACH (label, &t->labels)
-        if (label->place && (label->place < table->table || label->place >= entry_place(table, count))) return true;
+    VEC_EACH (label, &t->labels) {
+        if (!label->place || label->place == table->table) continue;
+        if (label->place < table->table || label->place >= entry_place(table, count)) return true;
+        /* The other may follow directly, and have been read as more of this one. */
+        if (map_get(&t->atlas->mentioned, label->place)) return true;
+    }
     return false;
 }
 

@@ -1,5 +1,7 @@
 #include "shape/propagate.h"
 
+#include "x86/abi.h"
+
 /* A place that control is known to reach: a block of a function, before one of its calls or at its end. */
 typedef struct {
     uint32_t function, block, call;
@@ -102,7 +104,7 @@ static bool has_unresolved_jump(const Shape *shape) {
 }
 
 void propagate_clobbers(Atlas *atlas, Arena *scratch) {
-    RegSet all = idiom_caller_saved(atlas->image->word);
+    RegSet all = abi_of(atlas->image->word)->caller_saved;
     U32Vec *callers = NEW(scratch, U32Vec, atlas->functions.count), changed = {0};
     for (uint32_t i = 0; i < atlas->functions.count; i++) {
         const Function *function = &atlas->functions.at[i];

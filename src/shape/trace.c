@@ -139,6 +139,13 @@ static bool runs_off_the_end(Tracer *t, uint32_t from, const Frame *frame, uint6
            (idiom_skip_padding(code, t->atlas->image->word, true) > address && !frame_is_empty(frame));
 }
 
+/* gcc may give the cases that cannot happen an empty cold part, whose address is that of the next function. A true
+ * cold part that is entered in a frame says so in its unwind record, and is never taken for a start. */
+static bool is_empty_cold_part(const Tracer *t, const Frame *frame, uint64_t start) {
+    if (frame_is_empty(frame) || tracer_at_home(t, start)) return false;
+    return !atlas_is_weak_start(t->atlas, start) || image_unwind(t->atlas->image, start);
+}
+
 uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how) {
     Frame frame = frame_after(&t->trail, from, t->trail.steps.at[from].frame);
     uint32_t known = map_get(&t->step_at, address);
@@ -148,8 +155,12 @@ uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how) 
         return add_way_out(t, from, &frame, address, END_STOP);
     }
     if (is_marked(t, MARK_START, address)) {
+        if (how == BY_TABLE && is_empty_cold_part(t, &frame, address))
+            return add_way_out(t, from, &frame, address, END_STOP);
         if (absorbs(t, &frame, address, how)) {
-            VEC_PUSH(t->arena, &t->entered, address);
+            /* With no frame to tell an empty cold part by, a function that something may point to stays one. */
+            bool may_be_function = how == BY_TABLE && frame_is_empty(&frame) && is_marked(t, MARK_POINTED, address);
+            if (!may_be_function) VEC_PUSH(t->arena, &t->entered, address);
         } else if (how == BY_FALLING && !frame_is_empty(&frame) && !tracer_at_home(t, address)) {
             return add_way_out(t, from, &frame, address, END_STOP);
         } else if (frame_is_empty(&frame) || !tracer_at_home(t, address)) {

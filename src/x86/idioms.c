@@ -12,12 +12,6 @@ enum {
     LONGEST_PADDING = 256, /* inside a function */
 };
 
-RegSet idiom_caller_saved(unsigned word) {
-    RegSet common = bit_at(R_AX) | bit_at(R_CX) | bit_at(R_DX) | bits_mask(8) << R_ST0;
-    if (word == 4) return common | bits_mask(8) << R_XMM0;
-    return common | bit_at(R_SI) | bit_at(R_DI) | bits_mask(4) << R_8 | bits_mask(16) << R_XMM0;
-}
-
 bool insn_is_padding(const Insn *insn) {
     if (insn->mnemonic == ZYDIS_MNEMONIC_NOP) return true;
     /* In 64-bit code a 32-bit move clears the upper half, so only moves of whole registers do nothing. */

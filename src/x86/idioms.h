@@ -18,9 +18,6 @@ static inline bool code_decode(Code code, unsigned word, Insn *insn) {
     return insn_decode(word, code.bytes, code.size, code.address, insn);
 }
 
-/* What a call may change under the platform's convention. */
-RegSet idiom_caller_saved(unsigned word);
-
 bool insn_is_padding(const Insn *insn);
 
 /* The first address from the start of `code` on that holds no padding. Between functions, traps and zeros pad too. */

@@ -39,6 +39,9 @@ SEPARATE void switch_unbounded(int x, int y) {
     switch (y) { SEVEN_CASES CASE(9) default : __builtin_unreachable(); }
 }
 
+/* This lands where gcc puts the empty cold part of the function above. */
+__attribute__((cold)) SEPARATE void after_empty_cold_part(void) { sink = 3; }
+
 /* The table's address is hoisted out of the loop, and the index is a constant on the way in. */
 SEPARATE void switch_in_loop(const unsigned char *text) {
     for (unsigned state = sink; *text; state = *text++) {
@@ -191,5 +194,6 @@ SEPARATE static int nothing_refers_to_this(int x) { return printf("%d\n", x) + 1
 int main(int argc, char **argv) {
     (void)argv;
     switch_compared(argc);
+    after_empty_cold_part();
     return indirect_tail_caller(passed_as_pointer, tail_caller(argc)) + calls_leaf();
 }

@@ -4,7 +4,8 @@
 #include "shape/discover.h"
 #include "support/random.h"
 #include "support/scratch.h"
-#include "x86/idioms.h"
+#include "x86/abi.h"
+#include "x86/trail.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -18,6 +19,7 @@ static const char *const commands[] = {
     "gcc -O2 -fno-plt -fcf-protection",
     "gcc -O3 -fno-pie -no-pie -fcf-protection -Wl,-z,ibtplt",
     "gcc -Os",
+    "gcc -O2 -ffunction-sections -fno-toplevel-reorder",
     "gcc -m32 -O0",
     "gcc -m32 -O0 -fno-pie -no-pie",
     "gcc -m32 -O2 -fstack-protector-strong",
@@ -255,7 +257,7 @@ static void solves_what_calls_pop(void **state) {
 static void gathers_clobbers(void **state) {
     (void)state;
     EACH_SAMPLE(s) {
-        EXPECT(s, "calls_import", shape_of(s, "calls_import").clobbers == idiom_caller_saved(s->image.word));
+        EXPECT(s, "calls_import", shape_of(s, "calls_import").clobbers == abi_of(s->image.word)->caller_saved);
         EXPECT(s, "leaf", shape_of(s, "leaf").clobbers == bit_at(R_AX));
         RegSet caller = shape_of(s, "calls_leaf").clobbers;
         EXPECT(s, "calls_leaf", caller & bit_at(R_AX) && !(caller & bit_at(R_XMM0)));
