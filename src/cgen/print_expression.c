@@ -136,6 +136,28 @@ static void print_arguments(Printer *p, const CExprVec *arguments, const CType *
     }
 }
 
+/* Many of the compilers' intrinsics are macros, and braces do not hide commas from the preprocessor. */
+static bool is_intrinsic(const CExpr *callee) {
+    return callee->kind == EXPR_TEXT && strncmp(callee->text, "_mm", 3) == 0;
+}
+
+static bool shows_comma(const CExpr *e) {
+    if (!e || e->kind == EXPR_CALL) return false;
+    if (e->kind == EXPR_COMPOUND)
+        return e->arguments.count > 1 || (e->arguments.count && shows_comma(e->arguments.at[0]));
+    return shows_comma(e->a) || shows_comma(e->b) || shows_comma(e->c);
+}
+
+static void print_macro_arguments(Printer *p, const CExprVec *arguments) {
+    for (uint32_t i = 0; i < arguments->count; i++) {
+        bool enclose = shows_comma(arguments->at[i]);
+        if (i) text_add(p->out, ", ");
+        if (enclose) text_char(p->out, '(');
+        print_initializer(p, arguments->at[i], NULL);
+        if (enclose) text_char(p->out, ')');
+    }
+}
+
 static void print_enclosed_type(Printer *p, const CType *type) {
     text_char(p->out, '(');
     print_declaration(p->out, type, "");
@@ -171,7 +193,10 @@ static void print_bare(Printer *p, const CExpr *e, unsigned place) {
     case EXPR_CALL:
         print_operand(p, e->a, POSTFIX, 0);
         text_char(out, '(');
-        print_arguments(p, &e->arguments, e->a->type);
+        if (is_intrinsic(e->a))
+            print_macro_arguments(p, &e->arguments);
+        else
+            print_arguments(p, &e->arguments, e->a->type);
         text_char(out, ')');
         break;
     case EXPR_COMPOUND:

@@ -35,7 +35,7 @@ CStmt *copy_statement(Arena *a, const CStmt *s);
 CExpr *assigned_value(Arena *a, const CExpr *assignment); /* what `v = x` gives to v */
 
 /* Conditions: only their truth is kept. */
-CExpr *negated(Arena *a, CExpr *condition);
+CExpr *negated(Arena *a, CExpr *e);
 CExpr *joined(Arena *a, COperator op, CExpr *x, CExpr *y); /* by &&, || or a comma */
 CExpr *choice_of_conditions(Arena *a, CExpr *condition, CExpr *x, CExpr *y);
 
