@@ -10,10 +10,16 @@ void unit_need(Unit *u, NeedKind kind, const char *text) {
     VEC_PUSH(u->arena, &u->needs, (Need){kind, arena_string(u->arena, text, strlen(text))});
 }
 
-/* One word for a shell, inside a comment. Whatever either could take for more than text becomes an underscore. */
+/* One word for a shell, inside a comment. What those or the compiler could take for more than text becomes "_". */
 static void write_word(Text *out, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/";
-    for (const char *c = word; *c; c++) text_bytes(out, strchr(plain, *c) && (c > word || *c != '-') ? c : "_", 1);
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-";
+    const char *quote = word[0] && !word[strspn(word, plain)] ? "" : "'";
+    text_add(out, quote);
+    for (const char *c = word; *c; c++) {
+        bool is_safe = *c >= ' ' && *c < 0x7f && !strchr("'*\\,|", *c) && (c > word || !strchr("-@", *c));
+        text_bytes(out, is_safe ? c : "_", 1);
+    }
+    text_add(out, quote);
 }
 
 static const char *file_name(const char *path) { return strrchr(path, '/') ? strrchr(path, '/') + 1 : path; }
