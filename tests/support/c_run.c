@@ -118,7 +118,7 @@ static Outcome run_list(Machine *m, const CStmtVec *list);
 static Outcome run_loop(Machine *m, const CStmt *s) {
     if (s->init && !m->sought) value_of(m, s->init);
     for (bool tests = s->kind != STMT_DO && !m->sought;; tests = true) {
-        if (!m->steps || !--m->steps) return ENDED;
+        if (!m->sought && (!m->steps || !--m->steps)) return ENDED;
         if (tests && s->value && !value_of(m, s->value)) return COMPLETED;
         Outcome outcome = run_list(m, &s->body);
         if (outcome == JUMPED || outcome == ENDED) return outcome;

@@ -101,7 +101,8 @@ static void check_graph(Arena *a, const char *text, uint64_t seed) {
         if (agree(&expected, &actual)) continue;
         Text printed = {a};
         print_body(&printed, &after.body);
-        fail_msg("%s\nbecame\n%s", text, text_string(&printed));
+        fputs(text_string(&printed), stderr); /* too long for a cmocka message */
+        fail_msg("that came from\n%s", text);
     }
 }
 

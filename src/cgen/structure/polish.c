@@ -47,7 +47,7 @@ static void resolve_jumps(Polisher *p, CStmtVec *list, Surroundings around) {
         if (s->otherwise.count) resolve_jumps(p, &s->otherwise, inner);
         bool leads_to_label = s->kind >= STMT_BREAK || s->kind == STMT_WHILE;
         if (s->kind != STMT_COMMENT) around.next = leads_to_label ? s->label : NO_LABEL;
-        list->at[--kept] = s;
+        if (s->kind != STMT_LABEL || !s->text) list->at[--kept] = s;
     }
     if (kept) remove_front(list, kept);
 }

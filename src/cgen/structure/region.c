@@ -102,6 +102,7 @@ uint32_t copy_size(const Layout *l, uint32_t start, uint32_t goal) {
 bool region_copy_next(Layout *l, Region *r, uint32_t goal) {
     if (copy_size(l, r->out, goal) == UINT32_MAX) return false;
     const Region *original = &l->regions[r->out];
+    if (l->builds) region_add(l, r, (CStmt){STMT_LABEL, .label = r->out, .text = "copy"});
     for (const Link *link = original->first; link; link = link->next)
         if (link->statement->kind != STMT_LABEL) region_link(l, r, copy_statement(l->arena, link->statement));
     include(l, r, original, 0);
