@@ -85,7 +85,7 @@ typedef enum {
     X(PHI,      "phi",      0, POOLED) /* one operand for each predecessor, in order; in[2] is its block */            \
     X(LOAD,     "load",     1, 0)      /* address */                                                                   \
     X(STORE,    "store",    2, 0)      /* address, value; it has no width */                                           \
-    X(ALLOCA,   "alloca",   1, 0)      /* size; gives memory aligned to 16 that lasts until the function returns */    \
+    X(ALLOCA,   "alloca",   1, 0)      /* size; aligned to 16. If in[2] is 1, it is dead before it is made again */      \
     X(CALL,     "call",     0, POOLED) /* the target (0 for an intrinsic), then the arguments; in[2] indexes calls */
 /* clang-format on */
 

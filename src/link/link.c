@@ -13,7 +13,8 @@ static void find_visible(Linker *l, bool whole_program) {
             if (!callee) continue;
             callee->is_called |= callee != function;
             callee->supplied_words = MAX(callee->supplied_words, site->word_count);
-            callee->fewest_words = MIN(callee->fewest_words, site->is_tail ? 0 : site->word_count);
+            callee->is_tail_called |= site->is_tail;
+            if (!site->is_tail) callee->fewest_words = MIN(callee->fewest_words, site->word_count);
         }
     }
     VEC_EACH (function, &l->functions) {
@@ -22,13 +23,16 @@ static void find_visible(Linker *l, bool whole_program) {
                        shape->role == ROLE_MAIN;
         if (function->flow && function->flow->open_arguments >= 0) {
             /* Taking the address of an argument looks like va_start, unless every call passes the same number. */
-            bool same_count = !visible && function->fewest_words == function->supplied_words &&
+            bool same_count = !visible && !function->is_tail_called &&
+                              function->fewest_words == function->supplied_words &&
                               function->flow->named_integers == l->abi->integer_count &&
                               function->supplied_words * l->abi->word > (uint32_t)function->flow->open_arguments;
             function->is_variadic = !same_count;
             if (same_count) function->stack_words = function->supplied_words;
         }
         function->facts->visible = visible || function->is_variadic;
+        /* Every call passes all the fixed arguments, and some pass whatever else lay on the stack. */
+        if (!function->is_variadic) function->supplied_words = MIN(function->supplied_words, function->fewest_words);
     }
 }
 
@@ -52,9 +56,10 @@ static void count_stack_words(Linker *l) {
                 uint32_t supplied =
                     function->is_called ? function->supplied_words : MAX(most_indirect, l->abi->integer_count ? 0 : 8);
                 uint32_t words = link_is_closed(l, site) ? callee->stack_words : MAX(site->word_count, supplied);
-                changed |= words > function->stack_words || (callee && supplied > callee->supplied_words);
+                bool inherits = callee && callee->fewest_words == UINT32_MAX;
+                changed |= words > function->stack_words || (inherits && supplied > callee->supplied_words);
                 function->stack_words = MAX(function->stack_words, words);
-                if (callee) callee->supplied_words = MAX(callee->supplied_words, supplied);
+                if (inherits) callee->supplied_words = MAX(callee->supplied_words, supplied);
             }
         }
     }

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t stack_words;    /* with those that it hands on in tail calls */
     uint32_t supplied_words; /* the most that a caller gives it */
     uint32_t fewest_words;
-    bool is_called, is_variadic;
+    bool is_called, is_tail_called, is_variadic;
     Slot *params;           /* of its signature, while their reach is being found */
     OpenCall seen;          /* for an import with no prototype: all that its callers pass and use */
     uint32_t integer_limit; /* and the fewest integer registers that one of them could be passing */

@@ -69,7 +69,9 @@ static Ref emit(Ssa *s, Node n) {
     for (uint32_t i = s->earlier_used; !r && i < s->earlier.count && s->earlier.at[i].origin == s->origin; i++) {
         Ref old = s->earlier.at[i].node;
         if (ir_op(f, old) != n.op || ir_bits(f, old) != n.bits) continue;
-        if (op_info[n.op].traits & MAY_TRAP || (n.op == OP_CALL && lost_an_address(f, old, n))) break;
+        if (op_info[n.op].traits & MAY_TRAP || (n.op == OP_ALLOCA && n.in[2] != ir_input(f, old, 2)) ||
+            (n.op == OP_CALL && lost_an_address(f, old, n)))
+            break;
         f->nodes.at[r = old] = n;
         s->earlier_used = i + 1;
     }
@@ -191,7 +193,9 @@ Ref ssa_divide(Ssa *s, Op op, Ref dividend, Ref divisor) {
     return emit(s, (Node){op, 0, ir_bits(s->f, dividend), {dividend, divisor}});
 }
 
-Ref ssa_alloca(Ssa *s, Ref size) { return emit(s, (Node){OP_ALLOCA, 0, 8 * s->f->word, {size}}); }
+Ref ssa_alloca(Ssa *s, Ref size, bool released) {
+    return emit(s, (Node){OP_ALLOCA, 0, 8 * s->f->word, {size, 0, released}});
+}
 
 Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count) {
     Func *f = s->f;

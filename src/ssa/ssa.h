@@ -65,7 +65,7 @@ void ssa_set(Ssa *s, uint32_t reg, Ref value); /* as wide as the register, or 0 
 Ref ssa_load(Ssa *s, unsigned bits, Ref address);
 void ssa_store(Ssa *s, Ref address, Ref value);
 Ref ssa_divide(Ssa *s, Op op, Ref dividend, Ref divisor);
-Ref ssa_alloca(Ssa *s, Ref size);
+Ref ssa_alloca(Ssa *s, Ref size, bool released); /* see OP_ALLOCA */
 /* Both give the OP_CALL; ir_result gives its results. */
 Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count);
 Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments);

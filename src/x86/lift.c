@@ -113,7 +113,7 @@ static void lift_instruction(FunctionLifter *fl) {
         bool takes_pc = insn->operands[0].kind == OPERAND_IMMEDIATE && (uint64_t)insn->immediate == next &&
                         !facts_function(l->facts, next);
         if (takes_pc)
-            lift_push(l, ir_addr(l->f, next, 0));
+            lift_push(l, fl->pc = ir_addr(l->f, next, 0));
         else
             lift_call(fl, destination(fl), false);
     }

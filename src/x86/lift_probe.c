@@ -2,7 +2,7 @@
  * code around the call suggests, and the link keeps those that matter. */
 #include "x86/lift_function.h"
 
-enum { MOST_PEEKED_WORDS = 64, MOST_ARGUMENT_BYTES = 1 << 14, RESULT_LOOKAHEAD = 8 };
+enum { MOST_PEEKED_WORDS = 64, MOST_ARGUMENT_BYTES = 1 << 14, RESULT_LOOKAHEAD = 12 };
 
 typedef VEC(Slot) SlotVec;
 
@@ -12,7 +12,7 @@ static bool is_stack_pointer(const Operand *operand) {
 
 /* What the instructions since the previous call did to the top of the stack. */
 typedef struct {
-    bool pushed, stored, copied;
+    bool pushed, lowered, stored, stored_extended, copied;
 } Preparation;
 
 static Preparation preparation(const FunctionLifter *fl) {
@@ -20,9 +20,11 @@ static Preparation preparation(const FunctionLifter *fl) {
     for (uint32_t i = fl->at; i-- > fl->ranges[fl->block].first;) {
         const Insn *insn = &fl->insns.at[i];
         if (insn->flow == FLOW_CALL) break;
-        seen.pushed |= insn->mnemonic == ZYDIS_MNEMONIC_PUSH;
+        seen.pushed |= insn->mnemonic == ZYDIS_MNEMONIC_PUSH && i >= fl->prologue_end;
+        seen.lowered |= lift_bytes_raised(insn) < 0 && i >= fl->prologue_end;
         seen.stored |=
             insn->operands[0].kind == OPERAND_MEMORY && insn_register(insn->base) == R_SP && !insn->displacement;
+        seen.stored_extended |= seen.stored && insn->mnemonic == ZYDIS_MNEMONIC_FSTP;
         seen.copied |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_stack_pointer(&insn->operands[1]) &&
                        insn_register(insn->operands[0].reg) != R_BP;
     }
@@ -35,8 +37,7 @@ static uint32_t bytes_released(const FunctionLifter *fl) {
         const Insn *insn = &fl->insns.at[i];
         if (insn->flow != FLOW_NEXT) break;
         if (!(insn->writes >> R_SP & 1)) continue;
-        if (!is_stack_pointer(&insn->operands[0]) || insn->operands[1].kind != OPERAND_IMMEDIATE) break;
-        int64_t bytes = insn->mnemonic == ZYDIS_MNEMONIC_ADD ? insn->immediate : -insn->immediate;
+        int64_t bytes = lift_bytes_raised(insn);
         return bytes > 0 && bytes <= MOST_ARGUMENT_BYTES ? (uint32_t)bytes : 0;
     }
     return 0;
@@ -46,7 +47,8 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
     Func *f = fl->l.f;
     unsigned word = fl->l.word;
     Preparation seen = is_tail ? (Preparation){0} : preparation(fl);
-    bool likely = is_tail || registers_full || seen.pushed || seen.copied || (seen.stored && !fl->reads_stack_top);
+    bool likely = is_tail || registers_full || seen.pushed || seen.lowered || seen.copied || seen.stored_extended ||
+                  (seen.stored && !fl->reads_stack_top);
     if (!likely) return 0;
     /* A struct that is copied into place leaves no direct stores, and one with padding leaves gaps. */
     uint32_t released = is_tail ? 0 : bytes_released(fl) / word, words = 0;
@@ -92,6 +94,10 @@ static bool discards_x87_result(const FunctionLifter *fl) {
     return false;
 }
 
+static bool is_set_for_call(const FunctionLifter *fl, uint32_t place) {
+    return ssa_unread(fl->l.ssa).on_every_path >> fl->abi->params[place].reg & 1;
+}
+
 const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, bool is_tail) {
     const Abi *abi = fl->abi;
     Arena *a = fl->l.f->arena;
@@ -100,8 +106,8 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     SlotVec params = {0}, results = {0};
     VEC_RESERVE(a, &params, 8);
     VEC_RESERVE(a, &results, RESULT_PLACES);
-    bool registers_full =
-        !abi->integer_count || ssa_unread(fl->l.ssa).on_every_path >> abi->params[abi->integer_count - 1].reg & 1;
+    bool registers_full = !abi->integer_count || is_set_for_call(fl, abi->integer_count - 1) ||
+                          is_set_for_call(fl, abi->integer_count + abi->vector_count - 1);
     add_register_params(fl, &params, probe, shape && fl->probing);
     uint32_t words = stack_words(fl, arguments, is_tail, registers_full, shape);
     for (uint32_t i = 0; i < words; i++)

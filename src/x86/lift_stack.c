@@ -14,9 +14,35 @@ static bool copies_stack_pointer(const Insn *insn) {
                                                 : insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 1, R_SP);
 }
 
+int64_t lift_bytes_raised(const Insn *insn) {
+    if (!is_register(insn, 0, R_SP)) return 0;
+    if (insn->mnemonic == ZYDIS_MNEMONIC_LEA)
+        return insn_register(insn->base) == R_SP && !insn->index ? insn->displacement : 0;
+    if (insn->operands[1].kind != OPERAND_IMMEDIATE) return 0;
+    return insn->mnemonic == ZYDIS_MNEMONIC_ADD   ? insn->immediate
+           : insn->mnemonic == ZYDIS_MNEMONIC_SUB ? -insn->immediate
+                                                  : 0;
+}
+
+/* Saved registers, then one subtraction for the locals, or one scratch register pushed in its place. */
+static uint32_t prologue_end(const FunctionLifter *fl) {
+    uint32_t end = 0;
+    for (uint32_t i = 0; i < fl->ranges[0].end && fl->insns.at[i].flow == FLOW_NEXT; i++) {
+        const Insn *insn = &fl->insns.at[i];
+        if (lift_bytes_raised(insn) < 0) return i + 1;
+        if (insn->mnemonic != ZYDIS_MNEMONIC_PUSH) continue;
+        Register reg = insn->operands[0].kind == OPERAND_REGISTER ? insn_register(insn->operands[0].reg) : R_COUNT;
+        if (reg >= R_XMM0 || !(fl->abi->callee_saved >> reg & 1)) return reg == R_AX && i == end ? i + 1 : end;
+        end = i + 1;
+    }
+    return end;
+}
+
 void lift_survey_stack(FunctionLifter *fl) {
+    fl->prologue_end = prologue_end(fl);
     for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
+        fl->l.assigns_stack |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 0, R_SP);
         bool reads = insn->operands[1].kind == OPERAND_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_CMP;
         fl->reads_stack_top |= reads && insn_register(insn->base) == R_SP && !insn->displacement;
         if (i && i < PROLOGUE_LENGTH && insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP))
@@ -28,7 +54,8 @@ bool lift_is_bookkeeping(void *context, Ref value) {
     const FunctionLifter *fl = context;
     const Func *f = fl->l.f;
     if (ir_op(f, value) == OP_FRAME) return fl->keeps_argument_pointer && ir_offset(f, value) == 0;
-    return ir_op(f, value) == OP_ADDR && fl->l.word == 4 && ir_address(f, value) == fl->l.image->got;
+    return ir_op(f, value) == OP_ADDR && fl->l.word == 4 &&
+           (ir_address(f, value) == fl->l.image->got || value == fl->pc);
 }
 
 static bool mentions_stack(const Func *f, Ref r, Ref base, unsigned lookahead) {
@@ -39,15 +66,41 @@ static bool mentions_stack(const Func *f, Ref r, Ref base, unsigned lookahead) {
 }
 
 /* Clang computes the new block's address in another register first, so every copy of it must follow. */
-static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref unallocated) {
+static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref before, Ref unallocated) {
     Func *f = fl->l.f;
     Ssa *s = fl->l.ssa;
     uint64_t unread = ssa_unread(s).on_every_path, slack = alignment > STACK_ALIGNMENT ? alignment - 1 : 0;
-    Ref block = ssa_alloca(s, ir_with(f, OP_ADD, size, slack));
+    int64_t ignored;
+    Node under = ir_node(f, ir_base(f, before, &ignored));
+    bool released = under.op == OP_FRAME || (under.op == OP_ALLOCA && under.in[2]);
+    Ref block = ssa_alloca(s, ir_with(f, OP_ADD, size, slack), released);
     block = ir_with(f, OP_AND, ir_with(f, OP_ADD, block, slack), ~slack);
     for (Register reg = R_AX; reg < (fl->l.word == 8 ? R_XMM0 : R_8); reg++)
         if (ssa_get(s, reg) == unallocated) ssa_set(s, reg, block);
     ssa_mark_read(s, ~unread);
+    if (fl->l.insn->mnemonic != ZYDIS_MNEMONIC_MOV || ir_op(f, block) != OP_ALLOCA) return;
+    ssa_set(s, R_ALLOCATION, block);
+    ssa_set(s, R_UNALLOCATED, unallocated);
+}
+
+static bool subtracts(const Func *f, Ref r, Ref size, unsigned lookahead) {
+    Node n = ir_node(f, r);
+    if (n.op == OP_SUB && n.in[1] == size) return true;
+    return lookahead && n.op == OP_ADD &&
+           (subtracts(f, n.in[0], size, lookahead - 1) || subtracts(f, n.in[1], size, lookahead - 1));
+}
+
+Ref lift_into_allocation(Lifter *l, Ref address) {
+    Func *f = l->f;
+    Ref block = ssa_get(l->ssa, R_ALLOCATION), unallocated = ssa_get(l->ssa, R_UNALLOCATED);
+    if (ir_op(f, block) != OP_ALLOCA) return address;
+    int64_t ignored;
+    Ref size = ir_input(f, block, 0), distance = ir_binary(f, OP_SUB, address, unallocated);
+    bool inside = ir_is_const(f, size)
+                      ? ir_is_const(f, distance) && ir_value(f, distance) < ir_value(f, size)
+                      : subtracts(f, address, size, SIZE_LOOKAHEAD) &&
+                            !mentions_stack(f, distance, ir_base(f, unallocated, &ignored), SIZE_LOOKAHEAD);
+    return inside ? ir_binary(f, OP_ADD, block, distance) : address;
 }
 
 static void after_move(FunctionLifter *fl, Ref before, Ref after) {
@@ -63,11 +116,11 @@ static void after_move(FunctionLifter *fl, Ref before, Ref after) {
     Ref size = ir_binary(f, OP_SUB, before, unaligned);
     if (insn->mnemonic == ZYDIS_MNEMONIC_AND && ir_is(f, size, 0)) {
         /* Realigning what was just allocated: allocate it again, aligned. */
-        if (ir_op(f, before) == OP_ALLOCA) allocate(fl, ir_input(f, before, 0), alignment, after);
+        if (ir_op(f, before) == OP_ALLOCA) allocate(fl, ir_input(f, before, 0), alignment, before, after);
     } else if (!ir_is_const(f, size)) {
-        if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, after);
+        if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) > 0 && insn->mnemonic == ZYDIS_MNEMONIC_MOV) {
-        allocate(fl, size, alignment, after);
+        allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) < 0 && fl->l.word == 4) {
         /* With no red zone, what the stack pointer leaves behind is gone, and cannot pass for later arguments. */
         ssa_forget(fl->l.ssa, before, (uint32_t)-ir_signed(f, size));
@@ -82,10 +135,11 @@ void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l)) {
     ir_base(f, before, &lowered);
     /* Room under a moving stack pointer is for arguments, unless the code takes its address while it is empty. */
     if (lowered < 0 && copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
-        allocate(fl, ir_const(f, 8 * fl->l.word, (uint64_t)-lowered), 1, before);
+        allocate(fl, ir_const(f, 8 * fl->l.word, (uint64_t)-lowered), 1, before, before);
         before = ssa_get(s, R_SP);
     }
     lift(&fl->l);
+    if (fl->l.insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(fl->l.insn, 0, R_SP)) ssa_set(s, R_ALLOCATION, 0);
     if (is_register(fl->l.insn, 0, R_SP) && fl->l.insn->writes >> R_SP & 1) after_move(fl, before, ssa_get(s, R_SP));
 }
 

@@ -8,8 +8,9 @@ enum { CANARY_OFFSET_32 = 0x14, CANARY_OFFSET_64 = 0x28, NULL_PAGE_SIZE = 0x1000
 #define REGISTER_BITS(word)                                                                                            \
     {                                                                                                                  \
         [R_AX] = SIXTEEN(word), [R_XMM0] = SIXTEEN(128), [R_ST0] = EIGHT(80), [R_IF_OVERFLOW] = EIGHT(1),              \
-        [R_IF_ADJUST] = 1, [R_DIRECTION] = 1, [R_X87_CONTROL] = 16, [R_X87_STATUS] = 16, [R_TABLE_ENTRY] = (word),     \
-        [R_YMM_HIGH0] = SIXTEEN(128), [R_COUNT] = 1, [R_ZMM_HIGH0] = SIXTEEN(256),                                     \
+        [R_IF_ADJUST] = 1, [R_DIRECTION] = 1, [R_X87_CONTROL] = 16, [R_X87_STATUS] = 16,                               \
+        [R_TABLE_ENTRY... R_UNALLOCATED] = (word), [R_YMM_HIGH0] = SIXTEEN(128), [R_COUNT] = 1,                        \
+        [R_ZMM_HIGH0] = SIXTEEN(256),                                                                                  \
     }
 
 const uint16_t *lift_register_bits(unsigned word) {
@@ -242,6 +243,7 @@ static Ref thread_pointer(Lifter *l) { return ir_leaf(l->f, OP_TLS, 8 * l->word,
 
 Ref lift_address(Lifter *l) {
     Ref offset = lift_effective_address(l, 8 * l->word);
+    if (l->assigns_stack) offset = lift_into_allocation(l, offset);
     return l->insn->segment == thread_segment(l) ? ir_binary(l->f, OP_ADD, thread_pointer(l), offset) : offset;
 }
 

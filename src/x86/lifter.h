@@ -14,9 +14,10 @@ typedef struct {
     const Image *image;
     FactReader *facts;
     unsigned word;
-    const Insn *insn; /* the one being lifted */
-    Conditions live;  /* those that something may read after it */
-    bool has_zmm;     /* the function has the variables up to R_COUNT_WITH_ZMM */
+    const Insn *insn;   /* the one being lifted */
+    Conditions live;    /* those that something may read after it */
+    bool has_zmm;       /* the function has the variables up to R_COUNT_WITH_ZMM */
+    bool assigns_stack; /* the function moves another register into the stack pointer */
 } Lifter;
 
 /* lift_state.c: registers, memory and operands. */
@@ -34,6 +35,9 @@ Ref lift_read(Lifter *l, unsigned index);
 void lift_write(Lifter *l, unsigned index, Ref value);
 void lift_push(Lifter *l, Ref value);
 Ref lift_pop(Lifter *l, unsigned bits);
+
+/* lift_stack.c: the same address, but within the last allocation if the code reaches that from the stack above it. */
+Ref lift_into_allocation(Lifter *l, Ref address);
 
 /* lift_flags.c */
 /* Which conditions matter before an instruction, given those that matter after it. */

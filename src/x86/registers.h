@@ -36,6 +36,8 @@ typedef enum {
     R_X87_CONTROL, /* 16 bits */
     R_X87_STATUS,  /* 16 bits */
     R_TABLE_ENTRY, /* a word: the address of the jump table entry that was last read */
+    R_ALLOCATION,  /* a word: the stack block that was last allocated */
+    R_UNALLOCATED, /* a word: how the code computed its address from the older stack pointer */
     R_YMM_HIGH0,   /* 128 bits each: the upper halves */
     R_COUNT = R_YMM_HIGH0 + 16,
     R_ZMM_HIGH0, /* 256 bits each; they exist only in a function that names a ZMM register, to spare the others */

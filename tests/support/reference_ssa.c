@@ -241,8 +241,8 @@ STAND_IN(Ref, divide, (s, op, x, y), UNUSED Ssa *s, Op op, Ref x, Ref y) {
     return ir_safe_divisor(ref.f, y) ? ir_binary(ref.f, op, x, y) : statement((Node){op, 0, ir_bits(ref.f, x), {x, y}});
 }
 
-STAND_IN(Ref, alloca, (s, size), UNUSED Ssa *s, Ref size) {
-    return statement((Node){OP_ALLOCA, 0, 8 * ref.f->word, {size}});
+STAND_IN(Ref, alloca, (s, size, released), UNUSED Ssa *s, Ref size, bool released) {
+    return statement((Node){OP_ALLOCA, 0, 8 * ref.f->word, {size, 0, released}});
 }
 
 STAND_IN(Ref, call, (s, call, target, arguments, count), UNUSED Ssa *s, Call call, Ref target, const Ref *arguments,
