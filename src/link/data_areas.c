@@ -113,6 +113,7 @@ static void note_code_address(Layout *l, CodeSearch *search, uint64_t address) {
     if (!section || section->role != SECTION_CODE || map_get(&l->facts->function_index, address)) return;
     if (!search->blocks.count) search->blocks = code_extents(l);
     uint32_t next = FIRST_AT_LEAST(&search->blocks, place, address + 1);
+    if (!search->blocks.count) return;
     Extent before = next ? search->blocks.at[next - 1] : (Extent){0};
     if (address < before.end) {
         if (address == before.place) VEC_PUSH(l->arena, &l->labels, address);

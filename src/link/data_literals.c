@@ -56,6 +56,7 @@ static bool read_candidate(const Layout *l, const Area *area, uint32_t first, Ca
     const uint8_t *bytes = layout_bytes(l, area, mark->place, &stored);
     if (!stored) return false;
     uint64_t length = is_only_text(mark->flags) ? strnlen((const char *)bytes, stored) : text_length(bytes, stored);
+    c->length = length;
     if (length == stored || bytes[length]) return false;
     *c = (Candidate){mark->place, length, bytes, first, first};
     for (; next_place(l, area, c->past) <= c->place + length; c->past++) c->flags |= l->marks.at[c->past].flags;
@@ -154,10 +155,13 @@ static void find_in_area(Layout *l, const Area *area) {
     Chain chain = {0};
     const Mark *previous = NULL; /* the last pointer */
     bool follows_table = false;
+    uint64_t unterminated = 0; /* text before here is known to lack a terminator, and is not read again */
     for (uint32_t i = FIRST_AT_LEAST(&l->marks, place, area->place); next_place(l, area, i) < area->end;) {
         Mark *mark = &l->marks.at[i];
         Candidate c = {.past = i + 1};
-        bool is_string = read_candidate(l, area, i, &c) && stays_inside(l, &c);
+        bool may_be_string = mark->place >= unterminated || (is_only_text(mark->flags) && unterminated < area->end);
+        bool is_string = may_be_string && read_candidate(l, area, i, &c) && stays_inside(l, &c);
+        if (may_be_string && !c.bytes) unterminated = MAX(unterminated, mark->place + c.length);
         if (is_string && (ends_previous(l, previous, mark, chain.count) || counts_up_to(area, &c, mark, &chain))) {
             is_string = false;
             if (chain.count && VEC_LAST(&chain).is_covered) chain.count--;

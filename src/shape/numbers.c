@@ -223,7 +223,7 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
     }
     bool is_known = map_get(&c->code_targets, number) || map_get(&c->used, number) ||
                     (is_text(c, number) && !byte_at(c, number - 1));
-    if (place % word) return is_known ? LIKELY : NOT_ADDRESS;
+    if (place & (word - 1)) return is_known ? LIKELY : NOT_ADDRESS;
     if (is_known) return verdict;
     /* Narrow elements may also be the first field of a struct that holds pointers. */
     return element && element < word ? MIN(verdict, LIKELY) : verdict;
