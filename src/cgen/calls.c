@@ -153,6 +153,7 @@ bool call_is_declared_final(Generator *g, Ref call) {
 static void need_intrinsic(Maker *m, const Intrinsic *intrinsic) {
     if (intrinsic->feature) helper_need(m, NEED_FEATURE, intrinsic->feature);
     if (intrinsic->header) helper_need(m, NEED_HEADER, intrinsic->header);
+    if (intrinsic->definition) helper_need(m, NEED_HEADER, "stddef.h");
     if (intrinsic->definition) helper_need(m, NEED_DEFINITION, intrinsic->definition);
 }
 

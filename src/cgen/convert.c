@@ -81,6 +81,7 @@ void convert_balance(const Maker *m, CExpr **a, CExpr **b, unsigned bits) {
 
 CExpr *convert_arithmetic(const Maker *m, COperator op, CExpr *a, CExpr *b, unsigned bits) {
     const CType *common = type_common(m, a->type, b->type);
+    if (op == C_OR && b->kind == EXPR_INTEGER && !b->value) return a;
     if (common->size * 8 < bits && !is_within(result_magnitude(op, a, b), type_magnitude(common)))
         widen_one(m, &a, &b, bits);
     return make_binary(m, op, a, b);
@@ -106,7 +107,7 @@ CExpr *convert_to_integer(Maker *m, CExpr *e, unsigned bits) {
     if (e->kind == EXPR_INTEGER) return make_number(m, 0);
     if (bits == 80 || bits > 16 * m->word)
         err_raise(ERR_UNSUPPORTED, "arithmetic on an integer that C has no type for");
-    const CType *type = type_integer(m, bits, type_is_pointer(e->type));
+    const CType *type = type_integer(m, type_is_pointer(e->type) ? m->word * 8 : bits, type_is_pointer(e->type));
     return e->type->kind == CTYPE_FLOAT ? helper_bit_cast(m, e, type) : make_cast(m, type, e);
 }
 
@@ -152,8 +153,8 @@ CExpr *convert_to(Maker *m, CExpr *e, unsigned bits, const CType *type) {
     if (type_same(e->type, type)) return e;
     if (type_is_pointer(type)) return make_cast(m, type, for_pointer(m, e, bits, type));
     if (type_is_integer(type)) return make_cast(m, type, convert_to_integer(m, e, bits));
-    if (type_is_scalar(e->type) && e->type->size * 8 != bits) e = make_cast(m, type_integer(m, bits, false), e);
     if (type_is_pointer(e->type)) e = convert_to_integer(m, e, bits);
+    if (type_is_integer(e->type) && e->type->size * 8 != bits) e = make_cast(m, type_integer(m, bits, false), e);
     bool has_float = type->kind == CTYPE_FLOAT || e->type->kind == CTYPE_FLOAT;
     return has_float ? helper_bit_cast(m, e, type) : make_cast(m, type, e);
 }

@@ -13,14 +13,6 @@ static void initialise(Generator *g, CStmtVec *prologue, Ref r, CExpr *value) {
     add_statement(g, prologue, make_assignment(&g->make, make_variable(&g->make, web->variable), value));
 }
 
-static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
-    static const char *const of_main[] = {"argc", "argv", "envp"};
-    const Shape *shape = g->function->shape;
-    if (shape && shape->role == ROLE_MAIN && index < COUNT_OF(of_main)) return of_main[index];
-    const char *name = r ? web_of(g, r)->name : NULL;
-    return name && strcmp(name, "i") != 0 ? name : arena_format(g->arena, "arg%u", index + 1);
-}
-
 /* A parameter serves as its web's variable unless a copy of another type saves casts. */
 static bool serves_web(const Generator *g, const CType *declared, Ref r) {
     const CType *inferred = g->values[r].type;
@@ -29,6 +21,15 @@ static bool serves_web(const Generator *g, const CType *declared, Ref r) {
     if (type_is_integer(declared) && type_is_integer(inferred)) return true;
     if (type_is_pointer(inferred) && type_is_pointer(declared) && inferred->target->kind == CTYPE_VOID) return true;
     return !g->values[r].shares_variable && g->values[r].uses < 2;
+}
+
+static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
+    static const char *const of_main[] = {"argc", "argv", "envp"};
+    const Shape *shape = g->function->shape;
+    if (shape && shape->role == ROLE_MAIN && index < COUNT_OF(of_main)) return of_main[index];
+    const char *name = r ? web_of(g, r)->name : NULL;
+    bool keeps_name = name && strcmp(name, "i") != 0 && serves_web(g, g->body.type->members[index].type, r);
+    return keeps_name ? name : arena_format(g->arena, "arg%u", index + 1);
 }
 
 /* The unnamed arguments that came in registers are fetched in order; OP_REST points at the others. */
@@ -122,6 +123,7 @@ static void declare_webs(Generator *g, CStmtVec *prologue) {
 void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
     Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
     g.body = (CBody){function->name, call_function_type(&g, f->signature)};
+    helper_need_integers(&g.make);
     prepare_function(&g);
     schedule_function(&g);
     coalesce_values(&g);

@@ -96,6 +96,9 @@ void locals_name(Generator *g);
 /* statements.c: the blocks, numbered by their position in `loops`. Each web must have its variable. */
 CGraph statements_write(Generator *g, CStmtVec prologue);
 
+/* increments.c: writes `*p = x; p++;` as `*p++ = x;`, and `p++; if (p[-1])` as `if (*p++)`. */
+void increments_merge(const Maker *m, CBlock *block);
+
 /* values.c: a node as an expression, at the current place.
  * An expression of integer type may be wider or narrower than its node: its mathematical value is congruent to the
  * node's modulo 2 to the node's width. So truncations cost no text, and nor do extensions of a value of the right

@@ -23,6 +23,14 @@ void helper_need(Maker *m, NeedKind kind, const char *text) {
     if (is_new(m, text)) VEC_PUSH(m->arena, m->needs, (Need){kind, text});
 }
 
+void helper_need_integers(Maker *m) {
+    helper_need(m, NEED_TYPE, "typedef unsigned char uint8_t;");
+    helper_need(m, NEED_TYPE, "typedef unsigned short uint16_t;");
+    helper_need(m, NEED_TYPE, "typedef unsigned int uint32_t;");
+    helper_need(m, NEED_TYPE,
+                m->word == 8 ? "typedef unsigned long uint64_t;" : "typedef unsigned long long uint64_t;");
+}
+
 static const char *spelling(const Maker *m, const CType *type) {
     Text text = {.arena = m->arena};
     print_declaration(&text, type_plain(m, type), "");
@@ -77,6 +85,7 @@ static void define_struct(Maker *m, const CType *type) {
 }
 
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size) {
+    helper_need_integers(m);
     CMember *kept = (CMember *)COPY(m->arena, members, count);
     Text name = {.arena = m->arena};
     text_format(&name, "struct %s", tag ? tag : count == 2 ? "pair" : "results");

@@ -14,7 +14,8 @@ static void suggest(const Inference *in, Ref r, Role role) {
 }
 
 static void note_type(const Inference *in, Ref r, const CType *type, bool defines) {
-    if (!type || is_shared_literal(in->f, r)) return;
+    if (!type || is_shared_literal(in->f, r) || (type_is_pointer(type) && ir_bits(in->f, r) != in->g->word_bits))
+        return;
     Evidence *e = evidence_of(in, r);
     if (defines && !e->declared) e->declared = type;
     if (!defines && !e->wanted) e->wanted = type;

@@ -1,5 +1,15 @@
 #include "cgen/make.h"
 
+const CType *type_integer(const Maker *m, unsigned bits, bool is_signed) {
+    static const CType named[] = {{CTYPE_INTEGER, 1, "uint8_t"},
+                                  {CTYPE_INTEGER, 2, "uint16_t"},
+                                  {CTYPE_INTEGER, 4, "uint32_t"},
+                                  {CTYPE_INTEGER, 8, "uint64_t"}};
+    if (bits == 1) return ctype_bool();
+    const CType *type = ctype_integer(bits, is_signed, m->word);
+    return is_signed || bits > 64 ? type : &named[trailing_zeros(type->size)];
+}
+
 const CType *type_qualified(const Maker *m, const CType *t, bool is_const, bool is_volatile) {
     if (t->is_const == is_const && t->is_volatile == is_volatile) return t;
     CType *copy = (CType *)COPY(m->arena, t, 1);
@@ -72,7 +82,7 @@ CExpr *make_text(const Maker *m, const char *text, const CType *type) {
 }
 
 static CExpr *literal(const Maker *m, uint64_t value, unsigned bits, bool is_signed) {
-    return make_node(m, (CExpr){EXPR_INTEGER, .type = type_integer(m, bits, is_signed), .value = value});
+    return make_node(m, (CExpr){EXPR_INTEGER, .type = ctype_integer(bits, is_signed, m->word), .value = value});
 }
 
 CExpr *make_number(const Maker *m, int64_t value) {
@@ -170,7 +180,20 @@ static bool is_repeated(const CExpr *x, const CExpr *y) {
     return is_repeated(x->a, y->a) && is_repeated(x->b, y->b) && is_repeated(x->c, y->c);
 }
 
+static bool is_additive(const CExpr *e) { return e->kind == EXPR_BINARY && (e->op == C_ADD || e->op == C_SUB); }
+
+/* Turns x + a + b into x + (a + b), where that is no narrower. */
+static CExpr *regrouped(const Maker *m, const CExpr *place, CExpr *value) {
+    if (!is_additive(value) || !is_additive(value->a) || !type_is_scalar(value->type)) return value;
+    CExpr *inner = regrouped(m, place, value->a), *a = inner->b, *b = value->b;
+    if (!is_repeated(place, inner->a) || !type_is_integer(a->type) || !type_is_integer(b->type)) return value;
+    if (b->kind == EXPR_INTEGER && place->type->size == 8) b = convert_widened(m, b, 64);
+    if (type_common(m, a->type, b->type)->size < place->type->size) return value;
+    return make_binary(m, inner->op, inner->a, make_binary(m, inner->op == value->op ? C_ADD : C_SUB, a, b));
+}
+
 CExpr *make_assignment(const Maker *m, CExpr *place, CExpr *value) {
+    value = regrouped(m, place, value);
     COperator op = value->kind == EXPR_BINARY ? value->op : C_NO_OPERATOR;
     bool is_bitwise = op == C_AND || op == C_XOR || op == C_OR;
     bool commutes = (is_bitwise || op == C_ADD || op == C_MUL) && type_is_integer(value->type);

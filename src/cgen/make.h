@@ -19,12 +19,11 @@ static inline bool type_is_extended(const CType *t) {
     return t->kind == CTYPE_FLOAT && t->size > 8 && strcmp(t->name, "__float128") != 0;
 }
 static inline unsigned type_bits(const CType *t) { return type_is_extended(t) ? 80 : t->size * 8; }
-static inline const CType *type_integer(const Maker *m, unsigned bits, bool is_signed) {
-    return bits == 1 ? ctype_bool() : ctype_integer(bits, is_signed, m->word);
-}
+
 static inline const CType *type_pointer(const Maker *m, const CType *t) { return ctype_pointer(m->arena, t, m->word); }
 
 /* make.c: each of these writes just what it says. */
+const CType *type_integer(const Maker *m, unsigned bits, bool is_signed); /* unsigned ones as <stdint.h> names them */
 const CType *type_qualified(const Maker *m, const CType *t, bool is_const, bool is_volatile);
 const CType *type_plain(const Maker *m, const CType *t); /* without qualifiers */
 bool type_same(const CType *x, const CType *y);          /* to C, but for their own qualifiers */
@@ -60,6 +59,7 @@ CExpr *convert_to(Maker *m, CExpr *e, unsigned bits, const CType *type);  /* of 
 /* helpers.c: each records what the file needs. */
 uint64_t helper_hash(const char *text, size_t length);
 void helper_need(Maker *m, NeedKind kind, const char *text);
+void helper_need_integers(Maker *m);                                       /* the names that type_integer uses */
 const CType *helper_vector(Maker *m, unsigned bits, const CType *element); /* it may lie at any address */
 /* A struct of these members, which must be in order; a `tag` of NULL is made from their types. */
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size);

@@ -195,7 +195,9 @@ static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     if (target->kind != CTYPE_STRUCT || !target->count || !terms_divide(sum, target->size))
         return (Start){.pointer = pointer};
     int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
-    if (whole && !sum->count && sum->offset % size && (whole < -2 || whole > 2)) return (Start){.pointer = pointer};
+    const CMember *member = member_at(target, sum->offset - whole * size, 1);
+    bool is_neighbour = member && member->offset == sum->offset - whole * size && llabs(whole) <= 2;
+    if (whole && !sum->count && !is_neighbour) return (Start){.pointer = pointer};
     CExpr *place = sum->count || whole ? make_index(&g->make, pointer, index_of(g, sum, size, whole))
                                        : make_unary(&g->make, C_DEREFERENCE, pointer);
     *sum = (Sum){.offset = sum->offset - whole * size};
@@ -215,6 +217,11 @@ static CExpr *in_bytes(Generator *g, CExpr *pointer, const Sum *sum) {
 }
 
 static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
+    bool is_errno = pointer->kind == EXPR_CALL && pointer->a->text && strcmp(pointer->a->text, "__errno_location") == 0;
+    if (!sum->count && !sum->offset && is_errno && !pointer->arguments.count) {
+        helper_need(&g->make, NEED_DEFINITION, "#define errno (*__errno_location())");
+        return make_text(&g->make, "errno", pointer->type->target);
+    }
     if (!sum->count && !sum->offset) return make_unary(&g->make, C_DEREFERENCE, pointer);
     int64_t size = pointer->type->target->size;
     return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));

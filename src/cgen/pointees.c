@@ -21,7 +21,7 @@ typedef struct {
     Ref common;            /* a value of the kind that is accessed most, by Boyer and Moore's vote */
     int32_t votes;
     uint64_t step; /* what all of its own movement is a multiple of, or 0 */
-    bool is_written, is_mixed, has_mixed_pointees, is_visiting;
+    bool is_written, is_mixed, has_pointers, has_mixed_pointees, is_visiting;
     const CType *given, *expected; /* pointees: of what defines it, and of where it goes */
     CType *record;                 /* the struct that is made for it */
 } Family;
@@ -121,10 +121,11 @@ static unsigned kind_of(const Inference *in, Ref value) {
 static void vote(const Inference *in, Family *family, Ref value) {
     const Func *f = in->f;
     bool has_same_size = family->common && ir_bits(f, value) == ir_bits(f, family->common);
+    family->has_pointers |= is_pointer(in, value);
     if (has_same_size && is_shared_literal(f, value)) return;
     if (!family->common || (has_same_size && is_shared_literal(f, family->common))) family->common = value;
     bool agrees = kind_of(in, value) == kind_of(in, family->common);
-    family->is_mixed |= !agrees && ir_bits(f, value) <= 64;
+    family->is_mixed |= !agrees;
     if (!family->votes) family->common = value;
     family->votes += agrees || !family->votes ? 1 : -1;
     uint32_t x = evidence_of(in, value)->family, y = evidence_of(in, family->common)->family;
@@ -168,13 +169,15 @@ static bool suits(const Inference *in, const CType *pointee, const Family *famil
 static uint32_t field_size(const Inference *in, const Access *access) {
     uint32_t size = access->value ? ir_bits(in->f, access->value) / 8 : 1;
     bool is_in_range = access->offset >= 0 && access->offset < LARGEST_STRUCT;
-    return is_in_range && size <= 8 && access->offset % MIN(size, in->f->word) == 0 ? size : 0;
+    return is_in_range && (size <= 8 || size == 16) && access->offset % MIN(size, in->f->word) == 0 ? size : 0;
 }
 
 /* The size of the struct that suits a family, or 0 if a plain type does better. */
 static uint32_t record_size(const Inference *in, const Family *family) {
     const CType *known = suits(in, family->given, family) ? family->given : family->expected;
-    if (!family->common || (suits(in, known, family) && (known->kind == CTYPE_STRUCT || !family->is_mixed))) return 0;
+    if (!family->common || (suits(in, known, family) && (known->kind == CTYPE_STRUCT || !family->is_mixed)) ||
+        (known && known->size == 1 && !family->is_written && !family->has_pointers))
+        return 0;
     uint64_t stride = family->step, end = 0, alignment = 1;
     uint32_t fields = 0, indexed = 0;
     for (uint32_t i = 0; i < family->count; i++) {
@@ -263,8 +266,15 @@ const CType *pointees_choose(Inference *in, Ref r, unsigned depth) {
 
 /* Of the values that pass through one field, the one whose type says most. */
 static unsigned merit(const Inference *in, Ref value) {
-    if (!value || is_shared_literal(in->f, value)) return value != 0;
-    return 2 + (ir_op(in->f, value) == OP_LOAD) + 2 * (is_pointer(in, value) || evidence_of(in, value)->real > 0);
+    if (!value || ir_bits(in->f, value) > 64) return value != 0;
+    if (is_shared_literal(in->f, value)) return 2;
+    return 3 + (ir_op(in->f, value) == OP_LOAD) + 2 * (is_pointer(in, value) || evidence_of(in, value)->real > 0);
+}
+
+/* A vector is often only neighbouring fields that are moved together; they come first. */
+static bool is_free_vector(const Inference *in, const Access *access, const Access *later, uint32_t later_count) {
+    return in->g->values[access->value].type->kind == CTYPE_VECTOR &&
+           (!later_count || later->offset >= access->offset + 16);
 }
 
 static void define_struct(Inference *in, Family family) {
@@ -279,7 +289,9 @@ static void define_struct(Inference *in, Family family) {
             if (!field_size(in, access) || access->stride % family.record->size) continue;
             if (!best || merit(in, access->value) > merit(in, best->value)) best = access;
         }
-        if (!best || best->offset < end) continue;
+        if (!best || best->offset < end ||
+            (field_size(in, best) == 16 && !is_free_vector(in, best, accesses + i, family.count - i)))
+            continue;
         fields[count++] = (CMember){NULL, best->value ? in->g->values[best->value].type : NULL, (uint32_t)best->offset};
         end = best->offset + field_size(in, best);
     }

@@ -105,6 +105,50 @@ static void split_edges(Func *f, uint32_t b) {
     VEC_EACH (phi, &block.phis) f->nodes.at[*phi].in[1] = kept;
 }
 
+/* Compilers join neighbouring stores into one of a vector. Gives its words, or false if it is a true vector. */
+static bool find_words(Func *f, Ref value, Ref *words) {
+    unsigned bits = f->word * 8;
+    for (unsigned i = 0; i < 128 / bits; i++) {
+        words[i] = ir_extract(f, bits, value, i * bits);
+        Node n = ir_node(f, words[i]);
+        if ((n.op == OP_TRUNC || n.op == OP_EXTRACT) && ir_bits(f, n.in[0]) > 64) return false;
+    }
+    return true;
+}
+
+/* Nodes must come after their operands, which holds for the new stores since nothing uses them. */
+static void split_stores(Func *f, Block *block) {
+    StatementVec statements = {0};
+    for (uint32_t i = 0; i < block->statements.count; i++) {
+        Statement statement = block->statements.at[i];
+        Node n = ir_node(f, statement.node);
+        Ref words[4];
+        if (n.op != OP_STORE || ir_bits(f, n.in[1]) != 128 || !find_words(f, n.in[1], words)) {
+            if (statements.count) VEC_PUSH(f->arena, &statements, statement);
+            continue;
+        }
+        while (statements.count < i) VEC_PUSH(f->arena, &statements, block->statements.at[statements.count]);
+        for (unsigned k = 0; k < 16 / f->word; k++) {
+            Ref address = ir_with(f, OP_ADD, n.in[0], (uint64_t)k * f->word);
+            VEC_PUSH(f->arena, &statements,
+                     (Statement){ir_append(f, (Node){OP_STORE, 0, 0, {address, words[k]}}), statement.origin});
+        }
+    }
+    if (statements.count) block->statements = statements;
+}
+
+/* A call whose integer result is only truncated gives the narrow value itself. */
+static Ref through_truncation(Func *f, const uint32_t *uses, Ref r) {
+    Ref result = ir_input(f, r, 0);
+    if (ir_op(f, result) != OP_RESULT || uses[result] != 1 || ir_bits(f, r) == 1) return r;
+    Ref call = ir_input(f, result, 0);
+    const Signature *signature = ir_call_of(f, call)->signature;
+    if (!signature || signature->result_count != 1 || signature->results[0].kind != SLOT_INTEGER) return r;
+    f->nodes.at[call].bits = ir_node(f, r).bits;
+    f->known[call] = f->known[r];
+    return call;
+}
+
 static Ref through_result(Func *f, Ref r) {
     if (ir_op(f, r) != OP_RESULT) return r;
     Ref call = ir_input(f, r, 0);
@@ -115,19 +159,24 @@ static Ref through_result(Func *f, Ref r) {
     return call;
 }
 
-static void replace_operands(Func *f, Ref r) {
+static void replace_operands(Func *f, const Ref *replacements, Ref r) {
     uint32_t count;
     Ref *operands = (Ref *)ir_operands(f, r, &count);
-    for (uint32_t i = 0; i < count; i++) operands[i] = through_result(f, operands[i]);
+    for (uint32_t i = 0; i < count; i++) operands[i] = replacements[operands[i]];
 }
 
 static void drop_single_results(Func *f) {
+    if (!f->calls.count) return;
+    const uint32_t *uses = ir_count_uses(f, f->arena);
+    Ref *replacements = NEW(f->arena, Ref, f->nodes.count);
     for (Ref r = 1; r < f->nodes.count; r++)
-        if (ir_is_pure(f, r)) replace_operands(f, r);
+        if (uses[r]) replacements[r] = ir_op(f, r) == OP_TRUNC ? through_truncation(f, uses, r) : through_result(f, r);
+    for (Ref r = 1; r < f->nodes.count; r++)
+        if (uses[r] && ir_is_pure(f, r)) replace_operands(f, replacements, r);
     VEC_EACH (block, &f->blocks) {
-        VEC_EACH (phi, &block->phis) replace_operands(f, *phi);
-        VEC_EACH (statement, &block->statements) replace_operands(f, statement->node);
-        VEC_EACH (value, &block->values) *value = through_result(f, *value);
+        VEC_EACH (phi, &block->phis) replace_operands(f, replacements, *phi);
+        VEC_EACH (statement, &block->statements) replace_operands(f, replacements, statement->node);
+        VEC_EACH (value, &block->values) *value = replacements[*value];
     }
 }
 
@@ -137,6 +186,7 @@ void prepare_function(Generator *g) {
     for (uint32_t b = original; b-- > 1;) spread_return(f, b);
     for (uint32_t b = 0; b < original; b++)
         if (f->blocks.at[b].phis.count) split_edges(f, b);
+    VEC_EACH (block, &f->blocks) split_stores(f, block);
     drop_single_results(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);
     for (uint32_t b = 0; b < f->blocks.count; b++) successors[b] = f->blocks.at[b].succs;

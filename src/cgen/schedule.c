@@ -1,55 +1,10 @@
 /* schedule.c: decides which values get a name, and where each is computed.
  * A pure node goes as late as its uses allow (after Click, "Global code motion", PLDI 1995), and is repeated where
- * that is shorter than naming it. A load or call moves into its only user if it passes nothing that it conflicts with.
- * A slot is the place of one statement or exit; slots are numbered through the blocks in order. */
-#include "cgen/generator.h"
+ * that is shorter than naming it. */
+#include "cgen/schedule.h"
 
 /* Sizes are in tokens, roughly. */
-enum { NAMING_SIZE = 5, LARGEST_SIZE = 40, DEEPEST = 12, FARTHEST_MOVE = 48, RANKS = 3 };
-
-typedef struct {
-    uint32_t block, slot;
-} Place;
-
-/* How a node is used, summed over its uses. */
-typedef struct {
-    Place place; /* the latest that comes before all of them */
-    Ref owner;   /* of a single use: the nearest statement or named value around it, or 0 */
-    uint32_t count, as_address;
-    uint8_t depth;
-    bool is_conditional; /* C might skip it */
-    bool in_copy;        /* within an operand of a phi */
-    bool in_own_block;   /* one of them is in the block of `place` */
-} Use;
-
-typedef struct {
-    Use use;
-    Place ready;     /* the earliest that comes after all of its operands; for a statement, after itself */
-    uint32_t latest; /* the last slot that depends on it through pure nodes */
-    Ref next;        /* named in the same slot */
-    uint16_t size;
-    uint8_t rank;     /* among those named in one slot, higher ranks come later */
-    uint8_t absorbed; /* how many statements only it uses */
-    bool follows_absorbed, feeds_phi, must_name;
-} Plan;
-
-typedef struct {
-    Generator *g;
-    const Func *f;
-    const uint32_t *uses;
-    Plan *plans;
-    uint32_t *start; /* block -> its first slot */
-    Ref *statements; /* slot -> node, or 0 for an exit */
-    uint32_t slot_count;
-} Scheduler;
-
-static Place exit_of(const Scheduler *s, uint32_t b) {
-    return (Place){b, s->start[b] + s->f->blocks.at[b].statements.count};
-}
-
-static Place own_place(const Scheduler *s, Ref statement) {
-    return (Place){s->plans[statement].ready.block, s->plans[statement].ready.slot - 1};
-}
+enum { NAMING_SIZE = 5, LARGEST_SIZE = 40, RANKS = 3 };
 
 static bool is_statement(const Func *f, Ref r) { return !ir_is_pure(f, r) && ir_op(f, r) != OP_PHI; }
 
@@ -144,7 +99,9 @@ static void add_use(Scheduler *s, Ref r, Use use) {
         *all = use;
         return;
     }
+    for (uint32_t i = 0; i < use.count && all->count + i < MOST_SITES; i++) all->sites[all->count + i] = use.sites[i];
     all->count = MIN(all->count + use.count, UINT32_MAX / 2);
+    all->in_copy |= use.in_copy;
     all->as_address += use.as_address;
     all->depth = MAX(all->depth, use.depth);
     if (!ir_is_pure(s->f, r) || !op_info[ir_op(s->f, r)].inputs) return;
@@ -156,7 +113,7 @@ static void add_use(Scheduler *s, Ref r, Use use) {
     all->place = place;
 }
 
-static Use use_at(Place place, Ref owner) { return (Use){place, owner, 1, .in_own_block = true}; }
+static Use use_at(Place place, Ref owner) { return (Use){place, {{place, owner}}, 1, .in_own_block = true}; }
 
 /* Whether r reads `value` other than through `skipped`. It errs toward no, which only costs a temporary. */
 static bool reads(const Func *f, Ref r, Ref value, Ref skipped, unsigned depth) {
@@ -197,6 +154,7 @@ static void add_phi_uses(Scheduler *s, uint32_t b) {
                 use.place = exit_of(s, pred->preds.at[0]);
                 plan->must_name = true;
             }
+            if (is_back) s->plans[*phi].successor = operand;
             if (is_back) plan->rank = MAX(plan->rank, is_step_of(f, operand, *phi) ? 2 : 1);
             add_use(s, operand, use);
         }
@@ -213,6 +171,9 @@ static bool is_worth_naming(const Scheduler *s, Ref r) {
                !use->as_address;
     if (use->as_address == use->count && n.op == OP_ADD && (ir_is_const(s->f, n.in[1]) || use->count == 2))
         return plan->size > 12 && !ir_is_const(s->f, n.in[1]);
+    if (use->as_address && n.op == OP_ADD && ir_is_const(s->f, n.in[1]) && !plan->feeds_phi) return false;
+    bool is_conversion = (n.op == OP_ZEXT || n.op == OP_SEXT) && ir_op(s->f, n.in[0]) == OP_LOAD;
+    if (is_conversion && use->count <= MOST_SITES && !use->in_copy) return false;
     if (plan->absorbed || (plan->feeds_phi && use->in_own_block && plan->size > 1)) return true;
     if (n.op == OP_SELECT) return true;
     uint64_t allowance = use->in_own_block ? 0 : NAMING_SIZE; /* a name far from any use is harder to follow */
@@ -255,116 +216,6 @@ static void place_node(Scheduler *s, Ref r) {
         if (n.op != OP_LOAD && n.op != OP_STORE && n.op != OP_ADD) inner.as_address = 0;
         if (operands[i]) add_use(s, operands[i], inner);
     }
-}
-
-/* An address as a constant distance from something. Distinct kinds of object never overlap. */
-typedef struct {
-    Op kind; /* OP_NONE for a computed base */
-    Ref base;
-    int64_t offset;
-} Location;
-
-static Location locate(const Func *f, Ref address) {
-    Node n = ir_node(f, address);
-    if (n.op == OP_ADDR) return (Location){OP_ADDR, 0, (int64_t)n.in[0] + ir_offset(f, address)};
-    if (is_object_address(n.op)) return (Location){n.op, 0, ir_offset(f, address)};
-    if (n.op == OP_ADD && ir_is_const(f, n.in[1])) return (Location){OP_NONE, n.in[0], (int32_t)ir_value(f, n.in[1])};
-    return (Location){OP_NONE, address, 0};
-}
-
-static bool may_overlap(const Func *f, Ref load, Ref store) {
-    Location x = locate(f, ir_input(f, load, 0)), y = locate(f, ir_input(f, store, 0));
-    if (x.kind != y.kind) return !x.kind || !y.kind;
-    return x.base != y.base ||
-           (x.offset < y.offset + ir_bits(f, ir_input(f, store, 1)) / 8 && y.offset < x.offset + ir_bits(f, load) / 8);
-}
-
-static bool has_effect(const Func *f, Ref r) {
-    if (ir_op(f, r) != OP_CALL) return ir_op(f, r) == OP_STORE;
-    const Intrinsic *intrinsic = ir_call_of(f, r)->intrinsic;
-    return !intrinsic || intrinsic->has_effects;
-}
-
-static bool is_function_of_operands(const Func *f, Ref r) {
-    return ir_op(f, r) == OP_CALL && !has_effect(f, r) && !ir_call_of(f, r)->intrinsic->reads_memory &&
-           ir_call_of(f, r)->intrinsic->evaluate;
-}
-
-static bool conflict(const Func *f, Ref earlier, Ref later) {
-    if (is_function_of_operands(f, earlier) || is_function_of_operands(f, later)) return false;
-    if (ir_op(f, earlier) == OP_LOAD && ir_op(f, later) == OP_STORE) return may_overlap(f, earlier, later);
-    return has_effect(f, earlier) || has_effect(f, later);
-}
-
-static bool is_inlined(const Scheduler *s, Ref r) { return r && s->g->values[r].form == FORM_INLINE; }
-
-static bool encloses(const Scheduler *s, Ref outer, Ref r) {
-    do r = s->plans[r].use.owner;
-    while (r != outer && is_inlined(s, r));
-    return r == outer;
-}
-
-static bool loop_holds(const Generator *g, uint32_t inner, uint32_t b) {
-    uint32_t header = g->loops.end[inner] ? inner : g->loops.parent[inner];
-    return header == NO_VERTEX || g->loops.position[header] <= g->loops.position[b];
-}
-
-/* Looks at every statement that may run between r and `to`. Those that have moved beyond `to` still come after. */
-static bool is_way_clear(const Scheduler *s, Ref r, Place to) {
-    Place from = own_place(s, r), at = to;
-    if (!loop_holds(s->g, to.block, from.block)) return false;
-    uint32_t floor = s->start[at.block];
-    for (unsigned distance = 0; distance < FARTHEST_MOVE; distance++) {
-        if (at.slot == floor) {
-            const U32Vec *preds = &s->f->blocks.at[at.block].preds;
-            at.block = s->g->dominators.parent[at.block];
-            if (!loop_holds(s->g, at.block, from.block)) return false;
-            if (preds->count == 1) at = exit_of(s, at.block);
-            floor = s->start[at.block];
-            if (at.slot == floor) continue;
-        }
-        Ref other = s->statements[--at.slot];
-        if (other == r) return true;
-        if (!other || !conflict(s->f, r, other) || encloses(s, other, r)) continue;
-        if (!is_inlined(s, other) || s->plans[other].use.place.slot <= to.slot) return false;
-    }
-    return false;
-}
-
-static void inline_statement(Scheduler *s, Ref r) {
-    const Func *f = s->f;
-    Use *use = &s->plans[r].use;
-    Op op = ir_op(f, r);
-    if (use->count != 1 || op == OP_ALLOCA) return;
-    if (op == OP_CALL) {
-        const Call *call = ir_call_of(f, r);
-        if (call->intrinsic ? call->intrinsic->assembly != NULL : call->signature->returns_twice) return;
-    }
-    if (is_inlined(s, use->owner)) {
-        const Use *outer = &s->plans[use->owner].use;
-        use->place = outer->place;
-        use->depth += outer->depth + (op == OP_CALL ? 3 : 1);
-        use->is_conditional |= outer->is_conditional;
-        use->in_copy |= outer->in_copy;
-    }
-    bool stays_in_block = use->place.block == own_place(s, r).block;
-    bool may_be_skipped = op == OP_LOAD || is_function_of_operands(f, r);
-    if (!may_be_skipped && (use->is_conditional || use->in_copy || !stays_in_block)) return;
-    if (use->depth > DEEPEST || (use->in_copy && !stays_in_block) || !is_way_clear(s, r, use->place)) return;
-    s->g->values[r].form = FORM_INLINE;
-}
-
-/* A loop that changes nothing can only be waiting for another thread or a signal handler. */
-static void find_polling(Scheduler *s, uint32_t header) {
-    const Generator *g = s->g;
-    if (!g->loops.end[header] || s->f->blocks.at[header].phis.count) return;
-    uint32_t first = s->start[header], last = exit_of(s, g->loops.order[g->loops.end[header] - 1]).slot;
-    if (last - first > FARTHEST_MOVE) return;
-    for (uint32_t slot = first; slot < last; slot++) {
-        Ref r = s->statements[slot];
-        if (ir_op(s->f, r) == OP_STORE || (ir_op(s->f, r) == OP_CALL && !ir_call_of(s->f, r)->intrinsic)) return;
-    }
-    for (uint32_t slot = first; slot < last; slot++) g->values[s->statements[slot]].polls = true;
 }
 
 static void add_step(Generator *g, uint32_t b, Statement statement) {
@@ -448,11 +299,9 @@ void schedule_function(Generator *g) {
         uint32_t b = g->loops.order[i];
         add_phi_uses(&s, b);
         VEC_EACH (value, &f->blocks.at[b].values) add_use(&s, *value, use_at(exit_of(&s, b), 0));
-        find_polling(&s, b);
     }
     for (Ref r = f->nodes.count; r-- > 1;) place_node(&s, r);
-    for (uint32_t slot = s.slot_count; slot-- > 0;)
-        if (s.statements[slot]) inline_statement(&s, s.statements[slot]);
+    move_statements(&s);
     list_steps(&s);
     find_steps_of_counters(g);
 }

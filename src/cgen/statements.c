@@ -228,6 +228,7 @@ CGraph statements_write(Generator *g, CStmtVec prologue) {
             if (g->steps.at[step].node) write_step(&w, g->steps.at[step].node);
         }
         write_exit(&w, block, edge_of[b]);
+        increments_merge(&g->make, w.out);
     }
     return graph;
 }

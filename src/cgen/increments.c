@@ -1,0 +1,63 @@
+/* increments.c: moves a pointer's increment into the one access that goes with it. */
+#include "cgen/generator.h"
+
+enum { FARTHEST_STATEMENT = 4 };
+
+typedef struct {
+    const CVariable *variable;
+    int64_t index;  /* of the element that is looked for */
+    unsigned count; /* mentions of the variable */
+    CExpr *access;  /* that is evaluated whenever the expression is */
+} Search;
+
+static bool is_wanted_access(const Search *search, const CExpr *e) {
+    if (!e->a || e->a->kind != EXPR_VARIABLE || e->a->variable != search->variable) return false;
+    if (e->kind == EXPR_UNARY) return e->op == C_DEREFERENCE && !search->index;
+    return e->kind == EXPR_INDEX && e->b->kind == EXPR_INTEGER && (int64_t)e->b->value == search->index;
+}
+
+static void look_in(Search *search, CExpr *e, bool is_certain) {
+    if (!e) return;
+    search->count += e->kind == EXPR_VARIABLE && e->variable == search->variable;
+    if (is_certain && is_wanted_access(search, e)) search->access = e;
+    bool may_skip =
+        e->kind == EXPR_CHOICE || (e->kind == EXPR_BINARY && (e->op == C_LOGICAL_AND || e->op == C_LOGICAL_OR));
+    look_in(search, e->a, is_certain);
+    look_in(search, e->b, is_certain && !may_skip);
+    look_in(search, e->c, false);
+    VEC_EACH (argument, &e->arguments) look_in(search, *argument, is_certain);
+}
+
+static bool is_pointer_step(const CStmt *statement) {
+    const CExpr *e = statement->value;
+    return statement->kind == STMT_EXPRESSION && e->kind == EXPR_UNARY &&
+           (e->op == C_POST_INCREMENT || e->op == C_POST_DECREMENT) && e->a->kind == EXPR_VARIABLE &&
+           type_is_pointer(e->a->type);
+}
+
+/* Looks through the statements after (direction 1) or before (-1) the step for the first that mentions the pointer.
+ * What the old value points to is element 0 before the step, and the element behind after it. */
+static bool merge_step(const Maker *m, CBlock *block, uint32_t at, int direction) {
+    CExpr *step = block->statements.at[at]->value;
+    Search search = {step->a->variable, direction < 0 ? 0 : step->op == C_POST_INCREMENT ? -1 : 1};
+    for (unsigned distance = 0; distance < FARTHEST_STATEMENT && !search.count; distance++) {
+        at += (uint32_t)direction;
+        if (at > block->statements.count) return false;
+        const CStmt *statement = at < block->statements.count ? block->statements.at[at] : NULL;
+        if (statement && statement->kind != STMT_EXPRESSION) return false;
+        look_in(&search, statement ? statement->value : at == block->statements.count ? block->value : NULL, true);
+    }
+    if (search.count != 1 || !search.access) return false;
+    *search.access = *make_unary(m, C_DEREFERENCE, step);
+    return true;
+}
+
+void increments_merge(const Maker *m, CBlock *block) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < block->statements.count; i++)
+        if (is_pointer_step(block->statements.at[i]) && (merge_step(m, block, i, 1) || merge_step(m, block, i, -1)))
+            block->statements.at[i] = NULL;
+    VEC_EACH (statement, &block->statements)
+        if (*statement) block->statements.at[kept++] = *statement;
+    block->statements.count = kept;
+}

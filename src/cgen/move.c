@@ -1,0 +1,192 @@
+/* move.c: moves a load or call into its user where it passes nothing that it conflicts with. A short load may go to a
+ * few users: like a C compiler, we take plain memory not to change between two reads with no store or call between. */
+#include "cgen/schedule.h"
+
+enum { FARTHEST_MOVE = 48 };
+
+typedef enum {
+    EFFECT_CONSTANT, /* a call that gives the same address every time */
+    EFFECT_NONE,     /* a function of its operands, which cannot trap */
+    EFFECT_READS,
+    EFFECT_MAY_TRAP,
+    EFFECT_WRITES,
+} Effect;
+
+static Effect library_effect(const char *name) {
+    static const char *const constant[] = {"__errno_location", "__ctype_b_loc", "__ctype_tolower_loc",
+                                           "__ctype_toupper_loc"};
+    static const char *const reading[] = {"strlen", "strnlen", "strcmp",  "strncmp", "strcasecmp", "strncasecmp",
+                                          "memcmp", "bcmp",    "strchr",  "strrchr", "memchr",     "strstr",
+                                          "strspn", "strcspn", "strpbrk", "wcslen"};
+    for (size_t i = 0; name[0] == '_' && i < COUNT_OF(constant); i++)
+        if (strcmp(name, constant[i]) == 0) return EFFECT_CONSTANT;
+    for (size_t i = 0; i < COUNT_OF(reading); i++)
+        if (name[0] == reading[i][0] && strcmp(name, reading[i]) == 0) return EFFECT_READS;
+    return EFFECT_WRITES;
+}
+
+static Effect effect_of(const Func *f, Ref r) {
+    Op op = ir_op(f, r);
+    if (op != OP_CALL) return op == OP_STORE ? EFFECT_WRITES : op == OP_LOAD ? EFFECT_READS : EFFECT_MAY_TRAP;
+    const Call *call = ir_call_of(f, r);
+    if (!call->intrinsic)
+        return call->signature->prototype ? library_effect(call->signature->prototype->name) : EFFECT_WRITES;
+    if (call->intrinsic->has_effects) return EFFECT_WRITES;
+    return call->intrinsic->evaluate && !call->intrinsic->reads_memory ? EFFECT_NONE : EFFECT_MAY_TRAP;
+}
+
+/* An address as a constant distance from something. Distinct kinds of object never overlap. */
+typedef struct {
+    Op kind; /* OP_NONE for a computed base */
+    Ref base;
+    int64_t offset;
+} Location;
+
+static Location locate(const Scheduler *s, Ref address) {
+    const Func *f = s->f;
+    Node n = ir_node(f, address);
+    if (n.op == OP_ADDR) return (Location){OP_ADDR, 0, (int64_t)n.in[0] + ir_offset(f, address)};
+    if (is_object_address(n.op)) return (Location){n.op, 0, ir_offset(f, address)};
+    int64_t offset;
+    Ref base = ir_base(f, address, &offset);
+    return (Location){OP_NONE, base, (int32_t)offset};
+}
+
+static bool may_overlap(const Scheduler *s, Ref load, Ref store) {
+    const Func *f = s->f;
+    Location x = locate(s, ir_input(f, load, 0)), y = locate(s, ir_input(f, store, 0));
+    if (x.kind != y.kind) return !x.kind || !y.kind;
+    return x.base != y.base ||
+           (x.offset < y.offset + ir_bits(f, ir_input(f, store, 1)) / 8 && y.offset < x.offset + ir_bits(f, load) / 8);
+}
+
+static bool conflict(const Scheduler *s, Ref earlier, Ref later) {
+    Effect x = s->plans[earlier].effect, y = s->plans[later].effect;
+    if (x <= EFFECT_NONE || y <= EFFECT_NONE) return false;
+    if (ir_op(s->f, earlier) == OP_LOAD && ir_op(s->f, later) == OP_STORE) return may_overlap(s, earlier, later);
+    return x == EFFECT_WRITES || y == EFFECT_WRITES || s->is_concurrent;
+}
+
+static bool encloses(const Scheduler *s, Ref outer, Ref owner) {
+    while (owner != outer && is_inlined(s, owner)) owner = s->plans[owner].use.sites[0].owner;
+    return owner == outer;
+}
+
+/* Whether the innermost loop around `inner` also holds b, which dominates it. */
+static bool loop_holds(const Generator *g, uint32_t inner, uint32_t b) {
+    uint32_t header = g->loops.end[inner] ? inner : g->loops.parent[inner];
+    return header == NO_VERTEX || g->loops.position[header] <= g->loops.position[b];
+}
+
+static bool has_moved_beyond(const Scheduler *s, Ref r, Place place) {
+    const Use *use = &s->plans[r].use;
+    for (uint32_t i = 0; is_inlined(s, r) && i < MIN(use->count, MOST_SITES); i++)
+        if (use->sites[i].place.slot <= place.slot) return false;
+    return is_inlined(s, r);
+}
+
+/* Looks at every statement that may run between r and the site. */
+static bool is_way_clear(const Scheduler *s, Ref r, Site site) {
+    Place from = own_place(s, r), at = site.place;
+    if (!loop_holds(s->g, at.block, from.block)) return false;
+    uint32_t floor = s->start[at.block];
+    for (unsigned distance = 0; distance < FARTHEST_MOVE; distance++) {
+        if (at.slot == floor) {
+            const U32Vec *preds = &s->f->blocks.at[at.block].preds;
+            at.block = s->g->dominators.parent[at.block];
+            if (!loop_holds(s->g, at.block, from.block)) return false;
+            if (preds->count == 1) at = exit_of(s, at.block);
+            floor = s->start[at.block];
+            if (at.slot == floor) continue;
+        }
+        Ref other = s->statements[--at.slot];
+        if (other == r) return true;
+        if (other && conflict(s, r, other) && !encloses(s, other, site.owner) &&
+            !has_moved_beyond(s, other, site.place))
+            return false;
+    }
+    return false;
+}
+
+/* Follows the users that have themselves moved. Gives false if the sites become too many. */
+static bool resolve_sites(const Scheduler *s, Use *use) {
+    Use direct = *use;
+    use->count = 0;
+    for (uint32_t i = 0; i < direct.count; i++) {
+        Ref owner = direct.sites[i].owner;
+        const Use *outer = is_inlined(s, owner) ? &s->plans[owner].use : &(Use){.sites = {direct.sites[i]}, .count = 1};
+        bool is_load = ir_op(s->f, owner) == OP_LOAD;
+        if (use->count + outer->count > MOST_SITES) return false;
+        for (uint32_t k = 0; k < outer->count; k++)
+            use->sites[use->count++] = (Site){outer->sites[k].place, is_load ? outer->sites[k].owner : owner};
+        if (!is_inlined(s, owner)) continue;
+        use->depth = MAX(use->depth, direct.depth + outer->depth + (is_load ? 1 : 3));
+        use->is_conditional |= outer->is_conditional;
+        use->in_copy |= outer->in_copy;
+    }
+    return true;
+}
+
+/* Whether writing the load at each site is shorter than naming it, and needs no old value of a loop's variable. */
+static bool is_worth_repeating(const Scheduler *s, Ref load, const Use *use) {
+    Ref base = locate(s, ir_input(s->f, load, 0)).base, next = s->plans[base].successor;
+    if (s->is_concurrent || use->in_copy || s->g->values[load].polls || ir_bits(s->f, load) > 64) return false;
+    if (base && ir_is_pure(s->f, base) && is_inlined(s, base)) return false;
+    if (ir_op(s->f, base) == OP_LOAD && s->uses[base] == 1 && use->count > 2) return false;
+    if (!next || is_inlined(s, next)) return true;
+    uint32_t updated = ir_is_pure(s->f, next) ? s->plans[next].use.place.slot : s->plans[next].ready.slot;
+    for (uint32_t i = 0; i < use->count; i++)
+        if (use->sites[i].place.slot >= updated) return false;
+    return true;
+}
+
+static void move_statement(Scheduler *s, Ref r) {
+    const Func *f = s->f;
+    Use *use = &s->plans[r].use;
+    Op op = ir_op(f, r);
+    if (!use->count || use->count > MOST_SITES || op == OP_ALLOCA || is_inlined(s, r)) return;
+    if (op == OP_CALL) {
+        const Call *call = ir_call_of(f, r);
+        if (call->intrinsic ? call->intrinsic->assembly != NULL : call->signature->returns_twice) return;
+    }
+    if (!resolve_sites(s, use) || use->depth > DEEPEST) return;
+    if (use->count > 1 && (op != OP_LOAD || !is_worth_repeating(s, r, use))) return;
+    bool stays_in_block = use->sites[0].place.block == own_place(s, r).block;
+    bool may_be_skipped = s->plans[r].effect <= EFFECT_READS;
+    if (may_be_skipped ? use->in_copy && !stays_in_block : use->is_conditional || use->in_copy || !stays_in_block)
+        return;
+    for (uint32_t i = 0; i < use->count; i++)
+        if (!is_way_clear(s, r, use->sites[i])) return;
+    s->g->values[r].form = FORM_INLINE;
+}
+
+/* A loop that changes nothing can only be waiting for another thread or a signal handler. */
+static void find_polling(Scheduler *s, uint32_t header) {
+    const Generator *g = s->g;
+    if (!g->loops.end[header] || s->f->blocks.at[header].phis.count) return;
+    uint32_t first = s->start[header], last = exit_of(s, g->loops.order[g->loops.end[header] - 1]).slot;
+    if (last - first > FARTHEST_MOVE) return;
+    for (uint32_t slot = first; slot < last; slot++) {
+        Ref r = s->statements[slot];
+        if (ir_op(s->f, r) == OP_STORE || (ir_op(s->f, r) == OP_CALL && !ir_call_of(s->f, r)->intrinsic)) return;
+    }
+    for (uint32_t slot = first; slot < last; slot++) g->values[s->statements[slot]].polls = true;
+}
+
+static bool is_atomic(const Intrinsic *intrinsic) {
+    return intrinsic && intrinsic->name &&
+           (strstr(intrinsic->name, "atomic") || strstr(intrinsic->name, "sync") || strstr(intrinsic->name, "fence"));
+}
+
+void move_statements(Scheduler *s) {
+    for (uint32_t slot = 0; slot < s->slot_count; slot++) {
+        Ref r = s->statements[slot];
+        if (!r) continue;
+        s->plans[r].effect = effect_of(s->f, r);
+        if (s->plans[r].effect == EFFECT_CONSTANT && ir_input(s->f, r, 1) == 1) s->g->values[r].form = FORM_INLINE;
+        s->is_concurrent |= ir_op(s->f, r) == OP_CALL && is_atomic(ir_call_of(s->f, r)->intrinsic);
+    }
+    for (uint32_t i = 0; i < s->g->loops.count; i++) find_polling(s, s->g->loops.order[i]);
+    for (uint32_t slot = s->slot_count; slot-- > 0;)
+        if (s->statements[slot]) move_statement(s, s->statements[slot]);
+}
