@@ -62,7 +62,8 @@ static CExpr *operand(Generator *g, Ref r) { return value_typed(g, r, ctype_floa
 
 /* Beside an operand of the full width, C converts a narrower one by itself. */
 static CExpr *unwidened(CExpr *e) {
-    return e->kind == EXPR_CAST && e->a->type->kind == CTYPE_FLOAT && e->a->type->size < e->type->size ? e->a : e;
+    if (e->kind != EXPR_CAST) return e;
+    return type_is_integer(e->a->type) || e->a->type->size < e->type->size ? e->a : e;
 }
 
 static CExpr *binary(Generator *g, COperator op, Node n) {
@@ -92,7 +93,9 @@ CExpr *float_operation(Generator *g, Ref r) {
     }
     CExpr *a = operand(g, n.in[0]);
     switch (n.op) {
-    case OP_FUNORD: return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
+    case OP_FUNORD:
+ if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) return make_binary(m, C_NE, a, operand(g, n.in[1]));
+ return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
     case OP_FNEG: return make_unary(m, C_NEGATE, a);
     case OP_FCONV: return make_cast(m, ctype_float(n.bits, m->word), a);
     case OP_FTOI:

@@ -103,6 +103,15 @@ static COperator with_round_bound(COperator op, CExpr *bound, bool as_text) {
     return op == C_GT ? C_GE : op == C_GE ? C_GT : op == C_LT ? C_LE : C_LT;
 }
 
+/* Writes i - 1 == 2 as i == 3. */
+static void move_addend(Generator *g, CExpr **a, CExpr **b, unsigned bits) {
+    CExpr *e = *a;
+    if (e->kind != EXPR_BINARY || (e->op != C_ADD && e->op != C_SUB) || e->b->kind != EXPR_INTEGER) return;
+    if ((*b)->kind != EXPR_INTEGER || e->a->type->size * 8 != bits || bits < 32 || bits > 64) return;
+    *a = e->a;
+    *b = make_number(&g->make, sign_extend((*b)->value + (e->op == C_SUB ? e->b->value : -e->b->value), bits));
+}
+
 /* NULL unless both can be pointers at little cost. */
 static CExpr *pointer_comparison(Generator *g, COperator op, CExpr *a, CExpr *b) {
     Maker *m = &g->make;
@@ -153,8 +162,8 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
         b = as_written ? value_integer(g, y) : preferably(g, y, is_signed && bits > 1);
     }
     if (!is_equality || type_common(m, a->type, b->type)->size * 8 != bits) make_pair_exact(g, x, y, &a, &b, is_signed);
-    if (b->kind == EXPR_INTEGER) {
-        if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
+    if (is_equality) move_addend(g, &a, &b, bits);
+    if (b->kind == EXPR_INTEGER) { if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
             spell_character(g, b);
     }
@@ -202,19 +211,29 @@ static CExpr *shifted_right(Generator *g, CExpr *e, CExpr *count, unsigned bits)
     return make_binary(&g->make, C_SHR, is_in_range ? e : convert_widened(&g->make, e, bits), count);
 }
 
-/* A term of a sum, where a shift is a product. */
-static CExpr *term(Generator *g, Ref r) {
-    Node n = ir_node(g->f, r);
-    if (!is_inline(g, r, OP_SHL) || !ir_is_const(g->f, n.in[1]) || ir_value(g->f, n.in[1]) > 6)
-        return value_integer(g, r);
+static CExpr *shift_left(Generator *g, Node n) {
+    CExpr *a = value_integer(g, n.in[0]);
+    return shifted_left(g, a, shift_count(g, n.in[1], n.bits), n.bits);
+}
+
+static CExpr *shift_or_product(Generator *g, Node n) {
+    enum { LARGEST_PRODUCT = 6 };
+    if (!ir_is_const(g->f, n.in[1]) || ir_value(g->f, n.in[1]) > LARGEST_PRODUCT) return shift_left(g, n);
     CExpr *factor = make_unsigned(&g->make, bit_at((unsigned)ir_value(g->f, n.in[1])));
     return convert_arithmetic(&g->make, C_MUL, value_integer(g, n.in[0]), factor, n.bits);
+}
+
+/* An operand of &, | or ^, where a shift is no product. */
+static CExpr *bit_pattern(Generator *g, Ref r) {
+    Node n = ir_node(g->f, r);
+    if (is_inline(g, r, OP_SHL)) return shift_left(g, n);
+    return n.bits < 32 ? preferably(g, r, false) : value_integer(g, r);
 }
 
 static CExpr *sum(Generator *g, Node n) {
     Maker *m = &g->make;
     if (n.op == OP_ADD && n.bits <= 64 && ir_is_const(g->f, n.in[1])) {
-        CExpr *e = convert_offset(m, term(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
+        CExpr *e = convert_offset(m, value_integer(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
         bool is_digit = e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER && roundness(e->b->value, true) > 100;
         if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) spell_character(g, e->b);
         return e;
@@ -226,7 +245,7 @@ static CExpr *sum(Generator *g, Node n) {
             return make_binary(m, C_SUB, a, b);
         return convert_arithmetic(m, C_SUB, convert_to_integer(m, a, n.bits), convert_to_integer(m, b, n.bits), n.bits);
     }
-    CExpr *a = term(g, n.in[0]), *b = term(g, n.in[1]);
+    CExpr *a = value_integer(g, n.in[0]), *b = value_integer(g, n.in[1]);
     bool is_nested = n.op == OP_ADD && b->kind == EXPR_BINARY && (b->op == C_ADD || b->op == C_SUB);
     return convert_arithmetic(m, n.op == OP_ADD ? C_ADD : C_SUB, is_nested ? b : a, is_nested ? a : b, n.bits);
 }
@@ -238,8 +257,7 @@ static CExpr *bitwise(Generator *g, Node n) {
         CExpr *first = integer_condition(g, n.in[0], false), *second = integer_condition(g, n.in[1], false);
         return make_binary(m, op == C_AND ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
     }
-    CExpr *a = value_integer(g, n.in[0]);
-    CExpr *b = n.bits < 32 ? preferably(g, n.in[1], false) : value_integer(g, n.in[1]);
+    CExpr *a = bit_pattern(g, n.in[0]), *b = bit_pattern(g, n.in[1]);
     return convert_arithmetic(m, op, a, b, n.bits);
 }
 
@@ -327,10 +345,7 @@ CExpr *integer_operation(Generator *g, Ref r) {
         bool is_safe = type_promoted(m, a->type)->is_signed && (n.op == OP_NOT || convert_fits(a, 31, true));
         return make_unary(m, n.op == OP_NOT ? C_COMPLEMENT : C_NEGATE, is_safe ? a : convert_widened(m, a, n.bits));
     }
-    case OP_SHL: {
-        CExpr *a = value_integer(g, x);
-        return shifted_left(g, a, shift_count(g, y, n.bits), n.bits);
-    }
+    case OP_SHL: return shift_or_product(g, n);
     case OP_SHR:
     case OP_SAR: {
         CExpr *a = integer_exact(g, x, n.op == OP_SAR);

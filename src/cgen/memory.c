@@ -219,7 +219,7 @@ static CExpr *in_bytes(Generator *g, CExpr *pointer, const Sum *sum) {
 static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
     bool is_errno = pointer->kind == EXPR_CALL && pointer->a->text && strcmp(pointer->a->text, "__errno_location") == 0;
     if (!sum->count && !sum->offset && is_errno && !pointer->arguments.count) {
-        helper_need(&g->make, NEED_DEFINITION, "#define errno (*__errno_location())");
+        helper_need(&g->make, NEED_DEFINITION, "int *__errno_location(void);\n#define errno (*__errno_location())");
         return make_text(&g->make, "errno", pointer->type->target);
     }
     if (!sum->count && !sum->offset) return make_unary(&g->make, C_DEREFERENCE, pointer);
@@ -230,6 +230,9 @@ static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
 CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written) {
     Maker *m = &g->make;
     Sum sum;
+    if (type->kind == CTYPE_BOOL) type = type_qualified(m, type_integer(m, 8, false), false, type->is_volatile);
+    /* The compiler would take these to be aligned. */
+    if (type_bits(type) == 128 && type->kind != CTYPE_VECTOR) type = helper_vector(m, 128, type_integer(m, 64, true));
     if (!split_address(g, address, false, &sum))
         return make_unary(m, C_DEREFERENCE, value_typed(g, address, type_pointer(m, type)));
     if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice) type = type_qualified(m, type, false, true);

@@ -31,7 +31,6 @@ static void write_store(Writer *w, Node n) {
     Maker *m = &g->make;
     Ref stored = n.in[1];
     const CType *type = g->values[stored].type;
-    if (type->size == 16 && type_is_integer(type)) type = helper_vector(m, 128, type_integer(m, 64, true));
     CExpr *place = memory_place(g, n.in[0], type, true);
     add_expression(w, make_assignment(m, place, value_for(g, stored, place->type)));
 }

@@ -52,7 +52,6 @@ static CExpr *choice(Generator *g, Ref r, const CType *hint) {
 
 static CExpr *load(Generator *g, Ref r, const CType *hint) {
     const CType *type = hint && type_bits(hint) == ir_bits(g->f, r) ? hint : g->values[r].type;
-    if (type->kind == CTYPE_BOOL) type = type_integer(&g->make, 8, false);
     type = type_qualified(&g->make, type, false, g->values[r].polls);
     return memory_place(g, ir_input(g->f, r, 0), type, false);
 }
