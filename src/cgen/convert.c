@@ -80,7 +80,8 @@ void convert_balance(const Maker *m, CExpr **a, CExpr **b, unsigned bits) {
 }
 
 CExpr *convert_arithmetic(const Maker *m, COperator op, CExpr *a, CExpr *b, unsigned bits) {
-    if (op == C_AND && b->kind == EXPR_INTEGER && a->kind == EXPR_CAST && type_is_integer(a->a->type) && convert_fits(b, a->type->size * 8, false))
+    if (op == C_AND && b->kind == EXPR_INTEGER && a->kind == EXPR_CAST && type_is_integer(a->a->type) &&
+        convert_fits(b, a->type->size * 8, false))
         a = a->a;
     const CType *common = type_common(m, a->type, b->type);
     if (op == C_OR && b->kind == EXPR_INTEGER && !b->value) return a;

@@ -94,8 +94,8 @@ CExpr *float_operation(Generator *g, Ref r) {
     CExpr *a = operand(g, n.in[0]);
     switch (n.op) {
     case OP_FUNORD:
- if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) return make_binary(m, C_NE, a, operand(g, n.in[1]));
- return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
+        if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) return make_binary(m, C_NE, a, operand(g, n.in[1]));
+        return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
     case OP_FNEG: return make_unary(m, C_NEGATE, a);
     case OP_FCONV: return make_cast(m, ctype_float(n.bits, m->word), a);
     case OP_FTOI:
