@@ -1,6 +1,8 @@
 /* calls.c: the C types of signatures, and calls of functions and intrinsics. */
 #include "cgen/generator.h"
 
+const CType call_va_list = {CTYPE_STRUCT, 24, "__builtin_va_list"};
+
 const CType *call_slot_type(Maker *m, const Slot *slot) {
     if (slot->type) return slot->type;
     if (slot->kind == SLOT_INTEGER) return type_integer(m, slot->bits, true);
@@ -116,6 +118,7 @@ static const CType *operand_type(Maker *m, const IntrinsicOperand *operand) {
 
 const CType *call_parameter_type(Generator *g, Ref call, uint32_t index) {
     const Call *c = ir_call_of(g->f, call);
+    if (c->intrinsic == &idiom_va_start) return type_pointer(&g->make, &call_va_list);
     if (c->intrinsic) return operand_type(&g->make, &c->intrinsic->params[index]);
     const Signature *signature = signature_used(g, call);
     const Slot *slot = index < declared_count(signature) ? &signature->params[index] : &c->signature->params[index];
@@ -227,9 +230,16 @@ static CExpr *function_call(Generator *g, Ref call) {
                  : e;
 }
 
+CExpr *call_va_start(Generator *g, CExpr *list) {
+    CVariable *last = g->body.variables.at[g->f->signature->named_count - 1];
+    return make_call(&g->make, "__builtin_va_start", ctype_void(), list, make_variable(&g->make, last));
+}
+
 CExpr *call_expression(Generator *g, Ref call) {
     const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
     if (!intrinsic) return function_call(g, call);
+    if (intrinsic == &idiom_va_start)
+        return call_va_start(g, memory_place(g, operand_of(g->f, call, 1), &call_va_list, true));
     need_intrinsic(&g->make, intrinsic);
     CExpr *e = make_node(&g->make, (CExpr){EXPR_CALL, .type = call_result_type(g, call)});
     e->a = locals_global(g, intrinsic->name, ctype_void());

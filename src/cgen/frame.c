@@ -122,7 +122,7 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     if (end - start > type->size)
         type = ctype_array(g->arena, type, (uint32_t)((end - start + type->size - 1) / type->size));
     bool is_text = type->kind == CTYPE_ARRAY && type->target->size == 1;
-    CVariable *variable = locals_add(g, type, is_text ? "buf" : "local");
+    CVariable *variable = locals_add(g, type, is_text ? "buf" : type == &call_va_list ? "args" : "local");
     variable->in_memory = true;
     /* The x86-64 ABI aligns every array of 16 bytes or more. */
     uint32_t natural =

@@ -40,15 +40,15 @@ static void start_arguments(Generator *g, CStmtVec *prologue, const Ref *params,
     while (end > signature->named_count && !params[end - 1]) end--;
     if (!rest && end == signature->named_count) return;
     REQUIRE(signature->named_count);
-    static const CType list_type = {CTYPE_STRUCT, 0, "__builtin_va_list"};
-    CVariable *list = locals_add(g, &list_type, "args");
+
+    CVariable *list = locals_add(g, &call_va_list, "args");
     list->in_memory = true;
-    CExpr *last = make_variable(m, g->body.variables.at[signature->named_count - 1]);
-    add_statement(g, prologue, make_call(m, "__builtin_va_start", ctype_void(), make_variable(m, list), last));
+
+    add_statement(g, prologue, call_va_start(g, make_variable(m, list)));
     if (rest) {
         CExpr *area = make_variable(m, list);
         const CMember overflow = {"overflow_arg_area", type_pointer(m, ctype_void())};
-        area->type = m->word == 8 ? type_pointer(m, &list_type) : type_pointer(m, type_integer(m, 8, true));
+        area->type = m->word == 8 ? type_pointer(m, &call_va_list) : type_pointer(m, type_integer(m, 8, true));
         initialise(g, prologue, rest, m->word == 8 ? make_member(m, area, &overflow) : area);
     }
     for (uint32_t i = signature->named_count; i < end; i++) {

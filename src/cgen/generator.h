@@ -73,6 +73,10 @@ static inline bool is_back_edge(const Generator *g, uint32_t from, uint32_t to) 
  * result, and `loops` and `dominators` are set. Some blocks may be empty and unreachable. */
 void prepare_function(Generator *g);
 
+/* idioms.c, for prepare.c. The argument of idiom_va_start is the address of the list. */
+void idioms_restore(Func *f);
+extern const Intrinsic idiom_va_start;
+
 /* schedule.c: gives each node its form, and lists the steps. */
 void schedule_function(Generator *g);
 /* The node whose variable gives the value of named node r at the current place, once *addend is added. */
@@ -129,6 +133,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
 CExpr *memory_pointer(Generator *g, Ref r, const CType *hint); /* NULL for a sum that is not pointer arithmetic */
 
 /* calls.c */
+extern const CType call_va_list; /* opaque; its size is that on x86-64 */
 const CType *call_slot_type(Maker *m, const Slot *slot);
 const CType *call_function_type(Generator *g, const Signature *signature);
 const CType *call_parameter_type(Generator *g, Ref call, uint32_t index); /* NULL where nothing is known */
@@ -137,4 +142,5 @@ const CType *call_result_type(Generator *g, Ref call);
 const FunctionFacts *call_callee(Generator *g, Ref call); /* NULL unless it is direct */
 bool call_is_declared_final(Generator *g, Ref call);      /* the C compiler knows that it does not return */
 CExpr *call_expression(Generator *g, Ref call);
+CExpr *call_va_start(Generator *g, CExpr *list);
 CStmt *call_assembly(Generator *g, Ref call);

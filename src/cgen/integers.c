@@ -196,7 +196,7 @@ static CExpr *shift_count(Generator *g, Ref count, unsigned bits) {
     Maker *m = &g->make;
     if (ir_is_const(g->f, count)) return make_unsigned(m, ir_value(g->f, count) % bits);
     if (known_below(g, count, trailing_zeros(bits))) return integer_exact(g, count, false);
-    return make_binary(m, C_AND, value_integer(g, count), make_number(m, bits - 1));
+    return convert_arithmetic(m, C_AND, value_integer(g, count), make_number(m, bits - 1), 32);
 }
 
 static CExpr *shifted_left(Generator *g, CExpr *e, CExpr *count, unsigned bits) {

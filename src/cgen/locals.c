@@ -60,6 +60,8 @@ static void suggest_from_call(Generator *g, Ref call) {
     const Ref *operands = ir_operands(f, call, &count);
     for (uint32_t i = 1; i < count; i++) {
         ValueInfo *web = web_of(g, operands[i]);
+        const CType *type = call_parameter_type(g, call, i - 1);
+        if (type && type_is_pointer(type) && type->target->kind == CTYPE_VOID) continue; /* its name says nothing */
         if (web->form == FORM_NAMED && !web->name) web->name = usable_name(call_parameter_name(g, call, i - 1));
     }
 }

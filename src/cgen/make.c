@@ -144,10 +144,12 @@ CExpr *make_index(const Maker *m, CExpr *a, CExpr *index) {
 }
 
 CExpr *make_member(const Maker *m, CExpr *a, const CMember *member) {
-    const CType *type = member->type;
-    if (a->type->is_const && type->kind != CTYPE_ARRAY) type = type_qualified(m, type, true, type->is_volatile);
-    if (a->type->is_const && type->kind == CTYPE_ARRAY)
-        type = ctype_array(m->arena, type_qualified(m, type->target, true, false), type->count);
+    const CType *type = member->type, *element = type->kind == CTYPE_ARRAY ? type->target : type;
+    if (a->type->is_const || a->type->is_volatile) {
+        element = type_qualified(m, element, element->is_const || a->type->is_const,
+                                 element->is_volatile || a->type->is_volatile);
+        type = type->kind == CTYPE_ARRAY ? ctype_array(m->arena, element, type->count) : element;
+    }
     if (a->kind == EXPR_UNARY && a->op == C_DEREFERENCE) a = a->a;
     return make_node(m, (CExpr){EXPR_MEMBER, .type = type, .a = a, .text = member->name});
 }

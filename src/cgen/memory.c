@@ -235,7 +235,8 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
     if (type_bits(type) == 128 && type->kind != CTYPE_VECTOR) type = helper_vector(m, 128, type_integer(m, 64, true));
     if (!split_address(g, address, false, &sum))
         return make_unary(m, C_DEREFERENCE, value_typed(g, address, type_pointer(m, type)));
-    if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice) type = type_qualified(m, type, false, true);
+    if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice && type != &call_va_list)
+        type = type_qualified(m, type, false, true);
     Start start = find_start(g, &sum, false);
     CExpr *pointer = start.pointer;
     if (start.place) {

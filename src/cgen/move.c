@@ -153,8 +153,7 @@ static void move_statement(Scheduler *s, Ref r) {
     if (use->count > 1 && (op != OP_LOAD || !is_worth_repeating(s, r, use))) return;
     bool stays_in_block = use->sites[0].place.block == own_place(s, r).block;
     bool may_be_skipped = s->plans[r].effect <= EFFECT_READS;
-    if (may_be_skipped ? use->in_copy && !stays_in_block : use->is_conditional || use->in_copy || !stays_in_block)
-        return;
+    if (may_be_skipped ? use->in_copy && !stays_in_block : use->is_conditional || !stays_in_block) return;
     for (uint32_t i = 0; i < use->count; i++)
         if (!is_way_clear(s, r, use->sites[i])) return;
     s->g->values[r].form = FORM_INLINE;

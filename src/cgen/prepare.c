@@ -105,38 +105,6 @@ static void split_edges(Func *f, uint32_t b) {
     VEC_EACH (phi, &block.phis) f->nodes.at[*phi].in[1] = kept;
 }
 
-/* Compilers join neighbouring stores into one of a vector. Gives its words, or false if it is a true vector. */
-static bool find_words(Func *f, Ref value, Ref *words) {
-    unsigned bits = f->word * 8;
-    for (unsigned i = 0; i < 128 / bits; i++) {
-        words[i] = ir_extract(f, bits, value, i * bits);
-        Node n = ir_node(f, words[i]);
-        if ((n.op == OP_TRUNC || n.op == OP_EXTRACT) && ir_bits(f, n.in[0]) > 64) return false;
-    }
-    return true;
-}
-
-/* Nodes must come after their operands, which holds for the new stores since nothing uses them. */
-static void split_stores(Func *f, Block *block) {
-    StatementVec statements = {0};
-    for (uint32_t i = 0; i < block->statements.count; i++) {
-        Statement statement = block->statements.at[i];
-        Node n = ir_node(f, statement.node);
-        Ref words[4];
-        if (n.op != OP_STORE || ir_bits(f, n.in[1]) != 128 || !find_words(f, n.in[1], words)) {
-            if (statements.count) VEC_PUSH(f->arena, &statements, statement);
-            continue;
-        }
-        while (statements.count < i) VEC_PUSH(f->arena, &statements, block->statements.at[statements.count]);
-        for (unsigned k = 0; k < 16 / f->word; k++) {
-            Ref address = ir_with(f, OP_ADD, n.in[0], (uint64_t)k * f->word);
-            VEC_PUSH(f->arena, &statements,
-                     (Statement){ir_append(f, (Node){OP_STORE, 0, 0, {address, words[k]}}), statement.origin});
-        }
-    }
-    if (statements.count) block->statements = statements;
-}
-
 /* A call whose integer result is only truncated gives the narrow value itself. */
 static Ref through_truncation(Func *f, const uint32_t *uses, Ref r) {
     Ref result = ir_input(f, r, 0);
@@ -186,7 +154,7 @@ void prepare_function(Generator *g) {
     for (uint32_t b = original; b-- > 1;) spread_return(f, b);
     for (uint32_t b = 0; b < original; b++)
         if (f->blocks.at[b].phis.count) split_edges(f, b);
-    VEC_EACH (block, &f->blocks) split_stores(f, block);
+    idioms_restore(f);
     drop_single_results(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);
     for (uint32_t b = 0; b < f->blocks.count; b++) successors[b] = f->blocks.at[b].succs;
