@@ -166,6 +166,7 @@ static bool is_worth_naming(const Scheduler *s, Ref r) {
     const Use *use = &plan->use;
     Node n = ir_node(s->f, r);
     if (n.op == OP_PARAM || n.op == OP_REST || plan->must_name || use->depth > DEEPEST) return true;
+    if (n.op == OP_SELECT && use->as_address) return true; /* a choice of pointers forgets that they are unaligned */
     if (use->count == 1) /* one name is better than one for each statement that cannot come along */
         return plan->absorbed > 1 && plan->follows_absorbed && plan->ready.block != use->place.block && n.bits > 1 &&
                !use->as_address;
