@@ -92,6 +92,22 @@ static void drop_saved_arguments(Func *f, Ref saved) {
     }
 }
 
+/* If the list is all that is left in use of the object that held the saved registers, the rest of it can go. */
+static void shrink_to_list(Func *f, const FrameObject *object) {
+    const uint32_t *uses = ir_count_uses(f, f->arena);
+    Ref only = 0;
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        if (!uses[r] || ir_op(f, r) != OP_FRAME || ir_frame_object(f, ir_offset(f, r)) != object) continue;
+        if (only) return;
+        only = r;
+    }
+    for (Ref r = 1; only && r < f->nodes.count; r++) {
+        bool is_start = ir_op(f, r) == OP_CALL && ir_call_of(f, r)->intrinsic == &idiom_va_start;
+        if (is_start && f->pool.at[ir_input(f, r, 0) + 1] == only)
+            f->frame.at[object - f->frame.at] = (FrameObject){ir_offset(f, only), LIST_SIZE};
+    }
+}
+
 static void restore_variadic(Func *f) {
     Ref saved = 0;
     VEC_EACH (block, &f->blocks) {
@@ -103,7 +119,9 @@ static void restore_variadic(Func *f) {
         }
         drop_removed(block);
     }
-    if (saved) drop_saved_arguments(f, saved);
+    if (!saved) return;
+    drop_saved_arguments(f, saved);
+    shrink_to_list(f, ir_frame_object(f, ir_offset(f, saved)));
 }
 
 /* Bytes from `low` to `high`, counted from the address of the first store. */
