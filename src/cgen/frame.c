@@ -133,6 +133,20 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     return (FrameLocal){variable, (int32_t)start};
 }
 
+/* C may write the padding of a long double, where compilers keep other things. */
+static void find_used_padding(Generator *g) {
+    const Func *f = g->f;
+    Map is_used = {0};
+    for (Ref r = 1; r < f->nodes.count; r++)
+        if (g->values[r].form && ir_op(f, r) == OP_FRAME) map_put(g->arena, &is_used, ir_input(f, r, 0), 1);
+    VEC_EACH (step, &g->steps) {
+        Node n = ir_node(f, step->node);
+        if (n.op != OP_STORE || ir_bits(f, n.in[1]) != 80 || ir_op(f, n.in[0]) != OP_FRAME) continue;
+        for (uint32_t at = 10; at < ctype_float(80, f->word)->size; at++)
+            g->values[step->node].keeps_padding |= map_get(&is_used, ir_input(f, n.in[0], 0) + at) != 0;
+    }
+}
+
 void frame_declare(Generator *g) {
     const Func *f = g->f;
     if (!f->frame.count) return;
@@ -143,6 +157,7 @@ void frame_declare(Generator *g) {
         for (uint32_t i = 0; g->values[r].form && i < count; i++)
             if (ir_op(f, operands[i]) == OP_FRAME) note_use(g, surveys, r, i, operands[i]);
     }
+    find_used_padding(g);
     g->locals = NEW(g->arena, FrameLocal, f->frame.count);
     for (uint32_t i = 0; i < f->frame.count; i++) g->locals[i] = declare_object(g, &surveys[i], i);
 }

@@ -2,15 +2,11 @@
 #include "cgen/generator.h"
 #include "cgen/print.h"
 
-static void add_statement(Generator *g, CStmtVec *prologue, CExpr *e) {
-    VEC_PUSH(g->arena, prologue, make_statement(&g->make, STMT_EXPRESSION, e, g->f->blocks.at[0].origin));
-}
-
-static void initialise(Generator *g, CStmtVec *prologue, Ref r, CExpr *value) {
+static void initialise(Generator *g, Ref r, CExpr *value) {
     ValueInfo *web = web_of(g, r);
     if (!web->variable) web->variable = locals_add(g, web->type, web->name);
     value = convert_for(&g->make, value, ir_bits(g->f, r), web->type);
-    add_statement(g, prologue, make_assignment(&g->make, make_variable(&g->make, web->variable), value));
+    statements_add_to_prologue(g, make_assignment(&g->make, make_variable(&g->make, web->variable), value));
 }
 
 /* A parameter serves as its web's variable unless a copy of another type saves casts. */
@@ -33,7 +29,7 @@ static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
 }
 
 /* The unnamed arguments that came in registers are fetched in order; OP_REST points at the others. */
-static void start_arguments(Generator *g, CStmtVec *prologue, const Ref *params, Ref rest) {
+static void start_arguments(Generator *g, const Ref *params, Ref rest) {
     Maker *m = &g->make;
     const Signature *signature = g->f->signature;
     uint32_t end = signature->param_count;
@@ -44,12 +40,12 @@ static void start_arguments(Generator *g, CStmtVec *prologue, const Ref *params,
     CVariable *list = locals_add(g, &call_va_list, "args");
     list->in_memory = true;
 
-    add_statement(g, prologue, call_va_start(g, make_variable(m, list)));
+    statements_add_to_prologue(g, call_va_start(g, make_variable(m, list)));
     if (rest) {
         CExpr *area = make_variable(m, list);
         const CMember overflow = {"overflow_arg_area", type_pointer(m, ctype_void())};
         area->type = m->word == 8 ? type_pointer(m, &call_va_list) : type_pointer(m, type_integer(m, 8, true));
-        initialise(g, prologue, rest, m->word == 8 ? make_member(m, area, &overflow) : area);
+        initialise(g, rest, m->word == 8 ? make_member(m, area, &overflow) : area);
     }
     for (uint32_t i = signature->named_count; i < end; i++) {
         const Slot *slot = &signature->params[i];
@@ -60,13 +56,13 @@ static void start_arguments(Generator *g, CStmtVec *prologue, const Ref *params,
                                 make_node(m, (CExpr){EXPR_TYPE, .type = type}));
         if (slot->kind != SLOT_INTEGER && slot->bits < 64) next = convert_to_integer(m, next, 64);
         if (params[i])
-            initialise(g, prologue, params[i], next);
+            initialise(g, params[i], next);
         else
-            add_statement(g, prologue, next);
+            statements_add_to_prologue(g, next);
     }
 }
 
-static CStmtVec declare_parameters(Generator *g) {
+static void declare_parameters(Generator *g) {
     const Func *f = g->f;
     const CType *type = g->body.type;
     Ref *params = NEW(g->arena, Ref, f->signature->param_count), rest = 0;
@@ -76,16 +72,14 @@ static CStmtVec declare_parameters(Generator *g) {
     }
     for (uint32_t i = 0; i < type->count; i++)
         locals_add(g, type->members[i].type, parameter_name(g, i, params[i]))->is_parameter = true;
-    CStmtVec prologue = {0};
     for (uint32_t i = 0; i < type->count; i++) {
         CVariable *parameter = g->body.variables.at[i];
         if (params[i] && serves_web(g, parameter->type, params[i]))
             web_of(g, params[i])->variable = parameter;
         else if (params[i])
-            initialise(g, &prologue, params[i], make_variable(&g->make, parameter));
+            initialise(g, params[i], make_variable(&g->make, parameter));
     }
-    if (f->signature->variadic) start_arguments(g, &prologue, params, rest);
-    return prologue;
+    if (f->signature->variadic) start_arguments(g, params, rest);
 }
 
 static void declare_web(Generator *g, Ref r) {
@@ -102,7 +96,7 @@ static Ref undefined_operand(const Func *f, Ref phi) {
 }
 
 /* A variable that some path leaves undefined starts as zero, since the compiler may delete a path that reads one. */
-static void declare_webs(Generator *g, CStmtVec *prologue) {
+static void declare_webs(Generator *g) {
     const Func *f = g->f;
     bool *is_set = NEW(g->arena, bool, f->nodes.count);
     for (Ref r = 1; r < f->nodes.count; r++) is_set[r] = g->values[r].variable;
@@ -113,7 +107,7 @@ static void declare_webs(Generator *g, CStmtVec *prologue) {
             Ref undefined = undefined_operand(f, *phi), web = g->values[*phi].web;
             if (!undefined || is_set[web]) continue;
             is_set[web] = true;
-            initialise(g, prologue, *phi, value_any(g, undefined, g->values[web].type));
+            initialise(g, *phi, value_any(g, undefined, g->values[web].type));
         }
         for (uint32_t step = g->ranges[b].first + 1; step < g->ranges[b].last; step++)
             declare_web(g, g->steps.at[step].node);
@@ -129,10 +123,10 @@ void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *f
     coalesce_values(&g);
     infer_types(&g);
     locals_suggest_names(&g);
-    CStmtVec prologue = declare_parameters(&g);
+    declare_parameters(&g);
     frame_declare(&g);
-    declare_webs(&g, &prologue);
-    CGraph graph = statements_write(&g, prologue);
+    declare_webs(&g);
+    CGraph graph = statements_write(&g);
     locals_name(&g);
     g.body.statements = structure_graph(g.arena, &graph, f->word);
 

@@ -18,8 +18,9 @@ typedef struct {
     bool may_wrap; /* a sum of a pointer, or a conversion, whose overflow the code looks for */
     bool is_text;  /* it seems to be a character */
     bool shares_variable;
-    uint32_t uses;  /* how many times it is mentioned */
-    uint32_t block; /* where a named value is defined */
+    bool keeps_padding; /* an 80-bit store, after whose 10 bytes something else lies */
+    uint32_t uses;      /* how many times it is mentioned */
+    uint32_t block;     /* where a named value is defined */
     uint32_t step;
     Ref web;     /* the node that stands for all that share its variable */
     Ref stepped; /* for a phi: a named sum of it and a constant, which stands in for it once that is computed */
@@ -52,7 +53,8 @@ typedef struct {
     StepRange *ranges;  /* for each block */
     FrameLocal *locals; /* for each frame object */
     CBody body;
-    Map mentioned; /* hashes of the file's names that the text uses */
+    CStmtVec prologue; /* may grow until the last block is written */
+    Map mentioned;     /* hashes of the file's names that the text uses */
     Map function_type_index;
     VEC(const CType *) function_types;
     uint32_t block, step; /* the place that is being worked on */
@@ -98,7 +100,8 @@ void locals_suggest_names(Generator *g);
 void locals_name(Generator *g);
 
 /* statements.c: the blocks, numbered by their position in `loops`. Each web must have its variable. */
-CGraph statements_write(Generator *g, CStmtVec prologue);
+CGraph statements_write(Generator *g);
+void statements_add_to_prologue(Generator *g, CExpr *e);
 
 /* increments.c: writes `*p = x; p++;` as `*p++ = x;`, and `p++; if (p[-1])` as `if (*p++)`. */
 void increments_merge(const Maker *m, CBlock *block);

@@ -270,3 +270,8 @@ CExpr *helper_store_result(Maker *m, CExpr *pointer, CExpr *value) {
     define(m, name, result, value->type, "void *to, $T value", "*($T *)to = value; return to;");
     return make_call(m, name, result, pointer, value);
 }
+
+CExpr *helper_store_extended(Maker *m, CExpr *pointer, CExpr *value) {
+    define(m, "store_f80", ctype_void(), ctype_float(80, m->word), "void *to, $T x", "__builtin_memcpy(to, &x, 10);");
+    return make_call(m, "store_f80", ctype_void(), pointer, value);
+}

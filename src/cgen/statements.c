@@ -26,11 +26,17 @@ static void add_assignment(Writer *w, CVariable *target, CExpr *value) {
     add_expression(w, make_assignment(&w->g->make, make_variable(&w->g->make, target), value));
 }
 
-static void write_store(Writer *w, Node n) {
+static void write_store(Writer *w, Ref r) {
     Generator *g = w->g;
+    Node n = ir_node(g->f, r);
     Maker *m = &g->make;
     Ref stored = n.in[1];
     const CType *type = g->values[stored].type;
+    if (g->values[r].keeps_padding) {
+        CExpr *pointer = value_for(g, n.in[0], type_pointer(m, ctype_void()));
+        add_expression(w, helper_store_extended(m, pointer, value_for(g, stored, type)));
+        return;
+    }
     CExpr *place = memory_place(g, n.in[0], type, true);
     add_expression(w, make_assignment(m, place, value_for(g, stored, place->type)));
 }
@@ -51,7 +57,7 @@ static void write_step(Writer *w, Ref r) {
     CVariable *variable = g->values[r].uses ? web_of(g, r)->variable : NULL;
     const Intrinsic *intrinsic = n.op == OP_CALL ? ir_call_of(g->f, r)->intrinsic : NULL;
     if (n.op == OP_STORE)
-        write_store(w, n);
+        write_store(w, r);
     else if (intrinsic && intrinsic->assembly)
         write_assembly(w, r, variable);
     else if (variable)
@@ -204,10 +210,14 @@ static void write_warning(Writer *w, const Warning *warning) {
     VEC_PUSH(g->arena, &w->out->statements, comment);
 }
 
-CGraph statements_write(Generator *g, CStmtVec prologue) {
+void statements_add_to_prologue(Generator *g, CExpr *e) {
+    VEC_PUSH(g->arena, &g->prologue, make_statement(&g->make, STMT_EXPRESSION, e, g->f->blocks.at[0].origin));
+}
+
+CGraph statements_write(Generator *g) {
     const Func *f = g->f;
     CGraph graph = {NEW(g->arena, CBlock, g->loops.count), g->loops.count, g->loops.count};
-    graph.at[0].statements = prologue;
+
     uint32_t *edge_of = NEW(g->arena, uint32_t, f->blocks.count),
              *next_warning = NEW(g->arena, uint32_t, f->warnings.count);
     VEC_EACH (block, &f->blocks)
@@ -229,5 +239,7 @@ CGraph statements_write(Generator *g, CStmtVec prologue) {
         write_exit(&w, block, edge_of[b]);
         increments_merge(&g->make, w.out);
     }
+    VEC_EACH (statement, &graph.at[0].statements) VEC_PUSH(g->arena, &g->prologue, *statement);
+    graph.at[0].statements = g->prologue;
     return graph;
 }

@@ -62,6 +62,30 @@ static CExpr *guard(Generator *g, Ref r) {
     return make_call(m, "__builtin_return_address", type_pointer(m, ctype_void()), make_number(m, 0), NULL);
 }
 
+static CExpr *starting_at_zero(Generator *g, const CType *type, const char *name) {
+    Maker *m = &g->make;
+    CVariable *variable = locals_add(g, type, name);
+    variable->in_memory = true; /* a macro assigns to it */
+    CExpr *zero = convert_for(m, make_number(m, 0), g->word_bits, type);
+    statements_add_to_prologue(g, make_assignment(m, make_variable(m, variable), zero));
+    return make_variable(m, variable);
+}
+
+/* An array of variable length is dead before it is made again, so a loop must not take more stack for each. */
+static CExpr *allocation(Generator *g, Ref r) {
+    Maker *m = &g->make;
+    const CType *type = type_pointer(m, ctype_void());
+    CExpr *size = integer_exact(g, ir_input(g->f, r, 0), false);
+    bool is_in_loop = g->loops.end[g->block] || g->loops.parent[g->block] != NO_VERTEX;
+    if (!ir_input(g->f, r, 2) || !is_in_loop) return make_call(m, "__builtin_alloca", type, size, NULL);
+    helper_need(m, NEED_DEFINITION,
+                "#define ALLOCA_AGAIN(size, block, room) ({ unsigned long size_ = (size); \\\n"
+                "    size_ < room ? block : (block = __builtin_alloca(room += size_ + 1)); })");
+    CExpr *call = make_call(m, "ALLOCA_AGAIN", type, size, starting_at_zero(g, type, "block"));
+    VEC_PUSH(g->arena, &call->arguments, starting_at_zero(g, type_integer(m, g->word_bits, false), "room"));
+    return call;
+}
+
 /* Whether it cannot be written with C's integers. */
 static bool is_vector_operation(const Generator *g, Ref r) {
     Node n = ir_node(g->f, r);
@@ -92,8 +116,7 @@ CExpr *value_definition(Generator *g, Ref r, const CType *hint) {
         CExpr *all = value_any(g, n.in[0], NULL);
         return make_member(m, all, &all->type->members[n.in[2]]);
     }
-    case OP_ALLOCA:
-        return make_call(m, "__builtin_alloca", type_pointer(m, ctype_void()), integer_exact(g, n.in[0], false), NULL);
+    case OP_ALLOCA: return allocation(g, r);
     default: break;
     }
     if (!n.lane && ((op_info[n.op].traits & FLOATING) || n.op == OP_ITOF)) return float_operation(g, r);
