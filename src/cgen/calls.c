@@ -153,6 +153,25 @@ bool call_is_declared_final(Generator *g, Ref call) {
     return callee && callee->signature->no_return && signature_used(g, call) == callee->signature;
 }
 
+/* C can pop a struct's address only if it knows the struct's size. Among our own functions it does not matter, since
+ * neither side then pops it. */
+void call_warn_of_pops(Generator *g) {
+    Func *f = g->f;
+    if (f->signature->pops && g->function->visible)
+        VEC_PUSH(g->arena, &f->warnings,
+                 (Warning){WARN_UNCERTAIN, f->blocks.at[0].origin,
+                           "callers outside this file expect it to pop arguments, which this C does not"});
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (step, &block->statements) {
+            const FunctionFacts *callee = ir_op(f, step->node) == OP_CALL ? call_callee(g, step->node) : NULL;
+            if (callee && !callee->shape && ir_call_of(f, step->node)->signature->pops &&
+                !popped_struct_size(callee->signature))
+                VEC_PUSH(g->arena, &f->warnings,
+                         (Warning){WARN_UNCERTAIN, step->origin,
+                                   "the callee pops arguments, which its declaration does not say"});
+        }
+}
+
 static void need_intrinsic(Maker *m, const Intrinsic *intrinsic) {
     if (intrinsic->feature) helper_need(m, NEED_FEATURE, intrinsic->feature);
     if (intrinsic->header) helper_need(m, NEED_HEADER, intrinsic->header);

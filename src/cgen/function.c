@@ -120,6 +120,7 @@ void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *f
     helper_need_integers(&g.make);
     prepare_function(&g);
     schedule_function(&g);
+    call_warn_of_pops(&g);
     coalesce_values(&g);
     infer_types(&g);
     locals_suggest_names(&g);

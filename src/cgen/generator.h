@@ -144,6 +144,7 @@ const char *call_parameter_name(Generator *g, Ref call, uint32_t index);  /* the
 const CType *call_result_type(Generator *g, Ref call);
 const FunctionFacts *call_callee(Generator *g, Ref call); /* NULL unless it is direct */
 bool call_is_declared_final(Generator *g, Ref call);      /* the C compiler knows that it does not return */
+void call_warn_of_pops(Generator *g);
 CExpr *call_expression(Generator *g, Ref call);
 CExpr *call_va_start(Generator *g, CExpr *list);
 CStmt *call_assembly(Generator *g, Ref call);

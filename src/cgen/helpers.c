@@ -275,3 +275,17 @@ CExpr *helper_store_extended(Maker *m, CExpr *pointer, CExpr *value) {
     define(m, "store_f80", ctype_void(), ctype_float(80, m->word), "void *to, $T x", "__builtin_memcpy(to, &x, 10);");
     return make_call(m, "store_f80", ctype_void(), pointer, value);
 }
+
+static const char errno_text[] = "errno";
+
+CExpr *helper_errno(Maker *m) {
+    helper_need(m, NEED_DEFINITION, "int *__errno_location(void);\n#define errno (*__errno_location())");
+    return make_text(m, errno_text, type_integer(m, 32, true));
+}
+
+void helper_name_error(Maker *m, const CExpr *place, CExpr *value) {
+    if (place->text != errno_text || value->kind != EXPR_INTEGER || !value->value || value->value > INT16_MAX) return;
+    value->text = strerrorname_np((int)value->value);
+    if (value->text)
+        helper_need(m, NEED_DEFINITION, arena_format(m->arena, "#define %s %d", value->text, (int)value->value));
+}

@@ -163,6 +163,7 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     }
     if (!is_equality || type_common(m, a->type, b->type)->size * 8 != bits) make_pair_exact(g, x, y, &a, &b, is_signed);
     if (is_equality) move_addend(g, &a, &b, bits);
+    if (is_equality) helper_name_error(m, a, b);
     if (b->kind == EXPR_INTEGER) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))

@@ -66,6 +66,8 @@ const CType *helper_struct(Maker *m, const char *tag, const CMember *members, ui
 /* Gives members to a struct that has its name and size. The fields are in order, apart and aligned. Bytes fill the
  * gaps, and a field with no type only starts a new run of them. */
 void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count);
+CExpr *helper_errno(Maker *m);
+void helper_name_error(Maker *m, const CExpr *place, CExpr *value); /* as ENOENT, if the place is errno */
 CExpr *helper_bit_cast(Maker *m, CExpr *e, const CType *type);
 /* An operation that C has no operator for. `a` and `b` (which may be NULL) are fit to be assigned to `type`. */
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b);

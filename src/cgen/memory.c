@@ -218,10 +218,7 @@ static CExpr *in_bytes(Generator *g, CExpr *pointer, const Sum *sum) {
 
 static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
     bool is_errno = pointer->kind == EXPR_CALL && pointer->a->text && strcmp(pointer->a->text, "__errno_location") == 0;
-    if (!sum->count && !sum->offset && is_errno && !pointer->arguments.count) {
-        helper_need(&g->make, NEED_DEFINITION, "int *__errno_location(void);\n#define errno (*__errno_location())");
-        return make_text(&g->make, "errno", pointer->type->target);
-    }
+    if (!sum->count && !sum->offset && is_errno && !pointer->arguments.count) return helper_errno(&g->make);
     if (!sum->count && !sum->offset) return make_unary(&g->make, C_DEREFERENCE, pointer);
     int64_t size = pointer->type->target->size;
     return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));

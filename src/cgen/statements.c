@@ -38,7 +38,9 @@ static void write_store(Writer *w, Ref r) {
         return;
     }
     CExpr *place = memory_place(g, n.in[0], type, true);
-    add_expression(w, make_assignment(m, place, value_for(g, stored, place->type)));
+    CExpr *value = value_for(g, stored, place->type);
+    helper_name_error(m, place, value);
+    add_expression(w, make_assignment(m, place, value));
 }
 
 static void write_assembly(Writer *w, Ref call, CVariable *variable) {
