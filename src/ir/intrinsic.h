@@ -30,6 +30,7 @@ struct Intrinsic {
     uint8_t param_count, result_count;
     bool reads_memory, has_effects; /* with neither, it is a function of its arguments */
     bool no_return;
+    uint8_t item_size; /* if not 0, each pointer reaches only as many items as the last argument says */
     /* For one that is a function of its arguments; NULL if its meaning is not modelled. */
     void (*evaluate)(const Intrinsic *self, const Value *arguments, Value *results);
 };

@@ -119,7 +119,7 @@ static bool stack_offset(Ssa *s, Ref address, int32_t *offset) {
     int64_t distance, ignored;
     Ref base = ir_base(s->f, address, &distance);
     Op op = ir_op(s->f, base);
-    if (distance >= 0 || distance < -(1 << 24) || (op != OP_ALLOCA && op != OP_PHI)) return false;
+    if (distance >= 0 || distance < -(1 << 24) || (op != OP_ALLOCA && op != OP_PHI && op != OP_LOAD)) return false;
     *offset = DYNAMIC_STACK + (int32_t)distance;
     return base == ir_base(s->f, held(s, s->source->stack_pointer), &ignored);
 }

@@ -104,11 +104,18 @@ static void lift_instruction(FunctionLifter *fl) {
     l->live = fl->live_after[fl->at];
     ssa_at(l->ssa, (Origin)(insn->address - l->f->base));
     if (map_get(&fl->table_readers, insn->address)) ssa_set(l->ssa, R_TABLE_ENTRY, lift_address(l));
+    if (insn->prefixes & HAS_REP &&
+        (insn->mnemonic == ZYDIS_MNEMONIC_MOVSB || insn->mnemonic == ZYDIS_MNEMONIC_MOVSD ||
+         insn->mnemonic == ZYDIS_MNEMONIC_MOVSQ) &&
+        !insn->operand_count)
+        lift_note_copy(fl, ssa_get(l->ssa, R_DI), ssa_get(l->ssa, R_CX),
+                       insn->mnemonic == ZYDIS_MNEMONIC_MOVSB ? 1 : insn->operand_bits / 8U);
     if (insn->flow == FLOW_NEXT) {
         if (names_stack_pointer(insn))
             lift_with_stack_pointer(fl, lift_plain);
         else
             lift_plain(l);
+        if (l->assigns_stack) lift_allocate_early(fl);
     } else if (insn->flow == FLOW_CALL) {
         bool takes_pc = insn->operands[0].kind == OPERAND_IMMEDIATE && (uint64_t)insn->immediate == next &&
                         !facts_function(l->facts, next);
@@ -163,6 +170,7 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
         return;
     }
     fl->block = source_block - 1;
+    fl->copied.size = 0;
     const InsnRange *range = &fl->ranges[fl->block];
     ssa_at(s, range->origin);
     if (lift_skip_probe_loop(fl)) return;

@@ -117,6 +117,9 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     Ref *values = arena_reserve(f->arena, signature->param_count, sizeof(Ref));
     for (uint32_t i = 0; i < signature->param_count; i++)
         values[i] = lift_read_slot(fl, &signature->params[i], arguments);
+    fl->copied.size = 0;
+    if (is_named(signature->prototype, "memcpy") && !signature->is_probe && ir_is_const(f, values[2]))
+        lift_note_copy(fl, values[0], values[2], 1);
     f->returns_twice |= signature->returns_twice;
     Ref node = ssa_call(l->ssa, call, target, values, signature->param_count);
 
@@ -151,20 +154,26 @@ void lift_call(FunctionLifter *fl, Ref target, bool is_tail) {
     if (is_tail && !stops) lift_return(fl);
 }
 
+static ArgumentReach counted_reach(const Func *f, Ref count, unsigned item_size, bool returned) {
+    if (!ir_is_const(f, count) || ir_value(f, count) >= LARGEST_REACH / item_size) return (ArgumentReach){0};
+    return (ArgumentReach){true, 0, (int32_t)(ir_value(f, count) * item_size), returned};
+}
+
 ArgumentReach lift_reach(void *context, Ref call, uint32_t index) {
     const Func *f = ((const FunctionLifter *)context)->l.f;
     const Signature *signature = ir_call_of(f, call)->signature;
-    if (!signature) return (ArgumentReach){0};
+    uint32_t count;
+    const Ref *operands = ir_operands(f, call, &count);
+    if (!signature) {
+        const Intrinsic *intrinsic = ir_call_of(f, call)->intrinsic;
+        bool is_counted = intrinsic->item_size && strchr(intrinsic->params[index].type, '*');
+        return is_counted ? counted_reach(f, operands[count - 1], intrinsic->item_size, false) : (ArgumentReach){0};
+    }
     Reach reach = signature->params[index].reach;
     const Prototype *prototype = signature->is_probe ? NULL : signature->prototype;
     PointerUse use = prototype && index < prototype->type->count ? prototype->uses[index] : (PointerUse){0};
     bool let_go = !use.kept || use.only_returned;
     if (use.bytes && let_go) return (ArgumentReach){true, 0, (int32_t)use.bytes, use.kept};
-    if (use.length_in && let_go) {
-        uint32_t count;
-        Ref length = ir_operands(f, call, &count)[use.length_in];
-        if (ir_is_const(f, length) && ir_value(f, length) < LARGEST_REACH)
-            return (ArgumentReach){true, 0, (int32_t)ir_value(f, length), use.kept};
-    }
+    if (use.length_in && let_go) return counted_reach(f, operands[use.length_in], 1, use.kept);
     return (ArgumentReach){reach.bounded, reach.low, reach.high};
 }

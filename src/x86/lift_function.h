@@ -22,8 +22,12 @@ typedef struct {
     bool uses_ymm;
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
-    uint32_t prologue_end;       /* the instructions before it save registers and make the frame */
-    Ref pc;                      /* what a call of the next instruction pushed */
+    int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
+    struct {
+        Ref start;
+        uint64_t size;
+    } copied; /* the last block copy, until the next call */
+    Ref pc;   /* what a call of the next instruction pushed */
     uint64_t unread_at_return;
 } FunctionLifter;
 
@@ -43,7 +47,9 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
 
 /* lift_stack.c */
 void lift_survey_stack(FunctionLifter *fl);
-int64_t lift_bytes_raised(const Insn *insn); /* by adding a constant to the stack pointer; 0 for all else */
+bool lift_copies_stack_pointer(const Insn *insn);
+void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned item_size);
+void lift_allocate_early(FunctionLifter *fl); /* if the instruction just lifted computed the next stack pointer */
 bool lift_is_bookkeeping(void *context, Ref value);
 /* Lifts an instruction that names the stack pointer, with `lift` giving its plain meaning. */
 void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l));

@@ -2,65 +2,57 @@
  * code around the call suggests, and the link keeps those that matter. */
 #include "x86/lift_function.h"
 
-enum { MOST_PEEKED_WORDS = 64, MOST_ARGUMENT_BYTES = 1 << 14, RESULT_LOOKAHEAD = 12 };
+enum { MOST_PEEKED_WORDS = 64, MOST_ARGUMENT_BYTES = 1 << 14, LONGEST_PADDING = 3, RESULT_LOOKAHEAD = 8 };
 
 typedef VEC(Slot) SlotVec;
 
-static bool is_stack_pointer(const Operand *operand) {
-    return operand->kind == OPERAND_REGISTER && insn_register(operand->reg) == R_SP;
-}
-
-/* What the instructions since the previous call did to the top of the stack. */
-typedef struct {
-    bool pushed, lowered, stored, stored_extended, copied;
-} Preparation;
-
-static Preparation preparation(const FunctionLifter *fl) {
-    Preparation seen = {0};
-    for (uint32_t i = fl->at; i-- > fl->ranges[fl->block].first;) {
+/* Whether the instructions since the previous call put something at the very top of the frame that is no local. */
+static bool fills_stack_top(const FunctionLifter *fl) {
+    for (uint32_t i = fl->at; i-- > fl->ranges[fl->block].first && fl->insns.at[i].flow != FLOW_CALL;) {
         const Insn *insn = &fl->insns.at[i];
-        if (insn->flow == FLOW_CALL) break;
-        seen.pushed |= insn->mnemonic == ZYDIS_MNEMONIC_PUSH && i >= fl->prologue_end;
-        seen.lowered |= lift_bytes_raised(insn) < 0 && i >= fl->prologue_end;
-        seen.stored |=
+        bool stores =
             insn->operands[0].kind == OPERAND_MEMORY && insn_register(insn->base) == R_SP && !insn->displacement;
-        seen.stored_extended |= seen.stored && insn->mnemonic == ZYDIS_MNEMONIC_FSTP;
-        seen.copied |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_stack_pointer(&insn->operands[1]) &&
-                       insn_register(insn->operands[0].reg) != R_BP;
+        if (stores && (!fl->reads_stack_top || insn->mnemonic == ZYDIS_MNEMONIC_FSTP)) return true;
+        /* Unoptimised clang stores arguments through a copy of the stack pointer. */
+        if (lift_copies_stack_pointer(insn) && insn->mnemonic == ZYDIS_MNEMONIC_MOV && i + 1 < fl->at &&
+            insn[1].operands[0].kind == OPERAND_MEMORY && insn[1].base == insn->operands[0].reg)
+            return true;
     }
-    return seen;
+    return false;
 }
 
-/* How many bytes the code takes off the stack soon after the call. */
-static uint32_t bytes_released(const FunctionLifter *fl) {
-    for (uint32_t i = fl->at + 1; i < MIN(fl->at + RESULT_LOOKAHEAD, fl->ranges[fl->block].end); i++) {
-        const Insn *insn = &fl->insns.at[i];
-        if (insn->flow != FLOW_NEXT) break;
-        if (!(insn->writes >> R_SP & 1)) continue;
-        int64_t bytes = lift_bytes_raised(insn);
-        return bytes > 0 && bytes <= MOST_ARGUMENT_BYTES ? (uint32_t)bytes : 0;
-    }
-    return 0;
+/* How many words the stack pointer stands below the frame that the prologue made. */
+static uint32_t words_lowered(const FunctionLifter *fl, Ref stack) {
+    const Func *f = fl->l.f;
+    int64_t offset;
+    ir_base(f, stack, &offset);
+    if (ir_op(f, stack) == OP_FRAME) offset = ir_offset(f, stack) - fl->frame_bottom;
+    return offset < 0 ? (uint32_t)MIN(-offset, MOST_ARGUMENT_BYTES) / f->word : 0;
+}
+
+/* A struct that is copied into place leaves no direct stores. */
+static bool was_copied(const FunctionLifter *fl, Ref address) {
+    if (!fl->copied.size) return false;
+    Ref distance = ir_binary(fl->l.f, OP_SUB, address, fl->copied.start);
+    return ir_is_const(fl->l.f, distance) && ir_value(fl->l.f, distance) < fl->copied.size;
 }
 
 static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, bool registers_full, bool sees_callee) {
     Func *f = fl->l.f;
     unsigned word = fl->l.word;
-    Preparation seen = is_tail ? (Preparation){0} : preparation(fl);
-    bool likely = is_tail || registers_full || seen.pushed || seen.lowered || seen.copied || seen.stored_extended ||
-                  (seen.stored && !fl->reads_stack_top);
-    if (!likely) return 0;
-    /* A struct that is copied into place leaves no direct stores, and one with padding leaves gaps. */
-    uint32_t released = is_tail ? 0 : bytes_released(fl) / word, words = 0;
-    /* A caller that can see its callee does not store the arguments that it ignores. */
-    uint32_t longest_gap = is_tail ? 8 : sees_callee && !seen.pushed ? 2 : word == 8;
-    for (uint32_t i = 0; i < MAX(released, MOST_PEEKED_WORDS); i++) {
-        Ref value = ssa_peek(fl->l.ssa, ir_with(f, OP_ADD, arguments, (uint64_t)i * word), word);
-        if (ir_op(f, value) == OP_GUARD) return words;
-        if (value && ir_op(f, value) != OP_UNDEF) words = i + 1;
-        if (i >= released && i >= words + longest_gap) break;
+    uint32_t lowered = is_tail ? 0 : words_lowered(fl, arguments), words = 0;
+    if (!is_tail && !registers_full && !lowered && !fills_stack_top(fl) && !was_copied(fl, arguments)) return 0;
+    /* Padding leaves gaps, and so does a caller that can see which arguments its callee ignores. */
+    uint32_t longest_gap = is_tail ? 8 : lowered ? 0 : sees_callee ? 2 : word == 8;
+    for (uint32_t i = 0, direct = 0; i < MOST_ARGUMENT_BYTES / word; i++) {
+        Ref address = ir_with(f, OP_ADD, arguments, (uint64_t)i * word), value = ssa_peek(fl->l.ssa, address, word);
+        bool copied = was_copied(fl, address);
+        if (ir_op(f, value) == OP_GUARD || (!copied && i >= lowered && direct++ == MOST_PEEKED_WORDS)) break;
+        if (copied || (value && ir_op(f, value) != OP_UNDEF)) words = i + 1;
+        if (i >= words + (i < lowered ? LONGEST_PADDING : longest_gap) || (word == 8 && i + 1 == lowered && words))
+            break;
     }
-    return seen.copied && released ? MAX(words, released) : words;
+    return words;
 }
 
 static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *probe, bool is_private) {

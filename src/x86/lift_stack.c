@@ -2,19 +2,26 @@
  * then on it points into that allocation. */
 #include "x86/lift_function.h"
 
-enum { PROLOGUE_LENGTH = 8, PAGE_BYTES = 4096, STACK_ALIGNMENT = 16, SIZE_LOOKAHEAD = 3 };
+enum {
+    PROLOGUE_LENGTH = 8,
+    PAGE_BYTES = 4096,
+    STACK_ALIGNMENT = 16,
+    SIZE_LOOKAHEAD = 3,
+    MOVE_LOOKAHEAD = 8,
+    UNKNOWN_COPY_SIZE = 256
+};
 
 static bool is_register(const Insn *insn, unsigned operand, Register reg) {
     return insn->operands[operand].kind == OPERAND_REGISTER && insn_register(insn->operands[operand].reg) == reg;
 }
 
-static bool copies_stack_pointer(const Insn *insn) {
+bool lift_copies_stack_pointer(const Insn *insn) {
     if (is_register(insn, 0, R_SP)) return false;
     return insn->mnemonic == ZYDIS_MNEMONIC_LEA ? insn_register(insn->base) == R_SP
                                                 : insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 1, R_SP);
 }
 
-int64_t lift_bytes_raised(const Insn *insn) {
+static int64_t bytes_raised(const Insn *insn) {
     if (!is_register(insn, 0, R_SP)) return 0;
     if (insn->mnemonic == ZYDIS_MNEMONIC_LEA)
         return insn_register(insn->base) == R_SP && !insn->index ? insn->displacement : 0;
@@ -24,30 +31,53 @@ int64_t lift_bytes_raised(const Insn *insn) {
                                                   : 0;
 }
 
-/* Saved registers, then one subtraction for the locals, or one scratch register pushed in its place. */
-static uint32_t prologue_end(const FunctionLifter *fl) {
-    uint32_t end = 0;
-    for (uint32_t i = 0; i < fl->ranges[0].end && fl->insns.at[i].flow == FLOW_NEXT; i++) {
+/* Position-independent i386 code calls a thunk, and adds the distance to the GOT. */
+static bool fetches_pc(const FunctionLifter *fl, uint32_t index) {
+    const Insn *insn = &fl->insns.at[index];
+    return fl->l.word == 4 && insn->flow == FLOW_CALL && index + 1 < fl->insns.count &&
+           insn[1].mnemonic == ZYDIS_MNEMONIC_ADD && !is_register(&insn[1], 0, R_SP);
+}
+
+/* The prologue is the first code to move the stack pointer, which need not be at the entry. It saves registers, and
+ * then makes room for the locals with one subtraction, or with one scratch register pushed in its place. */
+static int64_t frame_bottom(const FunctionLifter *fl) {
+    int64_t word = fl->l.word, bottom = -word;
+    RegSet unsaved = fl->abi->callee_saved;
+    for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
-        if (lift_bytes_raised(insn) < 0) return i + 1;
+        if (bottom < -word && insn->flow != FLOW_NEXT && !fetches_pc(fl, i)) break;
+        if (bytes_raised(insn) < 0) return bottom + bytes_raised(insn);
+        if (insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP)) bottom &= insn->immediate;
         if (insn->mnemonic != ZYDIS_MNEMONIC_PUSH) continue;
         Register reg = insn->operands[0].kind == OPERAND_REGISTER ? insn_register(insn->operands[0].reg) : R_COUNT;
-        if (reg >= R_XMM0 || !(fl->abi->callee_saved >> reg & 1)) return reg == R_AX && i == end ? i + 1 : end;
-        end = i + 1;
+        bool saves = reg < R_XMM0 && unsaved >> reg & 1;
+        if (!saves && !fl->keeps_argument_pointer)
+            return reg == R_AX && (!i || insn[-1].mnemonic == ZYDIS_MNEMONIC_PUSH || insn[-1].flow != FLOW_NEXT)
+                       ? bottom - word
+                       : bottom;
+        if (saves) unsaved &= ~bit_at(reg);
+        bottom -= word;
     }
-    return end;
+    return bottom;
+}
+
+void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned item_size) {
+    fl->copied.start = destination;
+    fl->copied.size = ir_is_const(fl->l.f, count) ? ir_value(fl->l.f, count) * item_size : UNKNOWN_COPY_SIZE;
 }
 
 void lift_survey_stack(FunctionLifter *fl) {
-    fl->prologue_end = prologue_end(fl);
+
     for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
         fl->l.assigns_stack |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 0, R_SP);
         bool reads = insn->operands[1].kind == OPERAND_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_CMP;
         fl->reads_stack_top |= reads && insn_register(insn->base) == R_SP && !insn->displacement;
         if (i && i < PROLOGUE_LENGTH && insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP))
-            fl->keeps_argument_pointer |= insn[-1].mnemonic == ZYDIS_MNEMONIC_LEA && copies_stack_pointer(&insn[-1]);
+            fl->keeps_argument_pointer |=
+                insn[-1].mnemonic == ZYDIS_MNEMONIC_LEA && lift_copies_stack_pointer(&insn[-1]);
     }
+    fl->frame_bottom = frame_bottom(fl);
 }
 
 bool lift_is_bookkeeping(void *context, Ref value) {
@@ -78,7 +108,7 @@ static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref befor
     for (Register reg = R_AX; reg < (fl->l.word == 8 ? R_XMM0 : R_8); reg++)
         if (ssa_get(s, reg) == unallocated) ssa_set(s, reg, block);
     ssa_mark_read(s, ~unread);
-    if (fl->l.insn->mnemonic != ZYDIS_MNEMONIC_MOV || ir_op(f, block) != OP_ALLOCA) return;
+    if (!fl->l.assigns_stack || unallocated == before || ir_op(f, block) != OP_ALLOCA) return;
     ssa_set(s, R_ALLOCATION, block);
     ssa_set(s, R_UNALLOCATED, unallocated);
 }
@@ -103,9 +133,8 @@ Ref lift_into_allocation(Lifter *l, Ref address) {
     return inside ? ir_binary(f, OP_ADD, block, distance) : address;
 }
 
-static void after_move(FunctionLifter *fl, Ref before, Ref after) {
+static void after_move(FunctionLifter *fl, const Insn *insn, Ref before, Ref after) {
     Func *f = fl->l.f;
-    const Insn *insn = fl->l.insn;
     int64_t ignored;
     Ref base = ir_base(f, before, &ignored), unaligned = after;
     uint64_t alignment = 1;
@@ -121,9 +150,26 @@ static void after_move(FunctionLifter *fl, Ref before, Ref after) {
         if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) > 0 && insn->mnemonic == ZYDIS_MNEMONIC_MOV) {
         allocate(fl, size, alignment, before, after);
-    } else if (ir_signed(f, size) < 0 && fl->l.word == 4) {
+    } else if (ir_signed(f, size) < 0 && fl->l.word == 4 && insn == fl->l.insn) {
         /* With no red zone, what the stack pointer leaves behind is gone, and cannot pass for later arguments. */
         ssa_forget(fl->l.ssa, before, (uint32_t)-ir_signed(f, size));
+    }
+}
+
+/* The new block's address may be spilled before it reaches the stack pointer. */
+void lift_allocate_early(FunctionLifter *fl) {
+    RegSet written = fl->l.insn->writes & ~bit_at(R_SP);
+    for (uint32_t i = fl->at + 1; written && i < MIN(fl->at + MOVE_LOOKAHEAD, fl->ranges[fl->block].end); i++) {
+        const Insn *later = &fl->insns.at[i];
+        if (later->writes >> R_SP & 1) {
+            if (later->mnemonic != ZYDIS_MNEMONIC_MOV || later->operands[1].kind != OPERAND_REGISTER) return;
+            Register source = insn_register(later->operands[1].reg);
+            Ref before = ssa_get(fl->l.ssa, R_SP);
+            if (source < R_XMM0 && written >> source & 1 && fl->l.insn->mnemonic != ZYDIS_MNEMONIC_MOV)
+                after_move(fl, later, before, ssa_get(fl->l.ssa, source));
+            return;
+        }
+        written &= ~later->writes;
     }
 }
 
@@ -134,13 +180,16 @@ void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l)) {
     int64_t lowered;
     ir_base(f, before, &lowered);
     /* Room under a moving stack pointer is for arguments, unless the code takes its address while it is empty. */
-    if (lowered < 0 && copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
+    if (lowered < 0 && lift_copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
         allocate(fl, ir_const(f, 8 * fl->l.word, (uint64_t)-lowered), 1, before, before);
         before = ssa_get(s, R_SP);
     }
     lift(&fl->l);
-    if (fl->l.insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(fl->l.insn, 0, R_SP)) ssa_set(s, R_ALLOCATION, 0);
-    if (is_register(fl->l.insn, 0, R_SP) && fl->l.insn->writes >> R_SP & 1) after_move(fl, before, ssa_get(s, R_SP));
+    if (fl->l.insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(fl->l.insn, 0, R_SP) &&
+        ssa_get(s, R_SP) != ssa_get(s, R_ALLOCATION))
+        ssa_set(s, R_ALLOCATION, 0);
+    if (is_register(fl->l.insn, 0, R_SP) && fl->l.insn->writes >> R_SP & 1)
+        after_move(fl, fl->l.insn, before, ssa_get(s, R_SP));
 }
 
 /* -fstack-clash-protection lowers the stack a page at a time, touching each, until it equals a register. */
@@ -158,7 +207,7 @@ bool lift_skip_probe_loop(FunctionLifter *fl) {
     Ref before = ssa_get(fl->l.ssa, R_SP), after = ssa_get(fl->l.ssa, insn_register(compare->operands[1].reg));
     fl->l.insn = lower;
     ssa_set(fl->l.ssa, R_SP, after);
-    after_move(fl, before, after);
+    after_move(fl, fl->l.insn, before, after);
     ssa_jump(fl->l.ssa, lift_edge(fl, block, 1));
     return true;
 }

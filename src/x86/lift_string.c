@@ -47,6 +47,7 @@ typedef enum { STRING_STORE, STRING_COPY, STRING_LOAD, STRING_COMPARE, STRING_SC
         .params = (const IntrinsicOperand[]){POINTER(word, bits), SECOND(word, bits), {word, "size_t"}},               \
         .param_count = 3, .results = (const IntrinsicOperand[]){{result_bits, result_type}},                           \
         .result_count = (result_bits) != 0, .reads_memory = true, .has_effects = (result_bits) == 0,                   \
+        .item_size = (bits) / 8,                                                                                       \
     }
 #define HELPERS(word, bits, elements)                                                                                  \
     {                                                                                                                  \

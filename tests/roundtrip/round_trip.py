@@ -137,10 +137,15 @@ def build_original(source: Path, configuration: Configuration, directory: Path) 
 
 def round_trip(decant: Path, source: Path, configuration: Configuration, directory: Path) -> str:
     """Gives the decompiled C, which is also left in `directory`. Raises RoundTripError."""
-    original, rebuilt, c_file = directory / "original", directory / "rebuilt", directory / "decompiled.c"
-    original.mkdir(parents=True, exist_ok=True)
+    (directory / "original").mkdir(parents=True, exist_ok=True)
+    binary = build_original(source.resolve(), configuration, directory / "original")
+    return round_trip_built(decant, binary, configuration, directory)
+
+
+def round_trip_built(decant: Path, binary: Path, configuration: Configuration, directory: Path) -> str:
+    """The same for what build_original gave."""
+    original, rebuilt, c_file = binary.parent, directory / "rebuilt", directory / "decompiled.c"
     rebuilt.mkdir(exist_ok=True)
-    binary = build_original(source.resolve(), configuration, original)
     expected = behaviour(original)
     text = decompile(decant.resolve(), binary, c_file)
     c_file.write_text(text + ADDED_CODE)
