@@ -121,6 +121,7 @@ CExpr *integer_operation(Generator *g, Ref r);
 CExpr *integer_exact(Generator *g, Ref r, bool is_signed); /* its mathematical value is the node's, read so */
 CExpr *integer_comparison(Generator *g, Ref r, bool negated);
 CExpr *integer_condition(Generator *g, Ref r, bool negated); /* only its truth counts */
+void integer_spell_character(Generator *g, CExpr *e);        /* if it is a printable constant, or a choice of them */
 
 /* floats.c and vectors.c */
 CExpr *float_operation(Generator *g, Ref r);

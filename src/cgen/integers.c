@@ -73,7 +73,11 @@ static bool is_text(const Generator *g, Ref r) {
     return !offset && (web_of(g, r)->is_text || (ir_op(g->f, r) == OP_LOAD && ir_bits(g->f, r) == 8));
 }
 
-static void spell_character(Generator *g, CExpr *e) {
+void integer_spell_character(Generator *g, CExpr *e) {
+    if (e->kind == EXPR_CHOICE) {
+        integer_spell_character(g, e->b);
+        integer_spell_character(g, e->c);
+    }
     if (e->kind != EXPR_INTEGER || e->type->size != 4 || !e->type->is_signed) return;
     if (e->value == '\n' || e->value == '\t' || e->value == '\r')
         e->text = e->value == '\n' ? "'\\n'" : e->value == '\t' ? "'\\t'" : "'\\r'";
@@ -167,9 +171,18 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     if (b->kind == EXPR_INTEGER) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
-            spell_character(g, b);
+            integer_spell_character(g, b);
     }
     return make_binary(m, op, a, b);
+}
+
+/* Writes x >> 8 & 4 as x & 0x400, which is as true. */
+static CExpr *with_whole_mask(const Maker *m, CExpr *e) {
+    if (e->kind != EXPR_BINARY || e->op != C_AND || e->b->kind != EXPR_INTEGER) return e;
+    const CExpr *shift = e->a;
+    if (shift->kind != EXPR_BINARY || shift->op != C_SHR || shift->b->kind != EXPR_INTEGER) return e;
+    if (bit_length(e->b->value) + shift->b->value >= MIN(shift->type->size * 8, 64)) return e;
+    return make_binary(m, C_AND, shift->a, make_unsigned(m, e->b->value << shift->b->value));
 }
 
 CExpr *integer_condition(Generator *g, Ref r, bool negated) {
@@ -186,7 +199,7 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated) {
         e = integer_comparison(g, r, negated);
         if ((e->op != C_EQ && e->op != C_NE) || e->b->kind != EXPR_INTEGER || e->b->value) return e;
         negated = e->op == C_EQ;
-        e = e->a;
+        e = with_whole_mask(m, e->a);
     } else {
         e = value_integer(g, r);
     }
@@ -237,7 +250,7 @@ static CExpr *sum(Generator *g, Node n) {
     if (n.op == OP_ADD && n.bits <= 64 && ir_is_const(g->f, n.in[1])) {
         CExpr *e = convert_offset(m, value_integer(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
         bool is_digit = e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER && roundness(e->b->value, true) > 100;
-        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) spell_character(g, e->b);
+        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) integer_spell_character(g, e->b);
         return e;
     }
     if (n.op == OP_SUB && type_is_pointer(g->values[n.in[0]].type) && type_is_pointer(g->values[n.in[1]].type)) {

@@ -23,6 +23,7 @@ static void add_expression(Writer *w, CExpr *e) {
 }
 
 static void add_assignment(Writer *w, CVariable *target, CExpr *value) {
+    if (target->type->size == 1 && target->type->is_signed) integer_spell_character(w->g, value);
     add_expression(w, make_assignment(&w->g->make, make_variable(&w->g->make, target), value));
 }
 
@@ -40,6 +41,8 @@ static void write_store(Writer *w, Ref r) {
     CExpr *place = memory_place(g, n.in[0], type, true);
     CExpr *value = value_for(g, stored, place->type);
     helper_name_error(m, place, value);
+    if (place->type->size == 1 && (place->kind == EXPR_INDEX || place->kind == EXPR_UNARY))
+        integer_spell_character(g, value);
     add_expression(w, make_assignment(m, place, value));
 }
 

@@ -47,6 +47,8 @@ static CExpr *choice(Generator *g, Ref r, const CType *hint) {
         yes = value_typed(g, n.in[1], type);
         no = value_typed(g, n.in[2], type);
     }
+    if (condition->kind == EXPR_UNARY && condition->op == C_NOT)
+        return make_node(m, (CExpr){EXPR_CHOICE, .type = type, .a = condition->a, .b = no, .c = yes});
     return make_node(m, (CExpr){EXPR_CHOICE, .type = type, .a = condition, .b = yes, .c = no});
 }
 
