@@ -95,6 +95,7 @@ static const CType *layout_struct(Generator *g, const Survey *survey, int64_t st
     CMember *fields = NEW(g->arena, CMember, survey->fields.count);
     for (uint32_t i = 0; i < survey->fields.count; i++) {
         const Field *field = &survey->fields.at[i];
+        REQUIRE(field->type);
         fields[i] = (CMember){NULL, field->type, (uint32_t)(field->offset - start)};
         end = MAX(end, field->offset + field->type->size);
     }

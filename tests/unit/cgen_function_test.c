@@ -210,7 +210,7 @@ static Func *random_function(Arena *a, Random *random, unsigned word) {
         if (to > from + 2 && f->blocks.at[from].succs.count && !pick(&b, 3)) ir_add_edge(f, from, to - 1);
         ir_add_edge(f, from, from + 1);
     }
-    Ref at_exit[MOST_BLOCKS][VARIABLES];
+    Ref at_exit[MOST_BLOCKS][VARIABLES] = {0};
     for (b.block = 0; b.block < count; b.block++) {
         if (!b.block) add_entry(&b);
         for (unsigned i = 0; b.block && i < VARIABLES; i++) {
@@ -288,8 +288,8 @@ static void add_checks(Text *checks, Random *random, const Func *f, const char *
             interpreter_run(interpreter, &(Machine){&world, NULL, load, store, NULL, call}, params, PARAMS, 1000000);
         assert_int_equal(run.end, RUN_RETURNED);
         for (unsigned k = 0; k < MEMORY_SIZE; k++) world.hash = world.hash * 33 + world.memory[k];
-        text_format(checks, "    CHECK(%s, %#llx, %#llx, %#llx)\n", name, x, y,
-                    (unsigned long long)(world.hash + run.results[0].u64[0]));
+        unsigned long long expected = world.hash + run.results[0].u64[0];
+        text_format(checks, "    CHECK(%s, %#llx, %#llx, %#llx)\n", name, x, y, expected);
     }
 }
 
