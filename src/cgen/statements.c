@@ -97,7 +97,9 @@ static void cover_variables(Writer *w) {
 /* Orders the copies so that none overwrites what another still reads, and breaks each cycle with a temporary. */
 static void sequence_copies(Writer *w) {
     Generator *g = w->g;
+    if (!w->copies.count) return;
     cover_variables(w);
+    REQUIRE(w->copy_of.at);
     w->ready.count = 0;
     for (uint32_t i = 0; i < w->copies.count; i++) w->copy_of.at[w->copies.at[i].target->index] = i + 1;
     VEC_EACH (copy, &w->copies) count_readers(w, copy->value, copy, 1);
