@@ -103,6 +103,14 @@ KEPT int squares(int count) {
     return table[count / 2] + table[count - 1];
 }
 
+/* The store writes 10 bytes, and leaves the mark in what C would call padding. */
+KEPT int beside_extended(long double x, char mark) {
+    char bytes[16] = "";
+    bytes[11] = mark;
+    __asm__("fstpt %0" : "+m"(bytes) : "t"(x) : "st");
+    return unaligned_sum(bytes, zero + 4);
+}
+
 KEPT void leave(int code) { longjmp(escape, code); }
 
 KEPT int retry(int limit) {
@@ -129,6 +137,7 @@ int main(void) {
     struct triple t = spread(z + 5);
     ldiv_t parts = ldiv(t.c + 2, t.a);
     say("%d %ld %ld %d %d\n", unaligned_sum(text + 1, z + 17), parts.quot, parts.rem, squares(z + 9), retry(z + 3));
+    say("%d\n", beside_extended(z + 1.5L, z + 7));
     errno = 0;
     say("%ld", strtol("99999999999999999999" + z, NULL, 10));
     say(" %d\n", errno == ERANGE);
