@@ -5,13 +5,13 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "roundtrip"))
+PROJECT = Path(__file__).resolve().parents[1]
+sys.path[:0] = [str(PROJECT / "bench"), str(PROJECT / "tests" / "roundtrip")]
 
+import corpus  # noqa: E402
 import round_trip  # noqa: E402
 from round_trip import Configuration, RoundTripError  # noqa: E402
 
@@ -33,25 +33,28 @@ def configuration_of(seed: int) -> Configuration:
     return configurations[seed % len(configurations)]
 
 
-@contextmanager
-def folder_for(seed: int, keep: Path | None) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = keep.resolve() / str(seed) if keep else Path(scratch)
-        (folder / "original").mkdir(parents=True, exist_ok=True)
-        yield folder
+def native_program(seed: int) -> Path | None:
+    """The original, if it builds and ends well. Both outcomes are kept in the corpus."""
+    def build(folder: Path) -> None:
+        try:
+            binary = round_trip.build_original(generate(seed, folder), configuration_of(seed), folder)
+            subprocess.run(["prlimit", f"--cpu={NATIVE_SECONDS}", "--core=0", binary], capture_output=True, check=True)
+        except (RoundTripError, subprocess.CalledProcessError):
+            (folder / "program").unlink(missing_ok=True)
+    program = corpus.cached(f"csmith/{seed}", build) / "program"
+    return program if program.exists() else None
 
 
 def attempt(seed: int, keep: Path | None) -> str | None:
-    """What went wrong, "" if nothing did, or None if the original does not end well."""
-    configuration = configuration_of(seed)
-    with folder_for(seed, keep) as folder:
+    """What went wrong, "" if nothing did, or None if the program does not count."""
+    original = native_program(seed)
+    if not original:
+        return None
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = keep.resolve() / str(seed) if keep else Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            binary = round_trip.build_original(generate(seed, folder), configuration, folder / "original")
-            subprocess.run([binary], capture_output=True, timeout=NATIVE_SECONDS, check=True)
-        except (RoundTripError, subprocess.SubprocessError):
-            return None
-        try:
-            round_trip.round_trip_built(round_trip.decant_path(), binary, configuration, folder)
+            round_trip.round_trip_built(round_trip.decant_path(), original, configuration_of(seed), folder)
         except RoundTripError as error:
             return " ".join(str(error).splitlines()[:3])[:240]
     return ""

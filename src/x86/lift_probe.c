@@ -43,7 +43,7 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
     uint32_t lowered = is_tail ? 0 : words_lowered(fl, arguments), words = 0;
     if (!is_tail && !registers_full && !lowered && !fills_stack_top(fl) && !was_copied(fl, arguments)) return 0;
     /* Padding leaves gaps, and so does a caller that can see which arguments its callee ignores. */
-    uint32_t longest_gap = is_tail ? 8 : lowered ? 0 : sees_callee ? 2 : word == 8;
+    uint32_t longest_gap = is_tail ? 8 : lowered ? 0 : sees_callee || fl->copied.size ? 2 : word == 8;
     for (uint32_t i = 0, direct = 0; i < MOST_ARGUMENT_BYTES / word; i++) {
         Ref address = ir_with(f, OP_ADD, arguments, (uint64_t)i * word), value = ssa_peek(fl->l.ssa, address, word);
         bool copied = was_copied(fl, address);
