@@ -82,7 +82,7 @@ static APART int variable_length(int n) {
 /* Each array must be given back before the next is made. */
 static APART int many_arrays(int n) {
     int total = 0;
-    for (int round = 0; round < 2000; round++) {
+    for (int round = 0; round < 20000; round++) {
         int values[n + round % 3];
         fill(&values[n - 1]);
         total += values[n - 1];
