@@ -162,8 +162,12 @@ static void read_dynamic_segment(ElfFile *f) {
     VEC_EACH (t, &f->tags) {
         if (t->d_tag == DT_NEEDED) VEC_PUSH(f->arena, &image->needed, elf_string(f->names, t->d_un.d_val));
         if (t->d_tag == DT_SONAME) image->soname = elf_string(f->names, t->d_un.d_val);
+        if (t->d_tag == DT_RPATH) image->rpath = elf_string(f->names, t->d_un.d_val);
+        if (t->d_tag == DT_RUNPATH) image->runpath = elf_string(f->names, t->d_un.d_val);
+        if (t->d_tag == DT_BIND_NOW) image->binds_now = true;
         if (t->d_tag == DT_DEBUG) executable = true; /* older linkers mark a PIE in no other way */
     }
+    image->binds_now |= elf_tag(f, DT_FLAGS) & DF_BIND_NOW || elf_tag(f, DT_FLAGS_1) & DF_1_NOW;
     image->kind = executable ? IMAGE_EXECUTABLE : IMAGE_LIBRARY;
 }
 

@@ -98,11 +98,13 @@ typedef struct {
     unsigned word;      /* bytes in a pointer: 4 or 8 */
     bool fixed_address; /* not position-independent, so relocations do not say which numbers are addresses */
     uint64_t base;
-    uint64_t got;            /* _GLOBAL_OFFSET_TABLE_, or 0 */
-    const char *soname;      /* or NULL */
-    const char *interpreter; /* or NULL */
-    const char *build_id;    /* in hexadecimal, or NULL */
-    bool stripped;           /* it has no symbols but those that the dynamic linker needs */
+    uint64_t got;                /* _GLOBAL_OFFSET_TABLE_, or 0 */
+    const char *soname;          /* or NULL */
+    const char *interpreter;     /* or NULL */
+    const char *rpath, *runpath; /* where to look for libraries; each may be NULL */
+    bool binds_now;              /* no import is bound lazily */
+    const char *build_id;        /* in hexadecimal, or NULL */
+    bool stripped;               /* it has no symbols but those that the dynamic linker needs */
     ThreadBlock thread_block;
     VEC(Segment) segments;
     VEC(Section) sections;
