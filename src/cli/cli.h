@@ -8,47 +8,82 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { EXIT_BAD_INPUT = 1, EXIT_WRONG_CALL = 2 };
+/* EXIT_FINDING is for a command that ran to its end and found what it was asked to check for: its result is written. */
+enum { EXIT_BAD_INPUT = 1, EXIT_WRONG_CALL = 2, EXIT_FINDING = 3 };
 
-typedef enum {
-    OPTION_FUNCTION = 1 << 0,
-    OPTION_STAGE = 1 << 1,
-    OPTION_JSON = 1 << 2,
-    OPTION_OUTPUT = 1 << 3,
-    OPTION_JOBS = 1 << 4,
-    OPTION_HELP = 1 << 5,
-    OPTIONS_OF_EVERY_COMMAND = OPTION_OUTPUT | OPTION_JOBS | OPTION_HELP,
+typedef struct {
+    const char *name;
+    char letter;          /* or 0 */
+    const char *argument; /* what the help calls its value, or NULL if it takes none */
+    const char *help;
+    const char *(*check)(const char *value);                      /* if set: NULL, or what the value should have been */
+    void (*configure)(DecantOptions *options, const char *value); /* if set: how it changes the opening of a file */
 } Option;
+
+/* A list of options that ends in NULL. */
+#define OPTIONS(...) ((const Option *const[]){__VA_ARGS__, NULL})
+
+/* One option on the command line. */
+typedef struct {
+    const Option *option;
+    const char *value;
+} Setting;
+
+typedef struct Command Command;
 
 /* What the user asked for. */
 typedef struct {
-    unsigned given; /* Option bits */
-    const char *file;
+    const Command *command;
+    const Setting *settings;
+    size_t setting_count;
+    const char *const *operands; /* ends in NULL */
+    size_t operand_count;
+    const char *file;   /* the first operand */
     const char *output; /* NULL for standard output */
     DecantSelection functions;
-    DecantStage stage;
-    unsigned jobs;
 } Call;
 
 typedef enum { SYNTAX_PLAIN, SYNTAX_C, SYNTAX_ASSEMBLY } Syntax;
 
-typedef struct {
+struct Command {
     const char *name;
     const char *summary;
-    unsigned options, required; /* Option bits, besides those of every command */
+    /* As the usage line shows them, which also says how many there may be: "A B", "FILE [OTHER]", "LIBRARY FILE...".
+     * NULL means "FILE". */
+    const char *operands;
+    const Option *const *options; /* besides those of every command */
+    const Option *required;
     const char *examples;
     Syntax syntax; /* of its result, for colour */
+    /* One of these two. `run` is handed the open file. `start` opens what it needs, and gives the exit status. */
     DecantStatus (*run)(Decant *decant, const Call *call, FILE *out);
-} Command;
+    int (*start)(const Call *call, FILE *out);
+};
 
 extern const Command decompile_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
 extern const Command info_command;
 
-/* options.c. `arguments` starts at the command's name, and `names` has room for them all. Exits on a wrong call. */
-Call options_parse(const Command *command, int count, char **arguments, const char **names);
+/* common_options.c: those that several commands take. An option of one command is defined beside that command. */
+extern const Option function_option, json_option, output_option, jobs_option, help_option;
+extern const Option *const options_of_every_command[];
+const char *check_count(const char *value); /* a whole number from 1 up */
+
+/* options.c. `arguments` starts at the command's name, and `settings` and `names` have room for one item
+ * for each character of the arguments. Exits on a wrong call. */
+Call options_parse(const Command *command, int count, char **arguments, Setting *settings, const char **names);
+bool given(const Call *call, const Option *option);
+const char *value_of(const Call *call, const Option *option); /* the last that was given, or NULL */
+unsigned number_of(const Call *call, const Option *option, unsigned otherwise);
 void options_print_help(const Command *command, FILE *out);
 __attribute__((format(printf, 2, 3))) _Noreturn void wrong_call(const Command *command, const char *format, ...);
+
+/* input.c */
+DecantOptions input_options(const Call *call);
+Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
+/* Complains if `status` is a failure, closes the handle, and gives the exit status. */
+int input_close(Decant *decant, const char *path, DecantStatus status);
+DecantWriter file_writer(FILE *file);
 
 /* terminal.c */
 bool terminal_has_colour(FILE *stream);

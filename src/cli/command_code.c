@@ -1,9 +1,14 @@
 /* decompile, ir and disasm: functions as text. */
 #include "cli.h"
 
-static void write_to_file(void *file, const char *bytes, size_t length) {
-    if (length) fwrite(bytes, 1, length, file);
+#include <string.h>
+
+static const char *check_stage(const char *value) {
+    return strcmp(value, "ssa") && strcmp(value, "opt") ? "ssa or opt" : NULL;
 }
+
+static const Option stage_option = {"stage", 0, "ssa|opt", "as first built, or after optimisation (the default)",
+                                    check_stage};
 
 static void report(const Call *call, size_t count, const char *noun, const char *predicate) {
     if (count)
@@ -12,8 +17,7 @@ static void report(const Call *call, size_t count, const char *noun, const char 
 
 static DecantStatus decompile(Decant *decant, const Call *call, FILE *out) {
     DecantCounts counts;
-    DecantStatus status =
-        decant_decompile(decant, call->functions, call->output, (DecantWriter){write_to_file, out}, &counts);
+    DecantStatus status = decant_decompile(decant, call->functions, call->output, file_writer(out), &counts);
     if (status != DECANT_OK) return status;
     report(call, counts.failed_functions, "function", "failed");
     report(call, counts.unknown_instructions, "instruction", "kept as inline assembly");
@@ -23,17 +27,19 @@ static DecantStatus decompile(Decant *decant, const Call *call, FILE *out) {
 }
 
 static DecantStatus ir(Decant *decant, const Call *call, FILE *out) {
-    return decant_ir(decant, call->functions, call->stage, (DecantWriter){write_to_file, out});
+    const char *stage = value_of(call, &stage_option);
+    return decant_ir(decant, call->functions,
+                     stage && !strcmp(stage, "ssa") ? DECANT_STAGE_SSA : DECANT_STAGE_OPTIMISED, file_writer(out));
 }
 
 static DecantStatus disasm(Decant *decant, const Call *call, FILE *out) {
-    return decant_disassemble(decant, call->functions, (DecantWriter){write_to_file, out});
+    return decant_disassemble(decant, call->functions, file_writer(out));
 }
 
 const Command decompile_command = {
     .name = "decompile",
     .summary = "Write the program, or some of its functions, as one self-contained C file",
-    .options = OPTION_FUNCTION,
+    .options = OPTIONS(&function_option),
     .examples = "  decant decompile /usr/bin/yes -o yes.c\n"
                 "  decant decompile /usr/bin/yes -f main\n",
     .syntax = SYNTAX_C,
@@ -43,8 +49,8 @@ const Command decompile_command = {
 const Command ir_command = {
     .name = "ir",
     .summary = "Show a function in the engine's intermediate representation",
-    .options = OPTION_FUNCTION | OPTION_STAGE,
-    .required = OPTION_FUNCTION,
+    .options = OPTIONS(&function_option, &stage_option),
+    .required = &function_option,
     .examples = "  decant ir /usr/bin/yes -f main\n"
                 "  decant ir /usr/bin/yes -f main --stage ssa\n",
     .syntax = SYNTAX_ASSEMBLY,
@@ -54,8 +60,8 @@ const Command ir_command = {
 const Command disasm_command = {
     .name = "disasm",
     .summary = "Show a function's instructions by block, with names and strings resolved",
-    .options = OPTION_FUNCTION,
-    .required = OPTION_FUNCTION,
+    .options = OPTIONS(&function_option),
+    .required = &function_option,
     .examples = "  decant disasm /usr/bin/yes -f main\n",
     .syntax = SYNTAX_ASSEMBLY,
     .run = disasm,

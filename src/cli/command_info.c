@@ -111,7 +111,7 @@ static DecantStatus run(Decant *decant, const Call *call, FILE *out) {
     DecantInfo info;
     DecantStatus status = decant_info(decant, &info);
     if (status != DECANT_OK) return status;
-    if (call->given & OPTION_JSON)
+    if (given(call, &json_option))
         json_print_and_free(out, info_json(call->file, &info));
     else
         print_info(out, call->file, &info);
@@ -121,7 +121,7 @@ static DecantStatus run(Decant *decant, const Call *call, FILE *out) {
 const Command info_command = {
     .name = "info",
     .summary = "Describe the file: format, hashes, compiler, memory, entry points and libraries",
-    .options = OPTION_JSON,
+    .options = OPTIONS(&json_option),
     .examples = "  decant info /usr/bin/yes\n"
                 "  decant info /usr/bin/yes --json\n",
     .run = run,

@@ -76,7 +76,7 @@ typedef struct {
 
 static void print_list(const Call *call, FILE *out, ListForm form, const void *items, size_t count) {
     const char *bytes = items;
-    if (!(call->given & OPTION_JSON)) {
+    if (!given(call, &json_option)) {
         for (size_t i = 0; i < count; i++) form.print(out, bytes + i * form.item_size);
         return;
     }
@@ -115,7 +115,7 @@ static DecantStatus imports(Decant *decant, const Call *call, FILE *out) {
 const Command functions_command = {
     .name = "functions",
     .summary = "List the functions, with their addresses and sizes",
-    .options = OPTION_JSON,
+    .options = OPTIONS(&json_option),
     .examples = "  decant functions /usr/bin/yes\n"
                 "  decant functions /usr/bin/yes --json\n",
     .run = functions,
@@ -124,7 +124,7 @@ const Command functions_command = {
 const Command strings_command = {
     .name = "strings",
     .summary = "List the strings, and the functions that use each",
-    .options = OPTION_JSON,
+    .options = OPTIONS(&json_option),
     .examples = "  decant strings /usr/bin/yes\n",
     .run = strings,
 };
@@ -132,7 +132,7 @@ const Command strings_command = {
 const Command imports_command = {
     .name = "imports",
     .summary = "List the imports, and the functions that use each",
-    .options = OPTION_JSON,
+    .options = OPTIONS(&json_option),
     .examples = "  decant imports /usr/bin/yes\n",
     .run = imports,
 };

@@ -38,61 +38,66 @@ static bool same_file(const char *first, const char *second) {
     return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
-static bool analyse(const Command *command, const Call *call, FILE *out) {
-    DecantOptions options = {.threads = call->jobs, .progress = terminal_shows_progress() ? terminal_progress : NULL};
-    Decant *decant;
-    DecantStatus status = decant_open(call->file, &options, &decant);
-    if (status == DECANT_OK) status = command->run(decant, call, out);
-    terminal_clear_progress();
-    if (status != DECANT_OK) complain(call->file, "%s", decant_error(decant));
-    decant_close(decant);
-    return status == DECANT_OK;
+static int start(const Call *call, FILE *out) {
+    if (call->command->start) return call->command->start(call, out);
+    Decant *decant = input_open(call, call->file);
+    return decant ? input_close(decant, call->file, call->command->run(decant, call, out)) : EXIT_BAD_INPUT;
 }
 
-static bool deliver(const Command *command, const Call *call, const char *text, size_t length) {
+static bool deliver(const Call *call, const char *text, size_t length) {
     if (call->output) {
         if (output_replace(call->output, text, length)) return true;
         complain(call->output, "cannot write it: %s", strerror(errno));
         return false;
     }
-    if (terminal_has_colour(stdout) && !(call->given & OPTION_JSON))
-        highlight(stdout, text, command->syntax);
+    if (terminal_has_colour(stdout) && !given(call, &json_option))
+        highlight(stdout, text, call->command->syntax);
     else
         fwrite(text, 1, length, stdout);
     return true;
 }
 
-static bool run(const Command *command, const Call *call) {
-    if (call->output && same_file(call->file, call->output)) wrong_call(command, "-o would overwrite the input");
+static int run(const Call *call) {
+    for (size_t i = 0; call->output && i < call->operand_count; i++)
+        if (same_file(call->operands[i], call->output)) wrong_call(call->command, "-o would overwrite the input");
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
     if (!out) out_of_memory();
-    bool succeeded = analyse(command, call, out);
+    int status = start(call, out);
     if (ferror(out) || fclose(out)) out_of_memory();
-    succeeded = succeeded && deliver(command, call, text, length);
+    if (status != EXIT_BAD_INPUT && !deliver(call, text, length)) status = EXIT_BAD_INPUT;
     free(text);
-    return succeeded;
+    return status;
 }
 
-static bool dispatch(int count, char **arguments) {
+static int dispatch(int count, char **arguments) {
     if (!strcmp(arguments[0], "--version")) {
         printf("decant %s\n", decant_version());
-        return true;
+        return EXIT_SUCCESS;
     }
     if (!strcmp(arguments[0], "--help") || !strcmp(arguments[0], "-h") || !strcmp(arguments[0], "help")) {
         if (count > 1)
             options_print_help(find_command(arguments[1]), stdout);
         else
             print_help(stdout);
-        return true;
+        return EXIT_SUCCESS;
     }
     const Command *command = find_command(arguments[0]);
-    const char *names[count];
-    Call call = options_parse(command, count, arguments, names);
-    if (!(call.given & OPTION_HELP)) return run(command, &call);
-    options_print_help(command, stdout);
-    return true;
+    size_t room = 1;
+    for (int i = 0; i < count; i++) room += strlen(arguments[i]);
+    Setting *settings = calloc(room, sizeof *settings);
+    const char **names = calloc(room, sizeof *names);
+    if (!settings || !names) out_of_memory();
+    Call call = options_parse(command, count, arguments, settings, names);
+    int status = EXIT_SUCCESS;
+    if (given(&call, &help_option))
+        options_print_help(command, stdout);
+    else
+        status = run(&call);
+    free(settings);
+    free(names);
+    return status;
 }
 
 int main(int count, char **arguments) {
@@ -101,10 +106,10 @@ int main(int count, char **arguments) {
         return EXIT_WRONG_CALL;
     }
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error that can be cleaned up after */
-    bool succeeded = dispatch(count - 1, arguments + 1);
+    int status = dispatch(count - 1, arguments + 1);
     if (fflush(stdout) || ferror(stdout)) {
         complain("standard output", "cannot write it: %s", strerror(errno));
         return EXIT_BAD_INPUT;
     }
-    return succeeded ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    return status;
 }

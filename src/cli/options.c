@@ -1,4 +1,4 @@
-/* The options of every command: one table gives their parsing and their help. */
+/* Parsing a command's arguments, and its help: both come from the command's own description. */
 #include "cli.h"
 
 #include <getopt.h>
@@ -6,29 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_LONG_KEY = 256 };
+enum { FIRST_LONG_KEY = 256, MOST_OPTIONS = 64 };
 
 typedef struct {
-    Option option;
-    char letter; /* or 0 */
-    const char *name;
-    const char *argument; /* or NULL */
-    const char *help;
-} OptionInfo;
+    const Option *at[MOST_OPTIONS];
+    int count;
+} Accepted;
 
-static const OptionInfo options[] = {
-    {OPTION_FUNCTION, 'f', "function", "NAME|ADDRESS",
-     "only this function; an address starts with 0x; may be repeated"},
-    {OPTION_STAGE, 0, "stage", "ssa|opt", "as first built, or after optimisation (the default)"},
-    {OPTION_JSON, 0, "json", NULL, "write JSON"},
-    {OPTION_OUTPUT, 'o', "output", "OUT", "write to this file, whole or not at all"},
-    {OPTION_JOBS, 'j', "jobs", "N", "use N threads (the default is one for each core)"},
-    {OPTION_HELP, 'h', "help", NULL, "show this help"},
-};
-
-static bool accepts(const Command *command, const OptionInfo *info) {
-    return (command->options | OPTIONS_OF_EVERY_COMMAND) & info->option;
+static Accepted accepted_by(const Command *command) {
+    Accepted accepted = {0};
+    for (const Option *const *o = command->options; o && *o; o++) accepted.at[accepted.count++] = *o;
+    for (const Option *const *o = options_of_every_command; *o; o++) accepted.at[accepted.count++] = *o;
+    return accepted;
 }
+
+static const char *operands_of(const Command *command) { return command->operands ? command->operands : "FILE"; }
 
 void wrong_call(const Command *command, const char *format, ...) {
     char message[512];
@@ -42,82 +34,87 @@ void wrong_call(const Command *command, const char *format, ...) {
 }
 
 void options_print_help(const Command *command, FILE *out) {
-    enum { HELP_COLUMN = 31 };
-    fprintf(out, "Usage: decant %s FILE", command->name);
-    for (const OptionInfo *o = options; o < options + LENGTH(options); o++)
-        if (command->required & o->option) fprintf(out, " -%c %s", o->letter, o->argument);
+    enum { HELP_COLUMN = 30 };
+    fprintf(out, "Usage: decant %s %s", command->name, operands_of(command));
+    if (command->required) fprintf(out, " -%c %s", command->required->letter, command->required->argument);
     fprintf(out, " [OPTION]...\n%s.\n\nOptions:\n", command->summary);
-    for (const OptionInfo *o = options; o < options + LENGTH(options); o++) {
-        if (!accepts(command, o)) continue;
+    Accepted accepted = accepted_by(command);
+    for (int i = 0; i < accepted.count; i++) {
+        const Option *o = accepted.at[i];
         int width = o->letter ? fprintf(out, "  -%c, ", o->letter) : fprintf(out, "      ");
         width += fprintf(out, "--%s %s", o->name, o->argument ? o->argument : "");
-        fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", o->help);
+        fprintf(out, "%*s %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", o->help);
     }
     fprintf(out, "\nExamples:\n%s", command->examples);
 }
 
-static bool consists_of(const char *text, const char *characters, size_t most) {
-    return *text && !text[strspn(text, characters)] && strlen(text) <= most;
+static int key_of(const Accepted *accepted, int index) {
+    return accepted->at[index]->letter ? accepted->at[index]->letter : FIRST_LONG_KEY + index;
 }
 
-static void apply(const Command *command, Call *call, Option option, const char *value, const char **names) {
-    switch (option) {
-    case OPTION_FUNCTION:
-        if (!strncmp(value, "0x", 2) && !consists_of(value + 2, "0123456789abcdefABCDEF", 16))
-            wrong_call(command, "'%s' is not a hexadecimal address", value);
-        names[call->functions.count++] = value;
-        break;
-    case OPTION_STAGE:
-        if (strcmp(value, "ssa") && strcmp(value, "opt")) wrong_call(command, "--stage is ssa or opt, not '%s'", value);
-        call->stage = strcmp(value, "ssa") ? DECANT_STAGE_OPTIMISED : DECANT_STAGE_SSA;
-        break;
-    case OPTION_JOBS:
-        call->jobs = consists_of(value, "0123456789", 9) ? (unsigned)strtoul(value, NULL, 10) : 0;
-        if (!call->jobs) wrong_call(command, "-j takes a number of threads from 1 up, not '%s'", value);
-        break;
-    case OPTION_OUTPUT: call->output = strcmp(value, "-") ? value : NULL; break;
-    default: break;
-    }
-}
-
-static int key_of(const OptionInfo *o) { return o->letter ? o->letter : FIRST_LONG_KEY + (int)(o - options); }
-
-static const OptionInfo *option_with_key(int key) {
-    for (const OptionInfo *o = options; o < options + LENGTH(options); o++)
-        if (key_of(o) == key) return o;
+static const Option *option_with_key(const Accepted *accepted, int key) {
+    for (int i = 0; i < accepted->count; i++)
+        if (key_of(accepted, i) == key) return accepted->at[i];
     return NULL;
 }
 
-static const OptionInfo *next_option(const Command *command, int count, char **arguments) {
-    struct option names[LENGTH(options) + 1] = {0};
-    char letters[2 * LENGTH(options) + 2] = ":";
-    for (const OptionInfo *o = options; o < options + LENGTH(options); o++) {
-        names[o - options] = (struct option){o->name, o->argument ? required_argument : no_argument, NULL, key_of(o)};
+static const Option *next_option(const Command *command, int count, char **arguments) {
+    Accepted accepted = accepted_by(command);
+    struct option names[MOST_OPTIONS + 1] = {0};
+    char letters[2 * MOST_OPTIONS + 2] = ":";
+    for (int i = 0; i < accepted.count; i++) {
+        const Option *o = accepted.at[i];
+        names[i] = (struct option){o->name, o->argument ? required_argument : no_argument, NULL, key_of(&accepted, i)};
         if (o->letter) sprintf(letters + strlen(letters), o->argument ? "%c:" : "%c", o->letter);
     }
     int key = getopt_long(count, arguments, letters, names, NULL);
     if (key == -1) return NULL;
     if (key == ':') wrong_call(command, "%s needs a value", arguments[optind - 1]);
-    const OptionInfo *o = option_with_key(key);
-    if (!o && optopt && !option_with_key(optopt)) wrong_call(command, "unknown option '-%c'", optopt);
+    const Option *o = option_with_key(&accepted, key);
+    if (!o && optopt && !option_with_key(&accepted, optopt)) wrong_call(command, "unknown option '-%c'", optopt);
     if (!o) wrong_call(command, "unknown option '%s'", arguments[optind - 1]);
-    if (!accepts(command, o)) wrong_call(command, "--%s is not an option of this command", o->name);
     if (o->argument && !*optarg) wrong_call(command, "--%s needs a value", o->name);
+    const char *expected = o->check ? o->check(optarg) : NULL;
+    if (expected) wrong_call(command, "--%s takes %s, not '%s'", o->name, expected, optarg);
     return o;
 }
 
-Call options_parse(const Command *command, int count, char **arguments, const char **names) {
-    Call call = {.functions.names = names, .stage = DECANT_STAGE_OPTIMISED};
-    for (const OptionInfo *o; (o = next_option(command, count, arguments));) {
-        call.given |= o->option;
-        apply(command, &call, o->option, optarg, names);
+static void check_operands(const Call *call) {
+    const char *usage = operands_of(call->command);
+    size_t words = 0;
+    for (const char *word = usage; *word; word += strcspn(word, " "), word += *word == ' ')
+        if (words++ == call->operand_count && *word != '[')
+            wrong_call(call->command, "no %.*s was given", (int)strcspn(word, " ."), word);
+    if (call->operand_count > words && !strstr(usage, "..."))
+        wrong_call(call->command, "it takes %s, and '%s' is one too many", usage, call->operands[words]);
+}
+
+Call options_parse(const Command *command, int count, char **arguments, Setting *settings, const char **names) {
+    Call call = {command, settings, .functions.names = names};
+    for (const Option *o; (o = next_option(command, count, arguments));) {
+        settings[call.setting_count++] = (Setting){o, o->argument ? optarg : ""};
+        if (o == &function_option) names[call.functions.count++] = optarg;
+        if (o == &output_option) call.output = strcmp(optarg, "-") ? optarg : NULL;
     }
-    if (call.given & OPTION_HELP) return call;
-    if (optind == count) wrong_call(command, "no file was given");
-    if (optind + 1 < count) wrong_call(command, "it takes one file, but '%s' is a second", arguments[optind + 1]);
-    call.file = arguments[optind];
-    for (const OptionInfo *o = options; o < options + LENGTH(options); o++)
-        if (command->required & o->option & ~call.given)
-            wrong_call(command, "-%c %s is required", o->letter, o->argument);
+    if (given(&call, &help_option)) return call;
+    call.operands = (const char *const *)arguments + optind;
+    call.operand_count = count - optind;
+    call.file = call.operands[0];
+    check_operands(&call);
+    if (command->required && !given(&call, command->required))
+        wrong_call(command, "-%c %s is required", command->required->letter, command->required->argument);
     return call;
+}
+
+const char *value_of(const Call *call, const Option *option) {
+    for (size_t i = call->setting_count; i--;)
+        if (call->settings[i].option == option) return call->settings[i].value;
+    return NULL;
+}
+
+bool given(const Call *call, const Option *option) { return value_of(call, option); }
+
+unsigned number_of(const Call *call, const Option *option, unsigned otherwise) {
+    const char *value = value_of(call, option);
+    return value ? strtoul(value, NULL, 10) : otherwise;
 }
