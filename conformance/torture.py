@@ -55,7 +55,8 @@ def native_program(trial: Trial) -> Path | None:
     """The stripped original, if it builds and passes. Both outcomes are kept in the corpus."""
     def build(folder: Path) -> None:
         setup = trial.configuration
-        options = re.findall(r'dg-(?:additional-)?options +(?:{ *)?"([^"]*)" *}', trial.source.read_text(errors="replace"))
+        text = trial.source.read_text(errors="replace")
+        options = re.findall(r'dg-(?:additional-)?options +(?:{ *)?"([^"]*)" *}', text)
         position = ["-fpie", "-pie"] if setup.position == "pie" else ["-fno-pie", "-no-pie"]
         try:
             round_trip.step("building", [setup.compiler, setup.level, setup.machine, *position, "-w", "-s",

@@ -39,11 +39,13 @@ static uint32_t join(Tracer *t, uint32_t from, const Frame *frame, uint32_t inde
     return index;
 }
 
+/* Each jump is a call of its own, since two calls of a variadic function need not pass the same arguments. */
 static uint32_t add_tail_call(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
-    uint32_t known = map_get(&t->exit_at, address);
+    uint64_t edge = address << 32 | from;
+    uint32_t known = map_get(&t->exit_at, edge);
     if (known) return join(t, from, frame, known - 1);
     uint32_t index = add_way_out(t, from, frame, address, END_TAIL_CALL);
-    map_put(t->arena, &t->exit_at, address, index + 1);
+    map_put(t->arena, &t->exit_at, edge, index + 1);
     VEC_PUSH(t->arena, &t->calls, (CallSite){index, address, atlas_behaviour(t->atlas, address)});
     return index;
 }

@@ -50,7 +50,7 @@ typedef struct {
 
     Trail trail;
     Map step_at; /* address -> index + 1 */
-    Map exit_at; /* the same for tail calls */
+    Map exit_at; /* the same for tail calls, by address and the step that jumps */
     U32Vec pending;
     VEC(IndirectJump) jumps;
     VEC(CallSite) calls;

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t block, at; /* the block and the instruction being lifted; at the block's end, `at` is one past the last */
     bool uses_ymm;
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
+    bool has_red_zone;           /* it may keep locals under the stack pointer */
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
     int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
     struct {

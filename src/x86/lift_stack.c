@@ -67,10 +67,12 @@ void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned ite
 }
 
 void lift_survey_stack(FunctionLifter *fl) {
+    fl->has_red_zone = fl->l.word == 8;
 
     for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
         fl->l.assigns_stack |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 0, R_SP);
+        fl->has_red_zone &= insn->flow != FLOW_CALL;
         bool reads = insn->operands[1].kind == OPERAND_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_CMP;
         fl->reads_stack_top |= reads && insn_register(insn->base) == R_SP && !insn->displacement;
         if (i && i < PROLOGUE_LENGTH && insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP))
@@ -150,7 +152,7 @@ static void after_move(FunctionLifter *fl, const Insn *insn, Ref before, Ref aft
         if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) > 0 && insn->mnemonic == ZYDIS_MNEMONIC_MOV) {
         allocate(fl, size, alignment, before, after);
-    } else if (ir_signed(f, size) < 0 && fl->l.word == 4 && insn == fl->l.insn) {
+    } else if (ir_signed(f, size) < 0 && !fl->has_red_zone && insn == fl->l.insn) {
         /* With no red zone, what the stack pointer leaves behind is gone, and cannot pass for later arguments. */
         ssa_forget(fl->l.ssa, before, (uint32_t)-ir_signed(f, size));
     }

@@ -48,6 +48,14 @@ static APART long after_the_registers(long a, long b, long c, long d, long e, lo
     return total;
 }
 
+/* Two jumps to one variadic function, with different numbers of arguments. */
+static APART void either(int which) {
+    if (puts("either") && which)
+        report(2.5, "%s\n", "one more");
+    else
+        report(3.5, "no more\n");
+}
+
 static double (*volatile sum_pointer)(const char *, ...) = sum;
 
 int main(void) {
@@ -56,6 +64,8 @@ int main(void) {
     printf("%g\n", sum_pointer("dddddddddi", 1., 2., 3., 4., 5., 6., 7., 8., (double)s, s));
     report(0.5, "%s %d %d %d %d %d %d %.2f %lld\n", "text", 1, 2, 3, 4, 5, s, 2.25, -5LL);
     report(1.5, "none\n");
+    either(s);
+    either(s - 4);
     printf("%d %d\n", optional(s, 42), optional(s - 4));
     printf("%ld %ld\n", after_the_registers(1, 2, 3, 4, 5, s, 2, 10L, 20L), after_the_registers(s, 0, 0, 0, 0, 0, 0));
     printf(s > 2 ? "%d %g %s\n" : "%d\n", s, s * 0.25, "chosen");
