@@ -43,7 +43,8 @@ def limits() -> Iterator[str]:
 
 
 def version_of(source: Path) -> str:
-    return re.findall(r"^PACKAGE_VERSION='(.*)'", (source / "configure").read_text(errors="replace"), re.MULTILINE)[0]
+    script = (source / "configure").read_text(errors="replace")
+    return str(re.findall(r"^PACKAGE_VERSION='(.*)'", script, re.MULTILINE)[0])
 
 
 def automake_environment(source: Path, programs: list[str]) -> str:
