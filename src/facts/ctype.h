@@ -16,11 +16,11 @@ typedef enum {
 
 typedef struct CType CType;
 
-/* A field of a struct or a parameter of a function. */
+/* A field of a struct, a parameter of a function, or a value of an enum, which is a CTYPE_INTEGER with members. */
 typedef struct {
     const char *name; /* may be NULL for a parameter */
     const CType *type;
-    uint32_t offset;
+    uint32_t offset; /* of an enum: the value */
 } CMember;
 
 struct CType {
@@ -31,6 +31,8 @@ struct CType {
     const CType *target; /* what it points to, holds or returns */
     const CMember *members;
     uint32_t count; /* of members or elements */
+    bool is_union;  /* a CTYPE_STRUCT whose members overlap */
+    bool is_flags;  /* an enum whose values are joined with | */
 };
 
 /* These give the same pointer for the same arguments. Integers are spelled char, short, int, long (long long where a

@@ -1,6 +1,7 @@
 /* facts.h: what is known of the program's functions and data, and the one interface through which the work on a
  * single function reads it. The link writes the tables between phases; during a phase they do not change. */
 #pragma once
+#include "facts/declared.h"
 #include "facts/signature.h"
 
 typedef struct {
@@ -50,6 +51,7 @@ typedef struct {
     Map function_index;           /* address -> index + 1; a stub's address leads to what it forwards to */
     const AddressFacts *addresses;
     const DataFacts *data; /* NULL before the link */
+    Declared declared;
 } Facts;
 
 typedef enum { READ_FUNCTION, READ_DATUM, READ_THREAD_DATUM } FactKind;

@@ -21,6 +21,7 @@ typedef struct {
     Reach reach;
     const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
     bool deliberate;   /* in a probe: the caller set it and has not read it since */
+    const char *name;  /* that is declared for it, or that evidence suggests; or NULL */
 } Slot;
 
 /* Declaring the parameters in this order, and returning two or more results as a struct in this order, is right in C.

@@ -119,7 +119,9 @@ const Symbol *names_export(const Image *image, uint64_t address, bool is_thread)
     return best;
 }
 
-static const char *local_name(Namer *namer, const FunctionFacts *function) {
+static const char *local_name(Namer *namer, const Facts *facts, const FunctionFacts *function) {
+    const Declaration *declaration = declared_find(&facts->declared, function->address);
+    if (declaration && declaration->name) return namer_claim(namer, declaration->name, NAME_LOCAL);
     const Symbol *symbol = image_symbol(namer->image, function->address);
     if (symbol && symbol->name[0] && symbol->kind != SYMBOL_THREAD_DATA) {
         const char *name =
@@ -143,7 +145,9 @@ void names_assign(Arena *a, const Image *image, Facts *facts) {
             function->name = "main";
             has_main = true;
         } else if (export) {
-            function->name = namer_claim(&namer, export->name, NAME_EXPORTED);
+            const Declaration *declaration = declared_find(&facts->declared, function->address);
+            bool is_renamed = declaration && declaration->name && strcmp(declaration->name, export->name) != 0;
+            if (!is_renamed) function->name = namer_claim(&namer, export->name, NAME_EXPORTED);
         }
     }
     VEC_EACH (function, &facts->functions) {
@@ -151,6 +155,6 @@ void names_assign(Arena *a, const Image *image, Facts *facts) {
         bool is_stub = function->shape && function->shape->role == ROLE_STUB;
         const Import *import = is_stub ? image_import(image, function->shape->forwards_to) : NULL;
         function->name = import ? namer_claim(&namer, arena_format(a, "%s_stub", import->name), NAME_LOCAL)
-                                : local_name(&namer, function);
+                                : local_name(&namer, facts, function);
     }
 }
