@@ -38,12 +38,16 @@ typedef enum {
     DECANT_INTERNAL,    /* a fault in Decant */
 } DecantStatus;
 
+/* Evidence that matching can do without, which shows what each kind is worth. */
+enum { DECANT_WITHOUT_OPTIMISER = 1, DECANT_WITHOUT_STRINGS = 2, DECANT_WITHOUT_CONTEXT = 4 };
+
 /* A zeroed one gives the defaults. */
 typedef struct {
     unsigned threads; /* 0 means one for each core. Results never depend on it. */
     /* If set, called as work advances: from any thread, but one call at a time. */
     void (*progress)(void *context, const char *phase, size_t done, size_t total);
     void *progress_context;
+    unsigned without; /* DECANT_WITHOUT bits */
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
@@ -155,6 +159,155 @@ DecantStatus decant_decompile(Decant *decant, DecantSelection selection, const c
 DecantStatus decant_ir(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer);
 /* The instructions, by block, with the names and strings that they refer to. */
 DecantStatus decant_disassemble(Decant *decant, DecantSelection selection, DecantWriter writer);
+
+/* Finding the same function in other builds. docs/matching.md has the method. */
+
+/* One thing that functions have in common, or that only one of them has. */
+typedef struct {
+    const char *kind; /* such as "string", "import", "constant", "comparison", "uses" or "used by" */
+    const char *text; /* the string, name or number; NULL where `count` things of the kind have no words */
+    size_t count;
+} DecantEvidence;
+
+typedef struct {
+    const DecantEvidence *items;
+    size_t count;
+} DecantEvidenceList;
+
+/* A library is one SQLite file with the features of many files. It may be hostile, and other processes may be using
+ * it. Each file goes in or out in one transaction. What these calls give lasts until decant_library_close. */
+typedef struct DecantLibrary DecantLibrary;
+
+typedef struct {
+    const char *path; /* as it was given to decant_open */
+    size_t function_count;
+    bool outdated; /* another version of Decant took its features, so searches pass it over until it is added again */
+} DecantLibraryFile;
+
+/* *library is set even on failure, and must be closed. */
+DecantStatus decant_library_open(const char *path, bool may_create, DecantLibrary **library);
+void decant_library_close(DecantLibrary *library); /* accepts NULL */
+/* Why the latest call that took this library failed, or "" if the cause lay in its other handle. */
+const char *decant_library_error(const DecantLibrary *library);
+DecantStatus decant_library_files(DecantLibrary *library, const DecantLibraryFile **files, size_t *count);
+/* These count the files that came or went. One whose contents the library has already changes nothing. */
+DecantStatus decant_library_add(DecantLibrary *library, Decant *file, size_t *added);
+DecantStatus decant_library_merge(DecantLibrary *library, DecantLibrary *other, size_t *added);
+DecantStatus decant_library_remove(DecantLibrary *library, const char *path, size_t *removed);
+
+typedef struct {
+    const char *file;
+    uint64_t address;
+    const char *name;  /* NULL if it has none */
+    double score;      /* from 0 to 1; candidates that no evidence tells apart have equal ones */
+    double confidence; /* the chance that it is the same function */
+    DecantEvidenceList evidence;
+} DecantMatch;
+
+typedef struct {
+    DecantFunction function;
+    const DecantMatch *matches; /* best first */
+    size_t match_count;
+    const char *suggested_name; /* that of a confident match, or NULL */
+} DecantSearchResult;
+
+/* An indexed file that the program seems to contain, in whole or in part. */
+typedef struct {
+    DecantLibraryFile file;
+    size_t found, identical; /* how many of its functions the program has, and has with just the same features */
+    uint64_t bytes;          /* of the program's code in them */
+} DecantComponent;
+
+typedef struct {
+    const DecantSearchResult *results; /* by address */
+    const DecantComponent *components; /* the largest first */
+    size_t result_count, component_count, outdated_files;
+} DecantSearch;
+
+/* At most `top` matches for each selected function, with their evidence if `explain`. A function's neighbours are
+ * evidence too, so the whole file is analysed whatever the selection. */
+DecantStatus decant_search(Decant *decant, DecantLibrary *library, DecantSelection selection, unsigned top,
+                           bool explain, DecantSearch *search);
+
+/* From the most to the least likely to matter. */
+typedef enum {
+    DECANT_CHANGE_LOGIC,
+    DECANT_CHANGE_DATA,        /* only a constant table that no other function uses */
+    DECANT_CHANGE_ARRANGEMENT, /* the same operations, in another order or number */
+    DECANT_CHANGE_INLINING,
+    DECANT_CHANGE_LAYOUT, /* only field offsets and line numbers */
+    DECANT_CHANGE_NONE,
+} DecantChange;
+
+typedef struct {
+    DecantFunction a, b;
+    double similarity, confidence;
+    DecantChange change;
+    DecantEvidenceList removed, added;
+    const char *suggested_name; /* a's symbol, if the pair is confident and b has none; or NULL */
+} DecantPair;
+
+typedef struct {
+    DecantFunction function;
+    const DecantFunction *inlined_into; /* functions of the other file */
+    size_t inlined_into_count;
+} DecantUnpaired;
+
+typedef struct {
+    uint64_t address_a, size_a, address_b, size_b;
+    const char *name; /* its symbol in either file, or NULL */
+} DecantDataChange;
+
+typedef struct {
+    const DecantPair *pairs; /* one to one; by kind of change, then the larger changes first */
+    const DecantUnpaired *only_a, *only_b;
+    const DecantDataChange *data;
+    size_t pair_count, only_a_count, only_b_count, data_count;
+} DecantDiff;
+
+/* The result belongs to `a`, and needs `b` to stay open. A failure's reason is with the handle that caused it. */
+DecantStatus decant_diff(Decant *a, Decant *b, DecantDiff *diff);
+
+typedef struct {
+    DecantFunction a, b;   /* one has a NULL name, and empty C, if the other has no partner */
+    const char *c_a, *c_b; /* the definitions; the second has the names of the first wherever they correspond */
+    const char *hunks;     /* of a unified diff between them */
+} DecantComparison;
+
+/* The C of the selected functions beside their partners'. A name or address is looked for in `a`, then in `b`. */
+DecantStatus decant_compare(Decant *a, Decant *b, DecantSelection selection, const DecantComparison **comparisons,
+                            size_t *count);
+
+typedef enum { DECANT_SCRIPT_GHIDRA, DECANT_SCRIPT_IDA } DecantScript;
+
+/* A Python script that gives these names to those functions of the same file that have none yet in that tool. */
+DecantStatus decant_rename_script(Decant *decant, DecantScript tool, const DecantFunction *names, size_t count,
+                                  DecantWriter writer);
+
+typedef struct {
+    uint32_t hash;
+    const char *kind;
+    const char *text; /* the string, import or constant that it stands for, or NULL */
+    double presence;  /* 1 if it is the function's own, and less if it is a callee's */
+    unsigned weight;  /* by its kind and its rarity in the file */
+} DecantFeature;
+
+typedef struct {
+    uint64_t address;
+    const char *relation;
+} DecantNeighbour;
+
+typedef struct {
+    DecantFunction function;
+    const DecantFeature *features;
+    const DecantNeighbour *neighbours;
+    size_t feature_count, neighbour_count;
+} DecantFeatures;
+
+/* All that matching knows of the selected functions. Hashes can be compared only within one version. */
+DecantStatus decant_features(Decant *decant, DecantSelection selection, const DecantFeatures **functions,
+                             size_t *count);
+unsigned decant_feature_version(void);
 
 #ifdef __cplusplus
 }

@@ -5,7 +5,7 @@
 
 const char *decant_version(void) { return DECANT_VERSION; }
 
-static DecantStatus status_of(ErrCode code) {
+DecantStatus status_of(ErrCode code) {
     static const DecantStatus statuses[] = {
         [ERR_NONE] = DECANT_OK,
         [ERR_IO] = DECANT_UNREADABLE,

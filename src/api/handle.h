@@ -14,10 +14,14 @@ struct Decant {
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
     FunctionVec functions;
-    Program part;  /* the functions that the current call selected, over the same image */
-    Arena scratch; /* for the current call */
+    const struct Profile *profile; /* of `whole`, once matching has needed it */
+    const struct Diff *diff[2];    /* the latest with this file as the first, and as the second */
+    Program part;                  /* the functions that the current call selected, over the same image */
+    Arena scratch;                 /* for the current call */
     char error[512];
 };
+
+DecantStatus status_of(ErrCode code);
 
 /* Runs work(request) as one public call: turns what it raises into a status, and releases `part` and `scratch`. */
 DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request);

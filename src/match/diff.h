@@ -1,0 +1,48 @@
+/* diff.h: pairs the functions of two programs one to one, and says what changed.
+ * Needs: profiles with digests. Memory: lives in `a`. Fails: raises ERR_BUDGET. */
+#pragma once
+#include "match/profile.h"
+
+/* From the most to the least likely to matter. */
+typedef enum {
+    CHANGE_LOGIC,
+    CHANGE_DATA,        /* only a constant table that no other function uses */
+    CHANGE_ARRANGEMENT, /* the same observations, in another order or number */
+    CHANGE_INLINING,
+    CHANGE_LAYOUT, /* only field offsets and line numbers */
+    CHANGE_NONE,
+} Change;
+
+typedef struct {
+    uint32_t function[2]; /* in the first program, and in the second */
+    float similarity, confidence;
+    Change change;
+    float novelty; /* the weight of what only one of them does */
+} Pairing;
+
+/* A function that has no partner because the other program has its code inside a caller. */
+typedef struct {
+
+    uint32_t function, into; /* `into` is a function of the other program */
+} Inlining;
+
+typedef struct {
+    Referent datum[2];
+} DataChange;
+
+typedef VEC(Inlining) InliningVec;
+
+typedef struct Diff {
+    const Profile *side[2];
+    VEC(Pairing) pairs;       /* by kind of change, then novelty, then address */
+    uint32_t *partner[2];     /* for each function of a side, its partner's index plus one, or 0 */
+    InliningVec inlinings[2]; /* by the side that has the function, and in its order */
+    VEC(DataChange) data;
+} Diff;
+
+Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *second);
+
+/* changes.c: fills in `change`, `novelty`, `inlinings` and `data`. */
+void diff_find_changes(Arena *a, Diff *diff);
+/* Whether the link, of a function on `side`, is to one that its partner `theirs` neither uses nor has inlined. */
+bool diff_is_new_use(const Diff *diff, unsigned side, const Link *link, const Sketch *theirs);

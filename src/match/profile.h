@@ -1,0 +1,21 @@
+/* profile.h: the sketches of all the functions of one program.
+ * Memory: lives in the program's arenas. Fails: raises ERR_BUDGET; a function that defeats the engine gets no features.
+ */
+#pragma once
+#include "match/digest.h"
+#include "match/recipe.h"
+
+/* Kinds of evidence to leave out, in order to measure what each is worth. */
+typedef enum { WITHOUT_OPTIMISER = 1, WITHOUT_STRINGS = 2, WITHOUT_CONTEXT = 4 } Without;
+
+typedef struct Profile {
+    Program *program;
+    unsigned without;
+    uint32_t count; /* of the program's shapes; the arrays follow their order */
+    Sketch *sketches;
+    Recipe *recipes;
+    Digest *digests; /* NULL unless asked for */
+} Profile;
+
+/* `p` is linked, and whole. */
+Profile profile_make(Program *p, unsigned without, bool with_digests);
