@@ -309,6 +309,93 @@ DecantStatus decant_features(Decant *decant, DecantSelection selection, const De
                              size_t *count);
 unsigned decant_feature_version(void);
 
+/* The density of indirect branches: returns, indirect calls and indirect jumps. See docs/density.md. */
+
+enum { DECANT_DEFAULT_WINDOW = 32, DECANT_WIDEST_WINDOW = 256 };
+/* The thresholds that monitors use for every program alike, in a window of DECANT_DEFAULT_WINDOW. */
+enum { DECANT_UNIVERSAL_LOW = 10, DECANT_UNIVERSAL_HIGH = 13 };
+
+/* A zeroed one gives the defaults. */
+typedef struct {
+    unsigned window; /* in instructions */
+    /* Each stands for the library of its name, or else is taken to be loaded with dlopen. */
+    const char *const *other_files;
+    size_t other_file_count;
+    bool no_libraries;                  /* search for none */
+    const char *sysroot, *library_path; /* where to search; the latter is as LD_LIBRARY_PATH. Each may be NULL. */
+} DecantDensityOptions;
+
+typedef struct {
+    const char *file;
+    uint64_t address;
+    const char *function; /* NULL if it is not known */
+    const char *text;
+    bool is_indirect, is_return;
+} DecantStep;
+
+typedef struct {
+    const DecantStep *steps;
+    size_t count;
+} DecantPath;
+
+typedef struct {
+    DecantStep start;
+    unsigned peak; /* of the paths that start there */
+} DecantDensePlace;
+
+typedef struct {
+    unsigned window, peak, returns_peak;
+    unsigned peaks[DECANT_WIDEST_WINDOW + 1], returns_peaks[DECANT_WIDEST_WINDOW + 1]; /* for each window up to that */
+    DecantPath witness, returns_witness; /* a shortest path that reaches each peak */
+    const DecantDensePlace *places;      /* the densest, one in each function */
+    const char *const *files;            /* that were analysed */
+    const char *const *missing;          /* libraries that were not */
+    const char *const *assumptions;      /* sentences */
+    const DecantStep *unresolved;        /* where control goes somewhere that could not be followed */
+    size_t place_count, file_count, missing_count, assumption_count, unresolved_count;
+    size_t functions, reachable_functions, reachable_instructions;
+    size_t indirect_sites; /* reachable indirect calls and jumps, other than through jump tables */
+    size_t open_sites;     /* those of them that may go to any escaped function */
+    size_t escaped_functions;
+} DecantDensity;
+
+/* The most indirect branches that any path of the program and its libraries has in a window. `options` may be NULL. */
+DecantStatus decant_density(Decant *decant, const DecantDensityOptions *options, DecantDensity *density);
+/* The peaks against the window, as one <svg> element that holds no text from the file. */
+void decant_density_plot(const DecantDensity *density, DecantWriter writer);
+
+typedef struct {
+    unsigned window; /* 0 for the default */
+    bool has_limit;
+    unsigned limit;
+    bool output_to_error; /* send the program's standard output to standard error */
+} DecantTraceOptions;
+
+/* One executable, over all the processes that ran it. */
+typedef struct {
+    const char *file;
+    const char *const *libraries; /* that those processes had mapped when they ended */
+    size_t library_count;
+    uint64_t instructions;
+    unsigned peak, returns_peak;
+    DecantPath witness;
+} DecantTracedProgram;
+
+typedef struct {
+    unsigned window;
+    const DecantTracedProgram *programs; /* in the order in which they first ran */
+    size_t program_count;
+    uint64_t instructions, threads;
+    DecantPath excess;     /* the first window that was above the limit, or empty */
+    uint64_t excess_after; /* instructions */
+    int exit_status;       /* of the first process, as a shell gives it */
+} DecantTrace;
+
+/* RUNS the command in `arguments`, which ends in NULL, one instruction at a time until all its processes have ended.
+ * *decant is set as by decant_open, to a handle that holds the result and no file. */
+DecantStatus decant_trace(const char *const *arguments, const DecantTraceOptions *options, Decant **decant,
+                          DecantTrace *trace);
+
 #ifdef __cplusplus
 }
 #endif

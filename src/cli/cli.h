@@ -62,7 +62,7 @@ struct Command {
 
 extern const Command decompile_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
-extern const Command info_command;
+extern const Command info_command, density_command;
 extern const Command diff_command, index_command, search_command, features_command;
 
 /* common_options.c: those that several commands take. An option of one command is defined beside that command. */
@@ -78,6 +78,9 @@ const char *value_of(const Call *call, const Option *option); /* the last that w
 unsigned number_of(const Call *call, const Option *option, unsigned otherwise);
 void options_print_help(const Command *command, FILE *out);
 __attribute__((format(printf, 2, 3))) _Noreturn void wrong_call(const Command *command, const char *format, ...);
+
+/* main.c */
+bool same_file(const char *first, const char *second);
 
 /* input.c */
 DecantOptions input_options(const Call *call);

@@ -9,7 +9,7 @@
 
 static const Command *const commands[] = {
     &decompile_command, &functions_command, &disasm_command, &ir_command,     &info_command,     &strings_command,
-    &imports_command,   &diff_command,      &index_command,  &search_command, &features_command,
+    &imports_command,   &diff_command,      &index_command,  &search_command, &features_command, &density_command,
 };
 
 static void print_help(FILE *out) {
@@ -32,7 +32,7 @@ static const Command *find_command(const char *name) {
     wrong_call(NULL, "unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
 }
 
-static bool same_file(const char *first, const char *second) {
+bool same_file(const char *first, const char *second) {
     struct stat a;
     struct stat b;
     return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;

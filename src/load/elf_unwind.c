@@ -1,7 +1,7 @@
 /* Function ranges from .eh_frame. libdw splits the table into entries, but has no call that lists their addresses. */
 #include "base/map.h"
 #include "load/elf_file.h"
-#include "load/reader.h"
+#include "load/encoded.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -32,26 +32,11 @@ static Reader reader_between(const uint8_t *start, const uint8_t *end) {
     return (Reader){start, start < end ? (size_t)(end - start) : 0};
 }
 
-static uint64_t read_number(Reader *r, unsigned encoding, unsigned word) {
-    bool is_signed = encoding & DW_EH_PE_signed;
-    unsigned size = word;
-    switch (encoding & 7) {
-    case DW_EH_PE_absptr: break;
-    case DW_EH_PE_uleb128: return reader_leb128(r, is_signed);
-    case DW_EH_PE_udata2: size = 2; break;
-    case DW_EH_PE_udata4: size = 4; break;
-    case DW_EH_PE_udata8: size = 8; break;
-    default: r->bad = true; break;
-    }
-    uint64_t value = reader_number(r, size);
-    return is_signed ? (uint64_t)sign_extend(value, 8 * size) : value;
-}
-
 /* `r` reads inside the table. */
 static uint64_t read_pointer(const Table *t, Reader *r, unsigned encoding) {
     const Image *image = t->file->image;
     uint64_t place = t->address + (uint64_t)(r->bytes - t->bytes) + r->position;
-    uint64_t value = read_number(r, encoding, image->word);
+    uint64_t value = reader_encoded(r, encoding, image->word);
     if (encoding == DW_EH_PE_absptr && !r->bad) image_read(image, place, image->word, &value);
     if ((encoding & 0x70) == DW_EH_PE_pcrel)
         value = value ? value + place : 0;
@@ -100,7 +85,7 @@ static void read_common(Table *t, uint64_t offset, const Dwarf_CIE *cie) {
     for (const char *letter = cie->augmentation; common.has_augmentation && *letter; letter++) {
         if (*letter == 'R') common.address_encoding = (unsigned)reader_number(&r, 1);
         if (*letter == 'L') common.lsda_encoding = (unsigned)reader_number(&r, 1);
-        if (*letter == 'P') read_number(&r, (unsigned)reader_number(&r, 1), t->file->image->word);
+        if (*letter == 'P') reader_encoded(&r, (unsigned)reader_number(&r, 1), t->file->image->word);
     }
     if (r.bad) return;
     common.frame =
@@ -117,7 +102,7 @@ static void read_range(const Table *t, const Dwarf_FDE *fde) {
     const Common *common = &t->commons.at[index - 1];
     Reader r = reader_between(fde->start, fde->end);
     UnwindRange range = {read_pointer(t, &r, common->address_encoding)};
-    range.size = read_number(&r, common->address_encoding, image->word);
+    range.size = reader_encoded(&r, common->address_encoding, image->word);
     if (common->has_augmentation) {
         uint64_t length = reader_leb128(&r, false);
         Reader augmentation = r;

@@ -1,24 +1,9 @@
 /* The questions that an image answers by address. Lifting asks them for most operands. */
 #include "base/bits.h"
+#include "base/sorted.h"
 #include "load/image.h"
 
 #include <assert.h>
-
-/* How many of the items have a key of at most `address`. The loop compiles to conditional moves. */
-static inline uint32_t count_up_to(const void *first_key, size_t stride, uint32_t count, uint64_t address) {
-    const char *keys = first_key;
-    if (address < *(const uint64_t *)first_key) return 0;
-    uint32_t low = 0;
-    while (count > 1) {
-        uint32_t half = count / 2;
-        low = *(const uint64_t *)(keys + (low + half) * stride) <= address ? low + half : low;
-        count -= half;
-    }
-    return low + 1;
-}
-
-#define COUNT_UP_TO(v, key, address)                                                                                   \
-    ((v)->count ? count_up_to(&(v)->at[0].key, sizeof((v)->at[0]), (v)->count, address) : 0)
 
 const Segment *image_segment(const Image *image, uint64_t address) {
     uint32_t count = COUNT_UP_TO(&image->segments, address, address);

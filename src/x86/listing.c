@@ -8,17 +8,22 @@
 enum { COMMENT_COLUMN = 56, MOST_SOURCES = 8 };
 
 typedef struct {
+    ZydisDecoder decoder;
+    ZydisFormatter formatter;
+    char text[256];
+} Formatter;
+
+typedef struct {
     Text *out;
     const Image *image;
     const Shape *shape;
     Describe *describe;
     void *context;
-    ZydisDecoder decoder;
-    ZydisFormatter formatter;
+    Formatter formatter;
     bool has_frame_pointer;
 } Listing;
 
-static void start_formatter(Listing *l) {
+static void start_formatter(Formatter *f, unsigned word) {
     static const struct {
         ZydisFormatterProperty property;
         ZyanUPointer value;
@@ -29,12 +34,27 @@ static void start_formatter(Listing *l) {
         {ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED},
         {ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED},
     };
-    bool wide = l->image->word == 8;
-    ZydisDecoderInit(&l->decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+    bool wide = word == 8;
+    ZydisDecoderInit(&f->decoder, wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    ZydisFormatterInit(&l->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterInit(&f->formatter, ZYDIS_FORMATTER_STYLE_INTEL);
     for (size_t i = 0; i < COUNT_OF(style); i++)
-        ZydisFormatterSetProperty(&l->formatter, style[i].property, style[i].value);
+        ZydisFormatterSetProperty(&f->formatter, style[i].property, style[i].value);
+}
+
+static bool format(Formatter *f, const uint8_t *bytes, size_t available, uint64_t address) {
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&f->decoder, bytes, available, &decoded, operands)) &&
+           ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&f->formatter, &decoded, operands,
+                                                        decoded.operand_count_visible, f->text, sizeof f->text, address,
+                                                        NULL));
+}
+
+const char *listing_instruction(Arena *a, unsigned word, const uint8_t *bytes, size_t available, uint64_t address) {
+    Formatter f;
+    start_formatter(&f, word);
+    return format(&f, bytes, available, address) ? arena_format(a, "%s", f.text) : NULL;
 }
 
 static void annotate(const Listing *l, Text *comment, int64_t number, bool certain) {
@@ -69,18 +89,13 @@ static unsigned print_instruction(Listing *l, uint64_t address) {
     size_t available;
     const uint8_t *bytes = image_bytes(l->image, address, &available);
     Insn insn;
-    ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    char text[256];
     if (!insn_decode(l->image->word, bytes, available, address, &insn) ||
-        ZYAN_FAILED(ZydisDecoderDecodeFull(&l->decoder, bytes, available, &decoded, operands)) ||
-        ZYAN_FAILED(ZydisFormatterFormatInstruction(&l->formatter, &decoded, operands, decoded.operand_count_visible,
-                                                    text, sizeof text, address, NULL)))
+        !format(&l->formatter, bytes, available, address))
         return 0;
     l->has_frame_pointer |= insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn_register(insn.operands[0].reg) == R_BP &&
                             insn_register(insn.operands[1].reg) == R_SP;
     uint32_t start = l->out->count;
-    text_format(l->out, "    0x%" PRIx64 "  %s", address, text);
+    text_format(l->out, "    0x%" PRIx64 "  %s", address, l->formatter.text);
     Text comment = comment_for(l, &insn);
     int width = (int)(l->out->count - start);
     if (comment.count) text_format(l->out, "%*s; %s", MAX(COMMENT_COLUMN - width, 1), "", text_string(&comment));
@@ -135,7 +150,7 @@ static int compare_places(const void *left, const void *right) {
 
 void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context) {
     Listing l = {out, image, shape, describe, context};
-    start_formatter(&l);
+    start_formatter(&l.formatter, image->word);
     const U32Vec *sources = find_sources(out->arena, shape);
     VEC(Place) places = {0};
     for (uint32_t b = 0; b < shape->blocks.count; b++) {

@@ -8,4 +8,7 @@
  * that the number is an address: it is an immediate, or is counted from what may be the GOT. */
 typedef void Describe(void *context, Text *out, uint64_t address, bool certain);
 
+/* The text of the instruction that starts `bytes`, in `a`, or NULL if there is none. */
+const char *listing_instruction(Arena *a, unsigned word, const uint8_t *bytes, size_t available, uint64_t address);
+
 void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context);

@@ -1,0 +1,81 @@
+/* body.h: all that the density analysis keeps of one function: its runs of instructions, and how addresses flow through
+ * it. Registers are followed along control flow; each stack slot is one variable throughout.
+ * Memory: the result lives in the worker's `keep` arena. Safe to call from many threads. */
+#pragma once
+#include "base/pool.h"
+#include "facts/shape.h"
+#include "load/landing_pads.h"
+
+enum { ARGUMENT_COUNT = 16, RESULT_COUNT = 2 }; /* registers, stack words, and last all further stack words as one */
+
+/* A variable holds a set of addresses. These are the same in every function. */
+enum {
+    VARIABLE_NOTHING,
+    VARIABLE_UNSEEN, /* gives any address that has escaped; what is put in it escapes */
+    FIRST_RESULT,
+    FIRST_PARAMETER = FIRST_RESULT + RESULT_COUNT,
+    FIRST_LOCAL = FIRST_PARAMETER + ARGUMENT_COUNT,
+};
+
+typedef enum {
+    FLOW_OF_ADDRESS, /* to = offset */
+    FLOW_OF_COPY,    /* to = from + offset */
+    FLOW_OF_BLUR,    /* to = anywhere in the object that from + offset points into */
+    FLOW_OF_LOAD,    /* to = *(from + offset) */
+    FLOW_OF_STORE,   /* *(to + offset) = from */
+} AddressFlowKind;
+
+/* In a load or store, a pointer that is VARIABLE_NOTHING means that `offset` is the whole address. */
+typedef struct {
+    AddressFlowKind kind;
+    uint32_t to, from;
+    int64_t offset;
+} AddressFlow;
+
+/* A call, or a jump that leaves the function. */
+typedef struct {
+    uint64_t callee; /* if it is direct */
+    uint32_t target; /* otherwise, the variable that says where it goes */
+    uint32_t arguments[ARGUMENT_COUNT];
+    uint32_t results; /* the first of RESULT_COUNT variables */
+} Departure;
+
+typedef enum {
+    PIECE_LOCAL, /* leads only to its edges */
+    PIECE_CALL,  /* its one edge, if any, is the continuation */
+    PIECE_TAIL_CALL,
+    PIECE_RETURN,
+    PIECE_UNRESOLVED, /* a jump that discovery could not follow, or bytes that do not decode */
+} PieceEnd;
+
+/* A block, or its part up to a call. */
+typedef struct {
+    uint64_t address, last; /* of its first and last instructions */
+    uint32_t length;
+    uint32_t first_edge, edge_count;
+    uint32_t departure; /* plus one; 0 if it has none */
+    uint8_t end;        /* a PieceEnd */
+    bool is_indirect;
+    bool has_other_stack; /* at its end, the stack is not the one that the function was called on */
+} Piece;
+
+typedef struct {
+    VEC(Piece) pieces; /* the entry first */
+    U32Vec edges;
+    VEC(Departure) departures;
+    VEC(AddressFlow) flows;
+    uint32_t variable_count;
+    bool saves_context; /* it keeps its return address and its caller's stack pointer, as setjmp does */
+    bool binds_lazily;  /* it is the loader's entry for a stub whose import is not yet bound */
+} Body;
+
+typedef struct {
+    const Image *image;
+    const Shape *shapes;
+    const Map *shape_at; /* address -> index plus one */
+    const GuardedRanges *guarded;
+    bool is_interpreter;
+    bool is_pad; /* the shape starts inside a frame that is already built */
+} BodySource;
+
+Body body_read(Worker *worker, const BodySource *source, const Shape *shape);
