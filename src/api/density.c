@@ -67,9 +67,9 @@ static void find_peak(void *context, Worker *worker, uint32_t counted) {
 }
 
 static unsigned describe(const Request *r, uint32_t function, uint64_t address, DecantStep *step) {
-    uint32_t module = r->space.functions.at[function].module;
-    const Image *image = r->space.modules.at[module].image;
-    *step = (DecantStep){r->result->files[module], .function = space_function_name(r->kept, &r->space, function)};
+    const Image *image = r->space.modules.at[r->space.functions.at[function].module].image;
+    *step = (DecantStep){arena_format(r->kept, "%s", image->path),
+                         .function = space_function_name(r->kept, &r->space, function)};
     Code code = {address};
     code.bytes = image_bytes(image, address, &code.size);
     return step_describe(r->kept, image->word, code, step);

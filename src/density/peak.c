@@ -129,7 +129,7 @@ static void index_graph(Solver *s) {
     for (uint32_t run = 0; run < g->runs.count; run++) {
         U32Vec next = run_successors(g, run);
         if (g->runs.at[run].end == RUN_CALL) {
-            REQUIRE(next.count);
+            REQUIRE(next.at);
             if (!is_callee[next.at[0]]) VEC_PUSH(s->arena, &s->callees, next.at[0]);
             is_callee[next.at[0]] = true;
         }
@@ -150,6 +150,7 @@ typedef struct {
 typedef VEC(Goal) GoalVec;
 
 static void plan_call(Solver *s, GoalVec *goals, Goal rest) {
+    REQUIRE(rest.runs.at);
     U32Vec callee = {rest.runs.at, 1};
     if (rest.table != TO_RETURN && entering(s, callee.at[0], rest.length).in[UNDER_CALL] == rest.count) {
         VEC_PUSH(s->arena, goals, (Goal){callee, UNDER_CALL, rest.length, rest.count});

@@ -125,7 +125,7 @@ static uint32_t slot_variable(Tracker *t, int64_t offset, bool reads, bool pushe
         t->reads_return_address |= reads && held_equal(t->now.in[t->passing->stack_pointer], (Held){HELD_FRAME});
         return VARIABLE_UNSEEN;
     }
-    if (!find_slot(t, offset)) {
+    if (!map_get(&t->slot_at, (uint64_t)offset)) {
         VEC_PUSH(t->arena, &t->slots, (StackSlot){offset, new_variable(t)});
         map_put(t->arena, &t->slot_at, (uint64_t)offset, t->slots.count);
     }
