@@ -196,7 +196,11 @@ static void add_regions(Layout *l) {
     VEC_EACH (function, &l->facts->functions)
         for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
             const CodeBlock *block = &function->shape->blocks.at[i];
-            if (block->end != END_SWITCH || !block->table) continue;
+            if (block->end != END_SWITCH) continue;
+            for (uint32_t k = 0; !block->table && k < block->edge_count; k++)
+                map_put(l->arena, &l->goto_targets,
+                        function->shape->blocks.at[function->shape->edges.at[block->first_edge + k]].address, 1);
+            if (!block->table) continue;
             uint64_t end = block->table + (uint64_t)block->edge_count * block->entry_size;
             add_region(l, (Region){block->table, end, REGION_JUMP_TABLE,
                                    .function = (uint32_t)(function - l->facts->functions.at)});

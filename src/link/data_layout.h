@@ -99,6 +99,7 @@ typedef struct {
     ExtentVec extents; /* each must lie within one object */
     ExtentVec strays;  /* an anchor outside every area, and the place that stands for it */
     U64Vec labels;
+    Map goto_targets; /* the labels that computed gotos reach */
     UseVec import_uses;
     MarkVec import_marks;
     ExtentVec import_anchors; /* an anchor inside a copy, and the copy's address */

@@ -65,7 +65,7 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
         VEC_PUSH(l->arena, &l->import_uses, use);
         return;
     }
-    if (map_get(&l->facts->function_index, anchor)) return;
+    if (map_get(&l->facts->function_index, anchor) || map_get(&l->goto_targets, anchor)) return;
     const Area *area = layout_area(l, anchor);
     const Region *region = layout_region(l, anchor);
     bool is_handle = region && region->kind == REGION_DSO_HANDLE && l->image->kind == IMAGE_LIBRARY;
@@ -90,7 +90,7 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
     }
     if (anchor != address) {
         int64_t distance = (int64_t)(address - anchor);
-        int64_t needed = distance + (use.flags & (USE_ACCESS | USE_BOUNDED) ? use.size : 0);
+        int64_t needed = distance + (use.flags & (USE_ACCESS | USE_BOUNDED) ? use.size : use.flags == USE_INDEXED);
         /* The anchor may yet be a literal, which then has to be long enough. */
         Use at_anchor = {anchor, use.user, distance < 0 ? UINT32_MAX : (uint32_t)needed,
                          (use.flags & USE_OPEN & ~USE_INDEXED) | USE_ANCHOR};

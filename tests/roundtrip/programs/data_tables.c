@@ -15,7 +15,11 @@ static const struct {
     int (*print)(const char *);
 } rows[] = {{"alpha", 1, puts}, {"beta", -2, 0}, {"gamma", 3, puts}};
 
+static const unsigned char classes[40] = {[12] = 8, [13] = 4, [39] = 1}; /* starts as an empty string does */
+
 static volatile int zero;
+
+OPAQUE static int class_of(int c) { return c < 0 ? classes[0] : classes[c + 1]; }
 
 OPAQUE static const char *colour(int i) {
     switch (i) {
@@ -44,6 +48,7 @@ int main(void) {
     for (const char *p = pool + zero; *p; p += strlen(p) + 1) puts(p);
     printf("%ld\n", sum(like_text + zero, like_text + 4));
     puts(days[2]);
+    for (int i = zero - 1; i < 39; i++) printf("%d", class_of(i));
     puts("quotes \" and \\ and */ and ??/ and \377");
     return 0;
 }
