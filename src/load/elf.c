@@ -29,7 +29,7 @@ static _Noreturn void refuse_machine(const ElfFile *f) {
               arena_format(f->arena, "this is an ELF file for %s; only x86 and x86-64 can be read", name));
 }
 
-static void read_header(ElfFile *f) {
+void elf_read_header(ElfFile *f) {
     if (f->image->file_size < sizeof(Elf64_Ehdr))
         err_raise(ERR_MALFORMED, "the file is truncated inside its ELF header");
     if (!gelf_getehdr(f->elf, &f->header)) err_raise(ERR_MALFORMED, "the file's ELF header is damaged");
@@ -40,10 +40,10 @@ static void read_header(ElfFile *f) {
         err_raise(ERR_UNSUPPORTED, "this is an ELF file for the x32 ABI; only x86 and x86-64 can be read");
     if ((h->e_machine == EM_386 && wide) || h->e_ident[EI_DATA] != ELFDATA2LSB)
         err_raise(ERR_MALFORMED, "the file's ELF header is damaged");
-    if (h->e_type == ET_REL) err_raise(ERR_UNSUPPORTED, "this is a relocatable object file; link it first");
+
     if (h->e_type == ET_CORE) err_raise(ERR_UNSUPPORTED, "this is a core dump, not a program");
-    if (h->e_type != ET_EXEC && h->e_type != ET_DYN)
-        err_raise(ERR_UNSUPPORTED, "this ELF file is neither an executable nor a shared object");
+    if (h->e_type != ET_EXEC && h->e_type != ET_DYN && h->e_type != ET_REL)
+        err_raise(ERR_UNSUPPORTED, "this ELF file is not an executable, a shared object or a relocatable one");
     f->image->format = FORMAT_ELF;
     f->image->word = wide ? 8 : 4;
     f->image->fixed_address = h->e_type == ET_EXEC;
@@ -140,7 +140,7 @@ static void read_program_headers(ElfFile *f) {
         elf_claim(f, ".header", first->address, f->header.e_phoff + size, SECTION_OTHER);
 }
 
-static void read_section_headers(ElfFile *f) {
+void elf_read_section_headers(ElfFile *f) {
     size_t names_index;
     if (elf_getshdrstrndx(f->elf, &names_index)) return;
     StringTable names = elf_section_strings(f, names_index);
@@ -214,7 +214,7 @@ static uint64_t find_got(const ElfFile *f) {
     return address || !got ? address : got->header.sh_addr;
 }
 
-static void read_producers(ElfFile *f) {
+void elf_read_producers(ElfFile *f) {
     const ElfSection *comment = elf_section_named(f, ".comment");
     StringTable strings = comment ? elf_section_strings(f, elf_ndxscn(comment->handle)) : (StringTable){0};
     for (size_t at = 0; at < strings.size && f->image->producers.count < MOST_PRODUCERS;
@@ -224,9 +224,9 @@ static void read_producers(ElfFile *f) {
 
 static void read_file(void *context) {
     ElfFile *f = context;
-    read_header(f);
+    elf_read_header(f);
     read_program_headers(f);
-    read_section_headers(f);
+    elf_read_section_headers(f);
     read_dynamic_segment(f);
     elf_gather_relocations(f);
     elf_read_dynamic_symbols(f);
@@ -236,7 +236,7 @@ static void read_file(void *context) {
     read_entries(f);
     f->image->got = find_got(f);
     elf_read_sections(f);
-    read_producers(f);
+    elf_read_producers(f);
 }
 
 void elf_read(Arena *a, Image *image) {

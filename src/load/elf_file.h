@@ -49,6 +49,12 @@ StringTable elf_section_strings(const ElfFile *f, size_t index);
 const char *elf_string(StringTable table, uint64_t offset); /* "" if it is outside */
 void elf_claim(ElfFile *f, const char *name, uint64_t address, uint64_t size, SectionRole role);
 
+/* These serve relocatable objects too. */
+void elf_read_header(ElfFile *f);
+void elf_read_section_headers(ElfFile *f);
+void elf_read_producers(ElfFile *f);
+SymbolKind elf_symbol_kind(const GElf_Sym *s);
+
 /* The steps, in order. */
 void elf_gather_relocations(ElfFile *f);
 void elf_read_dynamic_symbols(ElfFile *f);

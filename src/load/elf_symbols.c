@@ -95,7 +95,7 @@ static uint64_t count_dynamic_symbols(ElfFile *f) {
     return count;
 }
 
-static SymbolKind kind_of(const GElf_Sym *s) {
+SymbolKind elf_symbol_kind(const GElf_Sym *s) {
     switch (GELF_ST_TYPE(s->st_info)) {
     case STT_FUNC: return SYMBOL_FUNCTION;
     case STT_GNU_IFUNC: return SYMBOL_IFUNC;
@@ -112,7 +112,7 @@ static void add_symbol(ElfFile *f, const GElf_Sym *s, Symbol symbol) {
     if (!*symbol.name || s->st_shndx == SHN_UNDEF || s->st_shndx == SHN_ABS || type == STT_SECTION || type == STT_FILE)
         return;
     symbol.address = s->st_value;
-    symbol.kind = kind_of(s);
+    symbol.kind = elf_symbol_kind(s);
     symbol.weak = GELF_ST_BIND(s->st_info) == STB_WEAK;
     const Segment *segment = image_segment(f->image, symbol.address);
     if (symbol.kind == SYMBOL_THREAD_DATA) {
@@ -138,7 +138,7 @@ static void add_dynamic_symbol(ElfFile *f, DynamicSymbol *d) {
                      d->version,
                      d->library,
                      import_address(image, image->imports.count),
-                     .kind = kind_of(s) == SYMBOL_IFUNC ? SYMBOL_FUNCTION : kind_of(s),
+                     .kind = elf_symbol_kind(s) == SYMBOL_IFUNC ? SYMBOL_FUNCTION : elf_symbol_kind(s),
                      .weak = GELF_ST_BIND(s->st_info) == STB_WEAK};
     VEC_PUSH(f->arena, &image->imports, import);
     d->import = image->imports.count;

@@ -21,7 +21,8 @@ typedef struct {
 } Common;
 
 typedef struct {
-    ElfFile *file;
+    Arena *arena;
+    Image *image;
     const uint8_t *bytes;
     uint64_t address;
     VEC(Common) commons;
@@ -34,7 +35,7 @@ static Reader reader_between(const uint8_t *start, const uint8_t *end) {
 
 /* `r` reads inside the table. */
 static uint64_t read_pointer(const Table *t, Reader *r, unsigned encoding) {
-    const Image *image = t->file->image;
+    const Image *image = t->image;
     uint64_t place = t->address + (uint64_t)(r->bytes - t->bytes) + r->position;
     uint64_t value = reader_encoded(r, encoding, image->word);
     if (encoding == DW_EH_PE_absptr && !r->bad) image_read(image, place, image->word, &value);
@@ -85,18 +86,18 @@ static void read_common(Table *t, uint64_t offset, const Dwarf_CIE *cie) {
     for (const char *letter = cie->augmentation; common.has_augmentation && *letter; letter++) {
         if (*letter == 'R') common.address_encoding = (unsigned)reader_number(&r, 1);
         if (*letter == 'L') common.lsda_encoding = (unsigned)reader_number(&r, 1);
-        if (*letter == 'P') reader_encoded(&r, (unsigned)reader_number(&r, 1), t->file->image->word);
+        if (*letter == 'P') reader_encoded(&r, (unsigned)reader_number(&r, 1), t->image->word);
     }
     if (r.bad) return;
     common.frame =
         run_first_row(&common, (Frame){0}, reader_between(cie->initial_instructions, cie->initial_instructions_end));
-    VEC_PUSH(t->file->arena, &t->commons, common);
-    map_put(t->file->arena, &t->common_at, offset, t->commons.count);
+    VEC_PUSH(t->arena, &t->commons, common);
+    map_put(t->arena, &t->common_at, offset, t->commons.count);
 }
 
 static void read_range(const Table *t, const Dwarf_FDE *fde) {
     enum { DWARF_ESP = 4, DWARF_RSP = 7 };
-    Image *image = t->file->image;
+    Image *image = t->image;
     uint32_t index = map_get(&t->common_at, fde->CIE_pointer);
     if (!index || !t->commons.at) return;
     const Common *common = &t->commons.at[index - 1];
@@ -114,7 +115,7 @@ static void read_range(const Table *t, const Dwarf_FDE *fde) {
     Frame frame = run_first_row(common, common->frame, r);
     range.mid_frame = frame.saves_registers || frame.offset != image->word ||
                       frame.base_register != (image->word == 8 ? DWARF_RSP : DWARF_ESP);
-    if (!r.bad) VEC_PUSH(t->file->arena, &image->unwind, range);
+    if (!r.bad) VEC_PUSH(t->arena, &image->unwind, range);
 }
 
 /* Where .eh_frame_hdr says that the table is, or 0. */
@@ -124,26 +125,33 @@ static uint64_t indexed_table(ElfFile *f) {
     if (!f->frame_index.p_filesz || reader_number(&r, 1) != 1) return 0;
     unsigned encoding = (unsigned)reader_number(&r, 1);
     reader_skip(&r, 2);
-    uint64_t address = read_pointer(&(Table){f, r.bytes, f->frame_index.p_vaddr}, &r, encoding);
+    uint64_t address = read_pointer(&(Table){f->arena, f->image, r.bytes, f->frame_index.p_vaddr}, &r, encoding);
     return r.bad ? 0 : address;
 }
 
-void elf_read_unwind(ElfFile *f) {
-    const ElfSection *section = elf_section_named(f, ".eh_frame");
-    Table t = {f, .address = section ? section->header.sh_addr : indexed_table(f)};
-    Elf_Data *data = elf_table(f, t.address, section ? section->header.sh_size : UINT64_MAX, ELF_T_BYTE);
-    if (!data) return;
-    t.bytes = data->d_buf;
+uint64_t unwind_read_table(Arena *a, Image *image, uint64_t address, uint64_t size) {
+    size_t available;
+    Table t = {a, image, address ? image_bytes(image, address, &available) : NULL, address};
+    if (!t.bytes) return 0;
+    const unsigned char ident[EI_NIDENT] = {[EI_CLASS] = image->word == 8 ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB};
+    Elf_Data data = {(void *)t.bytes, .d_size = MIN(size, available)};
     Dwarf_Off offset = 0;
     for (;;) {
         Dwarf_CFI_Entry entry;
         Dwarf_Off next = offset;
-        int status = dwarf_next_cfi(f->header.e_ident, data, true, offset, &next, &entry);
-        if (status > 0 || next <= offset || next > data->d_size) break;
+        int status = dwarf_next_cfi(ident, &data, true, offset, &next, &entry);
+        if (status > 0 || next <= offset || next > data.d_size) break;
         if (status == 0 && dwarf_cfi_cie_p(&entry)) read_common(&t, offset, &entry.cie);
         if (status == 0 && !dwarf_cfi_cie_p(&entry)) read_range(&t, &entry.fde);
         offset = next;
     }
-    elf_claim(f, ".eh_frame", t.address, MIN(offset + sizeof(uint32_t), data->d_size), SECTION_OTHER);
+    return MIN(offset + sizeof(uint32_t), data.d_size);
+}
+
+void elf_read_unwind(ElfFile *f) {
+    const ElfSection *section = elf_section_named(f, ".eh_frame");
+    uint64_t address = section ? section->header.sh_addr : indexed_table(f);
+    uint64_t size = unwind_read_table(f->arena, f->image, address, section ? section->header.sh_size : UINT64_MAX);
+    elf_claim(f, ".eh_frame", address, size, SECTION_OTHER);
     settle_unwind(f->image);
 }

@@ -8,6 +8,12 @@ enum { IMPORT_SPACING = 16 };
 bool elf_recognises(const uint8_t *file, size_t size);
 void elf_read(Arena *a, Image *image);
 
+/* Adds the ranges of the .eh_frame table at `address`, and gives its size. Settle them afterwards. */
+uint64_t unwind_read_table(Arena *a, Image *image, uint64_t address, uint64_t size);
+
+void load_bytes(Arena *a, const char *path, Image *image); /* sets its path and its file */
+void load_linked(Arena *a, Image *image);                  /* reads those as an executable or a library */
+
 /* Says what a file is that no reader recognises. */
 const char *foreign_describe(const uint8_t *file, size_t size);
 

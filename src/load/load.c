@@ -26,7 +26,8 @@ static _Noreturn void raise_errno(Arena *a) {
 }
 
 /* A copy, where a mapping would let another process change the bytes after they were checked. */
-static void read_file(Loading *l) {
+static void read_file(void *context) {
+    Loading *l = context;
     struct stat status;
     l->descriptor = open(l->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (l->descriptor < 0 || fstat(l->descriptor, &status)) raise_errno(l->arena);
@@ -46,23 +47,27 @@ static void read_file(Loading *l) {
     l->image->file_size = done;
 }
 
-static void load(void *context) {
-    Loading *l = context;
-    Image *image = l->image;
-    image->path = arena_string(l->arena, l->path, strlen(l->path));
-    read_file(l);
+void load_bytes(Arena *a, const char *path, Image *image) {
+    *image = (Image){arena_string(a, path, strlen(path))};
+    Loading loading = {a, path, image, -1};
+    Err err = err_try(read_file, &loading);
+    if (loading.descriptor >= 0) close(loading.descriptor);
+    if (err.code) err_raise(err.code, err.what);
+}
+
+void load_linked(Arena *a, Image *image) {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!formats[i].recognises(image->file, image->file_size)) continue;
-        formats[i].read(l->arena, image);
+        formats[i].read(a, image);
         return;
     }
     err_raise(ERR_UNSUPPORTED, foreign_describe(image->file, image->file_size));
 }
 
-Err image_load(Arena *a, const char *path, Image *image) {
-    *image = (Image){0};
-    Loading loading = {a, path, image, -1};
-    Err err = err_try(load, &loading);
-    if (loading.descriptor >= 0) close(loading.descriptor);
-    return err;
+static void load(void *context) {
+    const Loading *l = context;
+    load_bytes(l->arena, l->path, l->image);
+    load_linked(l->arena, l->image);
 }
+
+Err image_load(Arena *a, const char *path, Image *image) { return err_try(load, &(Loading){a, path, image}); }

@@ -1,7 +1,6 @@
 #include "x86/listing.h"
 
-#include "base/bits.h"
-#include "x86/insn.h"
+#include "x86/mentions.h"
 
 #include <inttypes.h>
 
@@ -57,29 +56,15 @@ const char *listing_instruction(Arena *a, unsigned word, const uint8_t *bytes, s
     return format(&f, bytes, available, address) ? arena_format(a, "%s", f.text) : NULL;
 }
 
-static void annotate(const Listing *l, Text *comment, int64_t number, bool certain) {
-    Text description = {.arena = comment->arena};
-    l->describe(l->context, &description, (uint64_t)number & bits_mask(8 * l->image->word), certain);
-    if (description.count && comment->count) text_add(comment, ", ");
-    text_bytes(comment, description.at, description.count);
-}
-
-static void annotate_memory(const Listing *l, Text *comment, const Insn *insn) {
-    bool on_stack = insn_register(insn->base) == R_SP || (insn_register(insn->base) == R_BP && l->has_frame_pointer);
-    if (insn->segment || on_stack) return;
-    if (insn->base == ZYDIS_REGISTER_RIP || l->image->fixed_address)
-        annotate(l, comment, insn->displacement, insn->base == ZYDIS_REGISTER_RIP);
-    if (l->image->word == 4 && insn->base && l->image->got)
-        annotate(l, comment, (int64_t)l->image->got + insn->displacement, false);
-}
-
 static Text comment_for(const Listing *l, const Insn *insn) {
     Text comment = {.arena = l->out->arena};
-    bool transfers = insn->flow == FLOW_CALL || insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH;
-    for (unsigned i = 0; i < insn->operand_count; i++) {
-        if (insn->operands[i].kind == OPERAND_MEMORY) annotate_memory(l, &comment, insn);
-        if (insn->operands[i].kind == OPERAND_IMMEDIATE && (transfers || l->image->fixed_address))
-            annotate(l, &comment, insn->immediate, transfers);
+    Mention mentions[MOST_MENTIONS];
+    unsigned count = mentions_find(l->image, insn, l->has_frame_pointer, mentions);
+    for (unsigned i = 0; i < count; i++) {
+        Text description = {.arena = comment.arena};
+        l->describe(l->context, &description, mentions[i].address, mentions[i].is_certain);
+        if (description.count && comment.count) text_add(&comment, ", ");
+        text_bytes(&comment, description.at, description.count);
     }
     return comment;
 }
@@ -92,8 +77,7 @@ static unsigned print_instruction(Listing *l, uint64_t address) {
     if (!insn_decode(l->image->word, bytes, available, address, &insn) ||
         !format(&l->formatter, bytes, available, address))
         return 0;
-    l->has_frame_pointer |= insn.mnemonic == ZYDIS_MNEMONIC_MOV && insn_register(insn.operands[0].reg) == R_BP &&
-                            insn_register(insn.operands[1].reg) == R_SP;
+    l->has_frame_pointer |= mentions_sets_frame_pointer(&insn);
     uint32_t start = l->out->count;
     text_format(l->out, "    0x%" PRIx64 "  %s", address, l->formatter.text);
     Text comment = comment_for(l, &insn);
