@@ -62,6 +62,7 @@ foreach(source ${unit_sources})
 endforeach()
 
 include(cmake/reference_ssa.cmake)
+include(cmake/density_edges.cmake)
 include(cmake/obfuscator.cmake)
 
 # Each tests/**/test_NAME.py is a unittest file, which finds the program in $DECANT and may import its neighbours.

@@ -40,10 +40,8 @@ static DecantPath describe_path(Request *r, const TracedPath *path) {
     for (uint32_t i = 0; i < path->count; i++) {
         const TracedStep *traced = &path->at[i];
         const Image *image = image_of(r, traced->path);
-        Code code = {traced->address, traced->bytes, sizeof traced->bytes};
-        VEC_EACH (segment, &image->segments)
-            if (traced->file_offset - segment->file_offset < segment->stored)
-                code.address = segment->address + traced->file_offset - segment->file_offset;
+        uint64_t address = traced_address(traced, image);
+        Code code = {address ? address : traced->address, traced->bytes, sizeof traced->bytes};
         steps[i] = (DecantStep){traced->path, .function = function_around(kept, image, code.address)};
         step_describe(kept, traced->word, code, &steps[i]);
     }
@@ -68,7 +66,7 @@ static void run(void *context) {
     Arena *kept = &r->decant->whole.arena;
     TraceRequest request = {r->arguments, window_or_default(r->options.window),
                             r->options.has_limit ? r->options.limit : UINT_MAX,
-                            r->options.output_to_error ? STDERR_FILENO : STDOUT_FILENO};
+                            .output = r->options.output_to_error ? STDERR_FILENO : STDOUT_FILENO};
     Tracing tracing = trace_run(kept, request);
     DecantTracedProgram *programs = NEW(kept, DecantTracedProgram, tracing.programs.count);
     for (uint32_t i = 0; i < tracing.programs.count; i++) programs[i] = describe_program(r, &tracing.programs.at[i]);

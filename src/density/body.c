@@ -146,11 +146,21 @@ static void expose_to_landing_pads(Tracker *t, RegSet clobbers) {
         if (!(clobbers & bit_at(reg))) tracker_put(t, VARIABLE_UNSEEN, t->now.in[reg]);
 }
 
+/* The C library's own cleanup routines go on a list that nothing else reads, so they need not escape. */
+static void take_cleanup(Reading *r) {
+    Tracker *t = &r->t;
+    Held *routine = &t->now.in[t->passing->arguments[1]];
+    if (!t->passing->public_argument_count || routine->kind != HELD_CONSTANT) return;
+    VEC_PUSH(t->arena, &t->body.cleanups, (uint64_t)routine->offset);
+    *routine = (Held){HELD_NOTHING};
+}
+
 static void follow_call(Reading *r, const Insn *insn) {
     Tracker *t = &r->t;
     const Shape *callee = direct_callee(r, insn);
     uint32_t results = t->body.variable_count;
     t->body.variable_count += RESULT_COUNT;
+    if (callee && callee->address == r->source->cleanup_pusher) take_cleanup(r);
     depart(r, insn, insn_is_direct(insn) ? (uint64_t)insn->immediate : 0, results);
     RegSet clobbers = call_clobbers(r, insn) & ~bit_at(t->passing->stack_pointer);
     if (callee && callee->role == ROLE_PC_THUNK) {
@@ -280,5 +290,6 @@ Body body_read(Worker *worker, const BodySource *source, const Shape *shape) {
     KEEP(&worker->keep, &body.edges);
     KEEP(&worker->keep, &body.departures);
     KEEP(&worker->keep, &body.flows);
+    KEEP(&worker->keep, &body.cleanups);
     return body;
 }

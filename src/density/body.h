@@ -64,6 +64,7 @@ typedef struct {
     U32Vec edges;
     VEC(Departure) departures;
     VEC(AddressFlow) flows;
+    U64Vec cleanups; /* the routines that it hands to BodySource.cleanup_pusher */
     uint32_t variable_count;
     bool saves_context; /* it keeps its return address and its caller's stack pointer, as setjmp does */
     bool binds_lazily;  /* it is the loader's entry for a stub whose import is not yet bound */
@@ -74,6 +75,7 @@ typedef struct {
     const Shape *shapes;
     const Map *shape_at; /* address -> index plus one */
     const GuardedRanges *guarded;
+    uint64_t cleanup_pusher; /* _pthread_cleanup_push, if this file defines it; otherwise 0 */
     bool is_interpreter;
     bool is_pad; /* the shape starts inside a frame that is already built */
 } BodySource;

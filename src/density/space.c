@@ -77,16 +77,21 @@ static void index_shapes(Arena *a, Module *module, uint32_t first) {
         map_put(a, &module->shape_at, module->shapes.at[i].address, i + 1);
 }
 
+static void discover_from(Arena *a, Pool *pool, Module *module, U64Vec roots) {
+    if (!roots.count) return;
+    list_sort_unique(&roots);
+    uint32_t first = module->shapes.count;
+    ShapeVec found = shape_discover(a, pool, module->image, &roots);
+    VEC_EACH (shape, &found)
+        if (!map_get(&module->shape_at, shape->address)) VEC_PUSH(a, &module->shapes, *shape);
+    index_shapes(a, module, first);
+}
+
 static void discover_pads(Arena *a, Pool *pool, Module *module) {
     U64Vec pads = {0};
     module->guarded = landing_pads_read(a, module->image);
     VEC_EACH (range, &module->guarded) VEC_PUSH(a, &pads, range->pad);
-    if (!pads.count) return;
-    list_sort_unique(&pads);
-    ShapeVec found = shape_discover(a, pool, module->image, &pads);
-    VEC_EACH (shape, &found)
-        if (!map_get(&module->shape_at, shape->address)) VEC_PUSH(a, &module->shapes, *shape);
-    index_shapes(a, module, module->first_pad);
+    discover_from(a, pool, module, pads);
 }
 
 /* The C library has exception tables, but loads the unwinder only to cancel a thread. */
@@ -109,8 +114,12 @@ static void add_module(Arena *a, Pool *pool, Space *space, uint32_t index) {
     Module module = {image, shape_discover(a, pool, image, NULL), .first_function = space->functions.count};
     module.is_loader = file->is_interpreter || (!index && !image->interpreter && !image->needed.count);
     module.is_open = space->libraries.missing.count || (file->needed_by == index && image->kind == IMAGE_LIBRARY);
-    module.first_pad = module.shapes.count;
+    VEC_EACH (symbol, &image->symbols)
+        if (!strcmp(symbol->name, "_pthread_cleanup_push")) module.cleanup_pusher = symbol->address;
     index_shapes(a, &module, 0);
+    uint64_t start = image->start;
+    if (module.is_loader && !map_get(&module.shape_at, start)) discover_from(a, pool, &module, (U64Vec){&start, 1, 1});
+    module.first_pad = module.shapes.count;
     if (space->unwinds) discover_pads(a, pool, &module);
     VEC_EACH (shape, &module.shapes) VEC_PUSH(a, &space->functions, (Routine){index, shape});
     VEC_PUSH(a, &space->modules, module);
@@ -124,6 +133,7 @@ static void read_body(void *context, Worker *worker, uint32_t index) {
                          module->shapes.at,
                          &module->shape_at,
                          &module->guarded,
+                         module->cleanup_pusher,
                          .is_interpreter = module->is_loader && function->module,
                          .is_pad = index - module->first_function >= module->first_pad};
     function->body = body_read(worker, &source, function->shape);

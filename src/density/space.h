@@ -17,8 +17,9 @@ typedef struct {
     Map shape_at;    /* address -> index plus one */
     uint32_t first_function, first_pad;
     GuardedRanges guarded;
-    bool is_loader; /* it applies the relocations: the interpreter, or a static program */
-    bool is_open;   /* code that is out of view may use all that it exports */
+    uint64_t cleanup_pusher; /* see BodySource */
+    bool is_loader;          /* it applies the relocations: the interpreter, or a static program */
+    bool is_open;            /* code that is out of view may use all that it exports */
 } Module;
 
 typedef struct {

@@ -110,8 +110,8 @@ static void add_object(Survey *s, const Section *section, uint64_t start, uint64
     object.first_pointer = statics_first_pointer(&s->statics, object.start);
     object.pointer_count = statics_first_pointer(&s->statics, object.end) - object.first_pointer;
     /* The loader fills in its own constants before it protects them. */
-    object.is_constant =
-        !is_writable || (image_is_constant(s->image, start) && !s->space->modules.at[s->module].is_loader);
+    object.is_protected = image_is_constant(s->image, start);
+    object.is_constant = !is_writable || (object.is_protected && !s->space->modules.at[s->module].is_loader);
     object.is_barren = !is_writable && !object.pointer_count;
     object.is_got = section->role == SECTION_GOT;
     VEC_PUSH(s->arena, &s->statics.objects, object);

@@ -11,8 +11,10 @@ typedef struct {
 typedef struct {
     Place start, end;
     uint32_t first_pointer, pointer_count;
-    bool is_constant; /* only code that names a word of it can change that word */
-    bool is_barren;   /* it never holds an address */
+    bool is_constant;  /* only code that names a word of it can change that word */
+    bool is_protected; /* constant once the loader is done, so the pointers that it starts with are changed only by name
+                        */
+    bool is_barren;    /* it never holds an address */
     bool is_got;
 } StaticObject;
 

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t first_use;
     uint16_t data_count;
     bool is_queued, is_unseen;
+    bool is_protected; /* a word of data that only stores to its exact address can change */
 } Variable;
 
 typedef struct {
@@ -185,10 +186,12 @@ static uint32_t cell_at(Solver *s, Place place) {
     Contents *contents = &s->contents[object];
     VEC_PUSH(s->arena, &contents->cells, cell);
     add_copy(s, contents->gathered, cell);
-    add_copy(s, cell, contents->scattered);
     for (uint32_t i = statics_first_pointer(&s->statics, place);
-         i < s->statics.pointers.count && s->statics.pointers.at[i].place == place; i++)
+         i < s->statics.pointers.count && s->statics.pointers.at[i].place == place; i++) {
         add_binding(s, cell, s->statics.pointers.at[i].value);
+        s->variables.at[cell].is_protected = s->statics.objects.at[object].is_protected;
+    }
+    if (!s->variables.at[cell].is_protected) add_copy(s, cell, contents->scattered);
     return cell;
 }
 
@@ -196,7 +199,8 @@ static uint32_t scattered_in(Solver *s, uint32_t object) {
     Contents *contents = &s->contents[object];
     if (contents->scattered || s->statics.objects.at[object].is_constant) return contents->scattered;
     contents->scattered = new_variables(s, 1);
-    VEC_EACH (cell, &contents->cells) add_copy(s, *cell, contents->scattered);
+    VEC_EACH (cell, &contents->cells)
+        if (!s->variables.at[*cell].is_protected) add_copy(s, *cell, contents->scattered);
     return contents->scattered;
 }
 
@@ -355,6 +359,12 @@ static void read_function(Solver *s, uint32_t function) {
         else if (callee.place || !departure->callee)
             join_call(s, function, i, value_at(s, callee.place, false));
     }
+    VEC_EACH (address, &routine->body.cleanups) {
+        uint32_t cleanup = space_function(s->space, space_place(s->space, routine->module, *address));
+        if (cleanup == NO_FUNCTION) continue;
+        enter_from_unseen(s, cleanup);
+        s->reach[cleanup].is_cleanup = true;
+    }
     VEC_EACH (piece, &routine->body.pieces) {
         uint32_t pad = space_landing_pad(s->space, function, piece);
         if (pad == NO_FUNCTION) continue;
@@ -368,8 +378,11 @@ static void add_roots(Solver *s, uint32_t index) {
     const Module *module = &s->space->modules.at[index];
     const Image *image = module->image;
     VEC_EACH (entry, &image->entries)
-        if (entry->kind != ENTRY_START || !index || module->is_loader)
+        if (entry->kind != ENTRY_START || (!index && !module->is_loader))
             escape(s, value_at(s, space_place(s->space, index, entry->address), false));
+    uint32_t start =
+        module->is_loader ? space_function(s->space, space_place(s->space, index, image->start)) : NO_FUNCTION;
+    if (start != NO_FUNCTION) enter_from_unseen(s, start);
     VEC_EACH (symbol, &image->symbols)
         if (module->is_open && symbol->exported && symbol->kind != SYMBOL_THREAD_DATA)
             add_binding(s, VARIABLE_UNSEEN,

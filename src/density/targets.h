@@ -14,6 +14,7 @@ typedef struct {
     bool is_reached;
     bool has_escaped; /* its address is in memory that is not followed */
     bool is_resolver; /* the loader calls it to bind an ifunc */
+    bool is_cleanup;  /* the C library calls it when a thread is cancelled, or jumps out of a call */
     Site *sites;      /* if it is reached */
 } FunctionUse;
 

@@ -36,6 +36,7 @@ typedef struct {
     Tracing result;
     VEC(Thread) threads;
     Map thread_with; /* id -> index plus one */
+    Map transfers;   /* those that have been listed */
     pid_t first;
     int launch_error; /* a descriptor that gives errno if exec failed */
     Err err;
@@ -74,20 +75,38 @@ static MappingVec read_code_mappings(Stepper *s, pid_t id) {
     return mappings;
 }
 
+static TracedStep located(TracedStep step, const MappingVec *mappings) {
+    step.path = "";
+    VEC_EACH (mapping, mappings) {
+        if (step.address < mapping->start || step.address >= mapping->end) continue;
+        step.path = mapping->path;
+        step.file_offset = step.address - mapping->start + mapping->file_offset;
+    }
+    return step;
+}
+
+uint64_t traced_address(const TracedStep *step, const Image *file) {
+    VEC_EACH (segment, &file->segments)
+        if (step->file_offset - segment->file_offset < segment->stored)
+            return segment->address + step->file_offset - segment->file_offset;
+    return 0;
+}
+
+static void note_transfer(Stepper *s, const Thread *t, TracedStep to) {
+    uint64_t key = hash_mix(t->next.address) ^ to.address;
+    if (map_get(&s->transfers, key)) return;
+    map_put(s->arena, &s->transfers, key, 1);
+    MappingVec mappings = read_code_mappings(s, t->id);
+    VEC_PUSH(s->arena, &s->result.transfers, (Transfer){located(t->next, &mappings), located(to, &mappings)});
+}
+
 /* From the window's first indirect branch on. */
 static TracedPath copy_window(Stepper *s, const Thread *t) {
     MappingVec mappings = read_code_mappings(s, t->id);
     TracedPath path = {0};
     for (uint64_t i = t->count - MIN(t->count, s->request.window); i < t->count; i++) {
         TracedStep step = t->recent[i % s->request.window];
-        if (!path.count && !step.is_indirect) continue;
-        step.path = "";
-        VEC_EACH (mapping, &mappings) {
-            if (step.address < mapping->start || step.address >= mapping->end) continue;
-            step.path = mapping->path;
-            step.file_offset = step.address - mapping->start + mapping->file_offset;
-        }
-        VEC_PUSH(s->arena, &path, step);
+        if (path.count || step.is_indirect) VEC_PUSH(s->arena, &path, located(step, &mappings));
     }
     return path;
 }
@@ -157,6 +176,7 @@ static void look(Stepper *s, Thread *t, bool has_stepped) {
     if (!fetch(t, &step, &insn)) insn = (Insn){0};
     step.is_return = insn.flow == FLOW_RETURN;
     step.is_indirect = insn_branches_indirectly(&insn);
+    if (has_stepped && t->next.is_indirect && s->request.lists_transfers) note_transfer(s, t, step);
     t->next = step;
     t->is_placed = true;
     t->is_in_place = insn.flow == FLOW_NEXT;

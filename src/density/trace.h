@@ -2,7 +2,7 @@
  * Each thread has a window of its own, which starts afresh at exec and where a signal handler starts or ends.
  * Memory: lives in `a`. Fails: raises ERR_IO if the program cannot be started or traced. */
 #pragma once
-#include "base/vec.h"
+#include "load/image.h"
 
 enum { LONGEST_INSTRUCTION = 15 };
 
@@ -17,6 +17,10 @@ typedef struct {
 
 typedef VEC(TracedStep) TracedPath;
 
+typedef struct {
+    TracedStep from, to;
+} Transfer;
+
 /* One executable, over all the processes that ran it. */
 typedef struct {
     const char *path;
@@ -29,11 +33,13 @@ typedef struct {
 typedef struct {
     const char *const *arguments;
     unsigned window, limit;
+    bool lists_transfers;
     int output; /* the descriptor for its standard output */
 } TraceRequest;
 
 typedef struct {
     VEC(TracedProgram) programs; /* in the order in which they first ran */
+    VEC(Transfer) transfers;     /* if they were asked for: each different indirect branch that was taken */
     uint64_t instructions, threads;
     TracedPath excess;     /* the first window with more than `limit` indirect branches, or empty */
     uint64_t excess_after; /* instructions */
@@ -41,3 +47,5 @@ typedef struct {
 } Tracing;
 
 Tracing trace_run(Arena *a, TraceRequest request);
+
+uint64_t traced_address(const TracedStep *step, const Image *file); /* as objdump shows it; 0 if it has none */

@@ -11,6 +11,8 @@ enum {
     ESCAPED_RETURNS, /* where they return to */
     RESOLVERS,       /* the same for the resolvers of ifuncs */
     RESOLVER_RETURNS,
+    CLEANUPS, /* and for the C library's cleanup routines, which do not run each other */
+    CLEANUP_RETURNS,
     CONTEXTS, /* where a jump to another stack may land: after a setjmp, or on a landing pad */
     SHARED_JUNCTIONS,
 };
@@ -58,14 +60,27 @@ static uint32_t add_pieces(Weaver *w, uint32_t function) {
     return first;
 }
 
+/* Each class of functions has a junction for its entries, and the next one for where they return to. */
+static void join_class(Weaver *w, uint32_t class, uint32_t from, uint32_t after) {
+    add_edge(w, from, class);
+    if (after) add_edge(w, class + 1, after);
+}
+
+static void add_to_class(Weaver *w, uint32_t class, uint32_t function) {
+    add_edge(w, class, w->entry[function]);
+    add_edge(w, w->returns[function], class + 1);
+}
+
 /* Links `from` to what a site may reach, and their returns to `after`, which is 0 if they do not come back. */
-static void join_site(Weaver *w, const Site *site, uint32_t from, uint32_t after) {
+static void join_site(Weaver *w, uint32_t function, const Site *site, uint32_t from, uint32_t after) {
     VEC_EACH (callee, &site->functions) {
         add_edge(w, from, w->entry[*callee]);
         if (after) add_edge(w, w->returns[*callee], after);
     }
-    if (site->goes_to_escaped) add_edge(w, from, ESCAPED);
-    if (site->goes_to_escaped && after) add_edge(w, ESCAPED_RETURNS, after);
+    if (!site->goes_to_escaped) return;
+    join_class(w, ESCAPED, from, after);
+    const Module *module = &w->space->modules.at[w->space->functions.at[function].module];
+    if (module->cleanup_pusher && !w->reach[function].is_cleanup) join_class(w, CLEANUPS, from, after);
 }
 
 static void join_call(Weaver *w, uint32_t function, const Piece *piece, uint32_t run, uint32_t after) {
@@ -73,11 +88,9 @@ static void join_call(Weaver *w, uint32_t function, const Piece *piece, uint32_t
     bool is_single = site->functions.count == 1 && !site->goes_to_escaped;
     uint32_t callees = is_single ? run : add_junction(w);
     if (!is_single) add_edge(w, run, callees);
-    join_site(w, site, callees, after);
-    if (site->goes_to_escaped && w->space->modules.at[w->space->functions.at[function].module].is_loader) {
-        add_edge(w, callees, RESOLVERS);
-        if (after) add_edge(w, RESOLVER_RETURNS, after);
-    }
+    join_site(w, function, site, callees, after);
+    if (site->goes_to_escaped && w->space->modules.at[w->space->functions.at[function].module].is_loader)
+        join_class(w, RESOLVERS, callees, after);
     if (after) add_edge(w, run, after);
 }
 
@@ -168,7 +181,7 @@ static void join_function(Weaver *w, uint32_t function) {
         if (piece->end == PIECE_LOCAL || routine->body.binds_lazily) continue;
         if (piece->has_other_stack) add_edge(w, first + i, CONTEXTS);
         if (piece->end == PIECE_RETURN) add_edge(w, first + i, w->returns[function]);
-        if (site && piece->end != PIECE_CALL) join_site(w, site, first + i, w->returns[function]);
+        if (site && piece->end != PIECE_CALL) join_site(w, function, site, first + i, w->returns[function]);
         if (site && routine->shape->role == ROLE_STUB) join_lazy_path(w, function, site, first + i);
         if (!is_unresolved(piece, site)) continue;
         VEC_PUSH(w->arena, &w->weave.unresolved, w->weave.origins.at[first + i]);
@@ -187,19 +200,15 @@ static bool calls_indirectly(const Body *body) {
 
 static void add_function(Weaver *w, uint32_t function) {
     const Body *body = &w->space->functions.at[function].body;
-    uint32_t entry = w->entry[function] = add_pieces(w, function);
-    uint32_t returns = w->returns[function] = add_junction(w);
+    const FunctionUse *use = &w->reach[function];
+    w->entry[function] = add_pieces(w, function);
+    w->returns[function] = add_junction(w);
     w->weave.functions++;
-    if (w->reach[function].has_escaped) {
-        w->weave.escaped_functions++;
-        add_edge(w, ESCAPED, entry);
-        add_edge(w, returns, ESCAPED_RETURNS);
-    }
-    if (w->reach[function].is_resolver) {
-        add_edge(w, RESOLVERS, entry);
-        add_edge(w, returns, RESOLVER_RETURNS);
-    }
-    if (body->saves_context) add_edge(w, CONTEXTS, returns);
+    w->weave.escaped_functions += use->has_escaped;
+    if (use->has_escaped) add_to_class(w, ESCAPED, function);
+    if (use->is_resolver) add_to_class(w, RESOLVERS, function);
+    if (use->is_cleanup) add_to_class(w, CLEANUPS, function);
+    if (body->saves_context) add_edge(w, CONTEXTS, w->returns[function]);
     /* The binders that call the import themselves serve only LD_AUDIT and LD_PROFILE. */
     if (body->binds_lazily && !calls_indirectly(body)) VEC_PUSH(w->arena, &w->binders, function);
 }

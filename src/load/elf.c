@@ -198,6 +198,7 @@ static uint64_t tag_or_section(const ElfFile *f, int64_t tag, const char *name) 
 }
 
 static void read_entries(ElfFile *f) {
+    f->image->start = f->header.e_entry;
     /* Linkers point a plain library's entry at whatever comes first in its code. */
     if (f->image->kind == IMAGE_EXECUTABLE || f->image->interpreter) add_entry(f, f->header.e_entry, ENTRY_START);
     add_entry(f, tag_or_section(f, DT_INIT, ".init"), ENTRY_INIT);

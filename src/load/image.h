@@ -98,8 +98,9 @@ typedef struct {
     unsigned word;      /* bytes in a pointer: 4 or 8 */
     bool fixed_address; /* not position-independent, so relocations do not say which numbers are addresses */
     uint64_t base;
-    uint64_t got;                /* _GLOBAL_OFFSET_TABLE_, or 0 */
-    const char *soname;          /* or NULL */
+    uint64_t start;     /* as the header gives it, which for a library means something only if it is an interpreter */
+    uint64_t got;       /* _GLOBAL_OFFSET_TABLE_, or 0 */
+    const char *soname; /* or NULL */
     const char *interpreter;     /* or NULL */
     const char *rpath, *runpath; /* where to look for libraries; each may be NULL */
     bool binds_now;              /* no import is bound lazily */
