@@ -8,6 +8,7 @@ counts if the original passes it, or for a workload gives the same output twice.
 import argparse
 import difflib
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -22,6 +23,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(PROJECT / "bench"), str(PROJECT / "tests" / "roundtrip")]
 
 import corpus  # noqa: E402
+import debian_builds  # noqa: E402
 import debian_subjects  # noqa: E402
 import round_trip  # noqa: E402
 import sandbox  # noqa: E402
@@ -56,6 +58,10 @@ def gather(subject: Subject, folder: Path) -> list[Path]:
         for link in tree.rglob("*"):
             if link.is_symlink() and link.resolve() in files and not (folder / link.name).exists():
                 (folder / link.name).symlink_to(link.resolve().name)
+    if subject.own_build:
+        program = debian_builds.build(*subject.own_build)
+        (folder / program.name).unlink(missing_ok=True)
+        return [Path(shutil.copy(program, folder))]
     return chosen
 
 
@@ -166,6 +172,8 @@ def judge_batch(name: str, subjects: list[Subject], arguments: argparse.Namespac
 
 def main() -> int:
     batches = debian_subjects.batches()
+    shipped = itertools.chain(debian_subjects.core_workloads(), *batches.values())
+    batches["builds"] = list(debian_builds.subjects({subject.name: subject for subject in shipped}, seed=1))
     others = {subject.name: subject for subjects in batches.values() for subject in subjects}
     everything = [*debian_subjects.CORE, *batches]
     parser = argparse.ArgumentParser(description=__doc__)

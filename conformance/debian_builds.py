@@ -32,9 +32,10 @@ PROGRAMS = {
 def build(package: str, program: str, configuration: Configuration) -> Path:
     def make(folder: Path) -> None:
         tree = corpus.source_package(package)
+        (folder / "lua5.4-deb-multiarch.h").write_text('#define DEB_HOST_MULTIARCH ""\n')  # Debian's packaging makes it
         words = [path for word in shlex.split(PROGRAMS[package, program])
                  for path in (sorted(map(str, tree.glob(word))) if word.endswith(".c") else [word])]
-        corpus.run([*configuration.command(), f"-I{corpus.lua_headers()}", *words, "-o", folder / program], tree)
+        corpus.run([*configuration.command(), f"-I{folder}", *words, "-o", folder / program], tree)
 
     return corpus.cached(f"rebuilt-from-source/{package}/{''.join(configuration.words())}", make) / program
 

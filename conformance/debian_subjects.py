@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import corpus
+from round_trip import Configuration
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
@@ -26,6 +27,7 @@ class Subject:
     folders: dict[str, Path] = field(default_factory=dict)
     only: list[str] = field(default_factory=list)
     seconds: int = 120
+    own_build: tuple[str, str, Configuration] | None = None  # the only file to rebuild, as debian_builds makes it
 
 
 def limits() -> Iterator[str]:
@@ -132,8 +134,12 @@ def read_workloads(path: Path) -> list[Subject]:
     return subjects
 
 
+def core_workloads() -> list[Subject]:
+    return read_workloads(WORKLOADS / "core.sh")
+
+
 def workload(name: str) -> Subject:
-    return next(subject for subject in read_workloads(WORKLOADS / "core.sh") if subject.name == name)
+    return next(subject for subject in core_workloads() if subject.name == name)
 
 
 CORE: dict[str, Callable[[], Subject]] = {

@@ -54,14 +54,11 @@ def trials() -> list[Trial]:
 def native_program(trial: Trial) -> Path | None:
     """The stripped original, if it builds and passes. Both outcomes are kept in the corpus."""
     def build(folder: Path) -> None:
-        setup = trial.configuration
         text = trial.source.read_text(errors="replace")
         options = re.findall(r'dg-(?:additional-)?options +(?:{ *)?"([^"]*)" *}', text)
-        position = ["-fpie", "-pie"] if setup.position == "pie" else ["-fno-pie", "-no-pie"]
         try:
-            round_trip.step("building", [setup.compiler, setup.level, setup.machine, *position, "-w", "-s",
-                                         *shlex.split(" ".join(options)), str(trial.source), "-lm", "-o", "program"],
-                            folder)
+            round_trip.step("building", [*trial.configuration.command(), *shlex.split(" ".join(options)),
+                                         str(trial.source), "-lm", "-o", "program"], folder)
             passes = round_trip.behaviour(folder)[0] == 0
         except RoundTripError:
             passes = False

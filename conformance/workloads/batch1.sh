@@ -111,7 +111,7 @@ t original-awk 'function r(s) { return s ? r(substr(s, 2)) substr(s, 1, 1) : "" 
 t dash -c 'f() { [ $1 -lt 2 ] && echo 1 || echo $(($1 * $(f $(($1 - 1))))); }; f 12; x=a/b/c.d; echo ${x##*/} ${x%.*} ${#x} t*; trap "echo end" EXIT; case $x in a/*) printf "%5s|%x|%.2f\n" a 255 2.5;; esac; cat <<END | (read -r a b; echo $b)
 one $x
 END
-set -x; type f cd; nothing'; t dash -c 'if'; t dash -c 'echo $((1 / 0))'
+set -x; type f cd; nothing; :'; t dash -c 'if'; t dash -c 'echo $((1 / 0))'
 
 #: qrencode libqrencode4 : qrencode libqrencode.so*
 for form in ASCII UTF8 SVG EPS XPM; do t qrencode -t $form -l H -o - 'Round trip 0123456789 ABC'; done; t qrencode -8 -t PNG -o - -r short -v 30; t qrencode -M -v 3 -t ASCII 12345

@@ -52,7 +52,7 @@ printf 'E <- T (("+" / "-") T)* !.\nT <- [0-9]+ { go(); } / "(" E ")" / &"x" <.>
 for form in -f1 -f2 -f3 -s -v -a -m; do t cproto -E 0 -s $form <code.c; done
 
 #: mksh : mksh
-t mksh -c 'typeset -i16 n=255; typeset -Z5 z=7; set -A a x y z; print -r -- $n $z ${a[1]} ${#a[*]} {1,2}{a,b} $((3 ** 2 % 5)); function f { (( $1 < 2 )) && print 1 || print $(($1 * $(f $(($1 - 1))))); }; f 9; s=abcabc; print ${s//b/X} ${s:1:3} t*; [[ $s = +(abc) ]] && typeset -f f; read -A w <short; print ${w[@]}; nothing'; t mksh -c 'for'
+t mksh -c 'typeset -i16 n=255; typeset -Z5 z=7; set -A a x y z; print -r -- $n $z ${a[1]} ${#a[*]} {1,2}{a,b} $((3 ** 2 % 5)); function f { (( $1 < 2 )) && print 1 || print $(($1 * $(f $(($1 - 1))))); }; f 9; s=abcabc; print ${s//b/X} ${s:1:3} t*; [[ $s = +(abc) ]] && typeset -f f; read -A w <short; print ${w[@]}; nothing; :'; t mksh -c 'for'
 
 #: rc
 t rc.byron -c 'fn f { if (~ $#* 0) echo end; if (! ~ $#* 0) { echo $1^-^(a b); shift; f $* } }; f 1 2 3; x=`{head -2 short}; echo $#x $x(2) t*; whatis f; switch (abc) { case a*; echo yes }; for (i in 1 2) echo $i >>[1] o; cat o | wc; nothing'; t rc.byron -c 'if'

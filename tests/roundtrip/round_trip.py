@@ -50,6 +50,11 @@ class Configuration:
     def words(self) -> list[str]:
         return [self.compiler, self.level, self.machine, self.position, self.symbols]
 
+    def command(self) -> list[str]:
+        """To build the original with."""
+        position = ["-fpie", "-pie"] if self.position == "pie" else ["-fno-pie", "-no-pie"]
+        return [self.compiler, self.level, self.machine, *position, "-w", *["-s"] * (self.symbols == "stripped")]
+
     def __str__(self) -> str:
         return ",".join([*self.words(), self.rebuilder, self.rebuild_level])
 
@@ -122,16 +127,15 @@ def describe_difference(expected: tuple[int, bytes, bytes], actual: tuple[int, b
 
 def build_original(source: Path, configuration: Configuration, directory: Path) -> Path:
     """Gives the file that is to go round the trip."""
-    command = [configuration.compiler, configuration.level, configuration.machine, "-w", str(source),
-               *(setting(source, "flags") or []), *(["-s"] if configuration.symbols == "stripped" else [])]
-    position = ["-fpie", "-pie"] if configuration.position == "pie" else ["-fno-pie", "-no-pie"]
+    command = [*configuration.command(), str(source), *(setting(source, "flags") or [])]
     library = setting(source, "library")
     if library is not None:
         flags = [flag.replace("$DIR", str(source.parent)) for flag in library]
-        step("building", [*command, "-DLIBRARY", "-shared", "-fPIC", "-Wl,-soname,libsample.so", *flags,
+        code = [word for word in command if not word.endswith("pie")]
+        step("building", [*code, "-DLIBRARY", "-shared", "-fPIC", "-Wl,-soname,libsample.so", *flags,
                           "-o", "libsample.so"], directory)
-        position.append("libsample.so")
-    step("building", [*command, *position, "-o", "program"], directory)
+        command.append("libsample.so")
+    step("building", [*command, "-o", "program"], directory)
     return directory / ("program" if library is None else "libsample.so")
 
 
