@@ -48,8 +48,9 @@ static const CType *function_type(Maker *m, const Signature *signature) {
     CMember *params = NEW(m->arena, CMember, count);
     for (uint32_t i = 0; i < count; i++) params[i].type = call_slot_type(m, &signature->params[first + i]);
     CType *type = NEW(m->arena, CType, 1);
-    *type = (CType){CTYPE_FUNCTION, .variadic = signature->variadic, .target = result_type(m, signature),
-                    .members = params, .count = count};
+    *type = (CType){
+        CTYPE_FUNCTION, .variadic = signature->variadic,    .target = result_type(m, signature), .members = params,
+        .count = count, .convention = signature->convention};
     return type;
 }
 

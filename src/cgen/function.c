@@ -44,8 +44,9 @@ static void start_arguments(Generator *g, const Ref *params, Ref rest) {
     if (rest) {
         CExpr *area = make_variable(m, list);
         const CMember overflow = {"overflow_arg_area", type_pointer(m, ctype_void())};
-        area->type = m->word == 8 ? type_pointer(m, &call_va_list) : type_pointer(m, type_integer(m, 8, true));
-        initialise(g, rest, m->word == 8 ? make_member(m, area, &overflow) : area);
+        bool is_struct = m->word == 8 && g->facts->facts->platform == PLATFORM_SYSTEM_V;
+        area->type = is_struct ? type_pointer(m, &call_va_list) : type_pointer(m, type_integer(m, 8, true));
+        initialise(g, rest, is_struct ? make_member(m, area, &overflow) : area);
     }
     for (uint32_t i = signature->named_count; i < end; i++) {
         const Slot *slot = &signature->params[i];

@@ -37,11 +37,18 @@ static bool needs_parentheses(const CType *pointer) {
     return is_derived(pointer->target) && pointer->target->kind != CTYPE_POINTER;
 }
 
+static void print_convention(Text *out, const CType *type) {
+    static const char *const keywords[] = {"", "__stdcall ", "__thiscall ", "__fastcall "};
+    if (is_derived(type)) text_add(out, keywords[type->convention]);
+}
+
 static void print_before_name(Text *out, const CType *type) {
     if (!is_derived(type)) return;
     print_before_name(out, type->target);
     if (type->kind != CTYPE_POINTER) return;
-    text_add(out, needs_parentheses(type) ? "(*" : "*");
+    if (needs_parentheses(type)) text_char(out, '(');
+    print_convention(out, type->target);
+    text_char(out, '*');
     print_qualifiers(out, type);
 }
 
@@ -63,6 +70,7 @@ static void drop_trailing_space(Text *out) {
 
 void print_declarator(Text *out, const CType *type, const char *name) {
     print_before_name(out, type);
+    print_convention(out, type);
     if (name && *name)
         text_add(out, name);
     else

@@ -58,7 +58,7 @@ static void add_imports(Program *p) {
         if (import->size || import->kind == SYMBOL_DATA || import->kind == SYMBOL_THREAD_DATA) continue;
         const Prototype *prototype = prototype_find(import->name, image->word);
         const Signature *signature =
-            prototype ? abi_signature(&p->arena, abi_of(image->word), prototype, NULL, 0) : NULL;
+            prototype ? abi_signature(&p->arena, abi_of(image->platform, image->word), prototype, NULL, 0) : NULL;
         add_function(p,
                      (FunctionFacts){import->address, .prototype = prototype, .signature = signature, .visible = true});
     }
@@ -85,6 +85,7 @@ static void mark_resolver(Program *p, uint64_t address) {
 void program_discover(Program *p, const U64Vec *roots) {
     p->shapes = shape_discover(&p->arena, &p->pool, &p->image, roots);
     p->is_whole = !roots;
+    p->facts.platform = p->image.platform;
     VEC_RESERVE(&p->arena, &p->facts.functions, p->shapes.count + p->image.imports.count);
     VEC_EACH (shape, &p->shapes) add_function(p, (FunctionFacts){shape->address, .shape = shape});
     add_imports(p);

@@ -52,7 +52,8 @@ bool ctype_equal(const CType *x, const CType *y) {
     if (x->kind != y->kind || x->size != y->size || x->is_const != y->is_const || x->is_volatile != y->is_volatile)
         return false;
     if (x->name || y->name) return x->name && y->name && strcmp(x->name, y->name) == 0;
-    if (x->count != y->count || x->variadic != y->variadic || !x->target || !ctype_equal(x->target, y->target))
+    if (x->count != y->count || x->variadic != y->variadic || x->convention != y->convention || !x->target ||
+        !ctype_equal(x->target, y->target))
         return false;
     for (uint32_t i = 0; x->kind == CTYPE_FUNCTION && i < x->count; i++)
         if (!ctype_equal(x->members[i].type, y->members[i].type)) return false;

@@ -14,6 +14,9 @@ typedef enum {
     CTYPE_FUNCTION,
 } CTypeKind;
 
+/* How a function of 32-bit Windows is called. All but the first pop their arguments. */
+typedef enum { CONVENTION_DEFAULT, CONVENTION_STDCALL, CONVENTION_THISCALL, CONVENTION_FASTCALL } Convention;
+
 typedef struct CType CType;
 
 /* A field of a struct, a parameter of a function, or a value of an enum, which is a CTYPE_INTEGER with members. */
@@ -30,9 +33,10 @@ struct CType {
     bool is_signed, is_const, is_volatile, variadic;
     const CType *target; /* what it points to, holds or returns */
     const CMember *members;
-    uint32_t count; /* of members or elements */
-    bool is_union;  /* a CTYPE_STRUCT whose members overlap */
-    bool is_flags;  /* an enum whose values are joined with | */
+    uint32_t count;     /* of members or elements */
+    bool is_union;      /* a CTYPE_STRUCT whose members overlap */
+    bool is_flags;      /* an enum whose values are joined with | */
+    uint8_t convention; /* of a function: a Convention */
 };
 
 /* These give the same pointer for the same arguments. Integers are spelled char, short, int, long (long long where a

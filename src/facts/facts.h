@@ -1,6 +1,7 @@
 /* facts.h: what is known of the program's functions and data, and the one interface through which the work on a
  * single function reads it. The link writes the tables between phases; during a phase they do not change. */
 #pragma once
+#include "base/platform.h"
 #include "facts/declared.h"
 #include "facts/signature.h"
 
@@ -52,6 +53,7 @@ typedef struct {
     const AddressFacts *addresses;
     const DataFacts *data; /* NULL before the link */
     Declared declared;
+    Platform platform;
 } Facts;
 
 typedef enum { READ_FUNCTION, READ_DATUM, READ_THREAD_DATUM } FactKind;

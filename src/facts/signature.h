@@ -17,7 +17,7 @@ typedef struct {
     uint8_t reg;    /* or ON_STACK */
     uint8_t kind;   /* a SlotKind: it decides the C type's class, and so where the C compiler will put the value */
     uint16_t bits;  /* 8, 16, 32 or 64; 80 for a float; 128 or 256 for a vector */
-    int32_t offset; /* on the stack, from the first argument */
+    int32_t offset; /* on the stack, from just above the return address */
     Reach reach;
     const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
     bool deliberate;   /* in a probe: the caller set it and has not read it since */
@@ -40,4 +40,5 @@ typedef struct Signature {
     bool variadic, no_return, returns_twice;
     const Prototype *prototype; /* if it came from one */
     bool is_probe;              /* a guess from before the link, which lists whatever might be passed or returned */
+    Convention convention;
 } Signature;

@@ -34,6 +34,7 @@ static void mark_parameters(Linker *l, const Linked *function) {
         Vertex *param = link_vertex(l, function, FIRST_PARAM + place);
         bool in_register = place < abi->param_count;
         bool is_unset = in_register && place >= abi->integer_count + abi->vector_count && !param->demand &&
+                        !microsoft_may_take_register(l, function, place) &&
                         (function->facts->visible || param->flags & FLOW_LEFTOVER);
         uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
@@ -148,6 +149,7 @@ static void demand_visible_results(Linker *l, const Linked *function) {
 
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
     if (l->abi->word == 4) wanted[RESULT_FLOAT] = wanted[RESULT_SECOND_FLOAT] = false;
+    if (l->abi->by_position) wanted[RESULT_SECOND_INTEGER] = wanted[RESULT_SECOND_FLOAT] = false;
     wanted[RESULT_SECOND_FLOAT] &= wanted[RESULT_FLOAT];
     wanted[RESULT_SECOND_INTEGER] &= wanted[RESULT_INTEGER];
     if (wanted[RESULT_FLOAT] && float_is_meant && !(results[RESULT_INTEGER].flags & FLOW_MEANT))
@@ -182,6 +184,7 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
     }
     for (uint32_t place = 0; place < RESULT_PLACES; place++)
         call.results[place] = site->results[place] ? link_vertex(l, caller, site->results[place])->demand : 0;
+    if (abi->platform == PLATFORM_WINDOWS) microsoft_open_call(l, caller, site, &call);
     return call;
 }
 
@@ -212,6 +215,12 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
         uint32_t named = declared ? abi_find(declared->params, declared->param_count, abi->params[place].reg) : 0;
         if (declared && named < declared->param_count)
             graph_demand(l, vertex, level_of(declared->params[named].bits),
+                         site->arguments[i].deliberate ? FIRM : FOUND);
+        else if (call.places >> place & 1)
+            graph_demand(l, vertex,
+                         is_vector_place(l, place) && !declared && !(callee && callee->flow)
+                             ? MIN(call.vector_levels[vector], word_level(l))
+                             : word_level(l),
                          site->arguments[i].deliberate ? FIRM : FOUND);
         else if (!is_passed(l, caller, &site->arguments[i]) &&
                  !(callee && callee->flow && place < callee->flow->named_integers))

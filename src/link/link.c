@@ -66,7 +66,7 @@ static void count_stack_words(Linker *l) {
 }
 
 void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
-    Linker l = {a, scratch, abi_of(word)};
+    Linker l = {a, scratch, abi_of(facts->platform, word)};
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         FunctionFacts *function = &facts->functions.at[i];
         VEC_PUSH(scratch, &l.functions,

@@ -9,7 +9,10 @@ typedef struct {
     Level results[RESULT_PLACES];
     bool variadic;
     uint16_t pops;
+    uint32_t places; /* on Windows, instead of the first two counts: a bit for each of Abi.params */
 } OpenCall;
+
+typedef VEC(Slot) SlotVec;
 
 typedef struct {
     FunctionFacts *facts;
@@ -61,7 +64,19 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
 
 /* signatures.c */
 void signatures_make(Linker *l);
+Slot signatures_sized(Slot slot, Level level); /* for a value of which that much is needed */
 const Signature *signatures_of_site(const Linker *l, const Linked *caller, const Site *site);
+
+/* microsoft.c: where the conventions of Windows differ. */
+void microsoft_open_call(const Linker *l, const Linked *caller, const Site *site, OpenCall *call);
+void microsoft_add_open_params(const Linker *l, const OpenCall *call, SlotVec *params); /* after those in `params` */
+void microsoft_keep_one_result(Level *levels, const Vertex *integer, const Vertex *number); /* either may be NULL */
+/* Adds a function's own register parameters on x86-64: as many positions as it needs, within these bounds. */
+void microsoft_add_positions(const Linker *l, const Linked *function, uint32_t least, uint32_t most, SlotVec *params);
+/* The same on x86, unless it needs registers that no convention has; then it gives false. */
+bool microsoft_add_x86_registers(const Linker *l, const Linked *function, SlotVec *params);
+bool microsoft_may_take_register(const Linker *l, const Linked *function, uint32_t place); /* as thiscall or fastcall */
+Convention microsoft_convention(const Signature *signature, uint32_t pops);
 
 /* reach.c: fills in how far each parameter reaches, and drops the data uses that turned out dead. */
 void reach_settle(Linker *l, Summary *summaries);

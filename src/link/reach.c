@@ -55,7 +55,7 @@ static void add_constraints(Linker *l, const Linked *function, ConstraintVec *co
         uint32_t place = use->param - FIRST_PARAM, argument;
         Slot slot = place < abi->param_count
                         ? abi->params[place]
-                        : (Slot){ON_STACK, .offset = (int32_t)((place - abi->param_count) * abi->word)};
+                        : (Slot){ON_STACK, .offset = abi_stack_offset(abi, place - abi->param_count)};
         uint32_t index = slot_index(own, slot);
         const Signature *called;
         if (index == UINT32_MAX || !holds(l, function, &use->when, &called, &argument)) continue;

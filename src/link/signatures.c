@@ -1,9 +1,7 @@
 /* Turns what the link found to be needed into lists of slots. */
 #include "link/linker.h"
 
-typedef VEC(Slot) SlotVec;
-
-static Slot sized(Slot slot, Level level) {
+Slot signatures_sized(Slot slot, Level level) {
     if (slot.kind == SLOT_INTEGER) slot.bits = (uint16_t)(level ? MIN(level_bits(level), slot.bits) : slot.bits);
     if (slot.kind != SLOT_VECTOR) return slot;
     slot.bits = (uint16_t)(level ? MAX(level_bits(level), 32) : 64);
@@ -12,7 +10,7 @@ static Slot sized(Slot slot, Level level) {
 }
 
 static Slot stack_word(const Linker *l, uint32_t index) {
-    return (Slot){ON_STACK, SLOT_INTEGER, (uint16_t)(8 * l->abi->word), (int32_t)(index * l->abi->word)};
+    return (Slot){ON_STACK, SLOT_INTEGER, (uint16_t)(8 * l->abi->word), abi_stack_offset(l->abi, index)};
 }
 
 /* In the platform's convention, a second register is used only after the first, and each holds eight bytes. */
@@ -37,7 +35,7 @@ static void add_results(const Linker *l, Signature *signature, const Level *dema
         if (place == RESULT_SECOND_INTEGER && l->abi->word == 4)
             results.at[0].bits = 64;
         else
-            VEC_PUSH(l->arena, &results, sized(l->abi->results[place], levels[place]));
+            VEC_PUSH(l->arena, &results, signatures_sized(l->abi->results[place], levels[place]));
     }
     signature->results = results.at;
     signature->result_count = results.count;
@@ -45,7 +43,8 @@ static void add_results(const Linker *l, Signature *signature, const Level *dema
 
 /* Only a struct result makes a System V function pop, and then it gives back the address that it popped. */
 static uint16_t conventional_pops(const Linker *l, uint16_t pops, const Signature *signature) {
-    bool fits = l->abi->word == 4 && pops == 4 && signature->param_count && signature->params[0].reg == ON_STACK;
+    bool fits = l->abi->word == 4 && !l->abi->callee_may_pop && pops == 4 && signature->param_count &&
+                signature->params[0].reg == ON_STACK;
     return fits ? pops : 0;
 }
 
@@ -68,13 +67,15 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
         const Slot *slot = &declared->params[i];
         VEC_PUSH(l->arena, &params, *slot);
         if (slot->reg == ON_STACK)
-            first_word = (uint32_t)align_up(slot->offset + slot->bits / 8, abi->word) / abi->word;
+            first_word =
+                (uint32_t)align_up(slot->offset - abi_stack_offset(abi, 0) + slot->bits / 8, abi->word) / abi->word;
     }
-    for (uint32_t i = 0; i < (call->words > first_word ? abi->integer_count : call->integers); i++)
+    if (abi->platform == PLATFORM_WINDOWS) microsoft_add_open_params(l, call, &params);
+    for (uint32_t i = 0; i < (call->words > first_word && !abi->by_position ? abi->integer_count : call->integers); i++)
         if (!has_register(&params, abi->params[i])) VEC_PUSH(l->arena, &params, abi->params[i]);
     for (uint32_t i = 0; i < call->vectors; i++) {
-        Slot slot = sized(abi->params[abi->integer_count + i],
-                          MAX(call->vector_levels[i], declared || call->variadic ? level_of(64) : 0));
+        Slot slot = signatures_sized(abi->params[abi->integer_count + i],
+                                     MAX(call->vector_levels[i], declared || call->variadic ? level_of(64) : 0));
         if (!has_register(&params, slot)) VEC_PUSH(l->arena, &params, slot);
     }
     for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->arena, &params, stack_word(l, i));
@@ -87,6 +88,7 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
     set_params(signature, &params);
     signature->variadic = call->variadic && params.count;
     signature->pops = conventional_pops(l, call->pops, signature);
+    if (abi->callee_may_pop) signature->convention = microsoft_convention(signature, call->pops);
     add_results(l, signature, call->results, true);
     return signature;
 }
@@ -96,7 +98,7 @@ static void add_stack_params(const Linker *l, const Linked *function, SlotVec *p
     for (uint32_t i = 0; i < count;) {
         Slot slot = stack_word(l, i);
         if (i < flow->stack_words)
-            slot = sized(slot, link_vertex(l, function, FIRST_PARAM + l->abi->param_count + i)->demand);
+            slot = signatures_sized(slot, link_vertex(l, function, FIRST_PARAM + l->abi->param_count + i)->demand);
         VEC_EACH (number, &flow->stack_floats) {
             bool fits = number->offset == slot.offset && (l->abi->word == 4 || slot.offset % 16 == 0) &&
                         (uint32_t)slot.offset + number->bits / 8 <= count * l->abi->word;
@@ -118,7 +120,7 @@ static void add_register_params(const Linker *l, const Linked *function, SlotVec
     for (uint32_t place = first; place < end; place++) {
         Level level = link_vertex(l, function, FIRST_PARAM + place)->demand;
         if (level || function->facts->visible)
-            VEC_PUSH(l->arena, params, sized(l->abi->params[place], least ? least : level));
+            VEC_PUSH(l->arena, params, signatures_sized(l->abi->params[place], least ? least : level));
     }
 }
 
@@ -137,13 +139,26 @@ static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *p
     /* On x86-64 the first private register is the count of vector arguments, which C passes by itself. */
     bool is_private =
         needed_prefix(l, function, conventional, abi->param_count - conventional) > (abi->vector_count > 0);
+    if (abi->callee_may_pop) {
+        words = function->facts->shape->pops ? function->facts->shape->pops / abi->word : words;
+        if (microsoft_add_x86_registers(l, function, params)) {
+            add_stack_params(l, function, params,
+                             params->count && function->facts->shape->returns ? function->facts->shape->pops / abi->word
+                                                                              : words);
+            return;
+        }
+    }
     if (is_private && !function->facts->shape->address_taken) function->facts->visible = false;
     function->facts->unmet_convention = is_private && function->facts->visible;
     if (function->facts->visible && takes_stack_integers(l, function, words)) integers = abi->integer_count;
     if (conventional_pops(l, function->facts->shape->pops, &(Signature){&(Slot){ON_STACK}, 1})) words = MAX(words, 1);
-    add_register_params(l, function, params, 0, integers, 0);
-    add_register_params(l, function, params, abi->integer_count,
-                        abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count), 0);
+    if (abi->by_position) {
+        microsoft_add_positions(l, function, integers, abi->integer_count, params);
+    } else {
+        add_register_params(l, function, params, 0, integers, 0);
+        add_register_params(l, function, params, abi->integer_count,
+                            abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count), 0);
+    }
     if (!function->facts->visible) add_register_params(l, function, params, conventional, abi->param_count, 0);
 
     add_stack_params(l, function, params, words);
@@ -158,13 +173,17 @@ static void add_variadic_params(const Linker *l, const Linked *function, Signatu
     signature->rest_from = words * abi->word;
     if (!integers) words = MAX(words, 1);
     signature->rest_offset = words * abi->word;
-    add_register_params(l, function, params, 0, integers, 0);
+    if (abi->by_position) {
+        signature->rest_from = signature->rest_offset = (integers + words) * abi->word;
+        microsoft_add_positions(l, function, integers, integers, params);
+    } else {
+        add_register_params(l, function, params, 0, integers, 0);
+    }
     add_stack_params(l, function, params, words);
-    uint32_t named = params->count;
+    uint32_t named = params->count,
+             vectors = abi->by_position ? 0 : needed_prefix(l, function, abi->integer_count, abi->vector_count);
     add_register_params(l, function, params, integers, needed_prefix(l, function, 0, abi->integer_count), level_of(64));
-    add_register_params(l, function, params, abi->integer_count,
-                        abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count),
-                        level_of(64));
+    add_register_params(l, function, params, abi->integer_count, abi->integer_count + vectors, level_of(64));
     set_params(signature, params);
     signature->named_count = named;
     signature->variadic = true;
@@ -199,10 +218,15 @@ static const Signature *own_signature(const Linker *l, Linked *function) {
     Level levels[RESULT_PLACES] = {0};
     for (uint32_t place = 0; shape->returns && place < RESULT_PLACES; place++)
         levels[place] = link_vertex(l, function, FIRST_RESULT + place)->demand;
+    if (l->abi->by_position && function->facts->visible)
+        microsoft_keep_one_result(levels, link_vertex(l, function, FIRST_RESULT + RESULT_INTEGER),
+                                  link_vertex(l, function, FIRST_RESULT + RESULT_FLOAT));
+    if (l->abi->callee_may_pop && shape->role != ROLE_MAIN)
+        signature->convention = microsoft_convention(signature, shape->pops);
     add_results(l, signature, levels, function->facts->visible);
     if (shape->role == ROLE_MAIN) {
         Slot *status = NEW(l->arena, Slot, 1);
-        *status = sized(l->abi->results[RESULT_INTEGER], level_of(32));
+        *status = signatures_sized(l->abi->results[RESULT_INTEGER], level_of(32));
         status->type = ctype_integer(32, true, l->abi->word);
         signature->results = status;
         signature->result_count = 1;
@@ -217,7 +241,8 @@ static void widen(OpenCall *all, const OpenCall *one) {
     all->vectors = MAX(all->vectors, one->vectors);
     all->words = MAX(all->words, one->words);
     all->pops = MAX(all->pops, one->pops);
-    for (uint32_t i = 0; i < one->vectors; i++)
+    all->places |= one->places;
+    for (uint32_t i = 0; i < (one->places ? MOST_REGISTER_PARAMS : one->vectors); i++)
         all->vector_levels[i] = MAX(all->vector_levels[i], one->vector_levels[i]);
     for (uint32_t i = 0; i < RESULT_PLACES; i++) all->results[i] = MAX(all->results[i], one->results[i]);
 }
@@ -255,7 +280,10 @@ void signatures_make(Linker *l) {
     }
     VEC_EACH (function, &l->functions) {
         if (function->facts->signature) continue;
-        Signature *signature = open_signature(l, &function->seen, NULL);
+        OpenCall *seen = &function->seen;
+        if (l->abi->by_position && seen->results[RESULT_FLOAT]) seen->results[RESULT_INTEGER] = 0;
+        if (l->abi->callee_may_pop && (seen->pops || seen->places)) seen->words = seen->pops / l->abi->word;
+        Signature *signature = open_signature(l, seen, NULL);
         if (signature->variadic) signature->named_count = 1;
         function->facts->signature = signature;
     }

@@ -204,6 +204,20 @@ static uint32_t first_saved_integer(const Summariser *s) {
     return first;
 }
 
+/* Under Microsoft x64, va_start points into the home area, where the function has stored the registers up to the last.
+ * Any other address there is that of a local. */
+static void describe_home(Summariser *s) {
+    FlowSummary *flow = &s->flow;
+    int32_t home = (int32_t)s->abi->home, word = (int32_t)s->f->word, from = flow->open_arguments;
+    bool stores_last = false;
+    VEC_EACH (access, &s->report->accesses)
+        stores_last |= access->is_store && access->offset == home - word && ir_op(s->f, access->value) == OP_PARAM &&
+                       ir_input(s->f, access->value, 0) == s->abi->integer_count - 1;
+    bool is_open = from >= home || (from >= word && stores_last);
+    flow->named_integers = (uint8_t)((is_open ? MIN(from, home) : home) / word);
+    flow->open_arguments = is_open ? MAX(from - home, 0) : -1;
+}
+
 static void describe_stack_arguments(Summariser *s) {
     const Func *f = s->f;
     const SsaReport *report = s->report;
@@ -213,6 +227,7 @@ static void describe_stack_arguments(Summariser *s) {
     flow->stack_escapes = report->arguments_escape >= 0;
 
     flow->named_integers = (uint8_t)first_saved_integer(s);
+    if (s->abi->home) describe_home(s);
     VEC_EACH (access, &report->accesses) {
         if (access->offset < 0) continue;
         bytes = MAX(bytes, (uint32_t)access->offset + access->size);
@@ -220,6 +235,7 @@ static void describe_stack_arguments(Summariser *s) {
         if (is_float && !access->is_store)
             VEC_PUSH(f->arena, &flow->stack_floats, (StackFloat){access->offset, 8 * access->size});
     }
+    bytes -= MIN(bytes, s->abi->home);
     flow->stack_words = MIN((bytes + f->word - 1) / f->word, MOST_STACK_WORDS);
 }
 
@@ -256,7 +272,7 @@ static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow, uint32_t dat
 Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Facts *facts) {
     Summariser s = {f,
                     facts,
-                    abi_of(f->word),
+                    abi_of(facts->platform, f->word),
                     report,
                     .vertex_of = NEW(f->arena, uint32_t, f->nodes.count),
                     .site_of = NEW(f->arena, uint32_t, f->nodes.count),

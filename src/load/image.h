@@ -5,6 +5,7 @@
  * So everything that code can refer to is an address, and all of them lie within 4 GiB of `base`.
  * All names are the file's own bytes: hostile, and not yet safe to print. */
 #pragma once
+#include "base/platform.h"
 #include "base/vec.h"
 
 typedef enum { FORMAT_ELF } ImageFormat;
@@ -94,6 +95,7 @@ typedef struct {
     const uint8_t *file;
     size_t file_size;
     ImageFormat format;
+    Platform platform;
     ImageKind kind;
     unsigned word;      /* bytes in a pointer: 4 or 8 */
     bool fixed_address; /* not position-independent, so relocations do not say which numbers are addresses */

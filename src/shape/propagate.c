@@ -104,7 +104,7 @@ static bool has_unresolved_jump(const Shape *shape) {
 }
 
 void propagate_clobbers(Atlas *atlas, Arena *scratch) {
-    RegSet all = abi_of(atlas->image->word)->caller_saved;
+    RegSet all = abi_of(atlas->image->platform, atlas->image->word)->caller_saved;
     U32Vec *callers = NEW(scratch, U32Vec, atlas->functions.count), changed = {0};
     for (uint32_t i = 0; i < atlas->functions.count; i++) {
         const Function *function = &atlas->functions.at[i];

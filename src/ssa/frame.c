@@ -52,6 +52,11 @@ static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
         add_memory(s, reach.bounded || reach.low >= 0 ? low : FRAME_BOTTOM, reach.bounded ? MIN(high, 0) : 0);
         return;
     }
+    int32_t home = s->source->home;
+    if (offset < home) {
+        add_memory(s, reach.bounded || reach.low >= 0 ? MAX(low, 0) : 0, reach.bounded ? MIN(high, home) : home);
+        return;
+    }
     SsaReport *report = &s->report;
     bool first = report->arguments_escape < 0, bounded = reach.bounded && (first || report->arguments_reach);
     report->arguments_escape = first ? offset : MIN(report->arguments_escape, offset);

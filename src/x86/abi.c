@@ -15,7 +15,11 @@
 #define REG(r) ((RegSet)1 << (r))
 #define REGS(first, count) ((REG(count) - 1) << (first))
 
-const Abi *abi_of(unsigned word) {
+#define X86_REGISTERS                                                                                                  \
+    4, {INTEGER(R_AX, 32), INTEGER(R_CX, 32), INTEGER(R_DX, 32), XMM(0), XMM(1), XMM(2), XMM(3)}, 0, 0, 7,             \
+        RESULTS(32), REGS(R_AX, 3) | REGS(R_XMM0, 8) | REGS(R_ST0, 8), REG(R_BX) | REGS(R_BP, 3)
+
+const Abi *abi_of(Platform platform, unsigned word) {
     static const Abi amd64 = {
         8,
         {INTEGER(R_DI, 64), INTEGER(R_SI, 64), INTEGER(R_DX, 64), INTEGER(R_CX, 64), INTEGER(R_8, 64), INTEGER(R_9, 64),
@@ -27,16 +31,22 @@ const Abi *abi_of(unsigned word) {
         REGS(R_AX, 3) | REGS(R_SI, 6) | REGS(R_XMM0, 16) | REGS(R_ST0, 8),
         REG(R_BX) | REG(R_BP) | REGS(R_12, 4),
     };
-    static const Abi ia32 = {
+    static const Abi win64 = {
+        8,
+        {INTEGER(R_CX, 64), INTEGER(R_DX, 64), INTEGER(R_8, 64), INTEGER(R_9, 64), XMM(0), XMM(1), XMM(2), XMM(3),
+         INTEGER(R_AX, 64), INTEGER(R_10, 64), INTEGER(R_11, 64), XMM(4), XMM(5)},
         4,
-        {INTEGER(R_AX, 32), INTEGER(R_CX, 32), INTEGER(R_DX, 32), XMM(0), XMM(1), XMM(2), XMM(3)},
-        0,
-        0,
-        7,
-        RESULTS(32),
-        REGS(R_AX, 3) | REGS(R_XMM0, 8) | REGS(R_ST0, 8),
-        REG(R_BX) | REGS(R_BP, 3),
+        4,
+        13,
+        RESULTS(64),
+        REGS(R_AX, 3) | REGS(R_8, 4) | REGS(R_XMM0, 6) | REGS(R_ST0, 8),
+        REG(R_BX) | REGS(R_BP, 3) | REGS(R_12, 4) | REGS(R_XMM0 + 6, 10),
+        PLATFORM_WINDOWS,
+        .home = 32,
+        .by_position = true,
     };
+    static const Abi ia32 = {X86_REGISTERS}, win32 = {X86_REGISTERS, PLATFORM_WINDOWS, .callee_may_pop = true};
+    if (platform == PLATFORM_WINDOWS) return word == 8 ? &win64 : &win32;
     return word == 8 ? &amd64 : &ia32;
 }
 
@@ -58,11 +68,16 @@ static Slot slot_for(const CType *type) {
 typedef struct {
     uint32_t integers, vectors;
     int32_t stack;
+    Convention convention;
 } Taken;
 
 static Slot place_param(const Abi *abi, Taken *taken, const CType *type) {
     Slot slot = slot_for(type);
-    if (slot.kind == SLOT_INTEGER && taken->integers < abi->integer_count) {
+    uint32_t in_x86_registers = taken->convention == CONVENTION_FASTCALL ? 2 : taken->convention == CONVENTION_THISCALL;
+    if (abi->by_position) taken->integers = taken->vectors = MAX(taken->integers, taken->vectors);
+    if (slot.kind == SLOT_INTEGER && slot.bits <= 32 && taken->integers < in_x86_registers) {
+        slot.reg = R_CX + taken->integers++;
+    } else if (slot.kind == SLOT_INTEGER && taken->integers < abi->integer_count) {
         slot.reg = abi->params[taken->integers++].reg;
     } else if (slot.kind != SLOT_INTEGER && slot.bits != 80 && taken->vectors < abi->vector_count) {
         slot.reg = abi->params[abi->integer_count + taken->vectors++].reg;
@@ -91,7 +106,7 @@ Signature *abi_signature(Arena *a, const Abi *abi, const Prototype *prototype, c
                          uint32_t extra_count) {
     const CType *type = prototype->type, *result = type->target;
     Slot *params = NEW(a, Slot, type->count + extra_count), *results = NEW(a, Slot, 2);
-    Taken taken = {0};
+    Taken taken = {.stack = (int32_t)abi->home, .convention = type->convention};
     for (uint32_t i = 0; i < type->count; i++) {
         params[i] = place_param(abi, &taken, type->members[i].type);
         params[i].reach = reach_of(type->members[i].type, prototype->uses[i]);
@@ -113,7 +128,8 @@ Signature *abi_signature(Arena *a, const Abi *abi, const Prototype *prototype, c
                              type->count,
                              results,
                              result_count,
-                             .pops = prototype->pops,
+                             .pops = type->convention ? 0 : prototype->pops,
+                             .convention = type->convention,
                              .variadic = type->variadic,
                              .no_return = prototype->no_return,
                              .returns_twice = prototype->returns_twice,

@@ -1,5 +1,7 @@
-/* abi.h: the System V calling conventions, and the private ones that compilers give to static functions. */
+/* abi.h: the calling conventions of System V and Windows, and the private ones that compilers give to static functions.
+ */
 #pragma once
+#include "base/platform.h"
 #include "facts/signature.h"
 
 enum { MOST_REGISTER_PARAMS = 16 };
@@ -23,9 +25,17 @@ typedef struct {
     uint32_t integer_count, vector_count, param_count;
     Slot results[RESULT_PLACES];
     RegSet caller_saved, callee_saved;
+    Platform platform;
+    uint32_t home;    /* bytes between the return address and the stack arguments, which the callee may use */
+    bool by_position; /* an argument takes the integer or the vector register of its position, and wastes the other */
+    bool callee_may_pop; /* there are the conventions of facts/ctype.h */
 } Abi;
 
-const Abi *abi_of(unsigned word);
+const Abi *abi_of(Platform platform, unsigned word);
+
+static inline int32_t abi_stack_offset(const Abi *abi, uint32_t word) {
+    return (int32_t)(abi->home + word * abi->word);
+}
 
 /* The place of a register among `slots`, or `count` if it is not there. */
 uint32_t abi_find(const Slot *slots, uint32_t count, unsigned reg);

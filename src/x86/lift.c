@@ -111,6 +111,7 @@ static void lift_instruction(FunctionLifter *fl) {
         lift_note_copy(fl, ssa_get(l->ssa, R_DI), ssa_get(l->ssa, R_CX),
                        insn->mnemonic == ZYDIS_MNEMONIC_MOVSB ? 1 : insn->operand_bits / 8U);
     if (insn->flow == FLOW_NEXT) {
+        if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
         if (names_stack_pointer(insn))
             lift_with_stack_pointer(fl, lift_plain);
         else
@@ -180,14 +181,16 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
 
 static Ref stack_argument(void *context, uint32_t index) {
     FunctionLifter *fl = context;
-    return ir_leaf(fl->l.f, OP_PARAM, 8 * fl->l.word, fl->abi->param_count + index);
+    uint32_t home_words = fl->abi->home / fl->l.word;
+    if (index < home_words) return ir_undef(fl->l.f, 8 * fl->l.word);
+    return ir_leaf(fl->l.f, OP_PARAM, 8 * fl->l.word, fl->abi->param_count + index - home_words);
 }
 
 Func *lift_function(Arena *a, const Image *image, FactReader *facts, const FunctionFacts *function, SsaReport *report) {
     Func *f = ir_new(a, image->word, image->base, function->address);
     f->signature = function->signature;
     FunctionLifter fl = {{f, NULL, image, facts, image->word},
-                         abi_of(image->word),
+                         abi_of(image->platform, image->word),
                          function,
                          function->shape,
                          .probing = !function->signature};
@@ -204,7 +207,8 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         lift_block,
                         lift_is_bookkeeping,
                         lift_reach,
-                        fl.probing ? stack_argument : NULL};
+                        fl.probing ? stack_argument : NULL,
+                        fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home};
     *report = ssa_build(f, &source, fl.probing);
     report->unread_at_return = fl.unread_at_return;
     return f;

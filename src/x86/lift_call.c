@@ -51,7 +51,8 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
     return abi_signature(fl->l.f->arena, fl->abi, prototype, types.at, types.count);
 }
 
-static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, Call call) {
+static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts *callee, Ref target, Ref arguments,
+                                         Call call) {
     const Signature *declared = callee ? callee->signature : NULL;
     if (declared && declared->variadic && callee->prototype) {
         const Signature *exact = from_format(fl, callee, arguments);
@@ -59,7 +60,7 @@ static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts
     }
     if (declared && !declared->variadic) return declared;
     const Signature *linked = facts_site(fl->function, call.site);
-    return linked ? linked : lift_probe(fl, callee, arguments, call.is_tail);
+    return linked ? linked : lift_probe(fl, callee, target, arguments, call.is_tail);
 }
 
 static void clobber(FunctionLifter *fl, RegSet registers) {
@@ -113,7 +114,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     Func *f = l->f;
     Ref stack = ssa_get(l->ssa, R_SP), arguments = is_tail ? ir_with(f, OP_ADD, stack, l->word) : stack;
     Call call = {.is_tail = is_tail, .site = is_tail ? fl->insns.count + fl->block : fl->at};
-    const Signature *signature = call.signature = choose_signature(fl, callee, arguments, call);
+    const Signature *signature = call.signature = choose_signature(fl, callee, target, arguments, call);
     Ref *values = arena_reserve(f->arena, signature->param_count, sizeof(Ref));
     for (uint32_t i = 0; i < signature->param_count; i++)
         values[i] = lift_read_slot(fl, &signature->params[i], arguments);
@@ -133,6 +134,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
         ssa_mark_doubtful(l->ssa, bit_at(slot->reg));
     }
     if (is_tail) return;
+    if (fl->abi->home) lift_forget_outgoing(fl, stack);
     uint32_t pops = shape                         ? shape->pops
                     : callee && callee->prototype ? callee->prototype->pops
                                                   : map_get(&fl->shape->site_pops, l->insn->address);

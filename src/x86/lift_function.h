@@ -24,6 +24,7 @@ typedef struct {
     bool has_red_zone;           /* it may keep locals under the stack pointer */
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
     int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
+    int32_t outgoing_end;        /* Microsoft x64: where the area for its calls' arguments ends */
     struct {
         Ref start;
         uint64_t size;
@@ -44,7 +45,7 @@ void lift_call(FunctionLifter *fl, Ref target, bool is_tail);
 ArgumentReach lift_reach(void *context, Ref call, uint32_t index);
 
 /* lift_probe.c: the signature of a call whose arguments are not known. `callee` may be NULL. */
-const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, bool is_tail);
+const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref target, Ref arguments, bool is_tail);
 
 /* lift_stack.c */
 void lift_survey_stack(FunctionLifter *fl);
@@ -55,6 +56,13 @@ bool lift_is_bookkeeping(void *context, Ref value);
 /* Lifts an instruction that names the stack pointer, with `lift` giving its plain meaning. */
 void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l));
 bool lift_skip_probe_loop(FunctionLifter *fl); /* true if the block was one, and is done */
+
+/* lift_home.c: the stack under the Microsoft x64 convention. `arguments` is the stack pointer at a call. */
+void lift_survey_outgoing(FunctionLifter *fl);
+uint32_t lift_outgoing_words(FunctionLifter *fl, Ref arguments); /* that were stored since the last call */
+void lift_forget_outgoing(FunctionLifter *fl, Ref arguments);
+int64_t lift_room_under_allocation(const FunctionLifter *fl); /* how far above the stack pointer the block starts */
+bool lift_skips_variadic_spill(FunctionLifter *fl);           /* which the C compiler makes again for va_start */
 
 /* lift_switch.c */
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);

@@ -60,7 +60,7 @@ static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *
     Func *f = fl->l.f;
     uint64_t unread = ssa_unread(fl->l.ssa).on_every_path;
     uint32_t vectors = abi->vector_count;
-    if (vectors && unread >> R_AX & 1) {
+    if (vectors && !abi->by_position && unread >> R_AX & 1) {
         Ref count = ir_resize(f, 8, ssa_get(fl->l.ssa, R_AX));
         probe->variadic = ir_is_const(f, count) && ir_value(f, count) <= vectors;
         if (probe->variadic) vectors = (uint32_t)ir_value(f, count);
@@ -90,7 +90,50 @@ static bool is_set_for_call(const FunctionLifter *fl, uint32_t place) {
     return ssa_unread(fl->l.ssa).on_every_path >> fl->abi->params[place].reg & 1;
 }
 
-const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments, bool is_tail) {
+static Slot *param_in(const SlotVec *params, Register reg) {
+    uint32_t index = abi_find(params->at, params->count, reg);
+    return index < params->count ? &params->at[index] : NULL;
+}
+
+/* Microsoft x64 passes an unnamed double in both registers of its position. C does that by itself for a callee that
+ * is declared variadic, and any other such callee reads the integer register. */
+static void choose_among_twins(FunctionLifter *fl, const SlotVec *params, bool is_declared) {
+    const Abi *abi = fl->abi;
+    for (uint32_t position = 0; position < abi->integer_count; position++) {
+        Slot *integer = param_in(params, abi->params[position].reg), *vector = param_in(params, R_XMM0 + position);
+        if (!integer || !vector ||
+            ssa_get(fl->l.ssa, integer->reg) != ir_resize(fl->l.f, 64, ssa_get(fl->l.ssa, vector->reg)))
+            continue;
+        vector->deliberate = is_declared;
+        integer->deliberate = !is_declared;
+    }
+}
+
+static Ref loaded_from(const Func *f, Ref value) {
+    int64_t offset;
+    return ir_op(f, value) == OP_LOAD ? ir_base(f, ir_input(f, value, 0), &offset) : 0;
+}
+
+/* A virtual call reads ecx to find its target, so it does not look set for the call. COM pushes the object instead. */
+static void find_this(FunctionLifter *fl, const SlotVec *params, Ref target, Ref arguments, bool pops_all) {
+    const Func *f = fl->l.f;
+    Slot *slot = param_in(params, R_CX);
+    if (!slot || !pops_all) return;
+    int64_t offset;
+    Ref object = ssa_get(fl->l.ssa, R_CX);
+    slot->deliberate |= loaded_from(f, loaded_from(f, target)) == ir_base(f, object, &offset) &&
+                        ssa_peek(fl->l.ssa, arguments, fl->l.word) != object;
+}
+
+static uint32_t home_stack_words(FunctionLifter *fl, const SlotVec *params, Ref arguments, bool is_tail,
+                                 bool sees_callee) {
+    uint32_t last = fl->abi->integer_count - 1;
+    if (is_tail) return stack_words(fl, ir_with(fl->l.f, OP_ADD, arguments, fl->abi->home), true, true, sees_callee);
+    bool registers_full = param_in(params, fl->abi->params[last].reg) || param_in(params, R_XMM0 + last);
+    return registers_full || sees_callee ? lift_outgoing_words(fl, arguments) : 0;
+}
+
+const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref target, Ref arguments, bool is_tail) {
     const Abi *abi = fl->abi;
     Arena *a = fl->l.f->arena;
     const Shape *shape = callee ? callee->shape : NULL;
@@ -101,9 +144,15 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     bool registers_full = !abi->integer_count || is_set_for_call(fl, abi->integer_count - 1) ||
                           is_set_for_call(fl, abi->integer_count + abi->vector_count - 1);
     add_register_params(fl, &params, probe, shape && fl->probing);
-    uint32_t words = stack_words(fl, arguments, is_tail, registers_full, shape);
+    uint32_t pops = is_tail ? fl->shape->pops : map_get(&fl->shape->site_pops, fl->l.insn->address);
+    uint32_t words = abi->home ? home_stack_words(fl, &params, arguments, is_tail, shape)
+                               : stack_words(fl, arguments, is_tail, registers_full, shape);
+    if (abi->by_position) choose_among_twins(fl, &params, shape || (callee && callee->prototype));
+    if (abi->callee_may_pop && !is_tail && (pops || (shape && shape->pops)))
+        words = (shape ? shape->pops : pops) / abi->word;
+    if (abi->callee_may_pop && !shape) find_this(fl, &params, target, arguments, pops || !words);
     for (uint32_t i = 0; i < words; i++)
-        VEC_PUSH(a, &params, (Slot){ON_STACK, SLOT_INTEGER, 8 * abi->word, (int32_t)(i * abi->word)});
+        VEC_PUSH(a, &params, (Slot){ON_STACK, SLOT_INTEGER, 8 * abi->word, abi_stack_offset(abi, i)});
 
     /* After the link, this is a call that the first phase found unreachable; the commonest result has to do. */
     for (uint32_t i = 0; i < (fl->probing ? RESULT_PLACES : 1); i++) {
@@ -113,14 +162,13 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
         if (possible) VEC_PUSH(a, &results, slot);
     }
     const Signature *declared = callee && callee->prototype ? callee->signature : NULL;
-    *probe =
-        (Signature){params.at,
-                    params.count,
-                    params.count,
-                    declared ? declared->results : results.at,
-                    declared ? declared->result_count : results.count,
-                    .variadic = probe->variadic,
-                    .pops = (uint16_t)(is_tail ? fl->shape->pops : map_get(&fl->shape->site_pops, fl->l.insn->address)),
-                    .is_probe = true};
+    *probe = (Signature){params.at,
+                         params.count,
+                         params.count,
+                         declared ? declared->results : results.at,
+                         declared ? declared->result_count : results.count,
+                         .variadic = probe->variadic,
+                         .pops = (uint16_t)pops,
+                         .is_probe = true};
     return probe;
 }

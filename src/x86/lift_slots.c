@@ -61,7 +61,9 @@ void lift_entry(FunctionLifter *fl) {
     ssa_set(s, R_SP, top);
     ssa_store(s, top, ir_leaf(f, OP_GUARD, bits, GUARD_RETURN_ADDRESS));
     for (RegSet left = fl->abi->callee_saved; left; left &= left - 1)
-        ssa_set(s, trailing_zeros(left), ir_leaf(f, OP_GUARD, bits, GUARD_SAVED + trailing_zeros(left)));
+        ssa_set(s, trailing_zeros(left),
+                ir_leaf(f, OP_GUARD, lift_register_bits(fl->l.word)[trailing_zeros(left)],
+                        GUARD_SAVED + trailing_zeros(left)));
     ssa_set(s, R_DIRECTION, ir_const(f, 1, 0));
     ssa_set(s, R_X87_CONTROL, ir_const(f, 16, X87_DEFAULT_CONTROL));
     for (uint32_t i = 0; fl->probing && i < fl->abi->param_count; i++) {

@@ -67,7 +67,8 @@ void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned ite
 }
 
 void lift_survey_stack(FunctionLifter *fl) {
-    fl->has_red_zone = fl->l.word == 8;
+    fl->has_red_zone = fl->l.word == 8 && !fl->abi->home;
+    if (fl->abi->home) lift_survey_outgoing(fl);
 
     for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
@@ -110,6 +111,8 @@ static void allocate(FunctionLifter *fl, Ref size, uint64_t alignment, Ref befor
     for (Register reg = R_AX; reg < (fl->l.word == 8 ? R_XMM0 : R_8); reg++)
         if (ssa_get(s, reg) == unallocated) ssa_set(s, reg, block);
     ssa_mark_read(s, ~unread);
+    int64_t room = lift_room_under_allocation(fl);
+    if (room) ssa_set(s, R_SP, ir_with(f, OP_ADD, block, (uint64_t)-room));
     if (!fl->l.assigns_stack || unallocated == before || ir_op(f, block) != OP_ALLOCA) return;
     ssa_set(s, R_ALLOCATION, block);
     ssa_set(s, R_UNALLOCATED, unallocated);
@@ -182,7 +185,7 @@ void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l)) {
     int64_t lowered;
     ir_base(f, before, &lowered);
     /* Room under a moving stack pointer is for arguments, unless the code takes its address while it is empty. */
-    if (lowered < 0 && lift_copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
+    if (lowered < 0 && !fl->abi->home && lift_copies_stack_pointer(fl->l.insn) && !ssa_peek(s, before, 1)) {
         allocate(fl, ir_const(f, 8 * fl->l.word, (uint64_t)-lowered), 1, before, before);
         before = ssa_get(s, R_SP);
     }

@@ -257,7 +257,8 @@ static void solves_what_calls_pop(void **state) {
 static void gathers_clobbers(void **state) {
     (void)state;
     EACH_SAMPLE(s) {
-        EXPECT(s, "calls_import", shape_of(s, "calls_import").clobbers == abi_of(s->image.word)->caller_saved);
+        EXPECT(s, "calls_import",
+               shape_of(s, "calls_import").clobbers == abi_of(s->image.platform, s->image.word)->caller_saved);
         EXPECT(s, "leaf", shape_of(s, "leaf").clobbers == bit_at(R_AX));
         RegSet caller = shape_of(s, "calls_leaf").clobbers;
         EXPECT(s, "calls_leaf", caller & bit_at(R_AX) && !(caller & bit_at(R_XMM0)));
