@@ -38,7 +38,8 @@ static const Shape *direct_callee(const Reading *r, const Insn *insn) {
 /* Callers may rely on what a callee in the same file leaves alone (-fipa-ra). */
 static RegSet call_clobbers(const Reading *r, const Insn *insn) {
     const Shape *callee = direct_callee(r, insn);
-    return callee && callee->role != ROLE_STUB ? callee->clobbers : abi_of(r->t.image->word)->caller_saved;
+    return callee && callee->role != ROLE_STUB ? callee->clobbers
+                                               : abi_of(r->t.image->platform, r->t.image->word)->caller_saved;
 }
 
 static void decode_block(Reading *r, uint32_t index) {

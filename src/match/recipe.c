@@ -97,10 +97,10 @@ static uint32_t address_step(Maker *m, Ref r) {
 /* The nth integer argument has place n on both architectures, whichever others the function ignores. */
 static uint32_t place_of(const Maker *m, const Signature *signature, uint32_t index) {
     if (!signature || index >= signature->param_count) return MIN(index, ARGUMENT_PLACES - 1);
-    const Abi *abi = abi_of(m->f->word);
+    const Abi *abi = abi_of(m->program->image.platform, m->f->word);
     const Slot *slot = &signature->params[index];
     if (slot->reg == ON_STACK)
-        return MIN(abi->integer_count + (uint32_t)slot->offset / abi->word, FIRST_VECTOR_PLACE - 1);
+        return MIN(abi->integer_count + ((uint32_t)slot->offset - abi->home) / abi->word, FIRST_VECTOR_PLACE - 1);
     uint32_t place = abi_find(abi->params, abi->param_count, slot->reg);
     if (place < abi->integer_count) return place;
     return MIN(FIRST_VECTOR_PLACE + place - abi->integer_count, ARGUMENT_PLACES - 1);
