@@ -126,7 +126,7 @@ static void expand(Summariser *s, Ref r) {
         }
         if (!source || ir_is_const(f, source) || s->demand[source] >= MAX(ir_bits(f, source), 1)) continue;
         uint32_t transfer = 0;
-        for (Level level = 1; level < LEVELS; level++)
+        for (unsigned level = 1; level < LEVELS; level++)
             transfer |= (uint32_t)level_of(demand_on_operand(f, r, i, level_bits(level))) << 4 * level;
         add_edge(s, s->vertex_of[r], source, transfer);
     }
@@ -164,6 +164,7 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
 
 static void add_returns(Summariser *s) {
     const Func *f = s->f;
+    REQUIRE(s->flow.vertices.at);
     for (uint32_t place = 0; place < RESULT_PLACES; place++)
         if (!(s->report->unread_at_return >> s->abi->results[place].reg & 1))
             s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT | FLOW_OWN;
