@@ -132,10 +132,13 @@ def _zlib_arguments() -> list[str | Path]:
     return ["-DHAVE_UNISTD_H", "-DHAVE_HIDDEN", "-D_LARGEFILE64_SOURCE=1", f"-I{tree}", *sorted(tree.glob("*.c"))]
 
 
+def minigzip_arguments() -> list[str | Path]:
+    return [*_zlib_arguments(), source_package("zlib") / "test/minigzip.c"]
+
+
 def minigzip(build: Build) -> Program:
     """zlib's small gzip, with all of zlib linked in."""
-    return link("minigzip", str(build),
-                lambda: [*build.command(), *_zlib_arguments(), source_package("zlib") / "test/minigzip.c"])
+    return link("minigzip", str(build), lambda: [*build.command(), *minigzip_arguments()])
 
 
 def libz(build: Build) -> Program:
@@ -143,17 +146,18 @@ def libz(build: Build) -> Program:
     return link("libz.so", str(build), lambda: [*build.command(shared=True), *_zlib_arguments()])
 
 
+def lua_arguments() -> list[str | Path]:
+    sources = source_package("lua5.4") / "src"
+    # Debian's patches include a header that its packaging generates.
+    headers = cached("lua-headers", lambda folder: (folder / "lua5.4-deb-multiarch.h").write_text(
+        '#define DEB_HOST_MULTIARCH "x86_64-linux-gnu"\n', encoding="utf-8"))
+    files = [path for path in sorted(sources.glob("*.c")) if path.name != "luac.c"]
+    return ["-DLUA_USE_POSIX", "-DLUA_COMPAT_5_3", f"-I{headers}", *files]
+
+
 def lua(build: Build) -> Program:
     """The Lua 5.4 interpreter."""
-    def command() -> list[str | Path]:
-        sources = source_package("lua5.4") / "src"
-        # Debian's patches include a header that its packaging generates.
-        headers = cached("lua-headers", lambda folder: (folder / "lua5.4-deb-multiarch.h").write_text(
-            '#define DEB_HOST_MULTIARCH "x86_64-linux-gnu"\n', encoding="utf-8"))
-        files = [path for path in sorted(sources.glob("*.c")) if path.name != "luac.c"]
-        return [*build.command(), "-DLUA_USE_POSIX", "-DLUA_COMPAT_5_3", f"-I{headers}", *files, "-lm"]
-
-    return link("lua", str(build), command)
+    return link("lua", str(build), lambda: [*build.command(), *lua_arguments(), "-lm"])
 
 
 def whole_archive(package: str, archive: str) -> Program:
