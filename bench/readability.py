@@ -65,7 +65,8 @@ def decompiled_size(path: Path) -> Size:
         source = Path(folder) / "out.c"
         corpus.run([DECANT, "decompile", path, "-o", source])
         text = source.read_text(errors="replace")
-        if "/* FAILED to decompile" in text or not succeeds(["gcc", *DIALECT, arch_flag(path), "-fsyntax-only", source]):
+        compiles = succeeds(["gcc", *DIALECT, arch_flag(path), "-fsyntax-only", source])
+        if "/* FAILED to decompile" in text or not compiles:
             raise RuntimeError(f"the C for {path} is incomplete or does not compile")
         return size_of(text)
 

@@ -106,6 +106,9 @@ void statements_add_to_prologue(Generator *g, CExpr *e);
 /* increments.c: writes `*p = x; p++;` as `*p++ = x;`, and `p++; if (p[-1])` as `if (*p++)`. */
 void increments_merge(const Maker *m, CBlock *block);
 
+/* temporaries.c: writes `v = x; p->f = v; g(v);` as `p->f = x; g(p->f);`, and finds `a[p->n++]`. */
+void temporaries_remove(Generator *g, CGraph *graph);
+
 /* values.c: a node as an expression, at the current place.
  * An expression of integer type may be wider or narrower than its node: its mathematical value is congruent to the
  * node's modulo 2 to the node's width. So truncations cost no text, and nor do extensions of a value of the right

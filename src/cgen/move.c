@@ -1,69 +1,15 @@
 /* move.c: moves a load or call into its user where it passes nothing that it conflicts with. A short load may go to a
  * few users: like a C compiler, we take plain memory not to change between two reads with no store or call between. */
 #include "cgen/schedule.h"
+#include "ir/alias.h"
 
 enum { FARTHEST_MOVE = 48 };
-
-typedef enum {
-    EFFECT_CONSTANT, /* a call that gives the same address every time */
-    EFFECT_NONE,     /* a function of its operands, which cannot trap */
-    EFFECT_READS,
-    EFFECT_MAY_TRAP,
-    EFFECT_WRITES,
-} Effect;
-
-static Effect library_effect(const char *name) {
-    static const char *const constant[] = {"__errno_location", "__ctype_b_loc", "__ctype_tolower_loc",
-                                           "__ctype_toupper_loc"};
-    static const char *const reading[] = {"strlen", "strnlen", "strcmp",  "strncmp", "strcasecmp", "strncasecmp",
-                                          "memcmp", "bcmp",    "strchr",  "strrchr", "memchr",     "strstr",
-                                          "strspn", "strcspn", "strpbrk", "wcslen"};
-    for (size_t i = 0; name[0] == '_' && i < COUNT_OF(constant); i++)
-        if (strcmp(name, constant[i]) == 0) return EFFECT_CONSTANT;
-    for (size_t i = 0; i < COUNT_OF(reading); i++)
-        if (name[0] == reading[i][0] && strcmp(name, reading[i]) == 0) return EFFECT_READS;
-    return EFFECT_WRITES;
-}
-
-static Effect effect_of(const Func *f, Ref r) {
-    Op op = ir_op(f, r);
-    if (op != OP_CALL) return op == OP_STORE ? EFFECT_WRITES : op == OP_LOAD ? EFFECT_READS : EFFECT_MAY_TRAP;
-    const Call *call = ir_call_of(f, r);
-    if (!call->intrinsic)
-        return call->signature->prototype ? library_effect(call->signature->prototype->name) : EFFECT_WRITES;
-    if (call->intrinsic->has_effects) return EFFECT_WRITES;
-    return call->intrinsic->evaluate && !call->intrinsic->reads_memory ? EFFECT_NONE : EFFECT_MAY_TRAP;
-}
-
-/* An address as a constant distance from something. Distinct kinds of object never overlap. */
-typedef struct {
-    Op kind; /* OP_NONE for a computed base */
-    Ref base;
-    int64_t offset;
-} Location;
-
-static Location locate(const Scheduler *s, Ref address) {
-    const Func *f = s->f;
-    Node n = ir_node(f, address);
-    if (n.op == OP_ADDR) return (Location){OP_ADDR, 0, (int64_t)n.in[0] + ir_offset(f, address)};
-    if (is_object_address(n.op)) return (Location){n.op, 0, ir_offset(f, address)};
-    int64_t offset;
-    Ref base = ir_base(f, address, &offset);
-    return (Location){OP_NONE, base, (int32_t)offset};
-}
-
-static bool may_overlap(const Scheduler *s, Ref load, Ref store) {
-    const Func *f = s->f;
-    Location x = locate(s, ir_input(f, load, 0)), y = locate(s, ir_input(f, store, 0));
-    if (x.kind != y.kind) return !x.kind || !y.kind;
-    return x.base != y.base ||
-           (x.offset < y.offset + ir_bits(f, ir_input(f, store, 1)) / 8 && y.offset < x.offset + ir_bits(f, load) / 8);
-}
 
 static bool conflict(const Scheduler *s, Ref earlier, Ref later) {
     Effect x = s->plans[earlier].effect, y = s->plans[later].effect;
     if (x <= EFFECT_NONE || y <= EFFECT_NONE) return false;
-    if (ir_op(s->f, earlier) == OP_LOAD && ir_op(s->f, later) == OP_STORE) return may_overlap(s, earlier, later);
+    if (ir_op(s->f, earlier) == OP_LOAD && ir_op(s->f, later) == OP_STORE)
+        return alias_may_change(s->f, later, alias_access(s->f, earlier));
     return x == EFFECT_WRITES || y == EFFECT_WRITES || s->is_concurrent;
 }
 
@@ -129,7 +75,9 @@ static bool resolve_sites(const Scheduler *s, Use *use) {
 
 /* Whether writing the load at each site is shorter than naming it, and needs no old value of a loop's variable. */
 static bool is_worth_repeating(const Scheduler *s, Ref load, const Use *use) {
-    Ref base = locate(s, ir_input(s->f, load, 0)).base, next = s->plans[base].successor;
+    int64_t offset;
+    Ref base = ir_base(s->f, ir_input(s->f, load, 0), &offset), next = s->plans[base].successor;
+    if (is_object_address(ir_op(s->f, base))) base = 0;
     if (s->is_concurrent || use->in_copy || s->g->values[load].polls || ir_bits(s->f, load) > 64) return false;
     if (base && ir_is_pure(s->f, base) && is_inlined(s, base)) return false;
     if (ir_op(s->f, base) == OP_LOAD && s->uses[base] == 1 && use->count > 2) return false;
@@ -181,7 +129,7 @@ void move_statements(Scheduler *s) {
     for (uint32_t slot = 0; slot < s->slot_count; slot++) {
         Ref r = s->statements[slot];
         if (!r) continue;
-        s->plans[r].effect = effect_of(s->f, r);
+        s->plans[r].effect = alias_effect(s->f, r);
         if (s->plans[r].effect == EFFECT_CONSTANT && ir_input(s->f, r, 1) == 1) s->g->values[r].form = FORM_INLINE;
         s->is_concurrent |= ir_op(s->f, r) == OP_CALL && is_atomic(ir_call_of(s->f, r)->intrinsic);
     }

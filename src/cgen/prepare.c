@@ -3,8 +3,6 @@
 
 enum { MOST_COPIED_NODES = 4 };
 
-static Ref *phi_operands(const Func *f, Ref phi) { return f->pool.at + ir_input(f, phi, 0); }
-
 /* Makes the edge from `from` to `old` lead to a block that `from` does not yet lead to. */
 static void redirect(Func *f, uint32_t from, uint32_t old, uint32_t to) {
     Block *block = &f->blocks.at[from];
@@ -35,7 +33,7 @@ static bool is_small(const Func *f, Ref r, unsigned *budget) {
 
 static Ref along_edge(Func *f, Ref r, uint32_t block, uint32_t edge) {
     Node n = ir_node(f, r);
-    if (n.op == OP_PHI && n.in[2] == block) return phi_operands(f, r)[edge];
+    if (n.op == OP_PHI && n.in[2] == block) return ir_phi_operands(f, r)[edge];
     if (!ir_is_pure(f, r) || n.op == OP_RESULT) return r;
     bool changed = false;
     for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
@@ -73,7 +71,7 @@ static void spread_return(Func *f, uint32_t b) {
 
 static bool same_operands(const Func *f, const Block *block, uint32_t x, uint32_t y) {
     VEC_EACH (phi, &block->phis)
-        if (phi_operands(f, *phi)[x] != phi_operands(f, *phi)[y]) return false;
+        if (ir_phi_operands(f, *phi)[x] != ir_phi_operands(f, *phi)[y]) return false;
     return true;
 }
 
@@ -86,7 +84,7 @@ static void split_edges(Func *f, uint32_t b) {
         uint32_t pred = block.preds.at[i];
         if (f->blocks.at[pred].exit != EXIT_JUMP) {
             uint64_t hash = pred >= b; /* edges that close a loop stay apart from those that enter it */
-            VEC_EACH (phi, &block.phis) hash = hash_mix(hash * 31 + phi_operands(f, *phi)[i]);
+            VEC_EACH (phi, &block.phis) hash = hash_mix(hash * 31 + ir_phi_operands(f, *phi)[i]);
             uint32_t twin = map_get(&shared, hash);
             if (twin && same_operands(f, &block, twin - 1, i)) {
                 redirect(f, pred, b, block.preds.at[twin - 1]);
@@ -98,7 +96,7 @@ static void split_edges(Func *f, uint32_t b) {
             map_put(f->arena, &shared, hash, kept + 1);
             pred = middle;
         }
-        VEC_EACH (phi, &block.phis) phi_operands(f, *phi)[kept] = phi_operands(f, *phi)[i];
+        VEC_EACH (phi, &block.phis) ir_phi_operands(f, *phi)[kept] = ir_phi_operands(f, *phi)[i];
         block.preds.at[kept++] = pred;
     }
     f->blocks.at[b].preds.count = kept;

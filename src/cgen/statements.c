@@ -249,5 +249,6 @@ CGraph statements_write(Generator *g) {
     }
     VEC_EACH (statement, &graph.at[0].statements) VEC_PUSH(g->arena, &g->prologue, *statement);
     graph.at[0].statements = g->prologue;
+    temporaries_remove(g, &graph);
     return graph;
 }

@@ -36,6 +36,8 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     tidy(&f);
     raise_switches(&f);
     choose_defaults(&f);
+    hoist_updates(&f);
+    tidy(&f);
     unrotate(&f);
     merge_conditions(&f);
     unrotate(&f);

@@ -144,6 +144,15 @@ static inline const Ref *ir_operands(const Func *f, Ref r, uint32_t *count) {
     return pooled ? f->pool.at + n->in[0] : n->in;
 }
 
+static inline Ref *ir_phi_operands(const Func *f, Ref phi) { return f->pool.at + ir_input(f, phi, 0); }
+
+/* The place of `pred` among the block's predecessors, and so among its phis' operands; their count if it is none. */
+static inline uint32_t ir_edge_from(const Block *block, uint32_t pred) {
+    uint32_t edge = 0;
+    while (edge < block->preds.count && block->preds.at[edge] != pred) edge++;
+    return edge;
+}
+
 bool ir_is_pure(const Func *f, Ref r);                             /* neither a statement nor a phi */
 bool ir_has_effect(const Func *f, Ref statement);                  /* it must stay even if nothing uses it */
 bool ir_constant(const Func *f, Ref r, Value *value);              /* also sees constants of more than 64 bits */

@@ -53,7 +53,8 @@ Func *opt_function(Func *f) {
         drop_dead_code(f, uses);
         if (round == MOST_ROUNDS) return f;
         if (uses_needless_value(&plan, uses)) continue;
-        if (!plan_branches(f, uses)) return f;
+        bool changed = plan_branches(f, uses);
+        if (!plan_unordered(f) && !changed) return f;
         plan = make_plan(f);
     }
 }

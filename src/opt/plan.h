@@ -22,8 +22,9 @@ typedef struct {
 void plan_stores(Func *f); /* removes dead stores in place */
 /* Turns branches into choices and threads jumps, in place; false if there were none. Needs no dead code. */
 bool plan_branches(Func *f, const uint32_t *uses);
-void plan_flow(Plan *p); /* needs `demand` */
-void plan_phis(Plan *p); /* needs the flow */
+bool plan_unordered(Func *f); /* the same for tests for NaN that the next test makes needless */
+void plan_flow(Plan *p);      /* needs `demand` */
+void plan_phis(Plan *p);      /* needs the flow */
 
 /* Whether the edge from predecessor number `index` of `block` is still there. `block` must have live phis. */
 bool plan_keeps_edge(const Plan *p, const Block *block, uint32_t index);

@@ -25,7 +25,7 @@ static void hoist_statements(Flow *f, Block *b, Block *next, uint32_t other) {
     while (next->statements.count) {
         CStmt *s = next->statements.at[0];
         const CVariable *v = s->kind == STMT_EXPRESSION ? assigned_variable(s->value) : NULL;
-        if (!v || effects_of(s->value) & (MAY_TRAP | WRITES_MEMORY) || effects_of(s->value->b) & WRITES ||
+        if (!v || effects_of(s->value) & (MAY_FAULT | WRITES_MEMORY) || effects_of(s->value->b) & WRITES ||
             interferes(s->value, b->value) || !flow_is_dead(f, other, v))
             return;
         VEC_PUSH(f->arena, &b->statements, s);

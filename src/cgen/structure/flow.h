@@ -65,6 +65,7 @@ bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v); /* certainly not
 bool merge_conditions(Flow *f);
 bool inline_tested_value(Flow *f, Block *b); /* one that was computed only to be tested */
 void sink_returns(Flow *f);
+void hoist_updates(Flow *f);
 void merge_threaded_tests(Flow *f);
 void peel_side_entries(Flow *f); /* needs a fresh order */
 void raise_switches(Flow *f);

@@ -11,7 +11,7 @@ CVariable *updated_variable(const CExpr *e) {
 
 static unsigned own_effects(const CExpr *e) {
     if (e->type && e->type->is_volatile) return READS_MEMORY | WRITES_MEMORY;
-    unsigned traps = e->op == C_DIV || e->op == C_REM ? MAY_TRAP : 0;
+    unsigned traps = e->op == C_DIV || e->op == C_REM ? MAY_FAULT : 0;
     if (is_update(e)) {
         const CVariable *v = updated_variable(e);
         return traps | (v ? WRITES_VARIABLE : 0) | (!v || v->in_memory ? WRITES_MEMORY : 0);
@@ -19,10 +19,10 @@ static unsigned own_effects(const CExpr *e) {
     switch (e->kind) {
     case EXPR_VARIABLE: return e->variable->in_memory ? READS_MEMORY : 0;
     case EXPR_TEXT: return e->text[0] == '"' || (e->text[0] >= '-' && e->text[0] <= '9') ? 0 : READS_MEMORY;
-    case EXPR_CALL: return READS_MEMORY | WRITES_MEMORY | MAY_TRAP;
+    case EXPR_CALL: return READS_MEMORY | WRITES_MEMORY | MAY_FAULT;
     case EXPR_INDEX:
-    case EXPR_MEMBER: return READS_MEMORY | MAY_TRAP;
-    default: return e->op == C_DEREFERENCE ? READS_MEMORY | MAY_TRAP : traps;
+    case EXPR_MEMBER: return READS_MEMORY | MAY_FAULT;
+    default: return e->op == C_DEREFERENCE ? READS_MEMORY | MAY_FAULT : traps;
     }
 }
 
@@ -70,7 +70,7 @@ bool may_write(const CExpr *e, const CVariable *v) { return updates(e, v, NULL);
 
 bool interferes(const CExpr *x, const CExpr *y) {
     unsigned of_x = effects_of(x), of_y = effects_of(y);
-    unsigned sensitive = READS_MEMORY | WRITES_MEMORY | MAY_TRAP;
+    unsigned sensitive = READS_MEMORY | WRITES_MEMORY | MAY_FAULT;
     if ((of_x & WRITES_MEMORY && of_y & sensitive) || (of_y & WRITES_MEMORY && of_x & sensitive)) return true;
     return (of_x & WRITES && updates(x, NULL, y)) || (of_y & WRITES && updates(y, NULL, x));
 }

@@ -7,7 +7,7 @@ typedef enum {
     READS_MEMORY = 1, /* or a variable that lives there */
     WRITES_MEMORY = 2,
     WRITES_VARIABLE = 4,
-    MAY_TRAP = 8,
+    MAY_FAULT = 8,
     WRITES = WRITES_MEMORY | WRITES_VARIABLE,
 } Effects;
 

@@ -98,7 +98,7 @@ static bool can_drop_guard(Flow *f, const Rotated *r) {
     for (uint32_t i = 0; i < preparation->count; i++) {
         const CStmt *s = preparation->at[i];
         const CVariable *v = assigned_variable(s->value);
-        if (!v || v->in_memory || effects_of(s->value->b) & (WRITES | MAY_TRAP)) return false;
+        if (!v || v->in_memory || effects_of(s->value->b) & (WRITES | MAY_FAULT)) return false;
         if (!is_repeated(s, skipped)) {
             if (!flow_is_dead(f, exit, v)) return false;
             continue;

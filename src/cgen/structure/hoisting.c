@@ -1,0 +1,116 @@
+/* Leaving SSA form puts a variable's update on each edge that needs it, after the test that the source had after it.
+ * This moves an update above the test where both ways begin with it, or where the way out of a loop ignores it. */
+#include "cgen/structure/flow.h"
+
+enum { STATEMENTS_CONSIDERED = 6 };
+
+static bool is_plain_update(const CStmt *s) {
+    const CVariable *v = s->kind == STMT_EXPRESSION ? updated_variable(s->value) : NULL;
+    return v && !v->in_memory && !v->type->is_volatile && !(effects_of(s->value->b) & WRITES);
+}
+
+static bool can_come_first(const Block *b, uint32_t index) {
+    for (uint32_t i = 0; i < index; i++) {
+        const CStmt *earlier = b->statements.at[i];
+        if (earlier->kind != STMT_EXPRESSION || interferes(earlier->value, b->statements.at[index]->value))
+            return false;
+    }
+    return true;
+}
+
+static CStmt *take_statement(Block *b, uint32_t index) {
+    CStmt *s = b->statements.at[index];
+    memmove(b->statements.at + 1, b->statements.at, index * sizeof(CStmt *));
+    b->statements = (CStmtVec){b->statements.at + 1, b->statements.count - 1};
+    return s;
+}
+
+static uint32_t find_twin(const Block *b, const CStmt *s) {
+    for (uint32_t i = 0; b->preds == 1 && i < MIN(b->statements.count, STATEMENTS_CONSIDERED); i++)
+        if (same_statement(b->statements.at[i], s) && can_come_first(b, i)) return i;
+    return NO_VERTEX;
+}
+
+/* How much `v++`, `v -= 4` and the like add; 0 for other updates. */
+static int64_t constant_step(const CExpr *update) {
+    if (update->kind == EXPR_UNARY) return update->op == C_POST_INCREMENT || update->op == C_PRE_INCREMENT ? 1 : -1;
+    if ((update->op != C_ADD && update->op != C_SUB) || update->b->kind != EXPR_INTEGER || update->b->value > INT16_MAX)
+        return 0;
+    return update->op == C_ADD ? (int64_t)update->b->value : -(int64_t)update->b->value;
+}
+
+static bool is_variable(const CExpr *e, const CVariable *v) { return e->kind == EXPR_VARIABLE && e->variable == v; }
+
+/* Whether e has the value and type that the update leaves in its variable. */
+static bool is_new_value(const CExpr *e, const CExpr *update) {
+    const CVariable *v = update->a->variable;
+    if (!e->type || !ctype_equal(e->type, v->type)) return false;
+    if (!update->op) return update->b->kind != EXPR_INTEGER && same_expression(e, update->b);
+    if (e->kind != EXPR_BINARY || !is_variable(e->a, v)) return false;
+    if (update->kind == EXPR_ASSIGN) return e->op == update->op && same_expression(e->b, update->b);
+    return e->op == (constant_step(update) > 0 ? C_ADD : C_SUB) && e->b->kind == EXPR_INTEGER && e->b->value == 1;
+}
+
+/* Rewrites *place to give after the update what it gave before; false if it needs the old value. */
+static bool read_after(Arena *a, CExpr **place, const CExpr *update) {
+    CExpr *e = *place;
+    if (!e) return true;
+    const CVariable *v = update->a->variable;
+    if (is_new_value(e, update)) {
+        *place = copy_expression(a, update->a);
+        return true;
+    }
+    int64_t step = constant_step(update);
+    bool counts = step && is_integer(v->type) && v->type->size >= 4 && (is_operator(e, C_EQ) || is_operator(e, C_NE));
+    if (counts && is_variable(e->a, v) && e->b->kind == EXPR_INTEGER && e->b->value <= INT16_MAX &&
+        (int64_t)e->b->value + step >= 0) {
+        e->b->value += (uint64_t)step;
+        e->b->text = NULL;
+
+        return true;
+    }
+    VEC_EACH (argument, &e->arguments)
+        if (!read_after(a, argument, update)) return false;
+    return !is_variable(e, v) && read_after(a, &e->a, update) && read_after(a, &e->b, update) &&
+           read_after(a, &e->c, update);
+}
+
+static bool pass_test(Flow *f, Block *b, const CExpr *update) {
+    if (effects_of(b->value) & WRITES && interferes(update, b->value)) return false;
+    CExpr *test = copy_expression(f->arena, b->value);
+    if (!read_after(f->arena, &test, update)) return false;
+    bool is_with_zero = (test->op == C_EQ || test->op == C_NE) && test->b->kind == EXPR_INTEGER && !test->b->value;
+    b->value = !is_with_zero ? test : test->op == C_NE ? test->a : negated(f->arena, test->a);
+    return true;
+}
+
+static bool closes_loop(const Flow *f, uint32_t from, const Block *way, uint32_t other) {
+    uint32_t header = loop_of(&f->loops, from);
+    return way->leave == LEAVE_JUMP && way->succs.at[0] == header && !loop_holds(&f->loops, header, other);
+}
+
+static bool hoist_one(Flow *f, uint32_t index, uint32_t edge) {
+    Block *b = block_at(f, index), *way = successor(f, b, edge), *other = successor(f, b, !edge);
+    if (way->preds != 1 || way == other) return false;
+    bool is_latch = closes_loop(f, index, way, b->succs.at[!edge]);
+    for (uint32_t i = 0; i < MIN(way->statements.count, STATEMENTS_CONSIDERED); i++) {
+        const CStmt *s = way->statements.at[i];
+        if (!is_plain_update(s) || (!is_latch && edge)) continue;
+        uint32_t twin = find_twin(other, s);
+        bool is_harmless = twin == NO_VERTEX && is_latch && !(effects_of(s->value) & MAY_FAULT) &&
+                           flow_is_dead(f, b->succs.at[!edge], updated_variable(s->value));
+        if ((twin == NO_VERTEX && !is_harmless) || !can_come_first(way, i) || !pass_test(f, b, s->value)) continue;
+        if (twin != NO_VERTEX) take_statement(other, twin);
+        VEC_PUSH(f->arena, &b->statements, take_statement(way, i));
+        return true;
+    }
+    return false;
+}
+
+void hoist_updates(Flow *f) {
+    for (uint32_t i = f->loops.count; i-- > 0;) {
+        uint32_t v = f->loops.order[i];
+        if (block_at(f, v)->leave != LEAVE_BRANCH) continue;
+        while (hoist_one(f, v, 0) || hoist_one(f, v, 1)) continue;
+    }
+}

@@ -1,0 +1,49 @@
+/* editor.h: what the passes of src/undo share. They add to a function in place and record replacements. A replaced
+ * node keeps its meaning until editor_finish copies the function, so one pass need not look at what another did.
+ * A pass that changes edges makes the loops and dominators stale, and must be the last before that. */
+#pragma once
+#include "base/dominators.h"
+#include "ir/ir.h"
+
+typedef struct {
+    Func *f;
+    Arena *arena;
+    Loops loops;
+    Dominators dominators;
+    const uint32_t *uses; /* of the first `original` nodes, before any edit */
+    uint32_t original;
+    U32Vec homes;       /* node -> the last block that defines a part of it */
+    Ref *replacements;  /* for the original nodes */
+    int64_t steps_left; /* for searches that could otherwise take quadratic time */
+    bool changed;
+} Editor;
+
+Editor editor_start(Func *f);
+Func *editor_finish(Editor *e); /* the function itself if nothing changed */
+
+void editor_replace(Editor *e, Ref old, Ref value); /* `value` must not depend on `old`, but through a phi */
+static inline bool editor_is_replaced(const Editor *e, Ref r) { return r < e->original && e->replacements[r]; }
+static inline uint32_t editor_uses(const Editor *e, Ref r) { return r < e->original ? e->uses[r] : 0; }
+
+uint32_t editor_home(Editor *e, Ref r);
+bool editor_is_known_before(Editor *e, Ref r, uint32_t block); /* it has its value whenever the block is entered */
+
+Ref editor_add_phi(Editor *e, uint32_t block, unsigned bits, const Ref *operands); /* operands may be NULL for now */
+Ref editor_insert(Editor *e, uint32_t block, uint32_t index, Node statement);
+/* What r, as it is on entering the block, is at the end of predecessor number `edge`; 0 if r is too large. */
+Ref editor_along_edge(Editor *e, Ref r, uint32_t block, uint32_t edge);
+void editor_remove_edge(Editor *e, uint32_t from, uint32_t to); /* from `to`'s predecessors and phis */
+
+static inline Block *editor_block(const Editor *e, uint32_t b) { return &e->f->blocks.at[b]; }
+
+static inline bool editor_in_loop(const Editor *e, uint32_t header, uint32_t b) {
+    return e->loops.position[b] >= e->loops.position[header] && e->loops.position[b] < e->loops.end[header];
+}
+
+/* The conditions that hold on entering a block, nearest first, as far as `most` of them. Gives how many. */
+uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
+
+/* The passes. */
+void undo_copied_tests(Editor *e); /* changes edges */
+void undo_joins(Editor *e);
+void undo_counters(Editor *e);

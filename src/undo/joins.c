@@ -1,0 +1,178 @@
+/* Partial redundancy elimination and store forwarding compute a value on each way into a block, where the source
+ * computed it once inside. A phi goes if it is a small function of the block's other phis, or if on every way in it is
+ * what one cell of memory holds. */
+#include "ir/alias.h"
+#include "undo/editor.h"
+
+enum { LARGEST_FORMULA = 5, MOST_PHIS = 48, SAMPLED_EDGES = 3, DEEPEST_SEARCH = 24, MANY_EDGES = 6 };
+
+typedef struct {
+    Editor *e;
+    uint32_t block;
+    Ref phi; /* that is to go */
+    struct {
+        uint32_t round;
+        Ref value, address;
+    } * assumed; /* for each block, what the current search takes to hold at its start */
+    uint32_t round;
+} Join;
+
+/* Another phi that has this value on the edge, or differs from it by a constant. */
+static Ref through_phi(Join *j, Ref value, uint32_t edge, bool may_add) {
+    Func *f = j->e->f;
+    int64_t offset, other_offset;
+    Ref base = ir_base(f, value, &offset);
+    VEC_EACH (other, &editor_block(j->e, j->block)->phis) {
+        Ref operand = ir_phi_operands(f, *other)[edge];
+        if (*other == j->phi || editor_is_replaced(j->e, *other)) continue;
+        if (operand == value) return *other;
+        if (may_add && ir_base(f, operand, &other_offset) == base)
+            return ir_with(f, OP_ADD, *other, (uint64_t)offset - (uint64_t)other_offset);
+    }
+    return 0;
+}
+
+/* An expression inside the block that has this value if it was entered by the edge; or 0. */
+static Ref generalise(Join *j, Ref value, uint32_t edge, unsigned *budget) {
+    Func *f = j->e->f;
+    Node n = ir_node(f, value);
+    if (n.op == OP_CONST) return value;
+    Ref found = through_phi(j, value, edge, false);
+    if (found) return found;
+    if (ir_is_pure(f, value) && op_info[n.op].inputs && n.op != OP_RESULT && *budget) {
+        unsigned inputs = op_info[n.op].inputs, i = 0;
+        --*budget;
+        while (i < inputs && (n.in[i] = generalise(j, n.in[i], edge, budget))) i++;
+        if (i == inputs) return ir_fold(f, n);
+    }
+    if (editor_is_known_before(j->e, value, j->block)) return value;
+    return n.bits <= 64 ? through_phi(j, value, edge, true) : 0;
+}
+
+static Ref formula_from(Join *j, Ref value, uint32_t edge) {
+    unsigned budget = LARGEST_FORMULA;
+    return generalise(j, value, edge, &budget);
+}
+
+static bool replace_by_formula(Join *j, uint32_t sample) {
+    Editor *e = j->e;
+    Func *f = e->f;
+    Ref formula = formula_from(j, ir_phi_operands(f, j->phi)[sample], sample);
+    if (!formula || editor_home(e, formula) != j->block) return false;
+    for (uint32_t edge = 0; edge < editor_block(e, j->block)->preds.count; edge++) {
+        Ref value = editor_along_edge(e, formula, j->block, edge), operand = ir_phi_operands(f, j->phi)[edge];
+        if (value != operand && ir_op(f, operand) != OP_UNDEF) return false;
+    }
+    editor_replace(e, j->phi, formula);
+    return true;
+}
+
+static Ref current(const Editor *e, Ref r) { return editor_is_replaced(e, r) ? e->replacements[r] : r; }
+
+static bool holds_on_entry(Join *j, uint32_t b, Ref address, Ref value, unsigned depth);
+
+/* Whether the cell at the address holds the value when the block ends. */
+static bool holds_at_end(Join *j, uint32_t b, Ref address, Ref value, unsigned depth) {
+    Editor *e = j->e;
+    const Func *f = e->f;
+    const Block *block = editor_block(e, b);
+    Access cell = {address, ir_bits(f, value) / 8};
+    for (uint32_t i = block->statements.count; i-- > 0;) {
+        Ref r = block->statements.at[i].node;
+        Node n = ir_node(f, r);
+        if (r == value) return n.op == OP_LOAD && n.in[0] == address;
+        if (n.op == OP_STORE && n.in[0] == address && n.in[1] == value) return true;
+        if (--e->steps_left < 0 || alias_may_change(f, r, cell)) return false;
+    }
+    return b && depth && holds_on_entry(j, b, address, value, depth - 1);
+}
+
+/* Round a loop it is assumed, which is right by induction. */
+static bool holds_on_entry(Join *j, uint32_t b, Ref address, Ref value, unsigned depth) {
+    Editor *e = j->e;
+    if (j->assumed[b].round == j->round) return j->assumed[b].value == value && j->assumed[b].address == address;
+    j->assumed[b].round = j->round;
+    j->assumed[b].value = value;
+    j->assumed[b].address = address;
+    for (uint32_t edge = 0; edge < editor_block(e, b)->preds.count; edge++) {
+        Ref earlier = editor_along_edge(e, value, b, edge), place = editor_along_edge(e, address, b, edge);
+        if (--e->steps_left < 0 || !earlier || !place ||
+            !holds_at_end(j, editor_block(e, b)->preds.at[edge], place, earlier, depth))
+            return false;
+    }
+    return true;
+}
+
+/* Where every one of many ways in loads it, a phi of their addresses is the lesser evil. */
+static Ref phi_of_addresses(Join *j) {
+    Func *f = j->e->f;
+    uint32_t count = editor_block(j->e, j->block)->preds.count;
+    Ref *addresses = NEW(f->arena, Ref, count);
+    for (uint32_t edge = 0; edge < count; edge++) {
+        Ref load = ir_phi_operands(f, j->phi)[edge];
+        if (ir_op(f, load) != OP_LOAD) return 0;
+        addresses[edge] = ir_input(f, load, 0);
+    }
+    return editor_add_phi(j->e, j->block, 8 * f->word, addresses);
+}
+
+/* A load, at the start of the block, that gives `value`; or 0. */
+static Ref reload(Join *j, Ref address, Ref value) {
+    j->round++;
+    if (!address || !holds_on_entry(j, j->block, address, value, DEEPEST_SEARCH)) return 0;
+    return editor_insert(j->e, j->block, 0, (Node){OP_LOAD, 0, ir_bits(j->e->f, value), {address}});
+}
+
+static bool is_extension_on_every_edge(Join *j, Op extension, unsigned bits) {
+    Func *f = j->e->f;
+    for (uint32_t edge = 0; edge < ir_input(f, j->phi, 1); edge++) {
+        Ref operand = ir_phi_operands(f, j->phi)[edge];
+        if (ir_convert(f, extension, ir_bits(f, operand), ir_resize(f, bits, operand)) != operand) return false;
+    }
+    return true;
+}
+
+/* For an operand that is a load, perhaps widened or with a constant added. */
+static bool replace_by_load(Join *j, Ref operand, uint32_t edge) {
+    Func *f = j->e->f;
+    Node n = ir_node(f, operand);
+    int64_t offset = 0;
+    bool is_widened = (n.op == OP_ZEXT || n.op == OP_SEXT) && n.bits <= 64;
+    Ref old = current(j->e, is_widened ? n.in[0] : ir_base(f, operand, &offset));
+    unsigned bits = ir_bits(f, old);
+    if (ir_op(f, old) != OP_LOAD || (is_widened && !is_extension_on_every_edge(j, n.op, bits))) return false;
+    Ref value = is_widened ? ir_resize(f, bits, j->phi)
+                : offset   ? ir_with(f, OP_SUB, j->phi, (uint64_t)offset)
+                           : j->phi;
+    Ref load = reload(j, formula_from(j, ir_input(f, old, 0), edge), value);
+    if (!load) return false;
+    n.in[0] = load;
+    editor_replace(j->e, j->phi, value == j->phi ? load : ir_fold(f, n));
+    return true;
+}
+
+static void replace_phi(Join *j) {
+    Editor *e = j->e;
+    const Block *block = editor_block(e, j->block);
+    uint32_t count = block->preds.count, sampled = 0;
+    for (uint32_t edge = 0; edge < count && sampled < SAMPLED_EDGES; edge++) {
+        Ref operand = current(e, ir_phi_operands(e->f, j->phi)[edge]);
+        if (!op_info[ir_op(e->f, operand)].inputs || ir_op(e->f, operand) == OP_RESULT) continue;
+        if (replace_by_load(j, operand, edge) || (block->phis.count > 1 && replace_by_formula(j, edge))) return;
+        sampled++;
+    }
+    Ref load = count >= MANY_EDGES && block->exit == EXIT_SWITCH ? reload(j, phi_of_addresses(j), j->phi) : 0;
+    if (load) editor_replace(e, j->phi, load);
+}
+
+void undo_joins(Editor *e) {
+    Join j = {e};
+    j.assumed = arena_alloc(e->arena, e->f->blocks.count, sizeof *j.assumed);
+    for (; j.block < e->f->blocks.count; j.block++) {
+        const Block *block = editor_block(e, j.block);
+        for (uint32_t i = block->phis.count; block->phis.count <= MOST_PHIS && i-- > 0;) {
+            j.phi = block->phis.at[i];
+            if (j.phi < e->original && !editor_is_replaced(e, j.phi)) replace_phi(&j);
+        }
+    }
+}
