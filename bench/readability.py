@@ -28,7 +28,8 @@ BUILDS = [Build("gcc", "O0"), Build("gcc", "O2"), Build("clang", "O2", pie=False
 
 LEXEME = re.compile(r"""(?P<comment> /\*.*?\*/ | //[^\n]* )
                       | (?P<quoted> "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' )
-                      | \w+ | -> | \+\+ | -- | <<=? | >>=? | && | \|\| | [-+*/%&|^<>=!]= | \S""", re.DOTALL | re.VERBOSE)
+                      | \w+ | -> | \+\+ | -- | <<=? | >>=? | && | \|\| | [-+*/%&|^<>=!]= | \S""",
+                    re.DOTALL | re.VERBOSE)
 LINE_MARKER = re.compile(r'^# \d+ "(.*)".*\n', re.MULTILINE)
 
 
