@@ -12,8 +12,8 @@ Editor editor_start(Func *f) {
     e.dominators = dominators_find(a, successors, f->blocks.count, &e.loops);
     e.replacements = NEW(a, Ref, e.original);
     e.steps_left = STEPS_PER_NODE * ((int64_t)e.original + 256);
-    VEC_RESERVE(a, &e.homes, e.original + e.original / 4);
-    memset(e.homes.at, 0, e.original * sizeof(uint32_t));
+    e.homes.cap = e.original + e.original / 4;
+    e.homes.at = NEW(a, uint32_t, e.homes.cap);
     for (uint32_t b = 0; b < f->blocks.count; b++)
         VEC_EACH (statement, &f->blocks.at[b].statements) e.homes.at[statement->node] = b;
     for (; e.homes.count < e.original; e.homes.count++) {

@@ -14,6 +14,20 @@ typedef struct {
     Map phi_of;      /* hash of the operands -> the merged block's phi */
 } Merger;
 
+typedef struct {
+    Map index;
+    VEC(U32Vec) all;
+} Groups;
+
+static U32Vec *group_for(Arena *a, Groups *groups, uint64_t key) {
+    if (!map_get(&groups->index, key)) {
+        VEC_PUSH(a, &groups->all, (U32Vec){0});
+        map_put(a, &groups->index, key, groups->all.count);
+    }
+    REQUIRE(groups->all.at);
+    return &groups->all.at[map_get(&groups->index, key) - 1];
+}
+
 /* A copy may reach its target through an empty block of its own. */
 static uint32_t arrival(const Editor *e, uint32_t target) {
     const Block *block = editor_block(e, target);
@@ -122,22 +136,17 @@ static void merge_switches(Editor *e, U32Vec copies) {
 }
 
 static void merge_most_copied_switch(Editor *e) {
-    Map group_of = {0};
-    VEC(U32Vec) groups = {0};
+    Groups groups = {0};
     for (uint32_t b = 0; b < e->f->blocks.count; b++) {
         const Block *block = editor_block(e, b);
         if (block->exit != EXIT_SWITCH) continue;
         uint64_t hash = 0;
         VEC_EACH (entry, &block->cases) hash = hash_mix(hash + entry->value * 31 + arrival(e, entry->target));
-        if (!map_get(&group_of, hash)) {
-            VEC_PUSH(e->arena, &groups, (U32Vec){0});
-            map_put(e->arena, &group_of, hash, groups.count);
-        }
-        U32Vec *group = &groups.at[map_get(&group_of, hash) - 1];
+        U32Vec *group = group_for(e->arena, &groups, hash);
         if (!group->count || same_cases(e, block, editor_block(e, group->at[0]))) VEC_PUSH(e->arena, group, b);
     }
     U32Vec largest = {0};
-    VEC_EACH (group, &groups)
+    VEC_EACH (group, &groups.all)
         if (group->count > MAX(largest.count, 1)) largest = *group;
     VEC_EACH (copy, &largest)
         if (!has_distinct_ways(e, editor_block(e, *copy))) return;
@@ -229,8 +238,7 @@ static uint32_t merge_branches(Editor *e, uint32_t first, uint32_t second) {
 
 /* A loop's guard and its test are left for structuring, which sees more ways in which they agree. */
 static void merge_copied_branches(Editor *e, uint32_t count) {
-    Map group_of = {0};
-    VEC(U32Vec) groups = {0};
+    Groups groups = {0};
     for (uint32_t b = 0; b < count; b++) {
         const Block *block = editor_block(e, b);
         if (block->exit != EXIT_BRANCH) continue;
@@ -238,11 +246,7 @@ static void merge_copied_branches(Editor *e, uint32_t count) {
         if (editor_block(e, yes)->preds.count < 2 || editor_block(e, no)->preds.count < 2) continue;
         uint64_t key =
             hash_mix((uint64_t)MIN(yes, no) << 32 | MAX(yes, no)) + (e->loops.end[b] ? b : e->loops.parent[b]);
-        if (!map_get(&group_of, key)) {
-            VEC_PUSH(e->arena, &groups, (U32Vec){0});
-            map_put(e->arena, &group_of, key, groups.count);
-        }
-        U32Vec *rivals = &groups.at[map_get(&group_of, key) - 1];
+        U32Vec *rivals = group_for(e->arena, &groups, key);
         uint32_t merged = 0;
         for (uint32_t n = 1; n <= MIN(rivals->count, RIVALS_CONSIDERED) && !merged; n++) {
             uint32_t *rival = &rivals->at[rivals->count - n];
