@@ -115,4 +115,4 @@ def measure() -> Iterator[Figure]:
     yield Figure("Functions reported", sum(len(outcome.reported) for outcome in outcomes),
                  detail=f"of {sum(outcome.functions for outcome in outcomes)}; the source of {touched} changed")
     yield Figure("Functions reported whose machine code is the same", sum(len(outcome.false) for outcome in outcomes),
-                 at_most=2, detail=" ".join(name for outcome in outcomes for name in sorted(outcome.false))[:200])
+                 at_most=2, detail=" ".join(name for outcome in outcomes for name in sorted(outcome.false)))

@@ -1,5 +1,5 @@
 #include "match/aligner.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Finds the pairs that are worth comparing. */
 #include "match/aligner.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 #include <math.h>
 

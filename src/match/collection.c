@@ -1,5 +1,5 @@
 #include "match/align.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 typedef struct {
     const Profile *profile;

@@ -11,7 +11,9 @@ static const float least_similarity = 0.2f; /* of two functions that are paired 
 typedef struct {
     Arena *arena;
     Diff diff;
-    uint32_t followed; /* how many of the pairs have had their references paired */
+    const CandidateVec *lists;
+    Map datum_number[2]; /* the address of a datum -> a number that it shares with its counterpart */
+    uint32_t followed;   /* how many of the pairs have had their references paired */
 } Pairer;
 
 static bool is_free(const Pairer *p, uint32_t x, uint32_t y) {
@@ -27,11 +29,30 @@ static bool same_code(const Pairer *p, uint32_t x, uint32_t y) {
     return exact && exact == p->diff.side[1]->digests[y].exact;
 }
 
+static float confidence_in(const Pairer *p, uint32_t x, uint32_t y) {
+    VEC_EACH (c, &p->lists[x])
+        if (id_function(c->id) == y) return c->confidence;
+    return 0;
+}
+
 static void pair(Pairer *p, uint32_t x, uint32_t y, float confidence) {
     if (!is_free(p, x, y)) return;
     p->diff.partner[0][x] = y + 1;
     p->diff.partner[1][y] = x + 1;
     VEC_PUSH(p->arena, &p->diff.pairs, (Pairing){{x, y}, similarity(p, x, y), confidence});
+}
+
+static void pair_referents(Pairer *p, Referent x, Referent y, float confidence) {
+    if (x.kind != y.kind || x.text) return;
+    if (x.kind == REFERS_TO_FUNCTION) {
+        if (is_free(p, x.function, y.function) &&
+            (same_code(p, x.function, y.function) || similarity(p, x.function, y.function) >= least_similarity))
+            pair(p, x.function, y.function, confidence);
+    } else if (!map_get(&p->datum_number[0], x.address) && !map_get(&p->datum_number[1], y.address)) {
+        uint32_t number = p->datum_number[0].count + 1;
+        map_put(p->arena, &p->datum_number[0], x.address, number);
+        map_put(p->arena, &p->datum_number[1], y.address, number);
+    }
 }
 
 /* Two functions with one outline refer to the same things in the same order. */
@@ -40,15 +61,8 @@ static void follow_references(Pairer *p) {
         Pairing known = p->diff.pairs.at[p->followed];
         const Digest *x = &p->diff.side[0]->digests[known.function[0]];
         const Digest *y = &p->diff.side[1]->digests[known.function[1]];
-        if (x->outline != y->outline || x->referents.count != y->referents.count) continue;
-        for (uint32_t i = 0; i < x->referents.count; i++) {
-            Referent left = x->referents.at[i], right = y->referents.at[i];
-            if (left.kind == REFERS_TO_FUNCTION && right.kind == REFERS_TO_FUNCTION &&
-                is_free(p, left.function, right.function) &&
-                (same_code(p, left.function, right.function) ||
-                 similarity(p, left.function, right.function) >= least_similarity))
-                pair(p, left.function, right.function, known.confidence);
-        }
+        for (uint32_t i = 0; same_outline(x, y) && i < x->referents.count; i++)
+            pair_referents(p, x->referents.at[i], y->referents.at[i], known.confidence);
     }
 }
 
@@ -76,30 +90,56 @@ static void pair_by_name(Pairer *p) {
     }
 }
 
-/* Functions that nothing tells apart are still not new, so they pair off in the order of their addresses. */
-static void pair_identical(Pairer *p) {
-    const Profile *first = p->diff.side[0], *second = p->diff.side[1];
-    uint32_t *next = NEW(p->arena, uint32_t, second->count);
-    Map first_with = {0};
-    for (uint32_t y = second->count; y--;) {
-        if (p->diff.partner[1][y] || !second->digests[y].exact) continue;
-        next[y] = map_get(&first_with, second->digests[y].exact);
-        map_put(p->arena, &first_with, second->digests[y].exact, y + 1);
+typedef enum { SOLE_WITH_REFERENCES, ANY_WITH_REFERENCES, ANY_WITH_CODE } Twins;
+
+/* The same for two functions with the same code that refer to things that are paired so far. */
+static uint64_t identity(const Pairer *p, unsigned side, uint32_t function, Twins twins) {
+    const Profile *profile = p->diff.side[side];
+    uint64_t key = profile->digests[function].exact;
+    if (twins == ANY_WITH_CODE) return key;
+    VEC_EACH (used, &profile->digests[function].referents) {
+        uint32_t number = map_get(&p->datum_number[side], used->address);
+        if (used->kind == REFERS_TO_FUNCTION && p->diff.partner[side][used->function])
+            number = side ? used->function + 1 : p->diff.partner[0][used->function];
+        key = hash_mix(key) + number;
     }
-    for (uint32_t x = 0; x < first->count; x++) {
-        uint32_t y = p->diff.partner[0][x] ? 0 : map_get(&first_with, first->digests[x].exact);
-        if (!y) continue;
-        pair(p, x, y - 1, 0);
-        if (next[y - 1]) map_put(p->arena, &first_with, first->digests[x].exact, next[y - 1]);
-    }
+    return key;
 }
 
-static void pair_likely(Pairer *p, const CandidateVec *lists, float least, bool only_same_code) {
+static bool is_open(const Pairer *p, unsigned side, uint32_t function) {
+    return !p->diff.partner[side][function] && p->diff.side[side]->digests[function].exact;
+}
+
+/* Functions that nothing tells apart are still not new, so in the end they pair off in the order of their addresses. */
+static void pair_identical(Pairer *p, Twins twins) {
+    uint32_t *next[2];
+    uint64_t *keys = NEW(p->arena, uint64_t, p->diff.side[0]->count);
+    Map first_with[2] = {0};
+    for (unsigned side = 0; side < 2; side++) {
+        next[side] = NEW(p->arena, uint32_t, p->diff.side[side]->count);
+        for (uint32_t function = p->diff.side[side]->count; function--;) {
+            if (!is_open(p, side, function)) continue;
+            uint64_t key = identity(p, side, function, twins);
+            if (!side) keys[function] = key;
+            next[side][function] = map_get(&first_with[side], key);
+            map_put(p->arena, &first_with[side], key, function + 1);
+        }
+    }
+    for (uint32_t first = 0; first < p->diff.side[0]->count; first++) {
+        if (!is_open(p, 0, first) || map_get(&first_with[0], keys[first]) != first + 1) continue;
+        uint32_t x = first + 1, y = map_get(&first_with[1], keys[first]);
+        bool is_sole = y && !next[0][first] && !next[1][y - 1];
+        for (; x && y && (is_sole || twins != SOLE_WITH_REFERENCES); x = next[0][x - 1], y = next[1][y - 1])
+            pair(p, x - 1, y - 1, confidence_in(p, x - 1, y - 1));
+    }
+    follow_references(p);
+}
+
+static void pair_likely(Pairer *p, float least, bool only_same_code) {
     for (uint32_t x = 0; x < p->diff.side[0]->count; x++) {
-        VEC_EACH (c, &lists[x]) {
+        VEC_EACH (c, &p->lists[x]) {
             if (c->belief <= least || (only_same_code && !same_code(p, x, id_function(c->id)))) continue;
             pair(p, x, id_function(c->id), c->confidence);
-            if (only_same_code) follow_references(p);
         }
     }
     follow_references(p);
@@ -113,12 +153,16 @@ static int by_importance(const void *left, const void *right) {
 
 Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *second) {
     Pairer p = {a, {{first, second}, .partner = {NEW(a, uint32_t, first->count), NEW(a, uint32_t, second->count)}}};
-    const CandidateVec *lists = align(scratch, first, collection_of(scratch, second), 1);
+    p.lists = align(scratch, first, collection_of(scratch, second), 1);
     pair_by_name(&p);
-    pair_likely(&p, lists, sure_belief, false);
-    pair_likely(&p, lists, least_belief, false);
-    pair_likely(&p, lists, 0.01f, true);
-    pair_identical(&p);
+    pair_likely(&p, sure_belief, true);
+    pair_identical(&p, SOLE_WITH_REFERENCES);
+    pair_likely(&p, sure_belief, false);
+    pair_identical(&p, SOLE_WITH_REFERENCES);
+    pair_likely(&p, least_belief, true);
+    pair_identical(&p, ANY_WITH_REFERENCES);
+    pair_likely(&p, least_belief, false);
+    pair_identical(&p, ANY_WITH_CODE);
     diff_find_changes(a, &p.diff);
     VEC_SORT(&p.diff.pairs, by_importance);
     return p.diff;

@@ -2,6 +2,7 @@
 
 #include "base/loops.h"
 #include "ir/walk.h"
+#include "match/lists.h"
 
 #include <xxhash.h>
 
@@ -18,6 +19,8 @@ typedef struct {
     uint64_t *hash_of, *earlier; /* for each node, in this pass and the one before */
     uint32_t *object_number;     /* for each frame object, in the order of their first uses */
     uint32_t objects_seen;
+    Map referent_of;  /* address -> index in digest.referents + 1 */
+    bool takes_notes; /* only one pass does */
     Digest digest;
 } Digester;
 
@@ -30,11 +33,19 @@ static bool names_source_file(const Digester *d, Ref r) {
     return dot && strlen(dot) <= LONGEST_EXTENSION && (dot[1] == 'c' || dot[1] == 'h');
 }
 
-static uint64_t address_hash(Digester *d, Ref r) {
-    Referent referent = referent_at(d->program, ir_anchor(d->f, r), ir_offset(d->f, r));
-    if (d->is_outline && !d->earlier) VEC_PUSH(d->arena, &d->digest.referents, referent);
+static uint64_t number_hash(Digester *d, int64_t value, NumberRole role) {
+    if (d->takes_notes) VEC_PUSH(d->arena, &d->digest.numbers, (Number){value, role});
+    return d->is_outline ? 0 : (uint64_t)value;
+}
+
+/* What is not text is known by the order of its first use. */
+static uint64_t address_hash(Digester *d, uint64_t anchor, int32_t offset) {
+    Referent referent = referent_at(d->program, anchor, offset);
+    const Referent *first = KEYED_ITEM(d->arena, &d->referent_of, &d->digest.referents, referent.address, referent);
     if (referent.text) return referent_contents(d->program, &referent, UINT64_MAX);
-    return referent.kind == REFERS_TO_FUNCTION ? 0 : ir_address(d->f, r) - referent.address + 1;
+    uint64_t order = (uint64_t)(first - d->digest.referents.at);
+    if (referent.kind == REFERS_TO_FUNCTION) return order;
+    return join(order, anchor + (uint64_t)offset - referent.address);
 }
 
 static uint64_t frame_hash(Digester *d, Ref r) {
@@ -43,15 +54,30 @@ static uint64_t frame_hash(Digester *d, Ref r) {
     if (!object) return (uint64_t)offset;
     uint32_t *number = &d->object_number[object - d->f->frame.at];
     if (!*number) *number = ++d->objects_seen;
-    return join(*number, d->is_outline ? 0 : (uint64_t)(offset - object->offset));
+    uint64_t hash = join(*number, number_hash(d, offset - object->offset, NUMBER_IS_OFFSET));
+    return join(hash, number_hash(d, object->size, NUMBER_IS_OFFSET));
+}
+
+/* A signature lists only the parameters that are used, so their indices say little. */
+static uint64_t parameter_hash(const Func *f, uint32_t index) {
+    const Slot *slot = f->signature && index < f->signature->param_count ? &f->signature->params[index] : NULL;
+    return slot ? join(slot->reg, slot->reg == ON_STACK ? (uint64_t)slot->offset : 0) : index;
 }
 
 static uint64_t pure_hash(Digester *d, Ref r) {
     Node n = ir_node(d->f, r);
     uint64_t hash = join(n.op, (uint64_t)n.lane << 16 | n.bits), inputs[3] = {n.in[0], n.in[1], n.in[2]};
-    if (n.op == OP_ADDR) return join(hash, address_hash(d, r));
-    if (n.op == OP_FRAME) return join(hash, frame_hash(d, r));
-    if (n.op == OP_GUARD || (n.op == OP_TLS && d->is_outline)) return hash;
+    switch (n.op) {
+    case OP_ADDR: return join(hash, address_hash(d, ir_anchor(d->f, r), ir_offset(d->f, r)));
+    case OP_TLS: return join(hash, address_hash(d, THREAD_PLACES + (uint64_t)ir_offset(d->f, r), 0));
+    case OP_FRAME: return join(hash, frame_hash(d, r));
+    case OP_PARAM: return join(hash, parameter_hash(d->f, n.in[0]));
+    case OP_GUARD: return hash;
+    default: break;
+    }
+    int64_t offset;
+    Ref base = ir_base(d->f, r, &offset);
+    if (base != r) return join(join(hash, d->hash_of[base]), number_hash(d, offset, NUMBER_IS_OFFSET));
     for (unsigned i = 0; i < op_info[n.op].inputs; i++) inputs[i] = d->hash_of[n.in[i]];
     bool swaps = op_info[n.op].traits & COMMUTES && inputs[0] > inputs[1];
     return join(join(join(hash, inputs[swaps]), inputs[!swaps]), inputs[2]);
@@ -63,6 +89,13 @@ static uint64_t value_hash(Digester *d, Ref root) {
     return d->hash_of[root];
 }
 
+/* The first field of a struct has no addition, yet it may be given an offset. */
+static uint64_t pointer_hash(Digester *d, Ref r) {
+    int64_t offset;
+    uint64_t base = value_hash(d, ir_base(d->f, r, &offset));
+    return join(base, number_hash(d, offset, NUMBER_IS_OFFSET));
+}
+
 static uint64_t call_hash(Digester *d, Ref r) {
     const Intrinsic *intrinsic = ir_call_of(d->f, r)->intrinsic;
     const char *name = !intrinsic ? "" : intrinsic->name ? intrinsic->name : intrinsic->assembly;
@@ -70,9 +103,9 @@ static uint64_t call_hash(Digester *d, Ref r) {
     uint32_t count;
     const Ref *operands = ir_operands(d->f, r, &count);
     for (uint32_t i = intrinsic != NULL; i < count; i++) {
-        bool is_line =
-            d->is_outline && i > 1 && ir_is_const(d->f, operands[i]) && names_source_file(d, operands[i - 1]);
-        hash = join(hash, is_line ? 0 : value_hash(d, operands[i]));
+        NumberRole role = i > 1 && names_source_file(d, operands[i - 1]) ? NUMBER_IS_LINE : NUMBER_IS_ARGUMENT;
+        hash = join(hash, ir_is_const(d->f, operands[i]) ? number_hash(d, (int64_t)ir_value(d->f, operands[i]), role)
+                                                         : pointer_hash(d, operands[i]));
     }
     return hash;
 }
@@ -81,10 +114,13 @@ static uint64_t statement_hash(Digester *d, Ref r) {
     Node n = ir_node(d->f, r);
     uint64_t hash = join(n.op, n.bits), fixed;
     if (n.op == OP_CALL) return join(hash, call_hash(d, r));
-    if (n.op == OP_LOAD && referent_fixed_load(d->program, d->f, r, &fixed)) return join(hash, fixed);
-    int64_t offset;
-    if (d->is_outline && (n.op == OP_LOAD || n.op == OP_STORE)) n.in[0] = ir_base(d->f, n.in[0], &offset);
-    for (unsigned i = 0; i < op_info[n.op].inputs; i++) hash = join(hash, value_hash(d, n.in[i]));
+    if (n.op == OP_LOAD && referent_fixed_load(d->program, d->f, r, &fixed)) {
+        if (d->takes_notes) VEC_PUSH(d->arena, &d->digest.constants_read, ir_address(d->f, n.in[0]));
+        return join(hash, fixed);
+    }
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++)
+        hash =
+            join(hash, !i && (n.op == OP_LOAD || n.op == OP_STORE) ? pointer_hash(d, n.in[0]) : value_hash(d, n.in[i]));
     return hash;
 }
 
@@ -128,6 +164,7 @@ static uint64_t function_hash(Digester *d) {
         d->earlier = d->hash_of;
         d->hash_of = NEW(d->arena, uint64_t, d->f->nodes.count);
         d->walk.round++;
+        d->takes_notes = d->is_outline && !pass;
         hash = 0;
         for (uint32_t i = 0; i < d->loops.count; i++) hash = join(hash, block_hash(d, d->loops.order[i]));
         for (uint32_t i = 0; i < d->loops.count; i++)
@@ -144,7 +181,18 @@ Digest digest_make(Arena *keep, const Program *p, const Func *f) {
     d.digest.exact = function_hash(&d);
     d.is_outline = true;
     d.digest.outline = function_hash(&d);
-    d.digest.referents.at = COPY(keep, d.digest.referents.at, d.digest.referents.count);
-    d.digest.referents.cap = d.digest.referents.count;
+    KEEP_VEC(keep, &d.digest.referents);
+    KEEP_VEC(keep, &d.digest.numbers);
+    KEEP_VEC(keep, &d.digest.constants_read);
     return d.digest;
+}
+
+Digest digest_of_bytes(const Image *image, const Shape *shape) {
+    uint64_t hash = 0;
+    VEC_EACH (block, &shape->blocks) {
+        size_t available = 0;
+        const uint8_t *bytes = image_bytes(image, block->address, &available);
+        if (bytes) hash = XXH3_64bits_withSeed(bytes, MIN(available, block->size), hash);
+    }
+    return (Digest){hash | 1, hash | 1};
 }

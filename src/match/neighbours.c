@@ -1,5 +1,5 @@
 #include "match/neighbours.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 #include "match/referent.h"
 

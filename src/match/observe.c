@@ -1,5 +1,5 @@
 #include "match/observe.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 #include "ir/eval.h"
 

@@ -27,6 +27,8 @@ static void lift_one(void *context, Worker *worker, uint32_t index) {
     Profile *profile = context;
     const Program *p = profile->program;
     FunctionRole role = p->shapes.at[index].role;
+    if (profile->digests && role != ROLE_STUB)
+        profile->digests[index] = digest_of_bytes(&p->image, &p->shapes.at[index]);
     if (role == ROLE_STUB || role == ROLE_PC_THUNK) return;
     FactReader reader = {&p->facts, &worker->scratch};
     Stage stage = profile->without & WITHOUT_OPTIMISER ? STAGE_SSA : STAGE_OPTIMISED;

@@ -2,6 +2,7 @@
 
 #include "base/loops.h"
 #include "ir/walk.h"
+#include "match/lists.h"
 #include "match/referent.h"
 #include "x86/abi.h"
 
@@ -325,8 +326,6 @@ static void block_exit(Maker *m, const Block *block) {
     if (block->exit == EXIT_RETURN && block->values.count)
         for_alternatives(m, block->values.at[0], (Step){STEP_RETURN}, MOST_RESULTS_SEEN);
 }
-
-#define KEEP_VEC(arena, v) ((v)->at = COPY(arena, (v)->at, (v)->count), (v)->cap = (v)->count)
 
 Recipe recipe_make(Arena *keep, const Program *p, const Func *f, bool strings) {
     Arena *a = f->arena;

@@ -1,5 +1,5 @@
 #include "match/source_diff.h"
-#include "match/keyed.h"
+#include "match/lists.h"
 
 #include "cgen/function.h"
 
