@@ -122,12 +122,12 @@ typedef union {
     long double f80;
 } Real;
 
-static long double widened(const Value *value, unsigned bits) {
+long double value_to_real(const Value *value, unsigned bits) {
     Real real = {*value};
     return bits == 32 ? real.f32 : bits == 64 ? real.f64 : real.f80;
 }
 
-static Value narrowed(long double number, unsigned bits) {
+Value value_from_real(long double number, unsigned bits) {
     Real real = {{{0}}};
     if (bits == 32)
         real.f32 = (float)number;
@@ -148,7 +148,7 @@ static Value narrowed(long double number, unsigned bits) {
 /* Each width computes in its own type, since rounding twice can differ from rounding once. */
 static Value float_arithmetic(Op op, unsigned bits, const Value *first, const Value *second) {
     /* SSE gives its first NaN, whichever way round our own compiler put the operands. */
-    Real x = {*first}, y = {bits < 80 && isnan(widened(first, bits)) ? *first : *second};
+    Real x = {*first}, y = {bits < 80 && isnan(value_to_real(first, bits)) ? *first : *second};
     if (bits == 32)
         x.f32 = ARITHMETIC(op, x.f32, y.f32, sqrtf);
     else if (bits == 64)
@@ -169,13 +169,13 @@ static Value floating(Op op, unsigned bits, unsigned input_bits, const Value *x,
     switch (op) {
     case OP_FNEG: result.u8[bits / 8 - 1] ^= 0x80; return result;
     case OP_FABS: result.u8[bits / 8 - 1] &= 0x7f; return result;
-    case OP_FEQ: return value_of(widened(x, input_bits) == widened(y, input_bits));
-    case OP_FLT: return value_of(widened(x, input_bits) < widened(y, input_bits));
-    case OP_FLE: return value_of(widened(x, input_bits) <= widened(y, input_bits));
-    case OP_FUNORD: return value_of(isunordered(widened(x, input_bits), widened(y, input_bits)) != 0);
-    case OP_FCONV: return narrowed(widened(x, input_bits), bits);
-    case OP_FTOI: return truncated(widened(x, input_bits), bits);
-    case OP_ITOF: return narrowed((long double)sign_extend(x->u64[0], input_bits), bits);
+    case OP_FEQ: return value_of(value_to_real(x, input_bits) == value_to_real(y, input_bits));
+    case OP_FLT: return value_of(value_to_real(x, input_bits) < value_to_real(y, input_bits));
+    case OP_FLE: return value_of(value_to_real(x, input_bits) <= value_to_real(y, input_bits));
+    case OP_FUNORD: return value_of(isunordered(value_to_real(x, input_bits), value_to_real(y, input_bits)) != 0);
+    case OP_FCONV: return value_from_real(value_to_real(x, input_bits), bits);
+    case OP_FTOI: return truncated(value_to_real(x, input_bits), bits);
+    case OP_ITOF: return value_from_real((long double)sign_extend(x->u64[0], input_bits), bits);
     default: return float_arithmetic(op, bits, x, y);
     }
 }

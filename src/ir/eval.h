@@ -12,3 +12,7 @@ Value eval_node(const Func *f, Node n, const Value *inputs);
 
 Value value_extract(const Value *value, unsigned position, unsigned bits);
 void value_insert(Value *value, unsigned position, unsigned bits, const Value *part);
+
+/* Floats of 32, 64 or 80 bits. */
+long double value_to_real(const Value *value, unsigned bits);
+Value value_from_real(long double number, unsigned bits);

@@ -94,7 +94,10 @@ static Value compute(const Interpreter *in, Ref r) {
 
 static const Value *value_now(Interpreter *in, Ref r) {
     const RefVec *found = walk_pure(&in->walk, r);
-    VEC_EACH (pure, found) in->values[*pure] = compute(in, *pure);
+    VEC_EACH (pure, found) {
+        in->values[*pure] = compute(in, *pure);
+        if (in->machine->computed) in->machine->computed(in->machine->context, in->f, *pure, in->values);
+    }
     in->run.steps += found->count;
     return &in->values[r];
 }
@@ -163,6 +166,7 @@ static int compare_case(const void *value, const void *option) {
 
 static bool choose_successor(Interpreter *in, const Block *block, uint32_t *next) {
     const Value *values = gather(in, block->values.at, block->values.count);
+    if (in->machine->leaving) in->machine->leaving(in->machine->context, in->run.block, in->values);
     switch (block->exit) {
     case EXIT_JUMP: *next = block->succs.at[0]; return true;
     case EXIT_BRANCH: *next = block->succs.at[!values[0].u64[0]]; return true;

@@ -16,6 +16,10 @@ typedef struct {
     /* Any call but one of an intrinsic that has `evaluate`. operands[0] is the target and the arguments follow.
      * The `result_count` results, which cover all that the function reads, start as zeros. */
     bool (*call)(void *context, const Func *f, Ref call, const Value *operands, Value *results, uint32_t result_count);
+    /* These two only watch, and may be NULL. `values` has the latest value of each node. The first follows each
+     * evaluation of a pure node, whose value it may replace; the second comes before each block's exit is taken. */
+    void (*computed)(void *context, const Func *f, Ref r, Value *values);
+    void (*leaving)(void *context, uint32_t block, const Value *values);
 } Machine;
 
 typedef enum {

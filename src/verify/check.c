@@ -1,0 +1,165 @@
+/* Inputs come from three sources in turn: steering's proposals, fresh seeds, and small changes to inputs that found
+ * something new. The search ends when it has long found nothing, or has used its share of steps. */
+#include "verify/check.h"
+
+#include "verify/explain.h"
+
+enum {
+    FEWEST_RUNS = 48,
+    QUIET_RUNS_PER_BLOCK = 3,
+    MOST_QUIET_RUNS = 400,
+    MOST_RUNS = 20000,
+    SHORT_RUN = 4000, /* steps of the original */
+    LONG_RUN = 400000,
+    LONG_RUNS = 3,
+    BUDGET = 1500000,
+    BUDGET_PER_BLOCK = 40000,
+    MOST_BUDGET = 100000000,
+    MOST_REMEMBERED_CELLS = 128,
+};
+
+typedef struct {
+    const Input *parent;
+    Proposal proposal;
+} Planned;
+
+typedef struct {
+    const Input *input;
+    CellVec read;
+} Find;
+
+typedef struct {
+    Arena *arena;
+    Subject subject;
+    Steering steerings[SIDES];
+    VEC(Planned) plans;
+    uint32_t next_plan;
+    VEC(Find) finds;
+    Map tried; /* hashes of inputs */
+    uint64_t random, spent;
+    uint32_t runs, quiet_runs, long_runs, compared;
+    uint32_t ends[RUN_OUT_OF_STEPS + 1], unmodelled;
+} Search;
+
+static uint64_t draw(Search *s) { return s->random = random_from(s->random, 0); }
+
+static Input *derive(Search *s, const Input *parent, uint32_t more) {
+    Input *input = NEW(s->arena, Input, 1);
+    input->seed = parent->seed;
+    VEC_RESERVE(s->arena, &input->chosen, parent->chosen.count + more);
+    VEC_EACH (cell, &parent->chosen) VEC_PUSH(s->arena, &input->chosen, *cell);
+    return input;
+}
+
+static bool is_new_plan(Search *s, const Planned *plan) {
+    uint64_t hash = random_from(plan->parent->seed, plan->parent->chosen.count);
+    for (unsigned part = 0; part < 2; part++)
+        VEC_EACH (cell, part ? &plan->proposal.changes : &plan->parent->chosen)
+            hash = random_from(random_from(hash, cell->address + cell->space.call), cell->value);
+    if (map_get(&s->tried, hash)) return false;
+    map_put(s->arena, &s->tried, hash, 1);
+    return true;
+}
+
+static const Input *next_planned(Search *s) {
+    while (s->next_plan < s->plans.count) {
+        const Planned *plan = &s->plans.at[s->next_plan++];
+        plan->proposal.goal->is_proposed = false;
+        if (plan->proposal.goal->is_met || !is_new_plan(s, plan)) continue;
+        Input *input = derive(s, plan->parent, plan->proposal.changes.count);
+        VEC_EACH (cell, &plan->proposal.changes) VEC_PUSH(s->arena, &input->chosen, *cell);
+        return input;
+    }
+    return NULL;
+}
+
+/* Later finds lie deeper, and later cells disturb less of the way there. */
+static const Input *mutated(Search *s) {
+    const Find *find = &s->finds.at[MAX(draw(s) % s->finds.count, draw(s) % s->finds.count)];
+    uint32_t count = find->read.count ? 1 + draw(s) % 4 : 0;
+    Input *input = derive(s, find->input, count);
+    while (count--) {
+        Cell cell = find->read.at[draw(s) % find->read.count];
+        uint64_t choice = draw(s) % 8;
+        cell.value = choice == 0   ? cell.value ^ bit_at(draw(s) % (8 * cell.size))
+                     : choice == 1 ? cell.value + draw(s) % 5 - 2
+                                   : inputs_invent(s->subject.claims->places, draw(s), cell.size);
+        VEC_PUSH(s->arena, &input->chosen, cell);
+    }
+    return input;
+}
+
+static const Input *next_input(Search *s) {
+    const Input *planned = s->runs % 8 ? next_planned(s) : NULL;
+    if (planned) return planned;
+    if (s->finds.count && draw(s) % 2) return mutated(s);
+    return COPY(s->arena, &(Input){draw(s)}, 1);
+}
+
+static void learn(Search *s, const Input *input, const Trial *trial) {
+    uint32_t compared = trial->mismatch.kind ? trial->mismatch.event : trial->trace.events.count;
+    bool is_new = false;
+    for (Side side = 0; side < SIDES; side++) {
+        is_new |= steering_finish(&s->steerings[side], compared);
+        VEC_EACH (proposal, &s->steerings[side].proposals) VEC_PUSH(s->arena, &s->plans, (Planned){input, *proposal});
+    }
+    s->compared += compared > 0;
+    s->ends[trial->trace.end]++;
+    s->unmodelled += trial->mismatch.is_unmodelled;
+    s->quiet_runs = is_new ? 0 : s->quiet_runs + 1;
+    if (!is_new) return;
+    const CellVec *read = &trial->inputs.read;
+    uint32_t count = MIN(read->count, MOST_REMEMBERED_CELLS);
+    VEC_PUSH(s->arena, &s->finds,
+             (Find){input, {count ? COPY(s->arena, read->at + read->count - count, count) : NULL, count}});
+}
+
+static bool goes_on(const Search *s) {
+    uint64_t blocks = s->subject.versions[ORIGINAL].f->blocks.count;
+    if (s->runs == MOST_RUNS || s->spent > MIN(BUDGET + BUDGET_PER_BLOCK * blocks, MOST_BUDGET)) return false;
+    return s->next_plan < s->plans.count ||
+           s->quiet_runs < MIN(FEWEST_RUNS + QUIET_RUNS_PER_BLOCK * blocks, MOST_QUIET_RUNS);
+}
+
+/* Most long runs are loops to a made-up bound. Only when hardly any run ends is the function taken to need the time. */
+static uint64_t steps_allowed(Search *s) {
+    bool needs_time = s->runs >= 8 && s->ends[RUN_OUT_OF_STEPS] > s->runs * 3 / 4 && s->long_runs < LONG_RUNS;
+    s->long_runs += needs_time;
+    return needs_time ? LONG_RUN : SHORT_RUN + 4 * s->subject.versions[ORIGINAL].f->nodes.count;
+}
+
+static const char *why_not_compared(const Search *s) {
+    if (s->unmodelled) return "the two versions use different instructions whose meaning is not modelled";
+    if (s->ends[RUN_OUT_OF_STEPS] > s->runs / 2) return "it ran too long before it made a call or returned";
+    if (s->ends[RUN_RETURNED]) return "what it does depends on values that it never sets";
+    return "every input made it fault before it made a call or returned";
+}
+
+void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_t function, Finding *finding) {
+    Arena *a = &worker->scratch;
+    Search s = {a, {a, claims, claims_of_function(claims, function)}, .random = finding->address};
+    for (Side side = 0; side < SIDES; side++) {
+        const Func *f =
+            claims_lift(claims, a, side, side == ORIGINAL ? function : claims->places->counterparts[function] - 1);
+        s.subject.versions[side] = (Runnable){f, interpreter_new(a, f)};
+        s.steerings[side] = steering_open(a, f, side);
+    }
+    finding->verdict = VERDICT_AGREES;
+    while (finding->verdict == VERDICT_AGREES && goes_on(&s)) {
+        const Input *input = next_input(&s);
+        arena_reset(trials);
+        const Trial *trial = trial_run(trials, &s.subject, input, s.steerings, steps_allowed(&s));
+        s.runs++;
+        s.spent += trial->steps;
+        learn(&s, input, trial);
+        if (trial->mismatch.kind && !trial->mismatch.is_unmodelled)
+            explain_difference(&worker->keep, &s.subject, trial, finding);
+    }
+    finding->runs = s.runs;
+    finding->blocks = s.subject.versions[ORIGINAL].f->blocks.count;
+    finding->blocks_reached = steering_blocks_reached(&s.steerings[ORIGINAL]);
+    if (finding->verdict == VERDICT_AGREES && (!s.compared || s.unmodelled)) {
+        finding->verdict = VERDICT_NOT_CHECKED;
+        finding->reason = why_not_compared(&s);
+    }
+}

@@ -1,0 +1,145 @@
+#include "verify/rebuild.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef VEC(const char *) Words;
+
+typedef enum { FILE_SOURCE, FILE_ASSEMBLY, FILE_LIBRARY, FILE_MESSAGES, FILE_KINDS } WorkFile;
+static const char *const file_names[FILE_KINDS] = {"decompiled.c", "rebuilt.s", "rebuilt.so", "messages"};
+
+static _Noreturn void fail(Arena *a, const char *what, const char *name, int error) {
+    err_raise(ERR_IO, arena_format(a, "cannot %s %s: %s", what, name, strerror(error)));
+}
+
+static const char *work_file(Rebuild *r, WorkFile file) {
+    if (!r->folder) {
+        const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+        r->folder = mkdtemp(arena_format(r->arena, "%s/decant-XXXXXX", parent));
+        if (!r->folder) fail(r->arena, "make a folder in", parent, errno);
+    }
+    return arena_format(r->arena, "%s/%s", r->folder, file_names[file]);
+}
+
+void rebuild_remove(const Rebuild *r) {
+    if (!r->folder) return;
+    int folder = open(r->folder, O_DIRECTORY | O_CLOEXEC);
+    for (WorkFile file = 0; file < FILE_KINDS; file++) unlinkat(folder, file_names[file], 0);
+    close(folder);
+    rmdir(r->folder);
+}
+
+static char *read_text(Arena *a, const char *path) {
+    FILE *file = fopen(path, "re");
+    if (!file) fail(a, "read", path, errno);
+    char *contents = NULL;
+    size_t room = 0;
+    ssize_t length = getdelim(&contents, &room, '\0', file);
+    int error = ferror(file) ? errno : 0;
+    fclose(file);
+    char *text = arena_string(a, length > 0 ? contents : "", (size_t)MAX(length, 0));
+    free(contents);
+    if (error) fail(a, "read", path, error);
+    return text;
+}
+
+static const char *write_text(Rebuild *r, WorkFile kind, const Text *text) {
+    const char *path = work_file(r, kind);
+    FILE *file = fopen(path, "we");
+    if (!file) fail(r->arena, "write", path, errno);
+    bool written = fwrite(text->at, 1, text->count, file) == text->count;
+    if (fclose(file) || !written) fail(r->arena, "write", path, errno);
+    return path;
+}
+
+const char *rebuild_save(Rebuild *r, const Text *source) { return write_text(r, FILE_SOURCE, source); }
+
+static const char *first_error(char *messages) {
+    const char *first = messages;
+    for (char *line; (line = strsep(&messages, "\n"));)
+        if (strcasestr(line, "error")) return line;
+    return *first ? first : "it gave no reason";
+}
+
+static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
+    Words words = {0};
+    VEC_PUSH(r->arena, &words, r->compiler);
+    VEC_EACH (flag, &flags) VEC_PUSH(r->arena, &words, *flag);
+    do VEC_PUSH(r->arena, &words, *more);
+    while (*more++);
+
+    const char *messages = work_file(r, FILE_MESSAGES);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, messages, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    pid_t child;
+    int error = posix_spawnp(&child, r->compiler, &actions, NULL, (char *const *)words.at, environ), status;
+    posix_spawn_file_actions_destroy(&actions);
+    if (error) fail(r->arena, "start the compiler", r->compiler, error);
+    while (waitpid(child, &status, 0) < 0)
+        if (errno != EINTR) fail(r->arena, "wait for", r->compiler, errno);
+    if (status)
+        err_raise(ERR_MALFORMED,
+                  arena_format(r->arena, "the C does not compile: %s", first_error(read_text(r->arena, messages))));
+}
+
+/* Only the extensions that the build line enables are taken from it, and only ahead of the first name, which may come
+ * from the input. The rest of it is either always the same or about linking. */
+static void add_extensions(Arena *a, Words *flags, const char *source) {
+    static const char line_start[] = "\n *   cc ", flags_start[] = "cc -fno-strict-aliasing ";
+    const char *found = strstr(source, line_start);
+    if (!found) return;
+    char *line = arena_string(a, found + 1, strcspn(found + 1, "\n"));
+    char *rest = strstr(strchr(line, '|') ? strchr(line, '|') : line, flags_start);
+    if (rest) rest += strlen(flags_start);
+    for (const char *word; (word = strsep(&rest, " ")) && word[0] == '-';)
+        if (word[1] == 'm' && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-.=")]) VEC_PUSH(a, flags, word);
+}
+
+/* Gives each variable its margins, and drops symbol versions, which only their libraries could satisfy. */
+static Text edit_assembly(Arena *a, char *assembly) {
+    Text out = {.arena = a};
+    const char *variable = NULL;
+    size_t length = 0;
+    for (const char *line; (line = strsep(&assembly, "\n"));) {
+        const char *start = line + strspn(line, " \t");
+        if (strncmp(start, ".symver", strlen(".symver")) == 0) continue;
+        if (strncmp(start, ".type\t", strlen(".type\t")) == 0 && strstr(start, "@object")) {
+            variable = start + strlen(".type\t");
+            length = strcspn(variable, ",");
+        } else if (variable && *variable != '.' && strncmp(line, variable, length) == 0 && line[length] == ':') {
+            text_format(&out, ".subsection 1; .zero %d; .subsection 0; .zero %d\n", REBUILD_MARGIN, REBUILD_MARGIN);
+        }
+        text_add(&out, line);
+        text_char(&out, '\n');
+    }
+    return out;
+}
+
+const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) {
+    Arena *a = r->arena;
+    Words flags = {0};
+    VEC_PUSH(a, &flags, word == 8 ? "-m64" : "-m32");
+    add_extensions(a, &flags, read_text(a, source_path));
+    const char *assembly = work_file(r, FILE_ASSEMBLY), *library = work_file(r, FILE_LIBRARY);
+    /* A name that starts with "-" or "@" would be an option. */
+    const char *source = strchr("-@", *source_path) ? arena_format(a, "./%s", source_path) : source_path;
+    /* Without optimisation or builtins, each function and call of the C is one of the result. Position-independent code
+     * has a relocation for every address, so none has to be guessed. */
+    run_compiler(r, flags,
+                 (const char *[]){"-fno-strict-aliasing", "-fwrapv", "-O0", "-w", "-fno-builtin", "-fPIC",
+                                  "-fdata-sections", "-fno-stack-protector", "-S", "-o", assembly, "-x", "c", source,
+                                  NULL});
+    Text edited = edit_assembly(a, read_text(a, assembly));
+    write_text(r, FILE_ASSEMBLY, &edited);
+    run_compiler(r, flags,
+                 (const char *[]){"-w", "-shared", "-nostdlib", "-Wl,-Bsymbolic,--defsym=__dso_handle=0", "-o", library,
+                                  assembly, "-lgcc", NULL});
+    return library;
+}

@@ -1,0 +1,24 @@
+/* solve.h: from a value that a node should have, back to the cells of the input that would give it. It is a guess, made
+ * in the middle of a run: whatever else depends on those cells changes too. */
+#pragma once
+#include "ir/ir.h"
+#include "verify/inputs.h"
+
+enum { MOST_CHANGES = 8 };
+
+/* For one question. */
+typedef struct {
+    const Func *f;
+    const Value *values; /* the latest of each node */
+    const Inputs *inputs;
+    Side side;
+    uint64_t random;
+    unsigned visits;
+    Ref open_phi;
+    Cell changes[MOST_CHANGES];
+    uint32_t count;
+} Solver;
+
+/* Each gives whether it found `changes`. */
+bool solve_value(Solver *s, Ref r, uint64_t wanted);
+bool solve_distance(Solver *s, Ref x, Ref y, int64_t distance); /* x - y; for floats it can only be 0 */
