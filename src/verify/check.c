@@ -73,9 +73,10 @@ static const Input *next_planned(Search *s) {
     return NULL;
 }
 
-/* Later finds lie deeper, and later cells disturb less of the way there. */
+/* Later finds lie deeper. */
 static const Input *mutated(Search *s) {
-    const Find *find = &s->finds.at[MAX(draw(s) % s->finds.count, draw(s) % s->finds.count)];
+    uint64_t first = draw(s) % s->finds.count, second = draw(s) % s->finds.count;
+    const Find *find = &s->finds.at[MAX(first, second)];
     uint32_t count = find->read.count ? 1 + draw(s) % 4 : 0;
     Input *input = derive(s, find->input, count);
     while (count--) {

@@ -76,7 +76,8 @@ static Spot spot_of(const Slot *slot) {
 /* Where other code can see a function, the C has to use the very places that the original did. */
 static Claim claim_for(Arena *a, const Abi *abi, const Signature *signature, bool is_private) {
     Spot *params = NEW(a, Spot, signature->param_count), *results = NEW(a, Spot, signature->result_count);
-    Claim claim = {signature, params, results, .is_open = !is_private};
+    Claim claim = {signature, params, results};
+    claim.exact_count = is_private ? UINT32_MAX : signature->prototype ? signature->named_count : 0;
     Taken taken = {0};
     for (uint32_t i = 0; i < signature->result_count; i++) results[i] = spot_of(&signature->results[i]);
     if (is_private) claim.returns_in_memory = place_results(abi, signature, results);
@@ -238,5 +239,6 @@ const Claim *claims_of_call(const Claims *c, Arena *a, const Signature *signatur
     uint32_t index = map_get(&c->claim_of, (uintptr_t)signature);
     if (index) return &c->claims.at[index - 1];
     Claim claim = claim_for(a, c->abi, signature, false);
+    if (signature->prototype) claim.exact_count = UINT32_MAX; /* it comes from a format string */
     return COPY(a, &claim, 1);
 }

@@ -21,7 +21,7 @@ typedef struct {
     bool returns_in_memory;
     Spot result_pointer;  /* if so, the hidden argument */
     uint32_t stack_bytes; /* of the named arguments */
-    bool is_open;         /* one side of the call is out of view, so the link may have passed too much */
+    uint32_t exact_count; /* past this many arguments or results, the link could not see what is meant and kept all */
 } Claim;
 
 typedef struct {

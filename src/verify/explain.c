@@ -53,7 +53,7 @@ typedef struct {
 } Span;
 
 static Span span_of(uint64_t mask) {
-    unsigned first = trailing_zeros(mask) / 8;
+    unsigned first = trailing_zeros(mask) / 8 % 8;
     return (Span){first, (bit_length(mask) + 7) / 8 - first};
 }
 

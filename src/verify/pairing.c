@@ -1,9 +1,11 @@
-/* Symbols are paired by name. In an edited file some have new names, and those are paired by their place in the file,
- * which an unoptimised build keeps. */
+/* Symbols are paired by name. In an edited file some have new names, and those are paired by their place in the file.
+ */
 #include "verify/pairing.h"
 
 #include "cgen/make.h"
 #include "link/names.h"
+
+#include <ctype.h>
 
 typedef enum { NAMED_FUNCTION, NAMED_OBJECT, NAMED_IMPORT } NamedKind;
 
@@ -96,10 +98,96 @@ static void pair_by_name(const Pairer *p) {
     }
 }
 
-void pairing_find(Arena *a, Places *places) {
+/* New names. */
+
+/* For the hash of each identifier, the last line that declares it at the left margin. */
+static Map declaring_lines(Arena *a, const char *text) {
+    Map lines = {0};
+    for (uint32_t line = 1; *text; line++) {
+        const char *end = strchrnul(text, '\n');
+        int depth = 0;
+        for (const char *at = text; at < end && *at != '=' && (isalpha((uint8_t)*text) || *text == '_');) {
+            size_t length = 0;
+            while (isalnum((uint8_t)at[length]) || at[length] == '_') length++;
+            bool is_declared = !depth || (depth == 1 && at - text > 1 && at[-1] == '*' && at[-2] == '(');
+            if (length && is_declared) map_put(a, &lines, helper_hash(at, length), line);
+            depth += (*at == '(') - (*at == ')');
+            at += MAX(length, 1);
+        }
+        text = *end ? end + 1 : end;
+    }
+    return lines;
+}
+
+static uint32_t line_of(const Map *lines, const char *name) { return map_get(lines, helper_hash(name, strlen(name))); }
+
+typedef struct {
+    uint32_t line;
+    uint32_t index;       /* of the original's function or object */
+    const Symbol *symbol; /* if it is the rebuilt program's, and has a name that Decant's C does not */
+    bool is_gone;         /* it is the original's, and the edited C does not have its name */
+} Definition;
+typedef VEC(Definition) DefinitionVec;
+
+static int by_line(const void *left, const void *right) {
+    const Definition *x = left, *y = right;
+    return x->line != y->line ? COMPARE(x->line, y->line) : COMPARE(x->index, y->index);
+}
+
+static void list_definitions(const Pairer *p, NamedKind kind, const Map *lines, DefinitionVec *lists) {
+    const Facts *facts = &p->original->facts;
+    for (uint32_t i = 0; i < (kind == NAMED_FUNCTION ? p->original->shapes.count : facts->data->objects.count); i++) {
+        if (kind == NAMED_OBJECT && facts->data->objects.at[i].is_external) continue;
+        const char *name = kind == NAMED_FUNCTION ? facts->functions.at[i].name : facts->data->objects.at[i].name;
+        uint32_t before = line_of(&lines[ORIGINAL], name), after = line_of(&lines[REBUILT], name);
+        if (before) VEC_PUSH(p->arena, &lists[ORIGINAL], (Definition){before, i, .is_gone = !after});
+        if (before && after) VEC_PUSH(p->arena, &lists[REBUILT], (Definition){after, i});
+    }
+    const Image *image = &p->rebuilt->image;
+    for (uint32_t i = 0; i < image->symbols.count; i++) {
+        const Symbol *symbol = &image->symbols.at[i];
+        uint32_t line = line_of(&lines[REBUILT], symbol->name);
+        if (line && !line_of(&lines[ORIGINAL], symbol->name) && is_variable(symbol) == (kind == NAMED_OBJECT))
+            VEC_PUSH(p->arena, &lists[REBUILT], (Definition){line, i, symbol});
+    }
+    for (Side side = 0; side < SIDES; side++) VEC_SORT(&lists[side], by_line);
+}
+
+static uint32_t unpaired_from(const DefinitionVec *list, uint32_t start) {
+    uint32_t end = start;
+    while (end < list->count && (list->at[end].symbol || list->at[end].is_gone)) end++;
+    return end - start;
+}
+
+/* After each name that both files have, as many new ones must follow in one as have gone from the other. */
+static void pair_by_position(const Pairer *p, NamedKind kind, const Map *lines) {
+    DefinitionVec lists[SIDES] = {0};
+    list_definitions(p, kind, lines, lists);
+    Map following = {0};
+    for (uint32_t i = 0; i < lists[ORIGINAL].count; i++)
+        map_put(p->arena, &following, lists[ORIGINAL].at[i].index, i + 1);
+    for (uint32_t start = 0, count; start < lists[REBUILT].count; start += count + 1) {
+        count = unpaired_from(&lists[REBUILT], start);
+        uint32_t old = start ? map_get(&following, lists[REBUILT].at[start - 1].index) : 0;
+        if (count != unpaired_from(&lists[ORIGINAL], old)) continue;
+        for (uint32_t i = 0; i < count; i++) {
+            const Symbol *symbol = lists[REBUILT].at[start + i].symbol;
+            if (kind == NAMED_FUNCTION)
+                pair_function(p, symbol->address, lists[ORIGINAL].at[old + i].index);
+            else
+                pair_variable(p, symbol, lists[ORIGINAL].at[old + i].index);
+        }
+    }
+}
+
+void pairing_find(Arena *a, Places *places, const char *const *sources) {
     Pairer p = {a, places, places->programs[ORIGINAL], places->programs[REBUILT]};
     places->counterparts = NEW(a, uint32_t, p.original->facts.functions.count);
     p.has_twin = NEW(a, bool, p.original->facts.data->objects.count);
     list_names(&p);
     pair_by_name(&p);
+    if (!sources) return;
+    Map lines[SIDES] = {declaring_lines(a, sources[ORIGINAL]), declaring_lines(a, sources[REBUILT])};
+    pair_by_position(&p, NAMED_FUNCTION, lines);
+    pair_by_position(&p, NAMED_OBJECT, lines);
 }

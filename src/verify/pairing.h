@@ -3,4 +3,4 @@
 #include "verify/places.h"
 
 /* Fills `counterparts`, `originals`, `addresses`, and `twins` but for their common addresses, in any order. */
-void pairing_find(Arena *a, Places *p);
+void pairing_find(Arena *a, Places *places, const char *const *sources);

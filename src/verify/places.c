@@ -130,7 +130,7 @@ static int by_rebuilt(const void *x, const void *y) {
     return COMPARE(((const Twin *)x)->rebuilt, ((const Twin *)y)->rebuilt);
 }
 
-Places places_open(Arena *a, const Program *original, const Program *rebuilt) {
+Places places_open(Arena *a, const Program *original, const Program *rebuilt, const char *const *sources) {
     const Image *image = &original->image;
     Places p = {{original, rebuilt}, image->word, image->word == 8 ? UINT64_C(0x5500) << 32 : 0};
     p.image_start = image->fixed_address ? image->base : p.high + ZONE_IMAGE;
@@ -140,7 +140,7 @@ Places places_open(Arena *a, const Program *original, const Program *rebuilt) {
         const char *text = (const char *)datum->bytes;
         if (datum->kind == DATUM_STRING) map_put(a, &p.literals, helper_hash(text, strlen(text)), i + 1);
     }
-    pairing_find(a, &p);
+    pairing_find(a, &p, sources);
     VEC_EACH (twin, &p.twins) {
         twin->common = from_place(&p, ORIGINAL, twin->object->place - twin->object->lead);
         VEC_PUSH(a, &p.by_rebuilt, *twin);

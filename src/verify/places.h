@@ -41,7 +41,8 @@ typedef struct {
     uint8_t **loaded[SIDES];   /* each segment's stored bytes, with common addresses in its pointers */
 } Places;
 
-Places places_open(Arena *a, const Program *original, const Program *rebuilt);
+/* `sources` are Decant's C and the C that was compiled, or NULL if those are the same. */
+Places places_open(Arena *a, const Program *original, const Program *rebuilt, const char *const *sources);
 
 /* The common address of ADDR(anchor, offset), or of TLS(offset) if `anchor` is THREAD_PLACES + offset. */
 uint64_t places_common(const Places *p, Side side, uint64_t anchor, int64_t offset);

@@ -18,7 +18,8 @@ static _Noreturn void fail(Arena *a, const char *what, const char *name, int err
 
 static const char *work_file(Rebuild *r, WorkFile file) {
     if (!r->folder) {
-        const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+        const char *parent = getenv("TMPDIR");
+        if (!parent || !*parent) parent = "/tmp";
         r->folder = mkdtemp(arena_format(r->arena, "%s/decant-XXXXXX", parent));
         if (!r->folder) fail(r->arena, "make a folder in", parent, errno);
     }
@@ -33,7 +34,7 @@ void rebuild_remove(const Rebuild *r) {
     rmdir(r->folder);
 }
 
-static char *read_text(Arena *a, const char *path) {
+char *rebuild_read(Arena *a, const char *path) {
     FILE *file = fopen(path, "re");
     if (!file) fail(a, "read", path, errno);
     char *contents = NULL;
@@ -59,10 +60,10 @@ static const char *write_text(Rebuild *r, WorkFile kind, const Text *text) {
 const char *rebuild_save(Rebuild *r, const Text *source) { return write_text(r, FILE_SOURCE, source); }
 
 static const char *first_error(char *messages) {
-    const char *first = messages;
+    const char *first = *messages ? messages : "it gave no reason";
     for (char *line; (line = strsep(&messages, "\n"));)
         if (strcasestr(line, "error")) return line;
-    return *first ? first : "it gave no reason";
+    return first;
 }
 
 static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
@@ -86,7 +87,7 @@ static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
         if (errno != EINTR) fail(r->arena, "wait for", r->compiler, errno);
     if (status)
         err_raise(ERR_MALFORMED,
-                  arena_format(r->arena, "the C does not compile: %s", first_error(read_text(r->arena, messages))));
+                  arena_format(r->arena, "the C does not compile: %s", first_error(rebuild_read(r->arena, messages))));
 }
 
 /* Only the extensions that the build line enables are taken from it, and only ahead of the first name, which may come
@@ -122,11 +123,11 @@ static Text edit_assembly(Arena *a, char *assembly) {
     return out;
 }
 
-const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) {
+const char *rebuild_compile(Rebuild *r, const char *source_path, const char *text, unsigned word) {
     Arena *a = r->arena;
     Words flags = {0};
     VEC_PUSH(a, &flags, word == 8 ? "-m64" : "-m32");
-    add_extensions(a, &flags, read_text(a, source_path));
+    add_extensions(a, &flags, text);
     const char *assembly = work_file(r, FILE_ASSEMBLY), *library = work_file(r, FILE_LIBRARY);
     /* A name that starts with "-" or "@" would be an option. */
     const char *source = strchr("-@", *source_path) ? arena_format(a, "./%s", source_path) : source_path;
@@ -136,7 +137,7 @@ const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) 
                  (const char *[]){"-fno-strict-aliasing", "-fwrapv", "-O0", "-w", "-fno-builtin", "-fPIC",
                                   "-fdata-sections", "-fno-stack-protector", "-S", "-o", assembly, "-x", "c", source,
                                   NULL});
-    Text edited = edit_assembly(a, read_text(a, assembly));
+    Text edited = edit_assembly(a, rebuild_read(a, assembly));
     write_text(r, FILE_ASSEMBLY, &edited);
     run_compiler(r, flags,
                  (const char *[]){"-w", "-shared", "-nostdlib", "-Wl,-Bsymbolic,--defsym=__dso_handle=0", "-o", library,

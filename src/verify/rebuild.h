@@ -12,9 +12,10 @@ typedef struct {
     const char *folder; /* private and temporary; NULL until it is needed */
 } Rebuild;
 
-/* These raise ERR_IO, or ERR_MALFORMED with the compiler's own complaint. Both give a path. */
-const char *rebuild_save(Rebuild *r, const Text *source);
-/* An unoptimised shared library with every symbol, which needs no other library. */
-const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word);
+/* These raise ERR_IO, or ERR_MALFORMED with the compiler's own complaint. */
+char *rebuild_read(Arena *a, const char *path);           /* up to any null byte */
+const char *rebuild_save(Rebuild *r, const Text *source); /* gives its path */
+/* Gives the path of an unoptimised shared library with every symbol, which needs no other library. */
+const char *rebuild_compile(Rebuild *r, const char *source_path, const char *text, unsigned word);
 
 void rebuild_remove(const Rebuild *r); /* all the files that it made; cannot fail */

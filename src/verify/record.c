@@ -109,8 +109,12 @@ static void see(Recorder *r, Seen seen, bool is_kept) {
 }
 
 static void see_value(Recorder *r, uint32_t index, const Slot *slot, const Value *value, bool is_kept) {
+    const Claim *claim = VEC_LAST(&r->trace.events).claim;
+    /* A variadic function saves the vector registers whole, whatever they hold. */
+    bool is_surplus = claim && (index >= claim->exact_count || slot->kind == SLOT_VECTOR);
     EACH_CHUNK (chunk, r->f->word, (uint64_t)index * SLOT_SPACING, claims_bytes(slot))
-        see(r, (Seen){SEEN_VALUE, chunk.address, chunk_read(&chunk, value->u8), chunk.mask}, is_kept);
+        see(r, (Seen){SEEN_VALUE, chunk.address, chunk_read(&chunk, value->u8), chunk.mask, .is_surplus = is_surplus},
+            is_kept);
 }
 
 static void see_stores(Recorder *r) {
@@ -127,7 +131,8 @@ static void see_locals(Recorder *r) {
         VEC_EACH (each, &local->words) {
             const Word *word = *each;
             uint64_t mask = word->valid & mask_within(r, local, word);
-            if (mask) see(r, (Seen){SEEN_LOCAL, word->address - r->junk.shift, word->bits, mask}, true);
+            if (mask)
+                see(r, (Seen){SEEN_LOCAL, word->address - r->junk.shift, word->bits, mask, .is_surplus = true}, true);
         }
     }
 }

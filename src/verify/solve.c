@@ -50,6 +50,11 @@ static bool solve_either(Solver *s, Node n, uint64_t first, uint64_t second) {
     return solve_value(s, n.in[i], i ? second : first) || solve_value(s, n.in[!i], i ? first : second);
 }
 
+static bool solve_both(Solver *s, Node n, uint64_t wanted) {
+    bool first = solve_value(s, n.in[0], wanted), second = solve_value(s, n.in[1], wanted);
+    return first || second;
+}
+
 /* `flip` is all ones for an OR, which is an AND of the opposites. */
 static bool solve_and(Solver *s, Node n, uint64_t wanted, uint64_t flip) {
     uint64_t ones = (wanted ^ flip) & bits_mask(n.bits);
@@ -215,7 +220,7 @@ static bool undo(Solver *s, Ref r, uint64_t wanted) {
     case OP_SMIN:
     case OP_SMAX:
     case OP_UMIN:
-    case OP_UMAX: return solve_value(s, n.in[0], wanted) | solve_value(s, n.in[1], wanted);
+    case OP_UMAX: return solve_both(s, n, wanted);
     case OP_ABS:
     case OP_SEXT: return solve_value(s, n.in[0], wanted);
     case OP_ZEXT: return wanted <= bits_mask(input_bits) && solve_value(s, n.in[0], wanted);

@@ -76,7 +76,7 @@ void steering_computed(Steering *s, Ref r, const Value *values, uint32_t moment)
     meet(s, &goals[outcome], moment);
     aim_at_value(s, &goals[!outcome], values, r, !outcome);
     int64_t distance = sign_extend(values[n.in[0]].u64[0] - values[n.in[1]].u64[0], ir_bits(s->f, n.in[0]));
-    for (ComparisonGoal goal = GOAL_EQUAL; goal < count; goal++) {
+    for (ComparisonGoal goal = GOAL_EQUAL; goal < MIN(count, COMPARISON_GOALS); goal++) {
         if (distance == distances[goal]) meet(s, &goals[goal], moment);
         if (!is_worth_trying(s, &goals[goal])) continue;
         Solver solver = solver_for(s, &goals[goal], values);

@@ -40,7 +40,7 @@ void steering_start(Steering *s, const Inputs *inputs);
 
 /* As Machine's `computed` and `leaving`. `moment` is how many events the run has had. */
 void steering_computed(Steering *s, Ref r, const Value *values, uint32_t moment);
-void steering_leaving(Steering *s, uint32_t block, const Value *values, uint32_t moment);
+void steering_leaving(Steering *s, uint32_t index, const Value *values, uint32_t moment);
 
 /* Only what led up to the first `compared` events counts. Gives whether any of it was new. */
 bool steering_finish(Steering *s, uint32_t compared);

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t where; /* an address; for an argument or result, as in inputs.h */
     uint64_t bits, mask;
     uint64_t excused; /* bytes that were taken out of the mask, as junk */
+    bool is_surplus;  /* the link may pass more here than is meant, so what no signature lists may turn up */
 } Seen;
 typedef VEC(Seen) SeenVec;
 

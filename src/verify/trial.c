@@ -33,11 +33,6 @@ static bool excuse_word(Seen *seen, const Seen *other) {
     return true;
 }
 
-static bool is_surplus(const Event *event, const Seen *seen) {
-    return seen->kind == SEEN_VALUE && event->claim && event->claim->is_open &&
-           (!event->claim->signature->prototype || event->claim->signature->is_probe);
-}
-
 /* Gives whether anything was excused. */
 static bool excuse(Trace *trace, const Trace *other, bool only_surplus) {
     bool is_excused = false;
@@ -49,7 +44,7 @@ static bool excuse(Trace *trace, const Trace *other, bool only_surplus) {
             return true;
         }
         for (uint32_t i = 0; i < event->seen.count; i++)
-            if (!only_surplus || is_surplus(event, &event->seen.at[i]))
+            if (!only_surplus || event->seen.at[i].is_surplus)
                 is_excused |= excuse_word(&event->seen.at[i], &other->events.at[e].seen.at[i]);
     }
     return is_excused;

@@ -14,6 +14,7 @@ typedef struct {
     const VerifyRequest *request;
     Arena arena;
     Rebuild rebuild;
+    const char *sources[SIDES]; /* Decant's C, and the edited copy if there is one */
     Program rebuilt;
     Places places;
     const Claims *claims;
@@ -26,13 +27,13 @@ static void add_text(void *context, const char *bytes, size_t length) { text_byt
 
 static void rebuild(Job *job) {
     const VerifyRequest *request = job->request;
-    const char *source = request->source;
-    if (!source) {
-        Text text = {.arena = &job->arena};
-        decompile_program(job->original, request->selected, NULL, add_text, &text);
-        source = rebuild_save(&job->rebuild, &text);
-    }
-    const char *library = rebuild_compile(&job->rebuild, source, job->original->image.word);
+    Text fresh = {.arena = &job->arena};
+    if (request->source) job->sources[REBUILT] = rebuild_read(&job->arena, request->source);
+    decompile_program(job->original, request->source ? NULL : request->selected, NULL, add_text, &fresh);
+    job->sources[ORIGINAL] = text_string(&fresh);
+    const char *path = request->source ? request->source : rebuild_save(&job->rebuild, &fresh);
+    const char *library = rebuild_compile(&job->rebuild, path, job->sources[request->source ? REBUILT : ORIGINAL],
+                                          job->original->image.word);
     Err err = program_open(&job->rebuilt, library, job->original->pool.count);
     if (err.code) err_raise(ERR_MALFORMED, arena_format(&job->arena, "cannot read the compiled C: %s", err.what));
     program_discover(&job->rebuilt, NULL);
@@ -75,7 +76,7 @@ static void compare_variable(Job *job, const Twin *twin) {
     if (twin->size < object->lead + object->size) {
         finding.verdict = VERDICT_DIFFERS;
         finding.reason = arena_format(a, "it has %llu bytes instead of %llu", (unsigned long long)twin->size,
-                                      (unsigned long long)(object->lead + object->size));
+                                      (unsigned long long)object->size + object->lead);
     }
     EACH_CHUNK (chunk, places->word, twin->common + object->lead, (unsigned)object->size) {
         if (finding.verdict == VERDICT_DIFFERS) break;
@@ -91,7 +92,7 @@ static void verify(void *context) {
     Job *job = context;
     if (job->original->facts.platform != PLATFORM_SYSTEM_V) err_raise(ERR_UNSUPPORTED, "verify reads ELF files only");
     rebuild(job);
-    job->places = places_open(&job->arena, job->original, &job->rebuilt);
+    job->places = places_open(&job->arena, job->original, &job->rebuilt, job->request->source ? job->sources : NULL);
     job->claims = claims_open(&job->arena, &job->places);
     check_functions(job);
     VEC_EACH (twin, &job->places.twins) compare_variable(job, twin);

@@ -1,5 +1,6 @@
 /* words.h: sparse memory, as the aligned words that have been touched. Start one as (Words){.arena = a}. */
 #pragma once
+#include "base/bits.h"
 #include "base/map.h"
 #include "base/vec.h"
 
@@ -43,9 +44,9 @@ typedef struct {
 } Chunk;
 
 static inline Chunk chunk_at(unsigned word, uint64_t address, unsigned size, unsigned done) {
-    unsigned skipped = (address + done) & (word - 1), part = MIN(size - done, word - skipped);
-    uint64_t aligned = (address + done - skipped) & (UINT64_MAX >> (64 - 8 * word));
-    return (Chunk){aligned, part ? UINT64_MAX >> (64 - 8 * part) << 8 * skipped : 0, skipped, done, part};
+    unsigned skipped = (address + done) % 8 & (word - 1), part = MIN(size - done, word - skipped);
+    uint64_t aligned = (address + done - skipped) & bits_mask(8 * word);
+    return (Chunk){aligned, bits_mask(8 * part) << 8 * skipped, skipped, done, part};
 }
 
 #define EACH_CHUNK(chunk, word, address, bytes)                                                                        \
