@@ -21,7 +21,7 @@ PROGRAMS = {
     ("lua5.4", "lua5.4"): "-DLUA_USE_POSIX -DLUA_COMPAT_5_3 src/l[!u]*.c src/lu[!a]*.c src/lua.c -lm",
     ("lz4", "lz4"): "-Ilib lib/*.c programs/*.c",
     ("ministat", "ministat"): "ministat.c -lm",
-    ("ncompress", "compress"): "-DUTIME_H -DLSTAT -DUSERMEM=800000 compress.c",
+    ("ncompress", "compress"): "-DUTIME_H -DLSTAT -DUSERMEM=800000 compress42.c",
     ("par", "par"): "*.c",
     ("tinyscheme", "tinyscheme"): "-DUSE_MATH=1 -DUSE_DL=0 scheme.c -lm",
     ("tree", "tree"): "-D_FILE_OFFSET_BITS=64 *.c",

@@ -24,7 +24,8 @@ typedef struct {
     uint32_t first_edge, edge_count; /* in Shape.edges */
     /* For END_SWITCH, the instruction at `table_reader` reads the entry that picks the edge: edge i belongs to the
      * entry at table + i * entry_size. If `table` is 0 the jump is a computed goto, and the edges are every label
-     * whose address the function takes. */
+     * whose address the function takes. If the block ends in no jump, it has just saved the stack pointer for a jump
+     * from another function: the first edge falls through, and the rest are where that jump may land. */
     uint64_t table, table_reader;
     uint32_t entry_size;
 } CodeBlock;

@@ -37,19 +37,6 @@ static void note_operands(const Func *f, Arena *a, PointerUseVec *found, Ref use
     for (uint32_t i = 0; i < count; i++) note(f, a, found, user, i, operands[i]);
 }
 
-PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
-    PointerUseVec found = {0};
-    for (Ref r = 1; r < f->nodes.count; r++)
-        if (uses[r]) note_operands(f, a, &found, r);
-    VEC_EACH (block, &f->blocks) {
-        VEC_EACH (statement, &block->statements)
-            if (!uses[statement->node] && ir_has_effect(f, statement->node))
-                note_operands(f, a, &found, statement->node);
-        for (uint32_t i = 0; i < block->values.count; i++) note(f, a, &found, 0, i, block->values.at[i]);
-    }
-    return found;
-}
-
 /* Whether some way round a loop subtracts from the phi. */
 static bool steps_down(const Func *f, Ref phi) {
     uint32_t count;
@@ -90,11 +77,49 @@ static bool seems_negative(const Func *f, Ref r, unsigned lookahead) {
     }
 }
 
-bool ir_may_go_backward(const Func *f, const PointerUseSite *use) {
+/* The phis that step down, and those that feed them: a loop with several paths has a web of phis. */
+static const bool *find_falling_phis(const Func *f, const uint32_t *uses, Arena *a) {
+    bool *falls = NEW(a, bool, f->nodes.count);
+    RefVec work = {0};
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (phi, &block->phis) {
+            falls[*phi] = uses[*phi] && steps_down(f, *phi);
+            if (falls[*phi]) VEC_PUSH(a, &work, *phi);
+        }
+    while (work.count) {
+        uint32_t count;
+        const Ref *operands = ir_operands(f, VEC_POP(&work), &count);
+        for (uint32_t i = 0; i < count; i++) {
+            int64_t step;
+            Ref base = ir_base(f, operands[i], &step);
+            if (ir_op(f, base) != OP_PHI || falls[base]) continue;
+            falls[base] = true;
+            VEC_PUSH(a, &work, base);
+        }
+    }
+    return falls;
+}
+
+static bool may_go_backward(const Func *f, const PointerUseSite *use, const bool *falls) {
     switch (ir_op(f, use->user)) {
     case OP_SUB: return use->index == 0;
-    case OP_PHI: return steps_down(f, use->user);
+    case OP_PHI: return falls[use->user];
     case OP_ADD: return seems_negative(f, ir_input(f, use->user, !use->index), BACKWARD_LOOKAHEAD);
     default: return false;
     }
+}
+
+PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
+    PointerUseVec found = {0};
+    for (Ref r = 1; r < f->nodes.count; r++)
+        if (uses[r]) note_operands(f, a, &found, r);
+    VEC_EACH (block, &f->blocks) {
+        VEC_EACH (statement, &block->statements)
+            if (!uses[statement->node] && ir_has_effect(f, statement->node))
+                note_operands(f, a, &found, statement->node);
+        for (uint32_t i = 0; i < block->values.count; i++) note(f, a, &found, 0, i, block->values.at[i]);
+    }
+    const bool *falls = find_falling_phis(f, uses, a);
+    VEC_EACH (use, &found) use->backward = may_go_backward(f, use, falls);
+    return found;
 }

@@ -19,12 +19,10 @@ typedef struct {
     Ref user;       /* 0 for the exit of a block */
     uint32_t index; /* of the argument, for USE_ARGUMENT; otherwise of the operand */
     uint32_t size;  /* of the access, for USE_LOAD and USE_STORE */
+    bool backward;  /* an indexed or other use that may well move the pointer toward lower addresses */
 } PointerUseSite;
 
 typedef VEC(PointerUseSite) PointerUseVec;
 
 /* `uses` is from ir_count_uses. The result lives in `a`, and its order repeats. */
 PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a);
-
-/* Whether an indexed or other use may well move the pointer toward lower addresses. */
-bool ir_may_go_backward(const Func *f, const PointerUseSite *use);

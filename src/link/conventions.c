@@ -28,6 +28,10 @@ static uint32_t vector_places_in_use(const Linker *l) {
     return places;
 }
 
+static unsigned untouched_flag(ResultPlace place) {
+    return place == RESULT_SECOND_INTEGER || place == RESULT_FLOAT ? FLOW_UNTOUCHED : FLOW_UNTOUCHED_LATER;
+}
+
 static void mark_parameters(Linker *l, const Linked *function) {
     const Abi *abi = l->abi;
     for (uint32_t place = 0; place < abi->param_count + function->flow->stack_words; place++) {
@@ -40,7 +44,7 @@ static void mark_parameters(Linker *l, const Linked *function) {
         param->refused = (uint8_t)~FLOW_LEFTOVER;
 
         param->flags |= is_unset ? FLOW_GARBAGE : result == RESULT_FLOAT ? 0 : FLOW_MEANT;
-        if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= FLOW_UNTOUCHED;
+        if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= untouched_flag(result);
         param->ignored = is_unset ? FOUND | RELAYED : result != RESULT_PLACES ? RELAYED : 0;
     }
 }
@@ -51,17 +55,17 @@ static bool seems_meant(const Linker *l, const Linked *function, ResultPlace pla
     unsigned flags = results[place].flags;
     if (place == RESULT_INTEGER) return flags & FLOW_OWN || !(flags & FLOW_GARBAGE);
     if (flags & FLOW_GARBAGE) return false;
-    if (place == RESULT_PRIVATE) return hopeful && !(flags & FLOW_UNTOUCHED);
+    bool untouched = flags & untouched_flag(place);
+    if (place == RESULT_PRIVATE) return hopeful && !untouched;
     if (place >= RESULT_STACKED_FLOAT) return true;
     /* Where some indirect call reads this register, any function whose address is taken may be the one to fill it. */
     bool asked = hopeful || (function->facts->shape->address_taken && l->vertices.at[FIRST_RESULT + place].demand);
-    if (place != RESULT_FLOAT) return !(flags & FLOW_UNTOUCHED) && (flags & FLOW_MEANT || asked);
+    if (place != RESULT_FLOAT) return flags & FLOW_MEANT || (asked && !untouched);
     uint32_t param = abi_find(l->abi->params, l->abi->param_count, l->abi->results[place].reg);
     bool is_number = flags & FLOW_SCALAR, takes_one = link_vertex(l, function, FIRST_PARAM + param)->demand;
-    if (flags & FLOW_UNTOUCHED && !takes_one && !(is_number && (hopeful || flags & FLOW_OWN))) return false;
+    if (untouched && !takes_one && !(is_number && (hopeful || flags & FLOW_MEANT))) return false;
     if (flags & FLOW_MEANT) return true;
-    return (hopeful || !(results[RESULT_INTEGER].flags & FLOW_OWN)) &&
-           (is_number || (asked && !(flags & FLOW_UNTOUCHED)));
+    return (hopeful || !(results[RESULT_INTEGER].flags & FLOW_OWN)) && (is_number || (asked && !untouched));
 }
 
 /* What is no result of a function is garbage to its callers, which may then have no such result either. */
@@ -251,10 +255,42 @@ static void demand_by_convention(Linker *l, const Linked *function) {
     if (function->facts->visible) demand_visible_results(l, function);
 }
 
+/* What a caller sets on purpose is needed whatever else the link finds, and shows which results are real. */
+static void demand_deliberate_integers(Linker *l, const Linked *caller) {
+    VEC_EACH (site, &caller->flow->sites) {
+        const Linked *callee = link_callee(l, site);
+        if (callee && (callee->flow || callee->facts->prototype)) continue;
+        for (const SiteArgument *a = site->arguments; a < site->arguments + site->argument_count; a++)
+            if (a->deliberate && a->place < l->abi->integer_count)
+                graph_demand(l, caller->first + a->vertex, word_level(l), FIRM);
+    }
+}
+
+/* No function gives both a pair of integers and a number, so one whose pair is read gives nothing else. */
+static void rule_out_imported_floats(Linker *l) {
+    bool *gives_pair = NEW(l->scratch, bool, l->functions.count + 1);
+    for (unsigned pass = 0; pass < 2; pass++)
+        VEC_EACH (caller, &l->functions)
+            for (uint32_t i = 0; caller->flow && i < caller->flow->sites.count; i++) {
+                const Site *site = &caller->flow->sites.at[i];
+                const uint32_t *results = site->results;
+                if (site->callee && link_callee(l, site)->flow) continue;
+                bool is_read = results[RESULT_SECOND_INTEGER] &&
+                               link_vertex(l, caller, results[RESULT_SECOND_INTEGER])->conviction & FIRM;
+                gives_pair[site->callee] = is_read || (site->callee && gives_pair[site->callee]);
+                for (uint32_t place = RESULT_FLOAT; pass && place <= RESULT_SECOND_FLOAT; place++)
+                    if (gives_pair[site->callee] && results[place])
+                        graph_mark(l, caller->first + results[place], FLOW_GARBAGE);
+            }
+}
+
 void conventions_settle(Linker *l) {
     spread_origins(l);
     queue_all(l, true);
+    VEC_EACH (function, &l->functions)
+        if (function->flow) demand_deliberate_integers(l, function);
     graph_spread_demand(l);
+    rule_out_imported_floats(l);
     spread_leftovers(l);
     limit_imports(l);
     VEC_EACH (function, &l->functions)

@@ -20,8 +20,10 @@ typedef enum {
     FLOW_LEFTOVER = 2,   /* on some path, what is there was probably not meant for a callee */
     FLOW_MEANT = 4,      /* on some path, it was computed for no other use */
     FLOW_SCALAR = 8,     /* on some path, it is a floating-point number */
-    FLOW_UNTOUCHED = 16, /* on some path, it is what a register that is not the first result held on entry */
-    FLOW_OWN = 32,       /* as FLOW_MEANT, by this function and not by a callee */
+    FLOW_UNTOUCHED = 16, /* on some path, it is what the second integer or the first vector result held on entry */
+    FLOW_UNTOUCHED_LATER =
+        64,        /* the same for the registers that follow those, to tell a copy from what was left alone */
+    FLOW_OWN = 32, /* as FLOW_MEANT, by this function and not by a callee */
 } FlowFlag;
 
 /* Code does read registers that hold nothing: a callee reads an argument that only some calls pass, or a vector is

@@ -26,7 +26,7 @@ static void find_visible(Linker *l, bool whole_program) {
             bool same_count = !visible && !function->is_tail_called &&
                               function->fewest_words == function->supplied_words &&
                               function->flow->named_integers == l->abi->integer_count &&
-                              function->supplied_words * l->abi->word > (uint32_t)function->flow->open_arguments;
+                              function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
             function->is_variadic = !same_count;
             if (same_count) function->stack_words = function->supplied_words;
         }

@@ -28,7 +28,7 @@ static Reach reach_of(const Summariser *s, const PointerUseSite *use) {
         const Signature *signature = ir_call_of(s->f, use->user)->signature;
         return signature ? signature->params[use->index].reach : (Reach){0};
     }
-    default: return (Reach){.low = use->user && ir_may_go_backward(s->f, use) ? -1 : 0};
+    default: return (Reach){.low = use->backward ? -1 : 0};
     }
 }
 

@@ -73,7 +73,7 @@ static void note_step(Builder *b, Arena *keep, uint32_t index, uint32_t block) {
         uint64_t callee = jump_at(b, index)->callee;
         if (step->end == END_TAIL_CALL)
             VEC_PUSH(a, &trace->calls, (Call){callee, block, true, true, atlas_behaviour(atlas, callee)});
-    } else if (b->site_of[index]) {
+    } else if (b->site_of[index] && step->end != END_SWITCH) {
         const CallSite *site = &b->t->calls.at[b->site_of[index] - 1];
         VEC_PUSH(a, &trace->calls,
                  (Call){site->target, block, !step->insn.length, step->next == NO_STEP, site->behaviour});

@@ -248,6 +248,7 @@ static void set_targets(Tracer *t, IndirectJump *jump, U64Vec addresses) {
 }
 
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
+    if (jump->is_landing) return;
     const Image *image = t->atlas->image;
     Frame frame = t->trail.steps.at[jump->step].frame;
     jump->callee = atlas_slot_target(t->atlas, slice_target_slot(&t->trail, jump->step));

@@ -211,7 +211,10 @@ static void visit(Tracer *t, uint32_t index) {
     Step *step = &t->trail.steps.at[index];
     Flow flow = insn_pushes_pc(&step->insn) ? FLOW_NEXT : step->insn.flow;
     switch (flow) {
-    case FLOW_NEXT: fall_through(t, index); break;
+    case FLOW_NEXT:
+        if (operand_register(&step->insn, 1) == R_SP) VEC_PUSH(t->arena, &t->stack_reads, index);
+        fall_through(t, index);
+        break;
     case FLOW_CALL: visit_call(t, index); break;
     case FLOW_STOP: step->end = END_STOP; break;
     case FLOW_RETURN:
@@ -247,6 +250,7 @@ static void explore(Tracer *t) {
         uint32_t steps = t->trail.steps.count, arrivals = t->trail.arrivals.count;
         t->labels_are_current = false;
         VEC_EACH (jump, &t->jumps) tracer_resolve(t, jump, true);
+        tracer_add_landings(t);
         for (uint32_t i = 0; i < t->calls.count; i++) {
             CallSite site = t->calls.at[i];
             if (site.behaviour.fate == RETURNS_IF_ZERO && t->trail.steps.at[site.step].end == END_STOP &&

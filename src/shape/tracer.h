@@ -20,6 +20,7 @@ typedef struct {
     uint32_t step;
     TableJump table;
     bool is_table;   /* each target belongs to one entry of `table`, rather than being a label */
+    bool is_landing; /* no jump, but a save of the stack pointer: see landings.c */
     uint64_t callee; /* of a tail call through the GOT */
     U64Vec addresses;
     U32Vec targets; /* the step of each address */
@@ -54,6 +55,7 @@ typedef struct {
     U32Vec pending;
     VEC(IndirectJump) jumps;
     VEC(CallSite) calls;
+    U32Vec stack_reads; /* steps whose source is the stack pointer, until landings.c has seen them */
     U64Vec entered, stopped_at;
     CodePointerVec labels; /* with no place for those that an instruction holds */
     bool labels_are_current;
@@ -73,6 +75,9 @@ uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);
 
 /* indirect.c: finds or updates the targets of one jump. Labels are looked for only once the tables are `settled`. */
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
+
+/* landings.c: adds the edges to labels that other functions jump to. */
+void tracer_add_landings(Tracer *t);
 
 /* lessons.c: looks over a finished trail, and says whether it learnt something that calls for another pass. */
 bool tracer_learn(Tracer *t);

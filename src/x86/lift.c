@@ -139,6 +139,7 @@ static void lift_trap(Lifter *l, ZydisMnemonic mnemonic) {
 static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
     Lifter *l = &fl->l;
     Flow flow = block->size ? l->insn->flow : FLOW_NEXT;
+    if (flow == FLOW_JUMP && block->end != END_JUMP && lift_nonlocal_jump(fl)) return;
     switch (block->end) {
     case END_JUMP: ssa_jump(l->ssa, lift_edge(fl, block, 0)); break;
     case END_BRANCH:

@@ -64,6 +64,10 @@ void lift_forget_outgoing(FunctionLifter *fl, Ref arguments);
 int64_t lift_room_under_allocation(const FunctionLifter *fl); /* how far above the stack pointer the block starts */
 bool lift_skips_variadic_spill(FunctionLifter *fl);           /* which the C compiler makes again for va_start */
 
+/* lift_nonlocal.c */
+Ref lift_await_jump(FunctionLifter *fl);     /* gives 0 now, and a label's address when another function jumps there */
+bool lift_nonlocal_jump(FunctionLifter *fl); /* true if the indirect jump that ends the block was one, and is done */
+
 /* lift_switch.c */
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);
 

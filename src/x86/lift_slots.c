@@ -53,6 +53,19 @@ static void receive_parameters(FunctionLifter *fl, const Signature *signature) {
     }
 }
 
+/* C cannot name the register in which a trampoline hands a nested function its parent's frame. */
+static void receive_static_chain(FunctionLifter *fl) {
+    static const IntrinsicOperand chains[] = {{32, "long", .constraint = "c"}, {64, "long", .constraint = "r"}};
+    static const Intrinsic reads[] = {
+        {"static_chain", .assembly = "", .results = &chains[0], .result_count = 1, .has_effects = true},
+        {"static_chain", .assembly = "mov %%r10, %0", .results = &chains[1], .result_count = 1, .has_effects = true},
+    };
+    Lifter *l = &fl->l;
+    Ref read = ssa_intrinsic(l->ssa, &reads[l->word == 8], NULL);
+    ssa_set(l->ssa, l->word == 8 ? R_10 : R_CX, ir_result(l->f, 8 * l->word, read, 0));
+    ssa_warn(l->ssa, WARN_UNCERTAIN, "this function reads a register that callers in C do not set");
+}
+
 void lift_entry(FunctionLifter *fl) {
     Func *f = fl->l.f;
     Ssa *s = fl->l.ssa;
@@ -71,8 +84,7 @@ void lift_entry(FunctionLifter *fl) {
         lift_write_slot(fl, &slot, ir_leaf(f, OP_PARAM, slot.bits, i));
     }
     if (!fl->probing) receive_parameters(fl, f->signature);
-    if (fl->function->unmet_convention)
-        ssa_warn(s, WARN_UNCERTAIN, "this function reads a register that callers from outside do not set in C");
+    if (fl->function->unmet_convention) receive_static_chain(fl);
     ssa_mark_read(s, UINT64_MAX);
 }
 

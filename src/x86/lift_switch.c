@@ -27,7 +27,8 @@ static int by_value(const void *x, const void *y) {
 
 void lift_switch(FunctionLifter *fl, const CodeBlock *block) {
     Func *f = fl->l.f;
-    TableIndex table = {block->table ? 0 : lift_read(&fl->l, 0)};
+    bool awaits = fl->l.insn->flow == FLOW_NEXT;
+    TableIndex table = {awaits ? lift_await_jump(fl) : block->table ? 0 : lift_read(&fl->l, 0)};
     if (block->table) table = table_index(f, ssa_get(fl->l.ssa, R_TABLE_ENTRY), block);
     VEC(Case) cases = {0};
     for (uint32_t i = 0; i < block->edge_count; i++) {
@@ -35,7 +36,7 @@ void lift_switch(FunctionLifter *fl, const CodeBlock *block) {
         uint64_t value =
             block->table ? (uint64_t)((int64_t)((uint64_t)i * block->entry_size - table.bias) / (int64_t)table.scale)
                          : fl->shape->blocks.at[target - 1].address;
-        VEC_PUSH(f->arena, &cases, (Case){value & bits_mask(8 * f->word), target});
+        VEC_PUSH(f->arena, &cases, (Case){awaits && !i ? 0 : value & bits_mask(8 * f->word), target});
     }
     VEC_SORT(&cases, by_value);
     ssa_switch(fl->l.ssa, table.index, cases.at, cases.count);

@@ -131,7 +131,7 @@ static void construct(void) {
 /* What may be touched through a frame address that is used other than to load or store. */
 static Range exposed_by(const PointerUseSite *use) {
     int64_t offset = ir_offset(ref.f, use->base);
-    ArgumentReach reach = {.low = -(use->kind != USE_ARGUMENT && ir_may_go_backward(ref.f, use))};
+    ArgumentReach reach = {.low = -use->backward};
     if (use->kind == USE_ARGUMENT && ref.source->reach)
         reach = ref.source->reach(ref.source->context, use->user, use->index);
     if (reach.bounded) return (Range){offset + MIN(reach.low, 0), offset + MAX(reach.high, 1)};
