@@ -204,7 +204,7 @@ static void find_labels(Tracer *t) {
     VEC_EACH (pointer, &held) {
         bool is_near = refers_near(&referred, &cursor, pointer->place, last_accepted);
         if (!is_near && (image->fixed_address || !t->enclosed)) continue;
-        bool is_referred = cursor && referred.at[cursor - 1] == pointer->place;
+        bool is_referred = cursor && referred.count && referred.at[cursor - 1] == pointer->place;
         if (!t->enclosed && !is_referred && pointer->target > highest && map_get(&atlas->mentioned, pointer->place))
             in_foreign_table = true;
         in_foreign_table &= !is_referred;
