@@ -43,7 +43,9 @@ static void mark_parameters(Linker *l, const Linked *function) {
         uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
 
-        param->flags |= is_unset ? FLOW_GARBAGE : result == RESULT_FLOAT ? 0 : FLOW_MEANT;
+        param->flags |= is_unset                                                    ? FLOW_GARBAGE
+                        : result == RESULT_FLOAT || result == RESULT_SECOND_INTEGER ? 0
+                                                                                    : FLOW_MEANT;
         if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= untouched_flag(result);
         param->ignored = is_unset ? FOUND | RELAYED : result != RESULT_PLACES ? RELAYED : 0;
     }
