@@ -36,6 +36,9 @@ static inline void *vec_grown(Arena *a, const void *items, uint32_t count, uint3
         (v)->at[(v)->count++] = pushed_item;                                                                           \
     } while (0)
 
+/* Copies the items to another arena, with no room to spare. */
+#define VEC_MOVE(arena, v) ((v)->at = COPY(arena, (v)->at, (v)->cap = (v)->count))
+
 #define VEC_POP(v) ((v)->at[--(v)->count])
 #define VEC_LAST(v) ((v)->at[(v)->count - 1])
 

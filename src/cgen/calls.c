@@ -126,12 +126,6 @@ const CType *call_parameter_type(Generator *g, Ref call, uint32_t index) {
     return slot->type || slot->kind != SLOT_INTEGER ? call_slot_type(&g->make, slot) : NULL;
 }
 
-const char *call_parameter_name(Generator *g, Ref call, uint32_t index) {
-    const FunctionFacts *callee = call_callee(g, call);
-    const CType *type = callee && callee->prototype ? callee->prototype->type : NULL;
-    return type && index < type->count ? type->members[index].name : NULL;
-}
-
 const CType *call_result_type(Generator *g, Ref call) {
     const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
     if (!intrinsic) {
@@ -220,11 +214,34 @@ static CExpr *unnamed_argument(Generator *g, Ref argument, const Slot *slot) {
         return convert_to(m, convert_widened(m, value_typed(g, argument, type_integer(m, 32, false)), 64), 64,
                           ctype_float(64, m->word));
     if (slot->kind != SLOT_INTEGER) return value_typed(g, argument, type);
-    if (type_is_pointer(type)) return value_for(g, argument, type);
     CExpr *e = value_any(g, argument, type);
-    if (type_is_pointer(e->type) && e->type->size * 8 == slot->bits && !slot->type) return e;
+    if (type_is_pointer(e->type) && e->type->size * 8 == slot->bits) return e;
+    if (type_is_pointer(type) && e->kind == EXPR_INTEGER) return convert_for(m, e, slot->bits, type);
     e = convert_widened(m, convert_to_integer(m, e, slot->bits), slot->bits);
     return e->type->size > MAX(slot->bits / 8U, m->word) ? make_cast(m, type, e) : e;
+}
+
+static bool is_carried_by(const Generator *g, const CType *type, const Slot *slot) {
+    if (slot->kind != SLOT_INTEGER) return type->kind == CTYPE_FLOAT && type_bits(type) == slot->bits;
+    return type->kind != CTYPE_BOOL && type_is_scalar(type) && type_bits(type) >= slot->bits &&
+           type_bits(type) <= MAX(slot->bits, g->word_bits);
+}
+
+/* Whether a call through a pointer of that type passes and gives all that the call's signature does. */
+static bool fits_pointer(const Generator *g, const Signature *call, const CType *pointer) {
+    const CType *type = type_is_pointer(pointer) ? pointer->target : pointer, *result = type->target;
+    if (type->kind != CTYPE_FUNCTION || call->result_count > 1 || type->convention != call->convention) return false;
+    if (call->pops && !call->convention) return false;
+    if (call->result_count ? !is_carried_by(g, result, call->results)
+                           : result->kind != CTYPE_VOID && !type_is_scalar(result))
+        return false;
+    if (type->variadic ? call->param_count < type->count : call->param_count != type->count || call->variadic)
+        return false;
+    for (uint32_t i = 0; i < call->param_count; i++)
+        if (i < type->count ? !is_carried_by(g, type->members[i].type, &call->params[i])
+                            : call->params[i].kind != SLOT_INTEGER && call->params[i].bits != 64)
+            return false;
+    return true;
 }
 
 static CExpr *function_call(Generator *g, Ref call) {
@@ -233,11 +250,15 @@ static CExpr *function_call(Generator *g, Ref call) {
     const FunctionFacts *callee = call_callee(g, call);
     const CType *type = call_function_type(g, signature), *pointer = type_pointer(m, type);
     CExpr *e = make_node(m, (CExpr){EXPR_CALL, .type = type->target});
-    if (callee)
+    if (callee) {
         e->a = make_cast(m, pointer,
                          locals_global(g, callee->name, type_pointer(m, call_function_type(g, callee->signature))));
-    else
-        e->a = value_typed(g, operand_of(g->f, call, 0), pointer);
+    } else {
+        e->a = value_any(g, operand_of(g->f, call, 0), pointer);
+        if (!fits_pointer(g, own, e->a->type)) e->a = convert_to(m, e->a, g->word_bits, pointer);
+        type = e->a->type->target;
+        e->type = type->target;
+    }
     uint32_t first = popped_struct_size(signature) != 0;
     for (uint32_t i = first; i < own->param_count; i++) {
         Ref argument = operand_of(g->f, call, i + 1);

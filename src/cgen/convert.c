@@ -114,8 +114,9 @@ CExpr *convert_to_integer(Maker *m, CExpr *e, unsigned bits) {
     return e->type->kind == CTYPE_FLOAT ? helper_bit_cast(m, e, type) : make_cast(m, type, e);
 }
 
+/* The file turns off the warning about dropping const, which machine code does not show. */
 static bool pointer_converts(const CType *from, const CType *to) {
-    if ((from->is_const && !to->is_const) || (from->is_volatile && !to->is_volatile)) return false;
+    if (from->is_volatile && !to->is_volatile) return false;
     return from->kind == CTYPE_VOID || to->kind == CTYPE_VOID || type_same(from, to);
 }
 
@@ -129,7 +130,8 @@ static CExpr *for_pointer(Maker *m, CExpr *e, unsigned bits, const CType *type) 
     }
     if (e->kind == EXPR_CAST && type_is_pointer(e->a->type) && pointer_converts(e->a->type->target, type->target))
         return e->a;
-    return pointer_converts(e->type->target, type->target) ? e : make_cast(m, type, e);
+    if (pointer_converts(e->type->target, type->target)) return e;
+    return make_cast(m, type->target->kind == CTYPE_FUNCTION ? type_pointer(m, ctype_void()) : type, e);
 }
 
 /* Assignment converts between numbers by itself. */

@@ -70,7 +70,7 @@ static void choose_fields(const Generator *g, Survey *survey, int64_t start) {
         if (last && last->offset == field->offset && last->type->size == field->type->size &&
             type_is_integer(last->type))
             last->type = type_is_integer(field->type) ? last->type : field->type;
-        if (field->offset < end || (field->offset - start) % type_alignment(&g->make, field->type)) continue;
+        if (field->offset < end || (field->offset - start) % ctype_alignment(field->type, g->f->word)) continue;
         end = field->offset + field->type->size;
         survey->fields.at[kept++] = *field;
     }
@@ -127,7 +127,7 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     variable->in_memory = true;
     /* The x86-64 ABI aligns every array of 16 bytes or more. */
     uint32_t natural =
-        type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : type_alignment(&g->make, type);
+        type->kind == CTYPE_ARRAY && type->size >= 16 && g->f->word == 8 ? 16 : ctype_alignment(type, g->f->word);
     bool is_aggregate = type->kind == CTYPE_ARRAY || type->kind == CTYPE_STRUCT || type->kind == CTYPE_VECTOR;
     if (alignment > natural && (survey->is_inspected || (survey->is_taken && is_aggregate && type->size >= 8)))
         variable->alignment = alignment;

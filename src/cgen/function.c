@@ -23,6 +23,8 @@ static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
     static const char *const of_main[] = {"argc", "argv", "envp"};
     const Shape *shape = g->function->shape;
     if (shape && shape->role == ROLE_MAIN && index < COUNT_OF(of_main)) return of_main[index];
+    const Slot *slot = &g->f->signature->params[index];
+    if (slot->name) return slot->name;
     const char *name = r ? web_of(g, r)->name : NULL;
     bool keeps_name = name && strcmp(name, "i") != 0 && serves_web(g, g->body.type->members[index].type, r);
     return keeps_name ? name : arena_format(g->arena, "arg%u", index + 1);

@@ -144,7 +144,6 @@ extern const CType call_va_list; /* opaque; its size is that on x86-64 */
 const CType *call_slot_type(Maker *m, const Slot *slot);
 const CType *call_function_type(Generator *g, const Signature *signature);
 const CType *call_parameter_type(Generator *g, Ref call, uint32_t index); /* NULL where nothing is known */
-const char *call_parameter_name(Generator *g, Ref call, uint32_t index);  /* the same */
 const CType *call_result_type(Generator *g, Ref call);
 const FunctionFacts *call_callee(Generator *g, Ref call); /* NULL unless it is direct */
 bool call_is_declared_final(Generator *g, Ref call);      /* the C compiler knows that it does not return */

@@ -99,26 +99,8 @@ const CType *helper_struct(Maker *m, const char *tag, const CMember *members, ui
     return type;
 }
 
-static CMember member_at(const Maker *m, const char *stem, const CType *type, uint32_t offset) {
-    Text name = {.arena = m->arena};
-    text_add(&name, stem);
-    text_hex(&name, offset);
-    return (CMember){text_string(&name), type, offset};
-}
-
 void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count) {
-    CMember *members = NEW(m->arena, CMember, 2 * (size_t)count + 1);
-    type->members = members;
-    for (uint32_t i = 0, at = 0; i <= count; i++) {
-        uint32_t next = i < count ? fields[i].offset : type->size;
-        if (next > at)
-            members[type->count++] =
-                member_at(m, "bytes_", ctype_array(m->arena, type_integer(m, 8, true), next - at), at);
-        at = next;
-        if (i == count || !fields[i].type) continue;
-        members[type->count++] = member_at(m, "field_", fields[i].type, at);
-        at += fields[i].type->size;
-    }
+    ctype_lay_out(m->arena, type, fields, count, m->word);
     define_struct(m, type);
 }
 

@@ -1,6 +1,8 @@
 /* infer.c: picks for each value the type that needs the fewest casts. No choice here can make the C wrong. */
 #include "cgen/infer.h"
 
+#include "types/constraints.h"
+
 enum { ROUNDS = 3, STRONG = 3 };
 
 static bool is_number(const Inference *in, Ref r) {
@@ -10,6 +12,7 @@ static bool is_number(const Inference *in, Ref r) {
 static void suggest(const Inference *in, Ref r, Role role) {
     if (ir_bits(in->f, r) != in->g->word_bits || is_shared_literal(in->f, r)) return;
     Evidence *e = evidence_of(in, r);
+    if (role >= ROLE_POINTER && !e->has_source) return;
     if (!e->role || role == ROLE_DEREFERENCED) e->role = (uint8_t)role;
 }
 
@@ -17,32 +20,13 @@ static void note_type(const Inference *in, Ref r, const CType *type, bool define
     if (!type || is_shared_literal(in->f, r) || (type_is_pointer(type) && ir_bits(in->f, r) != in->g->word_bits))
         return;
     Evidence *e = evidence_of(in, r);
-    if (defines && !e->declared) e->declared = type;
-    if (!defines && !e->wanted) e->wanted = type;
+    const CType **noted = defines ? &e->declared : &e->wanted;
+    if (*noted && !(infer_pointee(type) && type_is_pointer(*noted) && !infer_pointee(*noted))) return;
+    *noted = type;
     if (type_is_pointer(type)) suggest(in, r, ROLE_POINTER);
     if (type->kind == CTYPE_FLOAT || (type->kind == CTYPE_VECTOR && type->target->kind == CTYPE_FLOAT)) e->real += 2;
     if (type->kind == CTYPE_VECTOR && !e->lane) e->lane = (uint8_t)(type->target->size * 8);
     if (type_is_integer(type)) e->real--;
-}
-
-static int sign_of_operands(Op op) {
-    switch (op) {
-    case OP_SLT:
-    case OP_SLE:
-    case OP_SAR:
-    case OP_SDIV:
-    case OP_SREM:
-    case OP_SEXT:
-    case OP_ITOF: return 2;
-    case OP_ULT:
-    case OP_ULE:
-    case OP_SHR:
-    case OP_UDIV:
-    case OP_UREM:
-    case OP_ZEXT:
-    case OP_EXTRACT: return -2;
-    default: return 0;
-    }
 }
 
 static bool only_moves_bits(Op op) { return op == OP_SELECT || (op >= OP_TRUNC && op <= OP_SPLAT) || op == OP_RESULT; }
@@ -68,20 +52,13 @@ static void note_operation(const Inference *in, Ref r) {
         bool top_is_clear = n.bits <= 64 && f->known[n.in[i]].zeros >> (MIN(ir_bits(f, n.in[i]), 64) - 1) & 1;
         if (n.lane && !input->lane) input->lane = n.lane;
         if (!is_count && !top_is_clear)
-            input->sign += passes_sign && input != e ? COMPARE(e->sign, 0) : sign_of_operands(n.op);
+            input->sign += passes_sign && input != e ? COMPARE(e->sign, 0) : constraints_sign_of_operands(n.op);
         if (n.op == OP_SELECT) input->real += COMPARE(e->real, 0);
         input->real += reads_floats ? 2 : only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
-        if (n.op == OP_MUL || n.op == OP_SHL || sign_of_operands(n.op) > 0) suggest(in, n.in[i], ROLE_NUMBER);
+        if (n.op == OP_MUL || n.op == OP_SHL || constraints_sign_of_operands(n.op) > 0)
+            suggest(in, n.in[i], ROLE_NUMBER);
         if (!may_be_address && op_info[n.op].traits & MAY_TRAP) suggest(in, n.in[i], ROLE_NUMBER);
     }
-}
-
-/* Of a global that is accessed whole. */
-static const CType *global_type(const Inference *in, Ref address, unsigned bits) {
-    if (ir_op(in->f, address) != OP_ADDR) return NULL;
-    const Datum *datum = memory_datum(in->g, address);
-    bool is_whole = datum->kind == DATUM_VARIABLE && type_bits(datum->type) == bits;
-    return is_whole && (type_is_pointer(datum->type) || datum->type->kind == CTYPE_FLOAT) ? datum->type : NULL;
 }
 
 static void note_call(const Inference *in, Ref r) {
@@ -114,9 +91,9 @@ static void note_node(const Inference *in, Ref r) {
     case OP_ALLOCA: evidence_of(in, r)->role = ROLE_POINTER; break;
     case OP_PARAM: note_type(in, r, call_slot_type(&g->make, &in->f->signature->params[n.in[0]]), true); break;
     case OP_CALL: note_call(in, r); break;
-    case OP_LOAD: note_type(in, r, global_type(in, n.in[0], n.bits), true); break;
-    case OP_STORE: note_type(in, n.in[1], global_type(in, n.in[0], ir_bits(in->f, n.in[1])), false); break;
     case OP_RESULT: note_type(in, r, call_result_type(g, n.in[0])->members[n.in[2]].type, true); break;
+    case OP_LOAD:
+    case OP_STORE:
     case OP_PHI:
     case OP_CONST:
     case OP_UNDEF:
@@ -132,8 +109,50 @@ Ref infer_pointer_term(const Inference *in, Ref r, bool may_guess) {
     if (n.op == OP_SUB) return is_pointer(in, y) || is_number(in, x) || !(may_guess || is_number(in, y)) ? 0 : x;
     if (is_pointer(in, x) != is_pointer(in, y)) return is_pointer(in, x) ? x : y;
     if (is_number(in, x) != is_number(in, y)) return is_number(in, x) ? y : x;
-    if (!may_guess || is_number(in, x)) return 0;
-    return ir_op(in->f, x) == OP_PHI && ir_op(in->f, y) != OP_PHI ? y : x;
+    return 0;
+}
+
+/* Takes on the types of the fields that are read and written, as far as those of the pointers are known so far. */
+static void follow_types(const Inference *in, Ref r, bool is_late) {
+    const Func *f = in->f;
+    Node n = ir_node(f, r);
+    const Evidence *e = evidence_of(in, r);
+    if (n.op == OP_LOAD || n.op == OP_STORE) {
+        Ref value = n.op == OP_LOAD ? r : n.in[1];
+        const CType *type = pointees_part(in, n.in[0], ir_bits(f, value) / 8);
+        if (type && type_bits(type) == ir_bits(f, value) && type->kind != CTYPE_BOOL)
+            note_type(in, value, type, n.op == OP_LOAD);
+    } else if (is_sum(n.op) && is_pointer(in, r) && !e->declared) {
+        const CType *type = pointees_part(in, r, 0);
+        if (type) note_type(in, r, type_pointer(&in->g->make, type), true);
+    } else if (n.op == OP_PHI || n.op == OP_SELECT) {
+        uint32_t count;
+        const Ref *operands = ir_operands(f, r, &count);
+        for (uint32_t i = n.op == OP_SELECT; i < count; i++) {
+            if (is_shared_literal(f, operands[i])) continue;
+            const CType *given = evidence_of(in, operands[i])->declared;
+            if (given && given->kind != CTYPE_BOOL) note_type(in, r, given, true);
+            note_type(in, operands[i], e->wanted, false);
+        }
+    }
+    if (is_late && e->declared && type_is_integer(e->declared)) suggest(in, r, ROLE_NUMBER);
+}
+
+/* C lets the compiler delete an access through a pointer that it can see was made from constants. */
+static void find_sources(const Inference *in) {
+    for (unsigned round = 0; round < ROUNDS; round++)
+        VEC_EACH (r, &in->live) {
+            Op op = ir_op(in->f, *r);
+            Evidence *e = evidence_of(in, *r);
+            uint32_t count;
+            const Ref *operands = ir_operands(in->f, *r, &count);
+            e->has_source |=
+                op == OP_LOAD || op == OP_CALL || op == OP_ALLOCA || (!count && !is_shared_literal(in->f, *r));
+            for (uint32_t i = op == OP_SELECT; !e->has_source && i < count; i++)
+                e->has_source = evidence_of(in, operands[i])->has_source;
+        }
+    VEC_EACH (r, &in->live)
+        if (!evidence_of(in, *r)->has_source) suggest(in, *r, ROLE_NUMBER);
 }
 
 static void spread_backward(const Inference *in, Ref r, bool may_guess) {
@@ -183,7 +202,7 @@ static const CType *choose_integer(const Inference *in, Ref r) {
     const CType *known = e->declared && type_is_integer(e->declared) ? e->declared : e->wanted;
     unsigned bits = ir_bits(in->f, r);
     if (known && known->kind == CTYPE_INTEGER && type_bits(known) == bits &&
-        (!e->sign || known->is_signed == (e->sign > 0)))
+        (abs(e->sign) < STRONG || known->is_signed == (e->sign > 0)))
         return type_plain(&in->g->make, known);
     return type_integer(&in->g->make, bits, e->sign >= 0);
 }
@@ -195,6 +214,8 @@ const CType *infer_type(Inference *in, Ref r, unsigned depth) {
     unsigned bits = ir_bits(in->f, r);
     if (web_of(g, r)->type) return web_of(g, r)->type;
     if (bits == 1) return ctype_bool();
+    if (e->declared && e->declared->kind == CTYPE_BOOL && bits == 8 && !web_of(g, r)->shares_variable)
+        return ctype_bool();
     if (bits == 80) return ctype_float(bits, m->word);
     if (bits > 64) {
         const CType *known = e->declared ? e->declared : e->wanted;
@@ -231,13 +252,17 @@ void infer_types(Generator *g) {
     Inference in = {g, f, NEW(g->arena, Evidence, f->nodes.count)};
     for (Ref r = 1; r < f->nodes.count; r++)
         if (g->values[r].form) VEC_PUSH(g->arena, &in.live, r);
+    find_sources(&in);
     VEC_EACH (block, &f->blocks)
         for (uint32_t i = 0; block->exit == EXIT_RETURN && i < block->values.count; i++)
             note_type(&in, block->values.at[i], call_slot_type(&g->make, &f->signature->results[i]), false);
     for (uint32_t i = in.live.count; i-- > 0;) note_node(&in, in.live.at[i]);
     for (unsigned round = 0; round < ROUNDS; round++) {
         for (uint32_t i = in.live.count; i-- > 0;) spread_backward(&in, in.live.at[i], round > 0);
-        VEC_EACH (r, &in.live) spread_forward(&in, *r);
+        VEC_EACH (r, &in.live) {
+            spread_forward(&in, *r);
+            follow_types(&in, *r, round > 0);
+        }
     }
     pointees_survey(&in);
     VEC_EACH (r, &in.live) {

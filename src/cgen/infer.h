@@ -7,6 +7,7 @@ typedef enum { ROLE_UNKNOWN, ROLE_NUMBER, ROLE_POINTER, ROLE_DEREFERENCED } Role
 /* About one web. */
 typedef struct {
     uint8_t role;
+    bool has_source;       /* it is not made from constants alone */
     uint8_t lane;          /* bits, for a vector */
     int32_t sign;          /* votes for signed over unsigned */
     int32_t real;          /* votes for floating over integer */
@@ -34,6 +35,12 @@ static inline bool is_sum(Op op) { return op == OP_ADD || op == OP_SUB; }
 Ref infer_pointer_term(const Inference *in, Ref r, bool may_guess);
 const CType *infer_type(Inference *in, Ref r, unsigned depth); /* `depth` counts the pointers that led here */
 
+static inline const CType *infer_pointee(const CType *type) {
+    return type && type_is_pointer(type) && type->target->kind != CTYPE_VOID ? type->target : NULL;
+}
+
+/* The type of what has `size` bytes, or any size if that is 0, at an address; NULL if none is known so far. */
+const CType *pointees_part(const Inference *in, Ref address, uint32_t size);
 void pointees_survey(Inference *in); /* once roles are settled */
 const CType *pointees_choose(Inference *in, Ref r, unsigned depth);
 void pointees_define_structs(Inference *in); /* gives members to those that were chosen */

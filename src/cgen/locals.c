@@ -1,7 +1,6 @@
 /* locals.c: the function's variables and their names. */
 #include "cgen/generator.h"
-
-enum { LONGEST_NAME = 14 };
+#include "types/evidence.h"
 
 CVariable *locals_add(Generator *g, const CType *type, const char *wish) {
     if (type->kind == CTYPE_BOOL) helper_need(&g->make, NEED_HEADER, "stdbool.h");
@@ -16,53 +15,22 @@ CExpr *locals_global(Generator *g, const char *name, const CType *type) {
     return make_text(&g->make, name, type);
 }
 
-/* What a prototype calls its parameter, if that is safe as the name of a variable. */
-static const char *usable_name(const char *name) {
-    static const char *const reserved[] = {
-        "asm",   "auto",   "bool",     "break",  "case",     "char",   "const",    "continue", "default",
-        "do",    "double", "else",     "enum",   "errno",    "extern", "false",    "float",    "for",
-        "goto",  "if",     "inline",   "int",    "linux",    "long",   "register", "restrict", "return",
-        "short", "signed", "sizeof",   "static", "struct",   "switch", "true",     "typedef",  "typeof",
-        "union", "unix",   "unsigned", "void",   "volatile", "while"};
-    if (!name) return NULL;
-    name += strspn(name, "_");
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz_");
-    if (!length || name[length] || length > LONGEST_NAME || (length > 2 && !strcmp(name + length - 2, "_t")))
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(reserved); i++)
-        if (name[0] == reserved[i][0] && strcmp(name, reserved[i]) == 0) return NULL;
-    return name;
-}
-
-static const char *result_name(const char *callee) {
-    static const char *const names[][2] = {
-        {"open", "fd"},       {"open64", "fd"},       {"openat", "fd"},          {"creat", "fd"},    {"socket", "fd"},
-        {"accept", "fd"},     {"dup", "fd"},          {"fileno", "fd"},          {"mkstemp", "fd"},  {"dirfd", "fd"},
-        {"fopen", "file"},    {"fopen64", "file"},    {"fdopen", "file"},        {"popen", "file"},  {"opendir", "dir"},
-        {"readdir", "entry"}, {"readdir64", "entry"}, {"strlen", "len"},         {"strnlen", "len"}, {"wcslen", "len"},
-        {"fork", "pid"},      {"getpid", "pid"},      {"waitpid", "pid"},        {"getc", "c"},      {"fgetc", "c"},
-        {"getchar", "c"},     {"getopt", "option"},   {"getopt_long", "option"}, {"time", "now"},    {"read", "count"},
-        {"write", "count"},   {"fread", "count"},
-
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (callee[0] == names[i][0][0] && strcmp(callee, names[i][0]) == 0) return names[i][1];
-    return NULL;
-}
-
 static void suggest_from_call(Generator *g, Ref call) {
     const Func *f = g->f;
     const FunctionFacts *callee = call_callee(g, call);
     if (!callee) return;
-    const char *result = callee->prototype && g->values[call].uses ? result_name(callee->prototype->name) : NULL;
-    if (result) web_of(g, call)->name = result;
+    const Signature *signature = callee->signature;
+    const char *result = callee->prototype              ? evidence_result_name(callee->prototype)
+                         : signature->result_count == 1 ? signature->results->name
+                                                        : NULL;
+    if (result && g->values[call].uses) web_of(g, call)->name = result;
     uint32_t count;
     const Ref *operands = ir_operands(f, call, &count);
     for (uint32_t i = 1; i < count; i++) {
         ValueInfo *web = web_of(g, operands[i]);
-        const CType *type = call_parameter_type(g, call, i - 1);
-        if (type && type_is_pointer(type) && type->target->kind == CTYPE_VOID) continue; /* its name says nothing */
-        if (web->form == FORM_NAMED && !web->name) web->name = usable_name(call_parameter_name(g, call, i - 1));
+        if (web->form != FORM_NAMED || web->name || i > signature->named_count) continue;
+        web->name =
+            callee->prototype ? evidence_parameter_name(callee->prototype, i - 1) : signature->params[i - 1].name;
     }
 }
 

@@ -1,13 +1,7 @@
 #include "cgen/make.h"
 
 const CType *type_integer(const Maker *m, unsigned bits, bool is_signed) {
-    static const CType named[] = {{CTYPE_INTEGER, 1, "uint8_t"},
-                                  {CTYPE_INTEGER, 2, "uint16_t"},
-                                  {CTYPE_INTEGER, 4, "uint32_t"},
-                                  {CTYPE_INTEGER, 8, "uint64_t"}};
-    if (bits == 1) return ctype_bool();
-    const CType *type = ctype_integer(bits, is_signed, m->word);
-    return is_signed || bits > 64 ? type : &named[trailing_zeros(type->size)];
+    return bits == 1 ? ctype_bool() : ctype_sized(bits, is_signed, m->word);
 }
 
 const CType *type_qualified(const Maker *m, const CType *t, bool is_const, bool is_volatile) {
@@ -42,15 +36,6 @@ bool type_same(const CType *x, const CType *y) {
         return type_same(x->target, y->target);
     default: return true;
     }
-}
-
-uint32_t type_alignment(const Maker *m, const CType *t) {
-    if (t->kind == CTYPE_ARRAY) return type_alignment(m, t->target);
-    if (t->kind == CTYPE_VECTOR) return 1;
-    if (t->kind != CTYPE_STRUCT) return m->word == 4 && t->size != 16 ? MIN(t->size, 4) : t->size;
-    uint32_t most = t->count ? 1 : m->word;
-    for (uint32_t i = 0; i < t->count; i++) most = MAX(most, type_alignment(m, t->members[i].type));
-    return most;
 }
 
 static const CType *type_int(const Maker *m) { return type_integer(m, 32, true); }

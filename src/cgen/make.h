@@ -2,6 +2,7 @@
 #pragma once
 #include "cgen/function.h"
 #include "cgen/syntax.h"
+#include "facts/records.h"
 
 typedef struct {
     Arena *arena;
@@ -27,7 +28,6 @@ const CType *type_integer(const Maker *m, unsigned bits, bool is_signed); /* uns
 const CType *type_qualified(const Maker *m, const CType *t, bool is_const, bool is_volatile);
 const CType *type_plain(const Maker *m, const CType *t); /* without qualifiers */
 bool type_same(const CType *x, const CType *y);          /* to C, but for their own qualifiers */
-uint32_t type_alignment(const Maker *m, const CType *t);
 const CType *type_promoted(const Maker *m, const CType *t);
 const CType *type_common(const Maker *m, const CType *x, const CType *y); /* by the usual arithmetic conversions */
 CExpr *make_node(const Maker *m, CExpr e);
@@ -63,8 +63,7 @@ void helper_need_integers(Maker *m);                                       /* th
 const CType *helper_vector(Maker *m, unsigned bits, const CType *element); /* it may lie at any address */
 /* A struct of these members, which must be in order; a `tag` of NULL is made from their types. */
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size);
-/* Gives members to a struct that has its name and size. The fields are in order, apart and aligned. Bytes fill the
- * gaps, and a field with no type only starts a new run of them. */
+/* ctype_lay_out, for a struct that has its name and whose fields are aligned. */
 void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count);
 CExpr *helper_errno(Maker *m);
 void helper_name_error(Maker *m, const CExpr *place, CExpr *value); /* as ENOENT, if the place is errno */

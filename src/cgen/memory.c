@@ -111,37 +111,28 @@ static bool serves_as(const CType *have, const CType *want, bool is_written) {
                                         : type_same(have, want);
 }
 
-static const CMember *member_at(const CType *type, int64_t offset, uint32_t size) {
-    uint32_t low = 0, high = type->count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        if (type->members[middle].offset <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
-    const CMember *member = high ? &type->members[low] : NULL;
-    return member && member->name && member->offset <= offset &&
-                   offset + size <= (int64_t)member->offset + member->type->size
-               ? member
-               : NULL;
-}
-
 /* Goes one level into the member or element that holds `size` bytes at the sum's offset; NULL if there is none. */
-static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size) {
+static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size, const CType *wanted) {
+    Maker *m = &g->make;
     const CType *type = place->type;
     if (type->kind == CTYPE_STRUCT) {
-        const CMember *member = member_at(type, sum->offset, size);
+        const CMember *member = ctype_member_at(type, sum->offset, size, wanted);
         if (!member) return NULL;
         sum->offset -= member->offset;
-        return make_member(&g->make, place, member);
+        return make_member(m, place, member);
     }
     int64_t step = type->kind == CTYPE_ARRAY ? type->target->size : 0;
-    if (!step || sum->count || sum->offset < 0 || sum->offset >= type->size || sum->offset % step + size > step)
+    if (!step || sum->offset < 0 || sum->offset % step + size > step) return NULL;
+    if (sum->count ? type->target->kind != CTYPE_STRUCT || !terms_divide(sum, step) : sum->offset >= type->size)
         return NULL;
-    CExpr *element = make_index(&g->make, place, make_number(&g->make, sum->offset / step));
-    sum->offset %= step;
-    return element;
+    Sum whole = *sum;
+    whole.offset -= sum->offset % step;
+    *sum = (Sum){.offset = sum->offset % step};
+    if (!whole.count) return make_index(m, place, make_number(m, whole.offset / step));
+    /* The compiler takes an index to stay within its array, but not a pointer that is made from it. */
+    if (place->kind == EXPR_MEMBER || (place->kind == EXPR_TEXT && strchr(place->text, '.')))
+        return make_unary(m, C_DEREFERENCE, advanced(g, make_address(m, place), &whole, step));
+    return make_index(m, place, index_of(g, &whole, step, whole.offset / step));
 }
 
 const Datum *memory_datum(Generator *g, Ref r) {
@@ -192,11 +183,16 @@ static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     CExpr *pointer = value_any(g, sum->base, type);
     if (!type_is_pointer(pointer->type)) pointer = convert_to(&g->make, pointer, g->word_bits, type);
     const CType *target = pointer->type->target;
-    if (target->kind != CTYPE_STRUCT || !target->count || !terms_divide(sum, target->size))
-        return (Start){.pointer = pointer};
+    if (target->kind != CTYPE_STRUCT || !target->count || !target->size) return (Start){.pointer = pointer};
+    const CMember *holder = ctype_member_at(target, sum->offset, 1, NULL);
+    bool is_in_array = holder && holder->type->kind == CTYPE_ARRAY;
+    if (sum->count ? !terms_divide(sum, target->size) : is_in_array)
+        return is_in_array || (holder && holder->type->kind == CTYPE_STRUCT)
+                   ? (Start){make_unary(&g->make, C_DEREFERENCE, pointer)}
+                   : (Start){.pointer = pointer};
     int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
-    const CMember *member = member_at(target, sum->offset - whole * size, 1);
-    bool is_neighbour = member && member->offset == sum->offset - whole * size && llabs(whole) <= 2;
+    const CMember *member = ctype_member_at(target, sum->offset - whole * size, 1, NULL);
+    bool is_neighbour = member && member->offset == sum->offset - whole * size && llabs(whole) <= (size <= 32 ? 8 : 2);
     if (whole && !sum->count && !is_neighbour) return (Start){.pointer = pointer};
     CExpr *place = sum->count || whole ? make_index(&g->make, pointer, index_of(g, sum, size, whole))
                                        : make_unary(&g->make, C_DEREFERENCE, pointer);
@@ -238,7 +234,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
     CExpr *pointer = start.pointer;
     if (start.place) {
         CExpr *place = start.place;
-        for (CExpr *part = place; part; part = part_of(g, place, &sum, type->size)) {
+        for (CExpr *part = place; part; part = part_of(g, place, &sum, type->size, type)) {
             place = part;
             if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
         }
@@ -258,9 +254,9 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
 /* Whether the place starts with an object of that type. */
 static bool starts_with(const CType *type, const CType *wanted) {
     while (!type_same(type, wanted)) {
-        if (type->kind != CTYPE_ARRAY && (type->kind != CTYPE_STRUCT || !type->count || type->members[0].offset))
-            return false;
-        type = type->kind == CTYPE_ARRAY ? type->target : type->members[0].type;
+        const CMember *first = type->kind == CTYPE_STRUCT ? ctype_member_at(type, 0, 1, wanted) : NULL;
+        if (type->kind != CTYPE_ARRAY && !first) return false;
+        type = first ? first->type : type->target;
     }
     return true;
 }
@@ -273,9 +269,10 @@ CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
     Start start = find_start(g, &sum, true);
     for (CExpr *part = start.place; part;) {
         start.place = part;
-        bool goes_on = sum.offset || (!type_same(part->type, wanted) && starts_with(part->type, wanted));
+        bool goes_on = sum.offset || (sum.count && part->type->kind == CTYPE_STRUCT) ||
+                       (!type_same(part->type, wanted) && starts_with(part->type, wanted));
         bool is_row = part->type->kind == CTYPE_ARRAY && part->type->target->kind != CTYPE_STRUCT;
-        part = goes_on && !is_row ? part_of(g, part, &sum, 1) : NULL;
+        part = goes_on && !is_row ? part_of(g, part, &sum, 1, wanted) : NULL;
     }
     CExpr *pointer = start.place ? make_address(m, start.place) : start.pointer;
     if (!divides(&sum, stride(pointer)) && divides(&sum, wanted->size) && (sum.count || sum.offset))

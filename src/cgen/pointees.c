@@ -3,8 +3,9 @@
  * struct of the fields that are used through it; or else to the commonest kind of thing that is read or written. */
 #include "cgen/infer.h"
 #include "ir/fold.h"
+#include "types/constraints.h"
 
-enum { DEEPEST_POINTER = 3, LARGEST_STRUCT = 1 << 20, FIELD_ROUNDS = 2, SHORT_TEXT = 8 };
+enum { DEEPEST_POINTER = 3, LARGEST_STRUCT = 1 << 20, FIELD_ROUNDS = 2, SHORT_TEXT = 8, NEAR_ELEMENTS = 4 };
 
 typedef struct {
     Ref base;
@@ -57,15 +58,6 @@ static void join(const Inference *in, Ref x, Ref y) {
     family_of(in, x)->parent = other;
 }
 
-static uint64_t common_divisor(uint64_t x, uint64_t y) {
-    while (y) {
-        uint64_t rest = x % y;
-        x = y;
-        y = rest;
-    }
-    return x;
-}
-
 /* Moves an access from a sum to the pointer in it. Gives false if it is not a sum. */
 static bool peel(const Inference *in, Access *access) {
     const Func *f = in->f;
@@ -76,9 +68,34 @@ static bool peel(const Inference *in, Access *access) {
     if (ir_is_const(f, other))
         access->offset = (int64_t)((uint64_t)access->offset + ir_signed(f, other));
     else
-        access->stride = common_divisor(access->stride, MIN(factor, -factor));
+        access->stride = constraints_common_divisor(access->stride, MIN(factor, -factor));
     access->base = term;
     return true;
+}
+
+static const CType *part_of_row(const CType *element, const Access *access, uint32_t size) {
+    if (!element || !element->size) return NULL;
+    int64_t within = access->offset % element->size;
+    bool is_indexed = access->stride && access->stride % element->size == 0;
+    const CType *inside = is_indexed ? NULL : ctype_part_at(element, access->offset, access->stride, size);
+    bool is_near = element->kind != CTYPE_STRUCT || llabs(access->offset) <= NEAR_ELEMENTS * element->size;
+    if (inside || (access->stride ? !is_indexed : !is_near)) return inside;
+    return ctype_part_at(element, within < 0 ? within + element->size : within, 0, size);
+}
+
+const CType *pointees_part(const Inference *in, Ref address, uint32_t size) {
+    Access access = {address};
+    bool is_moved = !size && peel(in, &access);
+    while (in->g->values[access.base].form == FORM_INLINE && peel(in, &access)) continue;
+    if (!size && !is_moved) return NULL;
+    if (ir_op(in->f, access.base) == OP_ADDR) {
+        const Datum *datum = memory_datum(in->g, access.base);
+        access.offset += (int64_t)(ir_address(in->f, access.base) - datum->address);
+        return datum->kind == DATUM_VARIABLE ? ctype_part_at(datum->type, access.offset, access.stride, size) : NULL;
+    }
+    const Evidence *e = evidence_of(in, access.base);
+    const CType *part = part_of_row(infer_pointee(e->declared), &access, size);
+    return part ? part : part_of_row(infer_pointee(e->wanted), &access, size);
 }
 
 static void add_access(const Inference *in, Ref address, Ref value, bool is_store) {
@@ -132,17 +149,14 @@ static void vote(const Inference *in, Family *family, Ref value) {
     if (agrees && x && y) family->has_mixed_pointees |= family_index(in, value) != family_index(in, family->common);
 }
 
-static const CType *pointee_of(const CType *type) {
-    return type && type_is_pointer(type) && type->target->kind != CTYPE_VOID ? type->target : NULL;
-}
-
 static void note_pointer(const Inference *in, Ref r) {
     Access moved = {r};
     bool stays_within = peel(in, &moved) && family_index(in, moved.base) == family_index(in, r);
     Family *family = family_of(in, r);
     uint64_t distance = MIN((uint64_t)moved.offset, -(uint64_t)moved.offset);
-    if (stays_within) family->step = common_divisor(family->step, moved.stride + distance);
-    const CType *given = pointee_of(evidence_of(in, r)->declared), *expected = pointee_of(evidence_of(in, r)->wanted);
+    if (stays_within) family->step = constraints_common_divisor(family->step, moved.stride + distance);
+    const CType *given = infer_pointee(evidence_of(in, r)->declared),
+                *expected = infer_pointee(evidence_of(in, r)->wanted);
     if (given && (!family->given || given->is_const)) family->given = given;
     if (expected && (!family->expected || !expected->is_const)) family->expected = expected;
     uint32_t count;
@@ -159,11 +173,20 @@ static int compare_accesses(const void *left, const void *right) {
     return x->offset != y->offset ? COMPARE(x->offset, y->offset) : COMPARE(y->value, x->value);
 }
 
+/* Whether most of what is read and written through the family is a part of that type. */
 static bool suits(const Inference *in, const CType *pointee, const Family *family) {
-    if (!pointee) return false;
-    if (!family->common || pointee->kind == CTYPE_STRUCT) return !family->common || pointee->count;
-    return type_bits(pointee) == ir_bits(in->f, family->common) &&
-           (pointee->kind == CTYPE_FLOAT || evidence_of(in, family->common)->real <= 0);
+    if (!pointee || !family->common) return pointee;
+    if (pointee->size == 1 && pointee->kind != CTYPE_STRUCT && !family->has_pointers) return true;
+    int balance = 0;
+    for (uint32_t i = 0; i < family->count; i++) {
+        const Access *access = &in->pointees->accesses.at[family->first + i];
+        uint32_t size = access->value ? ir_bits(in->f, access->value) / 8 : 0;
+        if (!size || (size > 8 && size != pointee->size)) continue;
+        bool is_in_union =
+            pointee->kind == CTYPE_STRUCT && access->offset >= 0 && access->offset < pointee->size && !access->stride;
+        balance += part_of_row(pointee, access, size) ? 2 : is_in_union ? 0 : -2;
+    }
+    return balance >= 0 && pointee->size;
 }
 
 static uint32_t field_size(const Inference *in, const Access *access) {
@@ -174,16 +197,13 @@ static uint32_t field_size(const Inference *in, const Access *access) {
 
 /* The size of the struct that suits a family, or 0 if a plain type does better. */
 static uint32_t record_size(const Inference *in, const Family *family) {
-    const CType *known = suits(in, family->given, family) ? family->given : family->expected;
-    if (!family->common || (suits(in, known, family) && (known->kind == CTYPE_STRUCT || !family->is_mixed)) ||
-        (known && known->size == 1 && !family->is_written && !family->has_pointers))
-        return 0;
+    if (!family->common || family->given || family->expected) return 0;
     uint64_t stride = family->step, end = 0, alignment = 1;
     uint32_t fields = 0, indexed = 0;
     for (uint32_t i = 0; i < family->count; i++) {
         const Access *access = &in->pointees->accesses.at[family->first + i];
         uint32_t size = field_size(in, access);
-        stride = common_divisor(stride, access->stride);
+        stride = constraints_common_divisor(stride, access->stride);
         indexed += access->stride != 0;
         if (!size) continue;
         fields += access->value && access->offset;
@@ -229,6 +249,8 @@ void pointees_survey(Inference *in) {
         if (access->value) vote(in, family, access->value);
     }
     VEC_EACH (family, &p->families) {
+        if (!suits(in, family->given, family)) family->given = NULL;
+        if (!suits(in, family->expected, family)) family->expected = NULL;
         uint32_t size = record_size(in, family);
         if (!size || is_object_address(ir_op(in->f, p->accesses.at[family->first].base))) continue;
         family->record = NEW(in->g->arena, CType, 1);
@@ -252,8 +274,10 @@ const CType *pointees_choose(Inference *in, Ref r, unsigned depth) {
         return family->record;
     }
     bool may_be_const = !family->is_written && !(family->expected && !family->expected->is_const);
-    if (suits(in, family->given, family)) return may_be_const ? family->given : type_plain(m, family->given);
-    if (suits(in, family->expected, family)) return type_plain(m, family->expected);
+    const CType *own = infer_pointee(evidence_of(in, r)->declared);
+    const CType *given = own && (own->size == 1 || !family->common) && family->given ? own : family->given;
+    if (given) return may_be_const ? given : type_plain(m, given);
+    if (family->expected) return type_plain(m, family->expected);
     if (!family->common) return family->step ? type_integer(m, 8, true) : ctype_void();
     if (depth >= DEEPEST_POINTER || family->is_visiting) return ctype_void();
     if (family->has_mixed_pointees && is_pointer(in, family->common)) return type_pointer(m, ctype_void());

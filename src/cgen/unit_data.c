@@ -9,6 +9,7 @@ typedef struct {
     Text *out;
     const DataObject *object;
     uint32_t pointer; /* the next of the data's pointers */
+    bool is_in_bytes; /* the pointer that is being written follows a cast, so what is added to it counts bytes */
 } Initialiser;
 
 static const DataPointer *next_pointer(Initialiser *w, uint64_t place) {
@@ -50,7 +51,8 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
         text_add(out, "0 ");
         unit_note_uncertain(u, out, "the loader filled this word in a way that C cannot say");
     } else if (!piece && function) {
-        text_format(out, "%s%s", pointer->offset ? "(char *)" : "", u->facts->functions.at[function - 1].name);
+        text_format(out, "%s%s", pointer->offset && !w->is_in_bytes ? "(char *)" : "",
+                    u->facts->functions.at[function - 1].name);
         write_offset(out, pointer->offset);
     } else if (!piece || piece->datum.kind == DATUM_NUMBER) {
         text_format(out, "(void *)0x%llx", (unsigned long long)address);
@@ -62,14 +64,30 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
     } else {
         bool is_array = piece->datum.type->kind == CTYPE_ARRAY;
         int64_t offset = (int64_t)(address - piece->datum.address),
-                step = is_array ? piece->datum.type->target->size : 1;
-        bool needs_bytes = offset && (!is_array || offset % step);
+                step = is_array && !w->is_in_bytes ? piece->datum.type->target->size : 1;
+        bool needs_bytes = offset && !w->is_in_bytes && (!is_array || offset % step);
         text_format(out, "%s%s%s", needs_bytes ? "(char *)" : "", is_array ? "" : "&", piece->datum.name);
         write_offset(out, needs_bytes ? offset : offset / step);
     }
     if (pointer->kind != POINTER_DOUBTFUL) return;
     text_char(out, ' ');
     unit_note_uncertain(u, out, arena_format(u->arena, "this may be the number 0x%llx", (unsigned long long)address));
+}
+
+static void write_conversion(Initialiser *w, const CType *type, const DataPointer *pointer) {
+    const DataPiece *piece = data_pointee(w->unit->data, pointer->anchor, pointer->offset);
+    if (type->kind != CTYPE_POINTER) {
+        text_format(w->out, "(%s)", ctype_integer(8 * type->size, true, w->unit->image->word)->name);
+        w->is_in_bytes = true;
+        return;
+    }
+    const CType *own = piece && piece->datum.kind == DATUM_STRING ? ctype_integer(8, true, type->size) : NULL;
+    if (piece && piece->datum.kind == DATUM_VARIABLE &&
+        piece->datum.address == pointer->anchor + (uint64_t)pointer->offset)
+        own = piece->datum.type->kind == CTYPE_ARRAY ? piece->datum.type->target : piece->datum.type;
+    if (type->target->kind == CTYPE_VOID || (own && type_same(own, type->target))) return;
+    text_add(w->out, "(void *)"); /* GNU C steps it by bytes */
+    w->is_in_bytes = true;
 }
 
 static void write_integer(Text *out, uint64_t bits, const CType *type) {
@@ -90,7 +108,9 @@ static void write_scalar(Initialiser *w, const CType *type, uint64_t place) {
     const DataPointer *pointer = next_pointer(w, place);
     bool starts_here = pointer && pointer->place < place + type->size;
     if (starts_here && pointer->kind != POINTER_DECLINED) {
+        write_conversion(w, type, pointer);
         write_pointer(w, pointer);
+        w->is_in_bytes = false;
         return;
     }
     Value value = {0};
@@ -176,7 +196,7 @@ static void write_struct(Unit *u, Text *out, const DataObject *object) {
     if (object->lead) text_format(out, "    char alignment_[%u];\n", object->lead);
     for (uint32_t i = 0; i < object->piece_count; i++) {
         const CType *type = pieces[i].datum.type;
-        is_packed |= (pieces[i].place - object->place + object->lead) % unit_alignment(u, type) != 0;
+        is_packed |= (pieces[i].place - object->place + object->lead) % ctype_alignment(type, u->image->word) != 0;
         text_add(out, "    ");
         print_declaration(out, type, pieces[i].field);
         text_add(out, ";\n");
@@ -199,7 +219,7 @@ static void write_declaration(Unit *u, Text *out, const DataObject *object, cons
     }
     if (export && is_definition != use->is_declared) unit_bind_export(u, out, object->name, export);
     if (is_definition && use->has_alias) text_add(out, " __attribute__((used))");
-    if (is_definition && object->alignment > (object->is_struct ? 1 : unit_alignment(u, type)))
+    if (is_definition && object->alignment > (object->is_struct ? 1 : ctype_alignment(type, u->image->word)))
         text_format(out, " __attribute__((aligned(%u)))", object->alignment);
 }
 

@@ -55,7 +55,6 @@ void unit_write_ending(const Unit *u, Text *out);
 void unit_use_type(Unit *u, const CType *type);
 void unit_use_signature(Unit *u, const Signature *signature);
 void unit_finish_types(Unit *u);
-uint32_t unit_alignment(const Unit *u, const CType *type);
 
 /* unit_symbols.c */
 bool is_linker_name(const char *name); /* both assemblers and the linker take it as it is, and it is nothing more */

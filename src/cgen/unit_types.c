@@ -29,30 +29,26 @@ static void write_padding(Text *out, uint32_t from, uint32_t to) {
     if (from < to) text_format(out, "    char padding_%x[%u];\n", from, to - from);
 }
 
-uint32_t unit_alignment(const Unit *u, const CType *type) {
-    while (type->kind == CTYPE_ARRAY) type = type->target;
-    if (type->kind != CTYPE_STRUCT) return MIN(MAX(type->size, 1), u->image->word == 4 ? 4 : 16);
-    uint32_t alignment = 1;
-    for (uint32_t i = 0; i < type->count; i++) alignment = MAX(alignment, unit_alignment(u, type->members[i].type));
-    return alignment;
-}
-
 static void define_struct(Unit *u, const CType *type, const char *tag) {
     Text *out = &u->structs;
     uint32_t offset = 0;
-    bool is_packed = false;
+    uint32_t most = ctype_alignment(type, u->image->word);
+    /* An alignment above a word's would let the compiler use instructions that fault without it. */
+    bool is_packed = type->size % most != 0 || most > u->image->word;
+    for (uint32_t i = 0; i < type->count; i++)
+        is_packed |= type->members[i].offset % ctype_alignment(type->members[i].type, u->image->word) != 0;
     text_format(out, "%s {\n", tag);
     for (uint32_t i = 0; i < type->count; i++) {
         const CMember *member = &type->members[i];
-        uint32_t alignment = unit_alignment(u, member->type);
-        is_packed |= member->offset % alignment != 0;
-        if (member->offset != align_up(offset, alignment) || is_packed) write_padding(out, offset, member->offset);
+        uint32_t alignment = is_packed ? 1 : ctype_alignment(member->type, u->image->word);
+        if (member->offset != align_up(offset, alignment)) write_padding(out, offset, member->offset);
         text_add(out, "    ");
         print_declaration(out, member->type, member->name);
         text_add(out, ";\n");
-        offset = member->offset + member->type->size;
+        offset = MAX(offset, member->offset + member->type->size);
     }
-    if (align_up(offset, unit_alignment(u, type)) != type->size) write_padding(out, offset, type->size);
+    if (align_up(offset, is_packed ? 1 : most) != type->size)
+        write_padding(out, type->is_union ? 0 : offset, type->size);
     text_add(out, is_packed ? "} __attribute__((packed));\n\n" : "};\n\n");
 }
 

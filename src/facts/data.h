@@ -56,6 +56,7 @@ typedef struct {
     uint64_t place;
     const char *field; /* its name within its struct, or NULL */
     uint32_t object;   /* NO_OBJECT for a literal or a label */
+    bool is_declared;  /* its type was given, not guessed */
 } DataPiece;
 
 struct DataFacts {

@@ -1,6 +1,7 @@
 #include "link/summarise.h"
 
 #include "link/summariser.h"
+#include "types/constraints.h"
 
 enum { MOST_STACK_WORDS = 4096 };
 
@@ -254,14 +255,12 @@ static void add_parameters(Summariser *s) {
         s->flow.vertices.at[FIRST_PARAM + s->abi->param_count + word].demand = level_of(8 * f->word);
 }
 
-#define KEEP(arena, v) ((v)->at = COPY(arena, (v)->at, (v)->cap = (v)->count))
-
 static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow, uint32_t data_use_count) {
-    KEEP(keep, &flow->vertices);
-    KEEP(keep, &flow->edges);
-    KEEP(keep, &flow->sites);
-    KEEP(keep, &flow->reach_uses);
-    KEEP(keep, &flow->stack_floats);
+    VEC_MOVE(keep, &flow->vertices);
+    VEC_MOVE(keep, &flow->edges);
+    VEC_MOVE(keep, &flow->sites);
+    VEC_MOVE(keep, &flow->reach_uses);
+    VEC_MOVE(keep, &flow->stack_floats);
     flow->data_conditions = arena_copy(keep, flow->data_conditions, data_use_count, sizeof(Condition));
     VEC_EACH (site, &flow->sites) {
         site->arguments = arena_copy(keep, site->arguments, site->argument_count, sizeof(SiteArgument));
@@ -290,7 +289,8 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
 
     Summary summary = {0};
     summarise_pointers(&s, &summary);
-    KEEP(keep, &summary.data_uses);
+    VEC_MOVE(keep, &summary.data_uses);
     summary.flow = kept_flow(keep, &s.flow, summary.data_uses.count);
+    summary.types = constraints_gather(keep, f, facts);
     return summary;
 }

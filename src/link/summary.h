@@ -21,9 +21,11 @@ typedef struct {
     uint64_t callee;
 } DataUse;
 
-typedef struct FlowSummary FlowSummary; /* link/flow.h */
+typedef struct FlowSummary FlowSummary;         /* link/flow.h */
+typedef struct TypeConstraints TypeConstraints; /* types/constraints.h */
 
 typedef struct {
-    VEC(DataUse) data_uses;  /* of every OP_ADDR and OP_TLS but the targets of calls, without repeats */
-    const FlowSummary *flow; /* NULL if the function was not summarised */
+    VEC(DataUse) data_uses;       /* of every OP_ADDR and OP_TLS but the targets of calls, without repeats */
+    const FlowSummary *flow;      /* NULL if the function was not summarised */
+    const TypeConstraints *types; /* the same */
 } Summary;

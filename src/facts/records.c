@@ -1,0 +1,135 @@
+/* Recursion follows what a type holds by value, whose depth is bounded wherever types are made. */
+#include "facts/records.h"
+
+#include "base/bits.h"
+#include "base/text.h"
+
+enum { MOST_ALTERNATIVES = 64 };
+
+const CType *ctype_sized(unsigned bits, bool is_signed, unsigned word) {
+    static const CType named[] = {{CTYPE_INTEGER, 1, "uint8_t"},
+                                  {CTYPE_INTEGER, 2, "uint16_t"},
+                                  {CTYPE_INTEGER, 4, "uint32_t"},
+                                  {CTYPE_INTEGER, 8, "uint64_t"}};
+    const CType *type = ctype_integer(bits, is_signed, word);
+    return is_signed || bits > 64 ? type : &named[trailing_zeros(type->size)];
+}
+
+uint32_t ctype_alignment(const CType *type, unsigned word) {
+    while (type->kind == CTYPE_ARRAY) type = type->target;
+    if (type->kind == CTYPE_VECTOR) return 1;
+    if (type->kind != CTYPE_STRUCT)
+        return word == 4 && type->size != 16 ? MIN(MAX(type->size, 1), 4) : MAX(type->size, 1);
+    uint32_t most = type->count ? 1 : word;
+    for (uint32_t i = 0; i < type->count; i++) most = MAX(most, ctype_alignment(type->members[i].type, word));
+    return most;
+}
+
+static CMember numbered(Arena *a, const char *stem, const CType *type, uint32_t offset) {
+    Text name = {.arena = a};
+    text_add(&name, stem);
+    text_hex(&name, offset);
+    return (CMember){text_string(&name), type, offset};
+}
+
+void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word) {
+    CMember *members = NEW(a, CMember, 2 * (size_t)count + 1);
+    type->members = members;
+    uint32_t most = 1;
+    for (uint32_t i = 0, at = 0; i <= count; i++) {
+        uint32_t next = i < count ? fields[i].offset : type->size;
+        uint32_t alignment = i == count ? most : fields[i].type ? ctype_alignment(fields[i].type, word) : 1;
+        bool is_padding = i && fields[i - 1].type && align_up(at, alignment) == next;
+        if (next > at && !is_padding)
+            members[type->count++] = numbered(a, "bytes_", ctype_array(a, ctype_sized(8, true, word), next - at), at);
+        at = next;
+        if (i == count || !fields[i].type) continue;
+        const char *stem = fields[i].type->kind == CTYPE_ARRAY ? "array_" : "field_";
+        members[type->count++] = fields[i].name ? fields[i] : numbered(a, stem, fields[i].type, at);
+        at += fields[i].type->size;
+        most = MAX(most, alignment);
+    }
+}
+
+/* An array that has no size goes on past the end of its struct. */
+static bool holds(const CMember *member, int64_t offset, uint32_t size) {
+    bool is_open = member->type->kind == CTYPE_ARRAY && !member->type->size;
+    return member->name && member->offset <= offset &&
+           (is_open || offset + size <= (int64_t)member->offset + member->type->size);
+}
+
+static const CMember *struct_member_at(const CType *type, int64_t offset, uint32_t size) {
+    uint32_t low = 0, high = type->count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        if (type->members[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle;
+    }
+    return high && holds(&type->members[low], offset, size) ? &type->members[low] : NULL;
+}
+
+/* How well the best scalar at that place serves; *best is the member that leads to it. */
+static unsigned suitability(const CType *type, int64_t offset, uint32_t size, const CType *wanted, const CMember **best,
+                            unsigned *budget) {
+    const CMember *inner;
+    if (type->kind == CTYPE_ARRAY && type->target->size)
+        return suitability(type->target, offset % type->target->size, size, wanted, &inner, budget);
+    if (wanted && !offset && ctype_equal(type, wanted)) return 4;
+    if (type->kind != CTYPE_STRUCT)
+        return offset || type->size != size ? 1 : wanted && wanted->kind == type->kind ? 3 : 2;
+    const CMember *first = type->is_union ? type->members : struct_member_at(type, offset, size);
+    uint32_t count = type->is_union ? type->count : first != NULL;
+    unsigned most = 0;
+    for (const CMember *member = first; count-- && *budget; member++) {
+        --*budget;
+        if (!holds(member, offset, size)) continue;
+        unsigned own = suitability(member->type, offset - member->offset, size, wanted, &inner, budget);
+        if (own > most) most = own, *best = member;
+    }
+    return most;
+}
+
+const CMember *ctype_member_at(const CType *type, int64_t offset, uint32_t size, const CType *wanted) {
+    if (!type->is_union) return struct_member_at(type, offset, size);
+    const CMember *best = NULL;
+    unsigned budget = MOST_ALTERNATIVES;
+    CType unnamed = *type;
+    unnamed.size++; /* so that it does not count as what is wanted */
+    suitability(&unnamed, offset, size, wanted, &best, &budget);
+    return best;
+}
+
+static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, unsigned *budget) {
+    while (type->kind == CTYPE_ARRAY || (type->kind == CTYPE_STRUCT && (offset || stride || size))) {
+        if (type->kind == CTYPE_ARRAY) {
+            type = type->target;
+            if (!type->size) return NULL;
+            offset %= type->size;
+            if (stride % type->size == 0) stride = 0;
+        } else if (type->is_union) {
+            const CType *only = NULL;
+            for (uint32_t i = 0; i < type->count && *budget; i++) {
+                --*budget;
+                const CMember *member = &type->members[i];
+                const CType *part =
+                    holds(member, offset, size) ? part_at(member->type, offset, stride, size, budget) : NULL;
+                if (only && part && !ctype_equal(only, part)) return NULL;
+                if (part) only = part;
+            }
+            return only;
+        } else {
+            const CMember *member = struct_member_at(type, offset, MAX(size, 1));
+            if (!member) return NULL;
+            offset -= member->offset;
+            type = member->type;
+        }
+    }
+    return !offset && !stride && (!size || type->size == size) ? type : NULL;
+}
+
+const CType *ctype_part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size) {
+    unsigned budget = MOST_ALTERNATIVES;
+    return offset < 0 ? NULL : part_at(type, offset, stride, size, &budget);
+}

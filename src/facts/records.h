@@ -1,0 +1,18 @@
+/* records.h: how structs are laid out, and what lies where in one. */
+#pragma once
+#include "facts/ctype.h"
+
+const CType *ctype_sized(unsigned bits, bool is_signed, unsigned word); /* unsigned ones as <stdint.h> names them */
+uint32_t ctype_alignment(const CType *type, unsigned word);             /* vectors may lie anywhere */
+
+/* Gives members to a struct that has its size. The fields are in order and apart; one with no name is named after its
+ * offset. Bytes fill the gaps that alignment does not explain, and a field with no type only starts a run of them. */
+void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word);
+
+/* The member that holds `size` bytes at `offset`, or NULL. Of a union's, that which has there what is most like
+ * `wanted`, which may be NULL. */
+const CMember *ctype_member_at(const CType *type, int64_t offset, uint32_t size, const CType *wanted);
+
+/* The outermost part of `type` that starts at `offset` plus any multiple of `stride`, and has `size` bytes unless
+ * that is 0. NULL if there is none, or if it depends on which member of a union is meant. */
+const CType *ctype_part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size);

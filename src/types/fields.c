@@ -1,0 +1,183 @@
+/* The fields of a class, and whether two classes could be one type. */
+#include "types/solver.h"
+
+enum {
+    MOST_FIELDS = 1024,
+    LOOK_BACK = 4,      /* fields, for one that overlaps */
+    NEAR_ELEMENTS = 16, /* an array is seldom indexed by a larger constant, but a struct's fields go on */
+    MOST_FOLDED = 6,
+};
+
+static uint32_t first_from(const FieldVec *fields, int32_t offset) {
+    uint32_t low = 0, high = fields->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (fields->at[middle].offset < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool is_known(const Class *c) { return c->known && c->known->kind == CTYPE_POINTER; }
+
+static Field folded(Field field, uint32_t period) {
+    if (!period) return field;
+    field.offset = (int32_t)((field.offset % (int64_t)period + period) % period);
+    if (field.scale % period == 0) field.scale = 0;
+    return field;
+}
+
+static bool fits_period(Field field, uint32_t period) {
+    return !period || (uint32_t)field.offset + field.size <= period;
+}
+
+static void join_contents(Solver *s, Field *kept, const Field *other) {
+    Cell *cell = cell_of(s, kept->cell), *joined = cell_of(s, other->cell);
+    if (cell != joined) {
+        joined->parent = (uint32_t)(cell - s->cells);
+        cell->joined += joined->joined;
+        cell->refused += joined->refused;
+        cell->is_generic |= joined->is_generic;
+    }
+    if (!kept->content || !other->content || class_of(s, kept->content) == class_of(s, other->content)) return;
+    VEC_PUSH(s->scratch, &s->pending, (Flow){{other->content}, kept->content, kept->cell, FLOW_FIELD});
+}
+
+void fields_add(Solver *s, Class *owner, Field field) {
+    field = folded(field, owner->period);
+    if (!fits_period(field, owner->period) || (field.scale && field.size > field.scale)) return;
+    FieldVec *fields = &owner->fields;
+    uint32_t at = first_from(fields, field.offset);
+    while (at < fields->count && fields->at[at].offset == field.offset && fields->at[at].size < field.size) at++;
+    if (at < fields->count && fields->at[at].offset == field.offset && fields->at[at].size == field.size) {
+        Field *same = &fields->at[at];
+        same->weight += field.weight;
+        same->is_firm |= field.is_firm;
+        if (!same->scale) same->scale = field.scale;
+        if (field.size) join_contents(s, same, &field);
+    } else if (fields->count < MOST_FIELDS) {
+        VEC_RESERVE(s->scratch, fields, 1);
+        memmove(&fields->at[at + 1], &fields->at[at], (fields->count++ - at) * sizeof field);
+        fields->at[at] = field;
+    }
+}
+
+static void compare_contents(const Solver *s, const Field *x, const Field *y, bool goes_deeper, Likeness *likeness) {
+    const Class *a = class_of(s, x->content), *b = class_of(s, y->content);
+    bool clashes = (a->seen & SEEN_FOLLOWED && is_number_class(b)) || (b->seen & SEEN_FOLLOWED && is_number_class(a)) ||
+                   (a->seen && b->seen && (a->seen ^ b->seen) & SEEN_FLOAT && !(a->seen & b->seen));
+    if (!clashes && goes_deeper && a != b && a->fields.count && b->fields.count) {
+        Likeness deeper = fields_compare(s, a, b, false);
+        clashes = deeper.conflicts > deeper.agreements;
+        likeness->agreements += deeper.agreements > 1 && !deeper.conflicts;
+    }
+    likeness->agreements += 1 + (a == b && a->fields.count > 1);
+    /* The two may be members of a union, which the agreement of their sizes speaks for. */
+    likeness->conflicts += clashes && !cell_of(s, x->cell)->is_generic && !cell_of(s, y->cell)->is_generic;
+}
+
+static bool holds_pointer(const Solver *s, const Field *field) {
+    return field->content && is_pointer_class(class_of(s, field->content));
+}
+
+/* Only part of a number may be wanted, but not of a pointer. */
+static bool clashes(const Solver *s, const Field *x, const Field *y) {
+    if (x->offset >= y->offset + y->size || y->offset >= x->offset + x->size || x->size > 8 || y->size > 8)
+        return false;
+    const Field *wide = x->size > y->size ? x : y, *narrow = wide == x ? y : x;
+    if (holds_pointer(s, wide)) return true;
+    return wide->is_firm && narrow->is_firm && !(wide->offset == narrow->offset && narrow->size >= 4);
+}
+
+static void compare_field(const Solver *s, const Class *c, Field field, bool goes_deeper, Likeness *likeness) {
+    if (!field.size || field.size > 8) return;
+    field = folded(field, c->period);
+    bool conflicts = !fits_period(field, c->period) && (field.is_firm || holds_pointer(s, &field));
+    if (is_known(c) && !c->period && c->known->target->size)
+        conflicts = (uint32_t)field.offset >= c->known->target->size && !field.scale;
+    uint32_t at = first_from(&c->fields, field.offset);
+    for (at -= MIN(at, LOOK_BACK); at < c->fields.count && c->fields.at[at].offset < field.offset + field.size; at++) {
+        const Field *other = &c->fields.at[at];
+        if (other->offset == field.offset && other->size == field.size) {
+            compare_contents(s, &field, other, goes_deeper, likeness);
+            return;
+        }
+        conflicts |= other->size && clashes(s, &field, other);
+    }
+    likeness->conflicts += conflicts;
+}
+
+/* How many of its fields are unlikely in an array with elements of that size. */
+static uint32_t count_strays(const Solver *s, const Class *c, uint32_t period) {
+    uint32_t strays = 0, beyond = 0;
+    VEC_EACH (field, &c->fields) {
+        if (!field->size || field->size > 8 || field->size < 4) continue;
+        beyond += (uint32_t)abs(field->offset) >= 2 * period && holds_pointer(s, field);
+        strays += (uint32_t)abs(field->offset) / period > NEAR_ELEMENTS;
+    }
+    return strays + (beyond > MOST_FOLDED ? beyond : 0);
+}
+
+static Likeness compare_folded(const Solver *s, const Class *c, uint32_t period) {
+    Likeness likeness = {0, count_strays(s, c, period)};
+    Field kept[NEAR_ELEMENTS];
+    Class element = {.period = period, .fields = {kept}};
+    VEC_EACH (field, &c->fields) {
+        uint32_t before = likeness.agreements + likeness.conflicts;
+        compare_field(s, &element, *field, true, &likeness);
+        Field inside = folded(*field, period);
+        if (likeness.agreements + likeness.conflicts > before || element.fields.count == COUNT_OF(kept)) continue;
+        if (!inside.size || !fits_period(inside, period)) continue;
+        uint32_t at = first_from(&element.fields, inside.offset);
+        memmove(&kept[at + 1], &kept[at], (element.fields.count++ - at) * sizeof inside);
+        kept[at] = inside;
+    }
+    return likeness;
+}
+
+Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
+    if (is_known(x) && is_known(y)) return (Likeness){0, 1};
+    if ((x->seen & SEEN_CALLED && y->fields.count) || (y->seen & SEEN_CALLED && x->fields.count))
+        return (Likeness){0, 1};
+    /* The fields of y are held against those of x, which is the one with the shorter period, or else the larger. */
+    bool swaps = x->period != y->period ? x->period - 1 > y->period - 1 : x->fields.count < y->fields.count;
+    if (swaps) {
+        const Class *first = y;
+        y = x;
+        x = first;
+    }
+    Likeness likeness = {0};
+    if (x->period && y->period != x->period) {
+        if (y->period % x->period || (is_known(y) && y->known->target->size != x->period)) return (Likeness){0, 1};
+        likeness.conflicts = count_strays(s, y, x->period);
+    }
+    VEC_EACH (field, &y->fields) compare_field(s, x, *field, goes_deeper, &likeness);
+    /* What folds many fields into one agrees no more than once for each of its own. */
+    likeness.agreements = MIN(likeness.agreements, 3 * x->fields.count);
+    return likeness;
+}
+
+static void fold_all(Solver *s, Class *c, uint32_t period) {
+    FieldVec old = c->fields;
+    c->fields = (FieldVec){0};
+    c->period = period;
+    VEC_EACH (field, &old) fields_add(s, c, *field);
+}
+
+bool fields_repeat(Solver *s, Class *c, uint32_t period) {
+    if (c->period) period = (uint32_t)constraints_common_divisor(c->period, period);
+    if (period == c->period) return true;
+    if (is_known(c) && c->known->target->size != period) return false;
+    Likeness likeness = compare_folded(s, c, period);
+    if (likeness.conflicts * 4 > likeness.agreements) return false;
+    fold_all(s, c, period);
+    return true;
+}
+
+void fields_move(Solver *s, Class *to, Class *from) {
+    if (from->period && from->period - 1 < to->period - 1) fold_all(s, to, from->period);
+    VEC_EACH (field, &from->fields) fields_add(s, to, *field);
+    from->fields = (FieldVec){0};
+}

@@ -1,0 +1,275 @@
+/* Turns classes into C types. */
+#include "base/bits.h"
+#include "types/solver.h"
+
+enum { DEEPEST_POINTER = 3, SHORT_TEXT = 8 };
+
+typedef struct {
+    CType *type;
+    uint32_t class;
+    uint32_t weight;
+} Record;
+
+typedef VEC(CMember) MemberVec;
+
+struct Layouts {
+    const CType **pointers; /* for each class */
+    bool *is_visiting;
+    VEC(Record) records;
+    uint32_t *first_call, *next_call; /* class -> interface + 1, and on from there */
+};
+
+static const CType *pointer_type(Solver *s, uint32_t index, unsigned depth);
+
+static const CType *pointer_to(const Solver *s, const CType *target) {
+    return ctype_pointer(s->arena, target, s->word);
+}
+
+static const CType *number_type(const Solver *s, const Class *c, unsigned size, bool is_signed_by_default) {
+    if (c->known && c->known->kind == CTYPE_INTEGER && c->known->size == size &&
+        (abs(c->sign) < 3 || c->known->is_signed == (c->sign > 0)))
+        return c->known;
+    return ctype_sized(8 * size, c->sign ? c->sign > 0 : is_signed_by_default, s->word);
+}
+
+static const CType *value_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size, unsigned depth) {
+    const Class *c = class_of(s, variable);
+    if (size == s->word && is_pointer_class(c))
+        return cell_of(s, cell)->is_generic ? pointer_to(s, ctype_void())
+                                            : pointer_type(s, class_index(s, variable), depth);
+    if (c->seen & SEEN_FLOAT && size >= 4) return ctype_float(8 * size, s->word);
+    return c->seen || size != s->word ? number_type(s, c, size, size >= 4) : NULL;
+}
+
+const CType *layout_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size) {
+    return value_type(s, variable, cell, size, 0);
+}
+
+static const CType *field_type(Solver *s, const Field *field, unsigned depth) {
+    const CType *type = value_type(s, field->content, field->cell, field->size, depth);
+    return type ? type : ctype_sized(8 * field->size, true, s->word);
+}
+
+static bool is_scalar(const Field *field) { return field->size && field->size <= 8; }
+
+static uint64_t merit(const Solver *s, const Field *field) {
+    if (!is_scalar(field) || field->offset < 0 || field->offset % MIN(field->size, s->word)) return 0;
+    bool is_pointer = field->size == s->word && is_pointer_class(class_of(s, field->content));
+    return (uint64_t)field->weight * (field->is_firm ? 8 : 1) * (is_pointer ? 8 : 1);
+}
+
+/* Of fields that overlap, the best attested stays. */
+static bool prevails(const Solver *s, const FieldVec *fields, uint32_t index) {
+    const Field *field = &fields->at[index];
+    uint64_t own = merit(s, field);
+    for (uint32_t i = index; own && i-- > 0 && fields->at[i].offset + 8 > field->offset;)
+        if (fields->at[i].offset + fields->at[i].size > field->offset && merit(s, &fields->at[i]) >= own) return false;
+    for (uint32_t i = index + 1; own && i < fields->count && fields->at[i].offset < field->offset + field->size; i++)
+        if (merit(s, &fields->at[i]) > own) return false;
+    return own;
+}
+
+static FieldVec chosen_fields(const Solver *s, const Class *c) {
+    FieldVec chosen = {0};
+    int32_t end = 0;
+    for (uint32_t i = 0; i < c->fields.count; i++) {
+        const Field *field = &c->fields.at[i];
+        bool marks_place = !is_scalar(field) && field->offset >= end &&
+                           (i + 1 == c->fields.count || field[1].offset != field->offset || !is_scalar(field + 1));
+        if (!marks_place && !prevails(s, &c->fields, i)) continue;
+        VEC_PUSH(s->scratch, &chosen, *field);
+        end = field->offset + (marks_place ? 1 : field->size);
+    }
+    return chosen;
+}
+
+/* The field that stands for all, if the class points to one scalar or a row of them. */
+static const Field *only_element(const Class *c) {
+    const Field *first = NULL;
+    bool is_alone = true, is_uniform = true;
+    VEC_EACH (field, &c->fields) {
+        if (!is_scalar(field) || (first && !field->is_firm && field->offset == first->offset)) continue;
+        if (first && !first->is_firm && field->offset == first->offset) first = NULL;
+        is_alone &= !first && !field->offset;
+        is_uniform &= !first || field->size == first->size;
+        if (!first) first = field;
+    }
+    if (!first || (is_alone && (!c->period || c->period == first->size))) return first;
+    bool is_row = c->period ? !is_alone && first->size <= 2 : first->size == 1 && first->offset < SHORT_TEXT;
+    return is_uniform && is_row ? first : NULL;
+}
+
+static bool has_same_slots(const Signature *x, const Signature *y) {
+    if (x->param_count != y->param_count || x->variadic || y->variadic) return false;
+    for (uint32_t i = 0; i < x->param_count; i++)
+        if (x->params[i].kind != y->params[i].kind || x->params[i].bits != y->params[i].bits) return false;
+    return true;
+}
+
+static const CType *port_type(Solver *s, uint32_t port, const Slot *slot, unsigned depth) {
+    if (slot->kind != SLOT_INTEGER) return ctype_float(slot->bits, s->word);
+    const CType *type = value_type(s, s->ports.at[port].variable, 0, slot->bits / 8, depth + 1);
+    return type ? type : ctype_sized(slot->bits, true, s->word);
+}
+
+/* Where the calls through a pointer differ in their arguments, it is left without a prototype. */
+static const CType *function_type(Solver *s, uint32_t index, unsigned depth) {
+    const struct Layouts *l = s->layouts;
+    const Interface *first = NULL, *widest = NULL;
+    bool is_uniform = true;
+    for (uint32_t i = l->first_call[index]; i; i = l->next_call[i - 1]) {
+        const Interface *call = &s->interfaces.at[i - 1];
+        const Signature *signature = call->signature;
+        if (!first) first = call;
+        is_uniform &= has_same_slots(first->signature, signature);
+        if (signature->result_count == 1 && signature->results->kind != SLOT_VECTOR &&
+            (!widest || signature->results->bits > widest->signature->results->bits))
+            widest = call;
+    }
+    if (!first || (first->signature->convention && !is_uniform)) return ctype_void();
+    for (uint32_t i = 0; i < first->signature->param_count; i++)
+        is_uniform &= first->signature->params[i].kind != SLOT_VECTOR;
+    uint32_t count = is_uniform ? first->signature->param_count : 0;
+    CMember *params = NEW(s->arena, CMember, count);
+    for (uint32_t i = 0; i < count; i++) {
+        params[i].type = port_type(s, first->first_port + i, &first->signature->params[i], depth);
+        for (uint32_t k = l->first_call[index]; k && count; k = l->next_call[k - 1]) {
+            const CType *other =
+                port_type(s, s->interfaces.at[k - 1].first_port + i, &first->signature->params[i], depth);
+            if (other->kind != params[i].type->kind) count = 0;
+            if (other->kind == CTYPE_POINTER && !ctype_equal(other, params[i].type))
+                params[i].type = pointer_to(s, ctype_void());
+        }
+    }
+    const CType *result =
+        widest ? port_type(s, widest->first_port + widest->signature->named_count, widest->signature->results, depth)
+               : ctype_void();
+    CType type = {CTYPE_FUNCTION, .variadic = !is_uniform || count != first->signature->param_count, .target = result,
+                  .members = params, .count = count};
+    if (!type.variadic) type.convention = (uint8_t)first->signature->convention;
+    return COPY(s->arena, &type, 1);
+}
+
+/* It has a name for now only so that it differs from others. */
+static CType *new_record(Solver *s, uint32_t class, uint32_t weight) {
+    struct Layouts *l = s->layouts;
+    CType *type = NEW(s->arena, CType, 1);
+    *type = (CType){CTYPE_STRUCT, .name = arena_format(s->scratch, "%u", l->records.count)};
+    VEC_PUSH(s->scratch, &l->records, (Record){type, class, weight});
+    return type;
+}
+
+static const CType *target_type(Solver *s, uint32_t index, unsigned depth) {
+    const Class *c = &s->classes[index];
+    if (c->seen & SEEN_CALLED && !c->fields.count) return function_type(s, index, depth);
+    const Field *element = only_element(c);
+    if (element && element->size == 1) return number_type(s, class_of(s, element->content), 1, true);
+    if (element && class_index(s, element->content) != index) return field_type(s, element, depth + 1);
+    uint32_t weight = 0;
+    VEC_EACH (field, &c->fields) weight += merit(s, field) ? field->weight : 0;
+    if (weight) return new_record(s, index, weight);
+    return c->period == 1 ? ctype_sized(8, true, s->word) : ctype_void();
+}
+
+static const CType *pointer_type(Solver *s, uint32_t index, unsigned depth) {
+    struct Layouts *l = s->layouts;
+    const Class *c = &s->classes[index];
+    if (c->known && c->known->kind == CTYPE_POINTER) return c->known;
+    if (l->pointers[index]) return l->pointers[index];
+    if (l->is_visiting[index] || depth > DEEPEST_POINTER) return pointer_to(s, ctype_void());
+    l->is_visiting[index] = true;
+    const CType *target = target_type(s, index, depth);
+    l->is_visiting[index] = false;
+    return l->pointers[index] = pointer_to(s, target);
+}
+
+static const char *field_name(const Solver *s, const Field *field, const CType *type, const CType *owner,
+                              const MemberVec *earlier) {
+    const char *name = s->cell_names[cell_of(s, field->cell) - s->cells];
+    if (type->kind == CTYPE_POINTER && type->target == owner && cell_of(s, field->cell)->is_followed_on) name = "next";
+    for (uint32_t i = 0; name && i < earlier->count; i++)
+        if (earlier->at[i].name && strcmp(earlier->at[i].name, name) == 0)
+            return arena_format(s->arena, "%s_%x", name, field->offset);
+    return name;
+}
+
+/* What lies at a place of which only the address is taken. NULL leaves it to bytes. */
+static const CType *marked_type(Solver *s, const Field *mark, uint32_t room) {
+    const CType *pointer = mark->size ? NULL : value_type(s, mark->content, 0, s->word, 1);
+    const CType *target = pointer && pointer->kind == CTYPE_POINTER ? pointer->target : NULL;
+    bool is_known = target && class_of(s, mark->content)->known;
+    if (!target || target->size < 2 || target->size > room || (target->kind == CTYPE_STRUCT && !is_known)) return NULL;
+    return mark->offset % ctype_alignment(target, s->word) ? NULL : target;
+}
+
+static void fill_record(Solver *s, CType *record, Field *fields, uint32_t count, uint32_t size);
+
+/* Takes the fields of its first element. */
+static const CType *element_type(Solver *s, Field *fields, uint32_t count) {
+    if (count == 1 && fields->size == fields->scale) return field_type(s, fields, 0);
+    uint32_t size = fields->scale;
+    for (uint32_t i = count; i-- > 0;) {
+        fields[i].offset -= fields->offset;
+        fields[i].scale = 0;
+    }
+    CType *element = new_record(s, 0, 0);
+    fill_record(s, element, fields, count, size);
+    return element;
+}
+
+static void fill_record(Solver *s, CType *record, Field *fields, uint32_t count, uint32_t size) {
+    MemberVec members = {0};
+    uint32_t end = 0, alignment = 1;
+    for (uint32_t i = 0, next; i < count; i = next) {
+        Field field = fields[i];
+        uint32_t offset = (uint32_t)field.offset, scale = is_scalar(&field) ? field.scale : 0;
+        for (next = i + 1; next < count && (uint32_t)fields[next].offset + fields[next].size <= offset + scale &&
+                           (uint32_t)fields[next].offset < offset + scale;)
+            next++;
+        uint32_t limit = next < count ? (uint32_t)fields[next].offset : size ? size : UINT32_MAX;
+        if (scale > limit - offset) scale = 0, next = i + 1;
+        const CType *type = scale               ? element_type(s, fields + i, next - i)
+                            : is_scalar(&field) ? field_type(s, &field, 0)
+                                                : marked_type(s, &field, limit - offset);
+        if (scale) type = ctype_array(s->arena, type, limit == UINT32_MAX ? 1 : (limit - offset) / scale);
+        const char *name = is_scalar(&field) && !scale ? field_name(s, &field, type, record, &members) : NULL;
+        VEC_PUSH(s->scratch, &members, (CMember){name, type, offset});
+        end = MAX(end, offset + (type ? type->size : MAX(field.size, 1)));
+        if (type) alignment = MAX(alignment, ctype_alignment(type, s->word));
+    }
+    record->size = size ? size : (uint32_t)align_up(end, alignment);
+    ctype_lay_out(s->arena, record, members.at, members.count, s->word);
+}
+
+void layout_start(Solver *s) {
+    struct Layouts *l = s->layouts = NEW(s->scratch, struct Layouts, 1);
+    l->pointers = NEW(s->scratch, const CType *, s->variables.count);
+    l->is_visiting = NEW(s->scratch, bool, s->variables.count);
+    l->first_call = NEW(s->scratch, uint32_t, s->variables.count);
+    l->next_call = NEW(s->scratch, uint32_t, s->interfaces.count);
+    for (uint32_t i = s->interfaces.count; i-- > 0;) {
+        if (!s->interfaces.at[i].target) continue;
+        uint32_t *first = &l->first_call[class_index(s, s->interfaces.at[i].target)];
+        l->next_call[i] = *first;
+        *first = i + 1;
+    }
+}
+
+static int by_weight(const void *left, const void *right) {
+    const Record *x = left, *y = right;
+    if (x->weight != y->weight) return COMPARE(y->weight, x->weight);
+    return x->class != y->class ? COMPARE(x->class, y->class) : strcmp(x->type->name, y->type->name);
+}
+
+void layout_finish(Solver *s) {
+    struct Layouts *l = s->layouts;
+    for (uint32_t i = 0; i < l->records.count; i++) {
+        Record record = l->records.at[i];
+        if (!record.class) continue;
+        FieldVec fields = chosen_fields(s, &s->classes[record.class]);
+        fill_record(s, record.type, fields.at, fields.count, s->classes[record.class].period);
+    }
+    VEC_SORT(&l->records, by_weight);
+    for (uint32_t i = 0; i < l->records.count; i++)
+        l->records.at[i].type->name = arena_format(s->arena, "struct s%u", i + 1);
+}

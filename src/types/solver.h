@@ -1,0 +1,143 @@
+/* solver.h: the state of joining all functions' constraints. Private to src/types.
+ *
+ * Variables are joined into classes, after Steensgaard (POPL 1996), but only where their fields agree. A cell is a
+ * place that values pass through: a parameter, a result, a field or a global. One whose values turn out to disagree is
+ * generic, like `void *`, and the work is done again without joining anything through it on weak evidence. */
+#pragma once
+#include "facts/records.h"
+#include "types/constraints.h"
+#include "types/types.h"
+
+typedef struct {
+    int32_t offset;
+    uint32_t scale; /* of the index, if it lies in an array inside the struct */
+    uint32_t content, cell;
+    uint32_t weight;
+    uint8_t size; /* 0 if only its address is taken; `content` is then that pointer */
+    bool is_firm;
+} Field;
+
+typedef VEC(Field) FieldVec;
+
+typedef struct {
+    uint32_t parent; /* 0 for a root, which alone has the rest */
+    uint8_t seen;
+    int32_t sign;
+    uint32_t period;    /* it points into an array with elements of this size, and the fields lie within one; or 0 */
+    FieldVec fields;    /* by offset, size and scale */
+    const CType *known; /* from a prototype or a declaration; if it is a pointer, the fields are those of its target */
+} Class;
+
+typedef struct {
+    uint32_t parent;
+    uint32_t joined, refused; /* flows */
+    bool is_generic;
+    bool is_followed_on; /* a loop goes from each object to the one in this field */
+} Cell;
+
+typedef enum {
+    FLOW_ARGUMENT, /* to a parameter, which many different objects may reach */
+    FLOW_RESULT,   /* from a result, which may be many different objects */
+    FLOW_COPY,
+    FLOW_FIELD, /* between what two views of one field hold */
+    FLOW_SAME,  /* the two are one, whatever else is seen */
+} FlowKind;
+
+typedef struct {
+    TypeTerm from;
+    uint32_t to;
+    uint32_t cell; /* or 0 */
+    FlowKind kind;
+} Flow;
+
+typedef VEC(Flow) FlowVec;
+
+typedef struct {
+    uint32_t sum, x, y;
+} Sum;
+
+typedef struct {
+    uint32_t owner;
+    Field field;
+} OwnedField;
+
+/* A parameter, a result or a global. */
+typedef struct {
+    uint32_t variable, cell;
+    bool is_reached, may_exceed_truth; /* something other than 0 or 1 may get there */
+} Port;
+
+typedef struct {
+    const Signature *signature;
+    uint32_t first_port; /* the parameters, then the first result */
+    uint32_t target;     /* for an indirect call, the variable that is called */
+} Interface;
+
+typedef struct {
+    Arena *arena, *scratch;
+    Facts *facts;
+    unsigned word;
+
+    /* What collect.c finds. */
+    VEC(TypeVariable) variables;
+    VEC(const CType *) known; /* for each variable */
+    VEC(OwnedField) fields;
+    FlowVec flows;
+    VEC(Sum) sums;
+    VEC(Port) ports;
+    VEC(Interface) interfaces; /* of each function, and then of each indirect call */
+    Map global_ports;          /* index of a piece of data -> port + 1 */
+    uint32_t cell_count;
+
+    /* What unify.c finds. */
+    Class *classes;
+    Cell *cells;
+    FlowVec pending;
+    Map refusals;
+
+    const char **cell_names;
+    struct Layouts *layouts; /* layout.c */
+} Solver;
+
+static inline bool is_pointer_class(const Class *c) { return c->seen & SEEN_POINTER; }
+static inline bool is_number_class(const Class *c) { return c->seen && !is_pointer_class(c); }
+static inline bool is_bare(const Class *c) { return !c->fields.count && !c->known && !(c->seen & SEEN_CALLED); }
+
+static inline uint32_t class_index(const Solver *s, uint32_t variable) {
+    while (s->classes[variable].parent) {
+        uint32_t parent = s->classes[variable].parent, above = s->classes[parent].parent;
+        variable = s->classes[variable].parent = above ? above : parent;
+    }
+    return variable;
+}
+
+static inline Class *class_of(const Solver *s, uint32_t variable) { return &s->classes[class_index(s, variable)]; }
+
+static inline Cell *cell_of(const Solver *s, uint32_t cell) {
+    while (s->cells[cell].parent) {
+        uint32_t parent = s->cells[cell].parent, above = s->cells[parent].parent;
+        cell = s->cells[cell].parent = above ? above : parent;
+    }
+    return &s->cells[cell];
+}
+
+/* collect.c: renumbers all functions' constraints into one set, leaving out what the signatures show to be dead. */
+void solver_collect(Solver *s, const Summary *summaries);
+
+/* fields.c */
+typedef struct {
+    uint32_t agreements, conflicts;
+} Likeness;
+
+Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
+void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */
+bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, unless its fields speak against that */
+void fields_move(Solver *s, Class *to, Class *from);
+
+/* unify.c */
+void solver_unify(Solver *s);
+
+/* layout.c. The type of a value of `size` bytes; NULL if nothing is known of it. */
+void layout_start(Solver *s);
+const CType *layout_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size);
+void layout_finish(Solver *s); /* gives members and names to the structs that those types mention */

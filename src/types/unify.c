@@ -1,0 +1,226 @@
+/* Follows the flows, the best attested first, so that classes are large by the time that weak evidence is tried
+ * against them. */
+#include "types/solver.h"
+
+enum {
+    STRONG = 4,    /* agreements that join two classes even through a generic cell */
+    TOLERANCE = 4, /* agreements that outweigh a conflict, which unions and casts cause within one type */
+    MOST_SWEEPS = 8,
+    SPREADING_SWEEPS = 4,
+};
+
+typedef enum { WAITING, JOINED, REFUSED } Outcome;
+
+static void join(Solver *s, Class *kept, Class *other) {
+    if (kept == other) return;
+    if (kept->fields.count < other->fields.count) {
+        Class *larger = other;
+        other = kept;
+        kept = larger;
+    }
+    other->parent = (uint32_t)(kept - s->classes);
+    kept->seen |= other->seen;
+    kept->sign += other->sign;
+    if (!kept->known || (other->known && other->known->kind == CTYPE_POINTER)) kept->known = other->known;
+    fields_move(s, kept, other);
+}
+
+static bool has_shape(const Class *c) { return is_pointer_class(c) && !is_bare(c); }
+
+static Outcome join_if_alike(Solver *s, Class *x, Class *y, uint32_t least) {
+    uint64_t key = (uint64_t)(MIN(x, y) - s->classes) << 32 | (uint64_t)(MAX(x, y) - s->classes);
+    uint32_t state = x->fields.count + y->fields.count + 1;
+    if (map_get(&s->refusals, key) == state) return REFUSED;
+    Likeness likeness = fields_compare(s, x, y, true);
+    if (likeness.conflicts * TOLERANCE > likeness.agreements) {
+        map_put(s->scratch, &s->refusals, key, state);
+        return REFUSED;
+    }
+    if (likeness.agreements < least + 2 * likeness.conflicts) return WAITING;
+    join(s, x, y);
+    return JOINED;
+}
+
+/* A pointer with nothing known behind it takes on the type at the other end, unless many objects meet in it. */
+static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to) {
+    bool is_hub_bare = is_bare(flow->kind == FLOW_RESULT ? from : to);
+    if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return WAITING;
+    if (flow->cell && cell_of(s, flow->cell)->is_generic) return WAITING;
+    join(s, from, to);
+    return JOINED;
+}
+
+/* Whether a pointer that is moved as the flow says still points to the same type. */
+static bool moves_within_array(Solver *s, const Flow *flow, Class *from, const Class *to, bool is_late) {
+    uint32_t distance = (uint32_t)constraints_common_divisor((uint32_t)abs(flow->from.offset), flow->from.scale);
+    if (from->period && (distance % from->period == 0 || (flow->from.scale == 1 && !flow->from.offset))) return true;
+    if (!is_late) return false;
+    if (from == to) return fields_repeat(s, from, distance);
+    return to->period && distance % to->period == 0 && !from->period && !fields_compare(s, from, to, false).conflicts;
+}
+
+static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
+    Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
+    bool is_moved = flow->from.offset || flow->from.scale;
+    if (is_moved && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
+    if (from == to) return JOINED;
+    if (is_number_class(from) || is_number_class(to)) {
+        if (has_shape(from) || has_shape(to)) return REFUSED;
+        if (flow->kind != FLOW_FIELD || cell_of(s, flow->cell)->is_generic) return WAITING;
+        join(s, from, to);
+        return JOINED;
+    }
+    if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to);
+    return join_if_alike(s, from, to, flow->cell && cell_of(s, flow->cell)->is_generic ? STRONG : least);
+}
+
+/* Numbers are joined only where they share a field, so their other flows need no second look. */
+static bool is_between_numbers(const Solver *s, const Flow *flow) {
+    return is_number_class(class_of(s, flow->from.variable)) && is_number_class(class_of(s, flow->to));
+}
+
+static void sweep(Solver *s, uint32_t least) {
+    bool changed = true;
+    for (unsigned round = 0; changed && round < MOST_SWEEPS; round++) {
+        uint32_t kept = 0, before = s->pending.count;
+        for (uint32_t i = 0; i < s->pending.count; i++) {
+            Flow flow = s->pending.at[i];
+            if (follow(s, &flow, least) == JOINED)
+                cell_of(s, flow.cell)->joined++;
+            else if (!is_between_numbers(s, &flow))
+                s->pending.at[kept++] = flow;
+        }
+        changed = s->pending.count - kept > before / 64;
+        s->pending.count = kept;
+    }
+}
+
+/* An index that starts in the first element shows an array, where one that starts later shows a struct's member. */
+static uint32_t with_index(uint32_t step, int32_t offset, uint32_t scale) {
+    return scale && offset < (int32_t)scale ? (uint32_t)constraints_common_divisor(step, scale) : step;
+}
+
+static void start_classes(Solver *s) {
+    for (uint32_t v = 0; v < s->variables.count; v++)
+        s->classes[v] = (Class){0, s->variables.at[v].seen, s->variables.at[v].sign, .known = s->known.at[v]};
+    s->pending.count = 0;
+    s->refusals = (Map){0};
+    VEC_EACH (owned, &s->fields) fields_add(s, &s->classes[owned->owner], owned->field);
+    for (uint32_t v = 0; v < s->variables.count; v++) {
+        Class *c = &s->classes[v];
+        if (s->variables.at[v].step && (c->fields.count || s->variables.at[v].step > 1))
+            fields_repeat(s, c, s->variables.at[v].step);
+    }
+    VEC_EACH (flow, &s->flows)
+        if (flow->kind == FLOW_SAME)
+            join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
+        else
+            VEC_PUSH(s->scratch, &s->pending, *flow);
+}
+
+static void find_arrays(Solver *s) {
+    VEC_EACH (owned, &s->fields) {
+        uint32_t *step = &s->variables.at[owned->owner].step;
+        if (!s->known.at[owned->owner]) *step = with_index(*step, owned->field.offset, owned->field.scale);
+    }
+    VEC_EACH (flow, &s->flows) {
+        uint32_t *step = &s->variables.at[flow->from.variable].step;
+        if (flow->from.scale > 1) *step = with_index(*step, flow->from.offset, flow->from.scale);
+    }
+}
+
+static void spread_role(const Class *from, Class *to, bool is_moved) {
+    if (!to->seen) to->seen = from->seen & (is_pointer_class(from) ? SEEN_POINTER : is_moved ? SEEN_NUMBER : 0xff);
+    if (!is_number_class(from) || !is_number_class(to)) return;
+    if (!to->sign) to->sign = COMPARE(from->sign, 0);
+    if (!to->known && !is_moved && from->known && !from->known->count) to->known = from->known;
+}
+
+static void spread_roles(const Solver *s) {
+    for (unsigned round = 0; round < SPREADING_SWEEPS; round++)
+        for (uint32_t i = 0; i < s->flows.count; i++) {
+            const Flow *flow = &s->flows.at[round % 2 ? s->flows.count - 1 - i : i];
+            Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
+            if (from == to || cell_of(s, flow->cell)->is_generic) continue;
+            spread_role(from, to, flow->from.offset || flow->from.scale);
+            spread_role(to, from, flow->from.offset || flow->from.scale);
+        }
+}
+
+static void resolve_sums(Solver *s) {
+    VEC_EACH (sum, &s->sums) {
+        Class *whole = class_of(s, sum->sum), *x = class_of(s, sum->x), *y = class_of(s, sum->y);
+        if (is_number_class(x) && is_number_class(y) && !whole->seen) whole->seen = SEEN_NUMBER;
+        bool x_is_base = is_pointer_class(x) || (is_pointer_class(whole) && is_number_class(y));
+        bool y_is_base = is_pointer_class(y) || (is_pointer_class(whole) && is_number_class(x));
+        if (x_is_base == y_is_base || is_number_class(x_is_base ? x : y)) continue;
+        (x_is_base ? x : y)->seen |= SEEN_POINTER;
+        if (!(x_is_base ? y : x)->seen) (x_is_base ? y : x)->seen = SEEN_NUMBER;
+        if (!whole->seen) whole->seen = SEEN_POINTER;
+        if (whole->fields.count == 1 && whole->fields.at[0].size == 1) fields_repeat(s, whole, 1);
+        VEC_PUSH(s->scratch, &s->pending, (Flow){{x_is_base ? sum->x : sum->y, 0, 1}, sum->sum, 0, FLOW_COPY});
+    }
+}
+
+static void join_all(Solver *s) {
+    static const uint32_t least_agreements[] = {STRONG, 2, 1, 0};
+    start_classes(s);
+    for (size_t i = 0; i < COUNT_OF(least_agreements); i++) sweep(s, least_agreements[i]);
+}
+
+static bool find_generic_cells(Solver *s) {
+    VEC_EACH (flow, &s->pending)
+        if (flow->cell && follow(s, flow, UINT32_MAX / 2) == REFUSED) cell_of(s, flow->cell)->refused++;
+    bool *is_generic = NEW(s->scratch, bool, s->cell_count), found = false;
+    for (uint32_t i = 1; i < s->cell_count; i++) {
+        const Cell *cell = cell_of(s, i);
+        found |= is_generic[i] = cell->refused * 8 > cell->joined;
+    }
+    for (uint32_t i = 0; found && i < s->cell_count; i++) s->cells[i] = (Cell){.is_generic = is_generic[i]};
+    return found;
+}
+
+/* A parameter or result that is never followed has the type of all that passes through it, if that is one type. */
+static void adopt_lone_neighbours(Solver *s) {
+    enum { MANY = UINT32_MAX };
+    uint32_t *neighbour = NEW(s->scratch, uint32_t, s->variables.count);
+    for (unsigned is_joining = 0; is_joining < 2; is_joining++)
+        for (uint32_t i = 0; i < s->pending.count; i++) {
+            Flow flow = s->pending.at[i];
+            uint32_t from = class_index(s, flow.from.variable), to = class_index(s, flow.to);
+            uint32_t hub = flow.kind == FLOW_RESULT ? from : to, other = from ^ to ^ hub;
+            Class *bare = &s->classes[hub];
+            if (!is_bare(bare) || is_number_class(bare) || bare->seen & SEEN_UNTYPED || !has_shape(&s->classes[other]))
+                continue;
+            bool differs = flow.from.offset || flow.from.scale || (neighbour[hub] && neighbour[hub] != other);
+            if (!is_joining)
+                neighbour[hub] = differs ? MANY : other;
+            else if (!differs)
+                join(s, bare, &s->classes[other]);
+        }
+}
+
+static void mark_taken_addresses(Solver *s) {
+    for (uint32_t i = 0, count = s->pending.count; i < count; i++) {
+        Flow flow = s->pending.at[i];
+        Class *owner = class_of(s, flow.from.variable);
+        if (flow.from.offset > 0 && owner->fields.count && is_pointer_class(class_of(s, flow.to)))
+            fields_add(s, owner, (Field){flow.from.offset, flow.from.scale, flow.to, 0, 1});
+    }
+}
+
+void solver_unify(Solver *s) {
+    s->classes = arena_reserve(s->scratch, s->variables.count, sizeof(Class));
+    s->cells = NEW(s->scratch, Cell, s->cell_count);
+    find_arrays(s);
+    join_all(s);
+    if (find_generic_cells(s)) join_all(s);
+    spread_roles(s);
+    resolve_sums(s);
+    for (unsigned round = 0; round < 2; round++) {
+        sweep(s, 0);
+        adopt_lone_neighbours(s);
+    }
+    spread_roles(s);
+    mark_taken_addresses(s);
+}
