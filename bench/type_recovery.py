@@ -29,7 +29,8 @@ PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "minigzip": corpus.minigzip_arguments,
     "lua": corpus.lua_arguments,
     "mujs": lambda: sources_of("mujs", "js*.c", "utf*.c", "regexp.c", "main.c"),
-    "bzip2": lambda: sources_of("bzip2", "b[lz]*.c", "*compress.c", "huffman.c", "*table.c", without=("bzip2recover.c",)),
+    "bzip2": lambda: sources_of("bzip2", "b[lz]*.c", "*compress.c", "huffman.c", "*table.c",
+                                without=("bzip2recover.c",)),
     "cjson": lambda: sources_of("cjson", "cJSON*.c", "test.c"),
 }
 SUBJECTS = [(name, Build()) for name in PROGRAMS] + [
@@ -47,7 +48,8 @@ class Tally:
         self.counts[f"{what} right"] += is_right
 
     def compare(self, what: str, truth: set[Leaf], found: set[Leaf]) -> None:
-        self.counts.update({f"{what} right": len(truth & found), f"{what} true": len(truth), f"{what} found": len(found)})
+        self.counts.update({f"{what} right": len(truth & found), f"{what} true": len(truth),
+                            f"{what} found": len(found)})
 
     def share(self, name: str, what: str, target: float | None) -> Figure:
         right, total = self.counts[f"{what} right"], self.counts[what]
@@ -132,8 +134,9 @@ def true_functions(path: Path) -> tuple[dict[int, Entry], dict[str, Entry]]:
             {entry.text("name"): entry for entry in everything if entry.tag in RECORDS and entry.children})
 
 
-def paired(declared: list[Entry], used: list[Entry], ours: list[Entry], word: int) -> Iterator[tuple[Entry, Entry | None]]:
-    """Each used parameter with ours. On x86-64 floats have their own registers, so their order among the rest is lost."""
+def paired(declared: list[Entry], used: list[Entry], ours: list[Entry],
+           word: int) -> Iterator[tuple[Entry, Entry | None]]:
+    """Each used parameter with ours. On x86-64 floats have their own registers, so they are matched apart."""
     for floats in (False, True) if word == 8 else (None,):
         every, needed, found = ([each for each in row if floats in (None, kind_of(each) == "float")]
                                 for row in (declared, used, ours))
@@ -161,7 +164,7 @@ def score(name: str, build: Build) -> Tally:
                 given[records.setdefault(key, record)][record_of(own) if own else None] += 1
     for record, choices in given.items():
         fields = leaves(record, word, accessed.__contains__)
-        views = {own: leaves(own, word, lambda member: not member.startswith(("bytes_", "padding_"))) for own in choices}
+        views = {own: leaves(own, word, lambda member: not re.match("bytes_|padding_", member)) for own in choices}
         commonest = max(choices, key=lambda own: choices[own] if own else 0)
         tally.compare("structs", fields, views[commonest])
         for own in choices.elements():
