@@ -69,7 +69,7 @@ static bool terms_divide(const Sum *sum, int64_t size) {
     return size != 0;
 }
 
-static bool divides(const Sum *sum, int64_t size) { return terms_divide(sum, size) && sum->offset % size == 0; }
+static bool divides(const Sum *sum, int64_t size) { return size && terms_divide(sum, size) && sum->offset % size == 0; }
 
 /* The terms, and `constant`, in units of `size`. */
 static CExpr *index_of(Generator *g, const Sum *sum, int64_t size, int64_t constant) {
@@ -186,10 +186,10 @@ static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     if (target->kind != CTYPE_STRUCT || !target->count || !target->size) return (Start){.pointer = pointer};
     const CMember *holder = ctype_member_at(target, sum->offset, 1, NULL);
     bool is_in_array = holder && holder->type->kind == CTYPE_ARRAY;
-    if (sum->count ? !terms_divide(sum, target->size) : is_in_array)
-        return is_in_array || (holder && holder->type->kind == CTYPE_STRUCT)
-                   ? (Start){make_unary(&g->make, C_DEREFERENCE, pointer)}
-                   : (Start){.pointer = pointer};
+    if (sum->count ? !terms_divide(sum, target->size) : is_in_array) {
+        bool leads_on = is_in_array || (holder && holder->type->kind == CTYPE_STRUCT);
+        return (Start){leads_on ? make_unary(&g->make, C_DEREFERENCE, pointer) : NULL, pointer};
+    }
     int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
     const CMember *member = ctype_member_at(target, sum->offset - whole * size, 1, NULL);
     bool is_neighbour = member && member->offset == sum->offset - whole * size && llabs(whole) <= (size <= 32 ? 8 : 2);
@@ -244,6 +244,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
         if (is_bounded && serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))
             return make_unary(m, C_DEREFERENCE, advanced(g, pointer, &sum, type->size));
     }
+    REQUIRE(pointer);
     if (serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))
         return element_of(g, pointer, &sum);
     if (divides(&sum, type->size) && (sum.count || !divides(&sum, stride(pointer))))
@@ -275,6 +276,7 @@ CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
         part = goes_on && !is_row ? part_of(g, part, &sum, 1, wanted) : NULL;
     }
     CExpr *pointer = start.place ? make_address(m, start.place) : start.pointer;
+    REQUIRE(pointer);
     if (!divides(&sum, stride(pointer)) && divides(&sum, wanted->size) && (sum.count || sum.offset))
         pointer = make_cast(m, hint, pointer);
     return in_bytes(g, pointer, &sum);
