@@ -48,10 +48,16 @@ typedef struct {
     void (*progress)(void *context, const char *phase, size_t done, size_t total);
     void *progress_context;
     unsigned without; /* DECANT_WITHOUT bits */
+    /* No other code refers to what the files define, except to `main` or, without one, to what a library would export.
+     * So the rest becomes static, and the C leaves out functions that cannot be reached. */
+    bool whole_program;
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
 DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant);
+/* The same for a program in several modules: objects and static archives, which are linked as the linker would.
+ * If there are several, an error names the file at fault. */
+DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options, Decant **decant);
 void decant_close(Decant *decant);              /* accepts NULL */
 const char *decant_error(const Decant *decant); /* the cause of the latest failure, without the file's name */
 
@@ -78,7 +84,7 @@ typedef struct {
 typedef struct {
     const char *format;       /* "ELF" */
     const char *architecture; /* "x86-64" or "x86" */
-    const char *kind;         /* "executable" or "library" */
+    const char *kind;         /* "executable", "library" or "object" */
     uint64_t size;
     bool position_independent, stripped;
     char md5[33], sha1[41], sha256[65];
@@ -125,6 +131,71 @@ DecantStatus decant_functions(Decant *decant, const DecantFunction **functions, 
 /* The terminated strings in the file's data: those of 4 bytes or more, and shorter ones that code points to. */
 DecantStatus decant_strings(Decant *decant, const DecantString **strings, size_t *count);
 DecantStatus decant_imports(Decant *decant, const DecantImport **imports, size_t *count); /* sorted by name */
+
+/* What the link knows. */
+
+typedef struct DecantNode DecantNode;
+
+typedef struct {
+    const DecantNode *const *nodes; /* sorted by address */
+    size_t count;
+} DecantNodes;
+
+/* A number, or the address of something, that some call passes. */
+typedef struct {
+    uint64_t value;
+    const char *kind; /* "number", "function", "string" or "data" */
+    const char *name; /* of a function or datum, or a string's text; NULL if it has none */
+} DecantValue;
+
+typedef struct {
+    const DecantValue *values;
+    size_t count;
+    bool is_complete; /* it can have no other value */
+} DecantEntryValues;
+
+/* One instruction, or one word of data, that refers to a function or to data. */
+typedef struct {
+    uint64_t from;
+    const DecantNode *function; /* that holds `from`, or NULL if that is data */
+    const char *from_name;      /* of that function or datum, or NULL */
+    const char *kind;           /* "call", "jump", "read", "write", "address" or "pointer" */
+    DecantValue to;             /* never a number; seen through stubs and the GOT */
+} DecantReference;
+
+/* A function of the program or an imported one, with its summary. */
+struct DecantNode {
+    uint64_t address, size; /* an import's address is outside the file */
+    const char *name;
+    const char *module;    /* the file or archive member that defines it; NULL for an import */
+    const char *prototype; /* in C */
+    const char *purity;    /* "const" if it touches no memory but its frame, "pure" if it only reads, or "impure" */
+    bool returns;
+    bool is_reachable; /* from the entry points and the exports */
+    bool is_internal;  /* only its own module refers to it, and no code outside the program can */
+    bool is_address_taken;
+    DecantNodes callers, callees; /* with the functions that it is given to call, where the link knows them */
+    size_t unknown_calls;         /* through pointers that may lead elsewhere */
+    const DecantEntryValues *parameters;
+    size_t parameter_count;
+    const DecantReference *const *references; /* that it makes */
+    size_t reference_count;
+};
+
+/* Every function, sorted by address, and then every imported one. Stubs are left out. */
+DecantStatus decant_callgraph(Decant *decant, const DecantNode **nodes, size_t *count);
+
+/* A function, an import, a datum or a string, with the references to it and from it, each sorted by `from`. */
+typedef struct {
+    DecantValue subject;
+    uint64_t size;
+    const DecantNode *function; /* or NULL */
+    const DecantReference *const *incoming, *const *outgoing;
+    size_t incoming_count, outgoing_count;
+} DecantXrefs;
+
+/* `what` is an address that starts with "0x", or else a name, or else a string's text, or else a part of one. */
+DecantStatus decant_xrefs(Decant *decant, const char *what, const DecantXrefs **found, size_t *count);
 
 /* Code as text. */
 

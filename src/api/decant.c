@@ -1,5 +1,6 @@
 /* The life of a handle. */
 #include "api/handle.h"
+#include "load/modules.h"
 
 #include <stdio.h>
 
@@ -29,22 +30,32 @@ static void report_progress(void *context, const char *phase, uint32_t done, uin
     options->progress(options->progress_context, phase, done, total);
 }
 
-static void connect_progress(Decant *d, Program *p) {
+static Err start_program(Decant *d, Program *p) {
     p->progress = d->options.progress ? report_progress : NULL;
     p->progress_context = &d->options;
+    return program_open(p, &d->image, (ProgramOptions){d->options.threads, d->options.whole_program});
 }
 
-DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant) {
+DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options,
+                                 Decant **decant) {
     Decant *d = *decant = calloc(1, sizeof *d);
     if (!d) return DECANT_TOO_LARGE;
     if (options) d->options = *options;
-    d->unopened = program_open(&d->whole, path, d->options.threads);
-    connect_progress(d, &d->whole);
+    ModuleOptions loading = {d->options.whole_program};
+    d->unopened = count ? modules_load(&d->input, paths, (uint32_t)count, loading, &d->image)
+                        : (Err){ERR_NOT_FOUND, "no file was given"};
+    if (!d->unopened.code) d->unopened = start_program(d, &d->whole);
     return conclude(d, d->unopened);
 }
 
+DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant) {
+    return decant_open_modules(&path, 1, options, decant);
+}
+
 void decant_close(Decant *decant) {
-    if (decant) program_close(&decant->whole);
+    if (!decant) return;
+    program_close(&decant->whole);
+    arena_free(&decant->input);
     free(decant);
 }
 
@@ -78,10 +89,9 @@ Program *handle_whole(Decant *d, Depth depth) {
 /* Never `whole`, even if that is at hand: the result of a call must not depend on the calls before it. */
 Program *handle_part(Decant *d, const U64Vec *roots) {
     Program *p = &d->part;
-    p->image = d->whole.image;
-    Err err = pool_open(&p->pool, d->options.threads);
+    Err err = start_program(d, p);
     if (err.code) err_raise(err.code, err.what);
-    connect_progress(d, p);
+
     program_discover(p, roots);
     program_link(p);
     return p;

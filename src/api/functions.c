@@ -32,7 +32,7 @@ DecantStatus decant_functions(Decant *decant, const DecantFunction **functions, 
     return status;
 }
 
-static bool parse_address(const char *text, const char *prefix, uint64_t *address) {
+bool parse_address(const char *text, const char *prefix, uint64_t *address) {
     size_t length = strlen(prefix);
     if (strncmp(text, prefix, length)) return false;
     const char *digits = text + length;

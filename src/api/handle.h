@@ -9,11 +9,14 @@ typedef VEC(DecantFunction) FunctionVec;
 
 struct Decant {
     DecantOptions options;
-    Program whole; /* owns the image, and its arena holds every result */
+    Arena input; /* holds the image */
+    Image image;
+    Program whole; /* its arena holds every result */
     Err unopened;
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
     FunctionVec functions;
+    const struct Graph *graph;
     const struct Profile *profile; /* of `whole`, once matching has needed it */
     const struct Diff *diff[2];    /* the latest with this file as the first, and as the second */
     Program part;                  /* the functions that the current call selected, over the same image */
@@ -32,6 +35,8 @@ Program *handle_part(Decant *d, const U64Vec *roots); /* linked; once in a call 
 
 const FunctionVec *functions_list(Decant *d);
 const char *function_name(const Program *p, uint32_t function); /* for an index in p->facts.functions */
+
+bool parse_address(const char *text, const char *prefix, uint64_t *address); /* the prefix, then hexadecimal */
 
 /* The addresses of the selected functions, sorted and without repeats, in d->scratch. */
 U64Vec selection_resolve(Decant *d, DecantSelection selection);

@@ -42,6 +42,8 @@ static void write_build_line(const Unit *u, Text *out, const char *source) {
         if (need->kind == NEED_FEATURE) text_format(out, "-m%s ", need->text);
     if (!u->is_whole)
         text_add(out, "-c ");
+    else if (image->kind == IMAGE_OBJECT)
+        text_add(out, image->fixed_address ? "-fno-pie -c " : "-fPIC -c ");
     else if (image->kind == IMAGE_LIBRARY)
         text_add(out, "-shared -fPIC ");
     else
@@ -53,7 +55,7 @@ static void write_build_line(const Unit *u, Text *out, const char *source) {
     }
     if (u->versioned.count) text_add(out, " -Wl,--version-script=/dev/stdin");
     VEC_EACH (library, &image->needed) {
-        if (!u->is_whole || comes_with_compiler(*library)) continue;
+        if (!u->is_whole || image->kind == IMAGE_OBJECT || comes_with_compiler(*library)) continue;
         text_add(out, " -l:");
         write_word(out, file_name(*library));
     }

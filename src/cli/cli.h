@@ -55,14 +55,15 @@ struct Command {
     const Option *required;
     const char *examples;
     Syntax syntax; /* of its result, for colour */
-    /* One of these two. `run` is handed the open file. `start` opens what it needs, and gives the exit status. */
+    /* One of these two. `run` is handed its operands as one open program. `start` opens what it needs, and gives the
+     * exit status. */
     DecantStatus (*run)(Decant *decant, const Call *call, FILE *out);
     int (*start)(const Call *call, FILE *out);
 };
 
 extern const Command decompile_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
-extern const Command info_command, density_command;
+extern const Command info_command, density_command, callgraph_command, xrefs_command;
 extern const Command diff_command, index_command, search_command, features_command;
 
 /* common_options.c: those that several commands take. An option of one command is defined beside that command. */
@@ -83,10 +84,14 @@ __attribute__((format(printf, 2, 3))) _Noreturn void wrong_call(const Command *c
 bool same_file(const char *first, const char *second);
 
 /* input.c */
+extern const Option whole_program_option;
+#define PROGRAM_OPTIONS &whole_program_option /* of the commands that analyse a program */
 DecantOptions input_options(const Call *call);
 Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
 /* Complains if `status` is a failure, closes the handle, and gives the exit status. */
 int input_close(Decant *decant, const char *path, DecantStatus status);
+/* Opens the first `count` operands as one program, runs `work` on it, and gives the exit status. */
+int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, const Call *, FILE *), FILE *out);
 DecantWriter file_writer(FILE *file);
 
 /* terminal.c */

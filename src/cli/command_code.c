@@ -39,7 +39,8 @@ static DecantStatus disasm(Decant *decant, const Call *call, FILE *out) {
 const Command decompile_command = {
     .name = "decompile",
     .summary = "Write the program, or some of its functions, as one self-contained C file",
-    .options = OPTIONS(&function_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&function_option, PROGRAM_OPTIONS),
     .examples = "  decant decompile /usr/bin/yes -o yes.c\n"
                 "  decant decompile /usr/bin/yes -f main\n",
     .syntax = SYNTAX_C,
@@ -49,7 +50,8 @@ const Command decompile_command = {
 const Command ir_command = {
     .name = "ir",
     .summary = "Show a function in the engine's intermediate representation",
-    .options = OPTIONS(&function_option, &stage_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&function_option, &stage_option, PROGRAM_OPTIONS),
     .required = &function_option,
     .examples = "  decant ir /usr/bin/yes -f main\n"
                 "  decant ir /usr/bin/yes -f main --stage ssa\n",
@@ -60,7 +62,8 @@ const Command ir_command = {
 const Command disasm_command = {
     .name = "disasm",
     .summary = "Show a function's instructions by block, with names and strings resolved",
-    .options = OPTIONS(&function_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&function_option, PROGRAM_OPTIONS),
     .required = &function_option,
     .examples = "  decant disasm /usr/bin/yes -f main\n",
     .syntax = SYNTAX_ASSEMBLY,

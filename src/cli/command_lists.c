@@ -115,7 +115,8 @@ static DecantStatus imports(Decant *decant, const Call *call, FILE *out) {
 const Command functions_command = {
     .name = "functions",
     .summary = "List the functions, with their addresses and sizes",
-    .options = OPTIONS(&json_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&json_option, PROGRAM_OPTIONS),
     .examples = "  decant functions /usr/bin/yes\n"
                 "  decant functions /usr/bin/yes --json\n",
     .run = functions,
@@ -124,7 +125,8 @@ const Command functions_command = {
 const Command strings_command = {
     .name = "strings",
     .summary = "List the strings, and the functions that use each",
-    .options = OPTIONS(&json_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&json_option, PROGRAM_OPTIONS),
     .examples = "  decant strings /usr/bin/yes\n",
     .run = strings,
 };
@@ -132,7 +134,8 @@ const Command strings_command = {
 const Command imports_command = {
     .name = "imports",
     .summary = "List the imports, and the functions that use each",
-    .options = OPTIONS(&json_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&json_option, PROGRAM_OPTIONS),
     .examples = "  decant imports /usr/bin/yes\n",
     .run = imports,
 };

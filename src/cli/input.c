@@ -3,6 +3,12 @@
 
 #include <stdlib.h>
 
+static void set_whole_program(DecantOptions *options, const char *value) { options->whole_program = value; }
+
+const Option whole_program_option = {"whole-program", 0, NULL,
+                                     "the files are all there is: make static, and drop dead code",
+                                     .configure = set_whole_program};
+
 DecantOptions input_options(const Call *call) {
     DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)
@@ -24,6 +30,14 @@ int input_close(Decant *decant, const char *path, DecantStatus status) {
     if (status != DECANT_OK) complain(path, "%s", decant_error(decant));
     decant_close(decant);
     return status == DECANT_OK ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+}
+
+int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, const Call *, FILE *), FILE *out) {
+    DecantOptions options = input_options(call);
+    Decant *decant;
+    DecantStatus status = decant_open_modules(call->operands, count, &options, &decant);
+    if (status == DECANT_OK) status = work(decant, call, out);
+    return input_close(decant, count == 1 ? call->file : NULL, status);
 }
 
 static void write_to_file(void *file, const char *bytes, size_t length) {

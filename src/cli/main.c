@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &decompile_command, &functions_command, &disasm_command, &ir_command,     &info_command,     &strings_command,
-    &imports_command,   &diff_command,      &index_command,  &search_command, &features_command, &density_command,
+    &decompile_command, &functions_command, &disasm_command,    &ir_command,      &info_command,
+    &strings_command,   &imports_command,   &callgraph_command, &xrefs_command,   &diff_command,
+    &index_command,     &search_command,    &features_command,  &density_command,
 };
 
 static void print_help(FILE *out) {
@@ -40,8 +41,7 @@ bool same_file(const char *first, const char *second) {
 
 static int start(const Call *call, FILE *out) {
     if (call->command->start) return call->command->start(call, out);
-    Decant *decant = input_open(call, call->file);
-    return decant ? input_close(decant, call->file, call->command->run(decant, call, out)) : EXIT_BAD_INPUT;
+    return input_run(call, call->operand_count, call->command->run, out);
 }
 
 static bool deliver(const Call *call, const char *text, size_t length) {

@@ -14,9 +14,10 @@
 
 enum { LONGEST_STUB_CHAIN = 8 };
 
-Err program_open(Program *p, const char *path, unsigned threads) {
-    Err err = pool_open(&p->pool, threads);
-    return err.code ? err : image_load(&p->arena, path, &p->image);
+Err program_open(Program *p, const Image *image, ProgramOptions options) {
+    p->image = *image;
+    p->options = options;
+    return pool_open(&p->pool, options.threads);
 }
 
 void program_close(Program *p) {

@@ -7,6 +7,12 @@
 #include "ssa/ssa.h"
 
 typedef struct {
+    unsigned threads;
+    bool drops_unreachable;
+} ProgramOptions;
+
+typedef struct {
+    ProgramOptions options;
     Arena arena;
     Pool pool;
     Image image;
@@ -21,8 +27,8 @@ typedef struct {
     void *progress_context;
 } Program;
 
-/* Loads the file into a zeroed Program. Close it even if this fails, once done with the error. */
-MUST_CHECK Err program_open(Program *p, const char *path, unsigned threads);
+/* Starts a zeroed Program on an image, which must outlive it. Close it even if this fails. */
+MUST_CHECK Err program_open(Program *p, const Image *image, ProgramOptions options);
 void program_close(Program *p);
 
 /* The rest raise their errors (base/err.h). Call these two once each, in order. */

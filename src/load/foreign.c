@@ -20,8 +20,7 @@ static const struct {
     {MAGIC("dex\n"), UNREAD("Android bytecode")},
     {MAGIC("BC\xc0\xde"), UNREAD("LLVM bitcode")},
     {MAGIC("!<arch>\ndebian-binary"), "this is a Debian package; unpack it first"},
-    {MAGIC("!<arch>\n"), UNREAD("a static library")},
-    {MAGIC("!<thin>\n"), UNREAD("a static library")},
+
     {MAGIC("PK\3\4"), "this is a zip archive; unpack it first"},
     {MAGIC("\x1f\x8b"), "this is compressed with gzip; unpack it first"},
     {MAGIC("\3757zXZ"), "this is compressed with xz; unpack it first"},

@@ -35,6 +35,7 @@ typedef struct {
     const char *name;
     uint64_t address, size, alignment;
     SectionRole role;
+    uint32_t module; /* an index in Image.modules, if that has any */
 } Section;
 
 typedef enum { SYMBOL_UNKNOWN, SYMBOL_FUNCTION, SYMBOL_IFUNC, SYMBOL_DATA, SYMBOL_THREAD_DATA } SymbolKind;
@@ -64,6 +65,7 @@ typedef enum {
     RELOC_TLS_OFFSET, /* offset in the module's block */
     RELOC_TLS_THREAD, /* offset from the thread pointer */
     RELOC_TLS_DESCRIPTOR,
+    RELOC_ADDRESS32, /* four bytes of x86-64 code hold target + addend */
     RELOC_UNKNOWN,
 } RelocKind;
 
@@ -90,6 +92,11 @@ typedef struct {
     uint64_t address, stored, size, alignment; /* the initial contents are `stored` bytes at `address` */
 } ThreadBlock;
 
+/* One of the files, or members of archives, that were joined into the image. */
+typedef struct {
+    const char *name;
+} ImageModule;
+
 typedef struct {
     const char *path;
     const uint8_t *file;
@@ -98,7 +105,8 @@ typedef struct {
     Platform platform;
     ImageKind kind;
     unsigned word;      /* bytes in a pointer: 4 or 8 */
-    bool fixed_address; /* not position-independent, so relocations do not say which numbers are addresses */
+    bool fixed_address; /* not position-independent */
+    bool from_objects;  /* we linked it, so every address in it has a relocation or is relative */
     uint64_t base;
     uint64_t start;     /* as the header gives it, which for a library means something only if it is an interpreter */
     uint64_t got;       /* _GLOBAL_OFFSET_TABLE_, or 0 */
@@ -118,7 +126,10 @@ typedef struct {
     VEC(EntryPoint) entries;     /* in the order of the file's tables */
     VEC(const char *) needed;    /* in the order of the file */
     VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
+    VEC(ImageModule) modules;    /* empty for one executable or library */
 } Image;
+
+static inline bool image_hides_addresses(const Image *image) { return image->fixed_address && !image->from_objects; }
 
 /* Memory: everything, the file's bytes included, lives in `a`. Fails: with a message that names the cause. */
 MUST_CHECK Err image_load(Arena *a, const char *path, Image *image);
@@ -130,6 +141,7 @@ const Import *image_import(const Image *image, uint64_t address);      /* at the
 const Symbol *image_symbol(const Image *image, uint64_t address);      /* the best name for exactly that address */
 const Reloc *image_reloc(const Image *image, uint64_t place);          /* at exactly that place */
 const UnwindRange *image_unwind(const Image *image, uint64_t address); /* that holds the address */
+const char *image_module_name(const Image *image, uint64_t address);   /* never NULL; one pointer for each module */
 /* The stored bytes from `address` to the end of its segment, before relocation. */
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available);
 

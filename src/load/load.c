@@ -63,11 +63,3 @@ void load_linked(Arena *a, Image *image) {
     }
     err_raise(ERR_UNSUPPORTED, foreign_describe(image->file, image->file_size));
 }
-
-static void load(void *context) {
-    const Loading *l = context;
-    load_bytes(l->arena, l->path, l->image);
-    load_linked(l->arena, l->image);
-}
-
-Err image_load(Arena *a, const char *path, Image *image) { return err_try(load, &(Loading){a, path, image}); }

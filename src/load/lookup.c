@@ -17,6 +17,11 @@ const Section *image_section(const Image *image, uint64_t address) {
     return section && address - section->address < section->size ? section : NULL;
 }
 
+const char *image_module_name(const Image *image, uint64_t address) {
+    const Section *section = image->modules.count ? image_section(image, address) : NULL;
+    return section ? image->modules.at[section->module].name : image->path;
+}
+
 const Import *image_import(const Image *image, uint64_t address) {
     uint32_t count = COUNT_UP_TO(&image->imports, address, address);
     const Import *import = count ? &image->imports.at[count - 1] : NULL;

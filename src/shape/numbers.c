@@ -278,7 +278,7 @@ static void find_code_targets(Classifier *c, const ShapeVec *shapes) {
 
 const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVec *shapes) {
     Classifier c = {a, image, NEW(a, AddressFacts, 1), .data_start = UINT64_MAX};
-    if (!image->fixed_address) return c.facts;
+    if (!image_hides_addresses(image)) return c.facts;
     VEC_EACH (section, &image->sections) {
         if (holds_data(section)) c.data_start = MIN(c.data_start, section->address);
         c.data_end = MAX(c.data_end, section->address + section->size);

@@ -14,10 +14,10 @@ static uint64_t entry_point(const Image *image) {
 
 uint64_t shape_find_main(const Image *image) {
     uint64_t entry = entry_point(image);
-    if (!entry) return 0;
+    if (!entry && !image->from_objects) return 0;
     VEC_EACH (symbol, &image->symbols)
         if (symbol->kind == SYMBOL_FUNCTION && !strcmp(symbol->name, "main")) return symbol->address;
-    return start_up_arguments(image, entry).main;
+    return entry ? start_up_arguments(image, entry).main : 0;
 }
 
 static void set_role(Atlas *atlas, uint64_t address, FunctionRole role) {

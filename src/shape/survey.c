@@ -94,11 +94,11 @@ static bool holds_data(const Section *section) {
 static void find_code_pointers(Atlas *atlas) {
     const Image *image = atlas->image;
     VEC_EACH (reloc, &image->relocs) {
-        if (reloc->kind == RELOC_ADDRESS)
+        if (reloc->kind == RELOC_ADDRESS || reloc->kind == RELOC_ADDRESS32)
             add_code_pointer(atlas, reloc->target + (uint64_t)reloc->addend, reloc->place);
         if (reloc->kind == RELOC_IFUNC) add_code_pointer(atlas, reloc->target, reloc->place);
     }
-    if (image->fixed_address) {
+    if (image_hides_addresses(image)) {
         VEC_EACH (section, &image->sections)
             if (holds_data(section)) scan_for_code_pointers(atlas, stored_bytes(image, section));
         Section thread_block = {.address = image->thread_block.address, .size = image->thread_block.stored};

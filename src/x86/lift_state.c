@@ -149,14 +149,29 @@ static bool has_immediate(const Insn *insn) {
     return insn->operand_count && insn->operands[insn->operand_count - 1].kind == OPERAND_IMMEDIATE;
 }
 
-/* The address that a text relocation puts in the word that ends `before_end` bytes before the instruction does. */
+static const Reloc *reloc_ending(const Lifter *l, unsigned before_end, unsigned size) {
+    uint64_t end = l->insn->address + l->insn->length;
+    if (!l->image->relocs.count || l->image->relocs.at[0].place >= end || before_end + size >= l->insn->length)
+        return NULL;
+    return image_reloc(l->image, end - before_end - size);
+}
+
+/* The address that a text relocation puts in the field that ends `before_end` bytes before the instruction does. */
 static Ref relocated(Lifter *l, unsigned before_end) {
-    const Insn *insn = l->insn;
-    uint64_t end = insn->address + insn->length;
-    if (!l->image->relocs.count || l->image->relocs.at[0].place >= end || before_end + l->word >= insn->length)
-        return 0;
-    const Reloc *reloc = image_reloc(l->image, end - before_end - l->word);
-    return reloc && reloc->kind == RELOC_ADDRESS ? address_at(l, reloc->target, reloc->addend) : 0;
+    const Reloc *reloc = reloc_ending(l, before_end, 4);
+    bool is_narrow = reloc && reloc->kind == RELOC_ADDRESS32;
+    if (!is_narrow) reloc = reloc_ending(l, before_end, l->word);
+    return is_narrow || (reloc && reloc->kind == RELOC_ADDRESS) ? address_at(l, reloc->target, reloc->addend) : 0;
+}
+
+/* A relocation says which object an operand is for, where the address itself lies outside that object. */
+static Ref relative_address(Lifter *l) {
+    uint64_t address = (uint64_t)l->insn->displacement, anchor = address;
+    for (unsigned size = 0; size <= (has_immediate(l->insn) ? 4 : 0); size = size ? 2 * size : 1) {
+        const Reloc *reloc = reloc_ending(l, size, 4);
+        if (reloc && reloc->kind == RELOC_RELATIVE32) anchor = reloc->target;
+    }
+    return address_at(l, anchor, (int64_t)(address - anchor));
 }
 
 static Ref recognised(Lifter *l, uint64_t number, NumberUse use) {
@@ -221,7 +236,7 @@ static Ref sum_of_terms(Lifter *l, unsigned bits) {
 Ref lift_effective_address(Lifter *l, unsigned bits) {
     const Insn *insn = l->insn;
     if (insn->base == ZYDIS_REGISTER_RIP || insn->base == ZYDIS_REGISTER_EIP)
-        return ir_resize(l->f, bits, address_at(l, (uint64_t)insn->displacement, 0));
+        return ir_resize(l->f, bits, relative_address(l));
     unsigned computed = insn->base || insn->index ? MIN(bits, insn->address_bits) : insn->address_bits;
     Ref sum = sum_of_terms(l, computed);
     return computed == bits ? sum : ir_resize(l->f, bits, sum);
@@ -315,7 +330,7 @@ static Ref relocated_word(Lifter *l, const Reloc *reloc) {
 }
 
 static bool may_be_pointer(const Image *image, uint64_t number) {
-    return image->fixed_address && (image_section(image, number) || image_section(image, number - 1));
+    return image_hides_addresses(image) && (image_section(image, number) || image_section(image, number - 1));
 }
 
 static bool overlaps_relocation(const Image *image, uint64_t address, unsigned size) {

@@ -1,0 +1,12 @@
+/* modules.h: several files as one program, and so one image. */
+#pragma once
+#include "load/image.h"
+
+typedef struct {
+    bool whole_program; /* no code but theirs refers to what the files define, besides `main` or a library's exports */
+} ModuleOptions;
+
+/* Objects and archives are linked; a shared library among them only supplies names. With several files, the image's
+ * path is the first one's, and its `file` is all of them in a row.
+ * Memory: lives in `a`. Fails: with a message that, if there are several files, names the one at fault. */
+MUST_CHECK Err modules_load(Arena *a, const char *const *paths, uint32_t count, ModuleOptions options, Image *image);
