@@ -1,5 +1,6 @@
 #include "engine/decompile.h"
 
+#include "link/liveness.h"
 #include "undo/undo.h"
 
 typedef struct {
@@ -31,11 +32,13 @@ static void decompile_function(void *context, Worker *worker, uint32_t task) {
 static U32Vec choose_functions(Program *p, const U64Vec *selected) {
     U32Vec wanted = {0};
     Map is_selected = {0};
+    const bool *is_live =
+        p->options.drops_unreachable && !selected ? liveness_find(&p->arena, &p->image, &p->facts, p->summaries) : NULL;
     if (selected)
         VEC_EACH (address, selected) map_put(&p->arena, &is_selected, *address, 1);
     for (uint32_t i = 0; i < p->shapes.count; i++) {
         const Shape *shape = &p->shapes.at[i];
-        bool is_source = shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN;
+        bool is_source = (shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) && (!is_live || is_live[i]);
         if (selected ? map_get(&is_selected, shape->address) : is_source) VEC_PUSH(&p->arena, &wanted, i);
     }
     return wanted;

@@ -28,7 +28,7 @@ bool archive_recognises(const uint8_t *file, size_t size) {
     return size >= MAGIC_SIZE && (!memcmp(file, "!<arch>\n", MAGIC_SIZE) || !memcmp(file, "!<thin>\n", MAGIC_SIZE));
 }
 
-static _Noreturn void refuse(void) { err_raise(ERR_MALFORMED, "the archive is truncated or damaged"); }
+static _Noreturn void refuse(void) { err_raise(ERR_MALFORMED, "the static library is truncated or damaged"); }
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

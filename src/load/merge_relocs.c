@@ -42,12 +42,13 @@ static uint64_t entry_key(const Merger *m, uint32_t object, uint32_t symbol, Fie
 
 static const GotEntry *entry_for(const Merger *m, uint32_t object, uint32_t symbol, FieldValue value) {
     uint32_t index = map_get(&m->got_entry_for, entry_key(m, object, symbol, value));
-    return index ? &m->got_entries.at[index - 1] : NULL;
+    REQUIRE(index);
+    return &m->got_entries.at[index - 1];
 }
 
 /* An ifunc is called through a stub, whose slot has FIELD_CALLEE, and that stub is its address. */
 static void want_entry(Merger *m, uint32_t object, uint32_t symbol, FieldValue value) {
-    if (entry_for(m, object, symbol, value)) return;
+    if (map_get(&m->got_entry_for, entry_key(m, object, symbol, value))) return;
     VEC_PUSH(m->arena, &m->got_entries,
              (GotEntry){value, object, symbol, m->got_size, value == FIELD_CALLEE ? ++m->stub_count : 0});
     map_put(m->arena, &m->got_entry_for, entry_key(m, object, symbol, value), m->got_entries.count);

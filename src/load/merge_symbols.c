@@ -119,9 +119,10 @@ static void offer_member(Merger *m, const ObjectFile *file) {
 static void add_library(Merger *m, const Image *library) {
     VEC_PUSH(m->arena, &m->image->needed, library->soname ? library->soname : library->path);
     VEC_EACH (symbol, &library->symbols) {
-        Global *global = symbol->exported && !symbol->hidden_version ? global_named(m, symbol->name) : NULL;
-        if (global && global->state == GLOBAL_UNDEFINED) global->state = GLOBAL_SHARED;
-        if (global) global->is_wanted_outside = true; /* the library's own references may be interposed */
+        if (!symbol->exported || symbol->hidden_version) continue;
+        Global *global = global_named(m, symbol->name);
+        if (global->state == GLOBAL_UNDEFINED) global->state = GLOBAL_SHARED;
+        global->is_wanted_outside = true; /* the library's own references may be interposed */
     }
     VEC_EACH (import, &library->imports) {
         Global *global = global_named(m, import->name);

@@ -1,5 +1,6 @@
 #include "load/modules.h"
 
+#include "base/text.h"
 #include "load/format.h"
 #include "load/merge.h"
 
@@ -55,13 +56,10 @@ static void load_each(void *context) {
 static Image files_in_a_row(const Loading *l) {
     Image image = {l->files[0].path, l->files[0].file, l->files[0].file_size};
     if (l->count == 1) return image;
-    VEC(uint8_t) bytes = {0};
-    for (const Image *file = l->files; file < l->files + l->count; file++) {
-        VEC_RESERVE(l->arena, &bytes, file->file_size);
-        memcpy(bytes.at + bytes.count, file->file, file->file_size);
-        bytes.count += (uint32_t)file->file_size;
-    }
-    return (Image){image.path, bytes.at, bytes.count};
+    Text bytes = {.arena = l->arena};
+    for (const Image *file = l->files; file < l->files + l->count; file++)
+        text_bytes(&bytes, (const char *)file->file, file->file_size);
+    return (Image){image.path, (const uint8_t *)bytes.at, bytes.count};
 }
 
 static void load(void *context) {
