@@ -34,7 +34,9 @@ static void rebuild(Job *job) {
     const char *path = request->source ? request->source : rebuild_save(&job->rebuild, &fresh);
     const char *library = rebuild_compile(&job->rebuild, path, job->sources[request->source ? REBUILT : ORIGINAL],
                                           job->original->image.word);
-    Err err = program_open(&job->rebuilt, library, job->original->pool.count);
+    Image image;
+    Err err = image_load(&job->rebuilt.arena, library, &image);
+    if (!err.code) err = program_open(&job->rebuilt, &image, (ProgramOptions){job->original->pool.count});
     if (err.code) err_raise(ERR_MALFORMED, arena_format(&job->arena, "cannot read the compiled C: %s", err.what));
     program_discover(&job->rebuilt, NULL);
 }
