@@ -1,6 +1,5 @@
 #include "load/modules.h"
 
-#include "base/text.h"
 #include "load/format.h"
 #include "load/merge.h"
 
@@ -56,10 +55,11 @@ static void load_each(void *context) {
 static Image files_in_a_row(const Loading *l) {
     Image image = {l->files[0].path, l->files[0].file, l->files[0].file_size};
     if (l->count == 1) return image;
-    Text bytes = {.arena = l->arena};
-    for (const Image *file = l->files; file < l->files + l->count; file++)
-        text_bytes(&bytes, (const char *)file->file, file->file_size);
-    return (Image){image.path, (const uint8_t *)bytes.at, bytes.count};
+    size_t size = 0;
+    for (uint32_t i = 0; i < l->count; i++) size += l->files[i].file_size;
+    uint8_t *bytes = arena_reserve(l->arena, size, 1), *next = bytes;
+    for (uint32_t i = 0; i < l->count; i++) next = mempcpy(next, l->files[i].file, l->files[i].file_size);
+    return (Image){image.path, bytes, size};
 }
 
 static void load(void *context) {
