@@ -40,5 +40,7 @@ typedef struct Signature {
     bool variadic, no_return, returns_twice;
     const Prototype *prototype; /* if it came from one */
     bool is_probe;              /* a guess from before the link, which lists whatever might be passed or returned */
+    bool keeps_pushes; /* in a definition: what it pushes under an allocation stays in memory, for callees to find there
+                        */
     Convention convention;
 } Signature;

@@ -116,6 +116,7 @@ static bool stack_offset(Ssa *s, Ref address, int32_t *offset) {
         *offset = ir_offset(s->f, address);
         return true;
     }
+    if (s->source->keeps_pushes) return false;
     int64_t distance, ignored;
     Ref base = ir_base(s->f, address, &distance);
     Op op = ir_op(s->f, base);

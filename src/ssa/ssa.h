@@ -34,7 +34,8 @@ typedef struct {
     ArgumentReach (*reach)(void *context, Ref call, uint32_t index);
     /* The value of word number `index` of the stack arguments, for a function whose signature is not known. */
     Ref (*stack_argument)(void *context, uint32_t index);
-    int32_t home; /* how many bytes from offset 0 on are no arguments, but room for the function's own locals */
+    int32_t home;      /* how many bytes from offset 0 on are no arguments, but room for the function's own locals */
+    bool keeps_pushes; /* the stack under an allocation is memory, not variables */
 } SsaSource;
 
 /* A direct access to the frame, as the walk finally saw it. */

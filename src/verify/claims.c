@@ -9,6 +9,15 @@ typedef VEC(Slot) SlotVec;
 
 unsigned claims_bytes(const Slot *slot) { return slot->bits / 8U; }
 
+int32_t claims_stack_end(const Signature *signature, unsigned word) {
+    int32_t end = 0;
+    for (uint32_t i = 0; i < signature->param_count; i++) {
+        const Slot *slot = &signature->params[i];
+        if (slot->reg == ON_STACK) end = MAX(end, (int32_t)align_up(slot->offset + claims_bytes(slot), word));
+    }
+    return end;
+}
+
 bool claims_is_pair(const Claims *c, const Slot *slot) {
     return slot->kind == SLOT_INTEGER && slot->bits > 8 * c->places->word;
 }
@@ -78,6 +87,8 @@ static Claim claim_for(Arena *a, const Abi *abi, const Signature *signature, boo
     Spot *params = NEW(a, Spot, signature->param_count), *results = NEW(a, Spot, signature->result_count);
     Claim claim = {signature, params, results};
     claim.exact_count = is_private ? UINT32_MAX : signature->prototype ? signature->named_count : 0;
+    if (signature->pops && signature->prototype && signature->param_count)
+        claim.struct_bytes = signature->prototype->uses[0].bytes;
     Taken taken = {0};
     for (uint32_t i = 0; i < signature->result_count; i++) results[i] = spot_of(&signature->results[i]);
     if (is_private) claim.returns_in_memory = place_results(abi, signature, results);
@@ -130,9 +141,7 @@ static const Signature *with_all_params(Arena *a, const Abi *abi, const Signatur
     /* A variadic function is told in AX how many vector registers to save. */
     SlotVec params = widen(a, abi, claimed->params, claimed->param_count, abi->params, abi->param_count,
                            claimed->variadic ? ~bit_at(R_AX) : UINT64_MAX);
-    int32_t word = (int32_t)abi->word, end = 0;
-    VEC_EACH (slot, &params)
-        if (slot->reg == ON_STACK) end = MAX(end, (int32_t)align_up(slot->offset + claims_bytes(slot), word));
+    int32_t word = (int32_t)abi->word, end = claims_stack_end(claimed, abi->word);
     for (int32_t i = 0; !claimed->variadic && i < UNCLAIMED_STACK_WORDS; i++)
         VEC_PUSH(a, &params, (Slot){ON_STACK, SLOT_INTEGER, (uint16_t)(8 * word), end + i * word});
     Signature *wide = (Signature *)COPY(a, claimed, 1);
@@ -158,36 +167,27 @@ static void widen_original(Arena *a, Claims *c) {
 
 /* The rebuilt program's signatures. */
 
-static unsigned vector_bits(const Claims *c) {
-    unsigned bits = 128;
-    VEC_EACH (claim, &c->claims) {
-        const Signature *signature = claim->signature;
-        for (uint32_t i = 0; i < signature->param_count; i++) bits = MAX(bits, signature->params[i].bits);
-        for (uint32_t i = 0; i < signature->result_count; i++) bits = MAX(bits, signature->results[i].bits);
-    }
-    return bits;
-}
-
-static Slot *machine_slots(Arena *a, const Slot *slots, uint32_t count, unsigned bits) {
+static Slot *machine_slots(Arena *a, const Slot *slots, uint32_t count) {
     Slot *copy = NEW(a, Slot, count + 1);
     for (uint32_t i = 0; i < count; i++) {
         copy[i] = slots[i];
-        if (copy[i].kind == SLOT_VECTOR) copy[i].bits = (uint16_t)bits;
+        if (copy[i].kind == SLOT_VECTOR) copy[i].bits = 8 * sizeof(Value);
     }
     return copy;
 }
 
 static void describe_machine(Arena *a, Claims *c) {
     const Abi *abi = c->abi;
-    unsigned bits = vector_bits(c);
+
     /* On i386, the compiler's own helpers may take arguments in any of the private registers. */
     uint32_t count = abi->integer_count ? abi->integer_count + abi->vector_count : abi->param_count;
-    Slot *params = machine_slots(a, abi->params, count, bits);
-    const Slot *results = machine_slots(a, abi->results, RESULT_PRIVATE, bits);
+    Slot *params = machine_slots(a, abi->params, count);
+    const Slot *results = machine_slots(a, abi->results, RESULT_PRIVATE);
     params[count] = (Slot){R_SP, SLOT_INTEGER, (uint16_t)(8 * abi->word)};
     /* Being variadic from offset 0 leaves all the stack arguments in memory. A call that may return twice does the same
      * for the frame, so nothing depends on guessing where its objects end. */
-    c->machine_entry = (Signature){params, count, count, results, RESULT_PRIVATE, .variadic = true};
+    c->machine_entry =
+        (Signature){params, count, count, results, RESULT_PRIVATE, .variadic = true, .keeps_pushes = true};
     c->machine_call = (Signature){params, count + 1, count + 1, results, RESULT_PRIVATE, .returns_twice = true};
 }
 

@@ -19,7 +19,9 @@ typedef struct {
     const Signature *signature;
     const Spot *params, *results;
     bool returns_in_memory;
-    Spot result_pointer;  /* if so, the hidden argument */
+    Spot result_pointer; /* if so, the hidden argument */
+    uint32_t
+        struct_bytes; /* that a library function returns through its first argument, for which C has its own place */
     uint32_t stack_bytes; /* of the named arguments */
     uint32_t exact_count; /* past this many arguments or results, the link could not see what is meant and kept all */
 } Claim;
@@ -42,5 +44,6 @@ const Claim *claims_of_function(const Claims *c, uint32_t function);
 /* For a call in what claims_lift gave for the original. May be made in `a`. */
 const Claim *claims_of_call(const Claims *c, Arena *a, const Signature *signature);
 
+int32_t claims_stack_end(const Signature *signature, unsigned word); /* of its arguments */
 unsigned claims_bytes(const Slot *slot);
 bool claims_is_pair(const Claims *c, const Slot *slot); /* an integer that takes AX and DX */

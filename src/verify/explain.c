@@ -1,5 +1,7 @@
 #include "verify/explain.h"
 
+#include "verify/models.h"
+
 enum { MOST_GIVEN = 256 };
 
 typedef struct {
@@ -93,7 +95,7 @@ static void add_course(Writer *w, const Mismatch *mismatch, const Event *event) 
         [RUN_STOPPED] = "comes to code that cannot be reached",
         [RUN_TRAPPED] = "traps in a division",
         [RUN_MEMORY_REFUSED] = "writes to constant memory or overruns the stack",
-        [RUN_CALL_REFUSED] = "makes a faulty block move",
+        [RUN_CALL_REFUSED] = "passes a bad pointer to the C library",
         [RUN_OUT_OF_STEPS] = "does not end",
     };
     text_add(&w->out, "the C ");
@@ -120,13 +122,15 @@ static GivenValue given(Writer *w, const Cell *cell) {
     if (cell->space.kind == SPACE_MEMORY) {
         add_memory(w, cell->address, cell->size);
         if (cell->space.call) text_add(&w->out, " after ");
+    } else if (cell->space.kind == SPACE_ANSWERS) {
+        text_format(&w->out, "answer of %s", models_answerer(cell->space));
     } else if (cell->space.kind == SPACE_RESULTS) {
         add_slot(w, "result", cell->address, cell->address >= SLOT_SPACING);
         text_add(&w->out, " of ");
     } else {
         add_slot(w, "argument", cell->address, true);
     }
-    if (cell->space.call) add_call(w, cell->space.call);
+    if (cell->space.call && cell->space.kind != SPACE_ANSWERS) add_call(w, cell->space.call);
     const char *name = take(w);
     add_value(w, cell->value, cell->size);
     return (GivenValue){name, take(w)};

@@ -90,7 +90,7 @@ static Value invent_reading(const Inputs *inputs, const Reading *reading) {
                                   (uint64_t)reading->space.call << 2 | reading->space.kind);
     if (reading->size == EXTENDED_BYTES || (reading->is_float && reading->size <= 8))
         return invent_float(random, reading->size);
-    if (reading->near && random >> 62) return value_of(reading->near + random % 8);
+    if (reading->likely) return value_of(random % 8 ? reading->likely : 0);
     Value value = {0};
     unsigned lane = reading->size <= 8 ? reading->size : random & 1 ? 4 : 8;
     for (unsigned at = 0; at < reading->size; at += lane) {

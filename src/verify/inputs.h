@@ -4,12 +4,12 @@
 #include "verify/places.h"
 #include "verify/words.h"
 
-typedef enum { SPACE_ARGUMENTS, SPACE_RESULTS, SPACE_MEMORY } SpaceKind;
+typedef enum { SPACE_ARGUMENTS, SPACE_RESULTS, SPACE_MEMORY, SPACE_ANSWERS } SpaceKind;
 enum { SLOT_SPACING = sizeof(Value) }; /* argument or result i has the address i * SLOT_SPACING in its space */
 
 typedef struct {
     SpaceKind kind;
-    uint32_t call; /* that gave it, counted from 1; 0 for what was there on entry */
+    uint32_t call; /* that gave it, counted from 1; 0 for what was there on entry. For answers, see models.h. */
 } Space;
 
 /* At most 8 bytes of input. */
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t address;
     unsigned size;
     bool is_float;
-    uint64_t near; /* if not 0, a pointer that the value may well lie just after */
+    uint64_t likely; /* if not 0, the value is this pointer or else null */
 } Reading;
 
 /* An Input as far as it has been read. */

@@ -3,7 +3,7 @@
 #include "cgen/make.h"
 #include "ir/eval.h"
 
-enum { LARGEST_BLOCK = 1 << 14 };
+enum { LARGEST_BLOCK = 1 << 14, LONGEST_MADE_UP_TEXT = 24, FURTHEST_FIND = 8 };
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 static ModelEnd done_if(bool is_done) { return is_done ? MODEL_DONE : MODEL_REFUSED; }
@@ -36,6 +36,52 @@ static bool set_block(World *w, uint64_t to, uint8_t byte, unsigned size) {
     return true;
 }
 
+/* Each letter is an argument: s for a string, m for memory, i for an int, and n for the length of the first two kinds.
+ */
+static const struct {
+    const char *name, *arguments;
+    enum { GIVES_INT, GIVES_SIZE, GIVES_PLACE } result;
+} readers[] = {
+    {"strlen", "s", GIVES_SIZE},   {"strnlen", "sn", GIVES_SIZE},   {"wcslen", "m", GIVES_SIZE},
+    {"strspn", "ss", GIVES_SIZE},  {"strcspn", "ss", GIVES_SIZE},   {"__ctype_get_mb_cur_max", "", GIVES_SIZE},
+    {"strcmp", "ss", GIVES_INT},   {"strncmp", "ssn", GIVES_INT},   {"memcmp", "mmn", GIVES_INT},
+    {"bcmp", "mmn", GIVES_INT},    {"strcasecmp", "ss", GIVES_INT}, {"strncasecmp", "ssn", GIVES_INT},
+    {"strchr", "si", GIVES_PLACE}, {"strrchr", "si", GIVES_PLACE},  {"memchr", "min", GIVES_PLACE},
+    {"strstr", "ss", GIVES_PLACE}, {"strpbrk", "ss", GIVES_PLACE},
+};
+
+const char *models_answerer(Space space) { return readers[space.call].name; }
+
+static bool digest(World *w, uint64_t address, uint64_t length, bool is_string, uint64_t *hash) {
+    uint64_t most = MIN(length, places_text(w->places, address) ? LARGEST_BLOCK : LONGEST_MADE_UP_TEXT);
+    if (!is_string && length == UINT64_MAX) most = sizeof(uint32_t);
+    for (uint64_t i = 0; i < most; i++, w->work++) {
+        Value byte = {0};
+        if (!world_load(w, address + i, 1, &byte)) return false;
+        *hash = random_from(*hash, byte.u8[0]);
+        if (is_string && !byte.u8[0]) break;
+    }
+    /* Where a literal or a local lies differs between the programs. */
+    if (!places_text(w->places, address) && !world_is_stack(w, address)) *hash = random_from(*hash, address);
+    return true;
+}
+
+static ModelEnd answer(World *w, uint32_t reader, const uint64_t *arguments, uint64_t *result) {
+    const char *kinds = readers[reader].arguments, *counter = strchr(kinds, 'n');
+    uint64_t length = counter ? arguments[counter - kinds] : UINT64_MAX, question = length;
+    for (unsigned i = 0; kinds[i] && kinds[i] != 'n'; i++) {
+        if (kinds[i] == 'i')
+            question = random_from(question, (uint8_t)arguments[i]);
+        else if (!digest(w, arguments[i], length, kinds[i] == 's', &question))
+            return MODEL_REFUSED;
+    }
+    Slot slot = {.bits = readers[reader].result == GIVES_INT ? 32 : (uint16_t)(8 * w->places->word)};
+    *result = world_slot(w, (Space){SPACE_ANSWERS, reader}, (uint32_t)question / SLOT_SPACING, &slot, 0).u64[0];
+    if (readers[reader].result == GIVES_PLACE && *result)
+        *result = hash_mix(*result) % 4 ? arguments[0] + *result % FURTHEST_FIND : 0;
+    return MODEL_DONE;
+}
+
 ModelEnd models_library(World *w, uint64_t target, const uint64_t *arguments, uint64_t *result) {
     const char *name = places_import(w->places, target);
     if (!name) return MODEL_NONE;
@@ -43,6 +89,8 @@ ModelEnd models_library(World *w, uint64_t target, const uint64_t *arguments, ui
         *result = inputs_pointer(w->places, helper_hash(name, strlen(name)));
         return MODEL_DONE;
     }
+    for (uint32_t i = 0; i < COUNT_OF(readers); i++)
+        if (!strcmp(name, readers[i].name)) return answer(w, i, arguments, result);
     bool copies = !strcmp(name, "memcpy") || !strcmp(name, "memmove");
     if ((!copies && strcmp(name, "memset") != 0) || arguments[2] > LARGEST_BLOCK) return MODEL_NONE;
     unsigned size = (unsigned)arguments[2];
@@ -112,6 +160,8 @@ static void scramble(const Intrinsic *intrinsic, const Value *arguments, Value *
     for (unsigned i = 0; i < intrinsic->result_count; i++) {
         for (unsigned k = 0; k < COUNT_OF(results[i].u64); k++) results[i].u64[k] = hash = random_from(hash, 0);
         if (intrinsic->results[i].bits == 80) results[i] = value_from_real((long double)(int32_t)hash / 0x1p24L, 80);
+        /* The x87 status word beside a number says that it was in range. */
+        if (intrinsic->results[i].bits == 16 && intrinsic->results[0].bits == 80) results[i] = value_of(0);
     }
 }
 

@@ -45,7 +45,8 @@ static uint64_t original_common(const Places *p, uint64_t anchor) {
     uint32_t function = piece ? 0 : map_get(&facts->function_index, anchor);
     if (function) return from_place(p, ORIGINAL, facts->functions.at[function - 1].address);
     /* A label is only ever matched with the cases of a computed goto, which are its address in the file. */
-    if (piece && piece->datum.kind == DATUM_NUMBER) return anchor;
+    const Section *section = image_section(image_of(p, ORIGINAL), anchor);
+    if (piece ? piece->datum.kind == DATUM_NUMBER : section && section->role == SECTION_CODE) return anchor;
     if (piece && piece->datum.kind == DATUM_STRING)
         anchor += literal_of(p, (const char *)piece->datum.bytes)->place - piece->place;
     return from_place(p, ORIGINAL, anchor);

@@ -132,11 +132,12 @@ const char *rebuild_compile(Rebuild *r, const char *source_path, const char *tex
     /* A name that starts with "-" or "@" would be an option. */
     const char *source = strchr("-@", *source_path) ? arena_format(a, "./%s", source_path) : source_path;
     /* Without optimisation or builtins, each function and call of the C is one of the result. Position-independent code
-     * has a relocation for every address, so none has to be guessed. */
+     * has a relocation for every address, so none has to be guessed. SSE3 cuts an x87 number to an integer without
+     * setting modes. */
     run_compiler(r, flags,
                  (const char *[]){"-fno-strict-aliasing", "-fwrapv", "-O0", "-w", "-fno-builtin", "-fPIC",
-                                  "-fdata-sections", "-fno-stack-protector", "-S", "-o", assembly, "-x", "c", source,
-                                  NULL});
+                                  "-fdata-sections", "-msse3", "-fno-stack-protector", "-S", "-o", assembly, "-x", "c",
+                                  source, NULL});
     Text edited = edit_assembly(a, rebuild_read(a, assembly));
     write_text(r, FILE_ASSEMBLY, &edited);
     run_compiler(r, flags,

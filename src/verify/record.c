@@ -186,10 +186,10 @@ static Value with_unclaimed(const Recorder *r, Value value, unsigned claimed_byt
 
 /* The value for a slot of a widened signature. */
 static Value slot_value(Recorder *r, Space space, uint32_t index, const Slot *claimed, uint32_t claimed_count) {
-    uint64_t near = space.call && !index ? VEC_LAST(&r->trace.events).near : 0, where = pair_key(space.call, index);
+    uint64_t likely = space.call && !index ? VEC_LAST(&r->trace.events).likely : 0, where = pair_key(space.call, index);
     if (index >= claimed_count) return with_unclaimed(r, value_of(0), 0, where);
-    return with_unclaimed(r, world_slot(&r->world, space, index, &claimed[index], near), claims_bytes(&claimed[index]),
-                          where);
+    return with_unclaimed(r, world_slot(&r->world, space, index, &claimed[index], likely),
+                          claims_bytes(&claimed[index]), where);
 }
 
 static bool keeps_argument(const Signature *signature, uint32_t index) {
@@ -198,12 +198,14 @@ static bool keeps_argument(const Signature *signature, uint32_t index) {
     return index < prototype->type->count && prototype->uses[index].kept && !prototype->uses[index].only_returned;
 }
 
-/* Such as strchr: the caller may well subtract its argument from its result. */
-static uint64_t pointer_handed_back(const Recorder *r, const Signature *signature, const Value *arguments) {
+/* The caller of stpcpy may subtract the argument from the result, and that of malloc take the result for new. */
+static uint64_t likely_result(const Recorder *r, const Signature *signature, const Value *arguments) {
     const Prototype *prototype = signature->prototype;
-    for (uint32_t i = 0; prototype && i < MIN(prototype->type->count, signature->param_count); i++)
-        if (prototype->uses[i].only_returned) return unshifted(r, arguments[i].u64[0]);
-    return 0;
+    if (!prototype || prototype->type->target->kind != CTYPE_POINTER) return 0;
+    uint64_t random = random_from(r->world.inputs->seed, r->world.moment);
+    for (uint32_t i = 0; i < MIN(prototype->type->count, signature->param_count); i++)
+        if (prototype->uses[i].only_returned) return unshifted(r, arguments[i].u64[0]) + random % 8;
+    return inputs_pointer(r->world.places, random);
 }
 
 static bool call_function(Recorder *r, const Signature *wide, const Value *operands, Value *results, uint32_t count) {
@@ -214,15 +216,15 @@ static bool call_function(Recorder *r, const Signature *wide, const Value *opera
 
     const Claim *claim = claims_of_call(r->world.claims, r->world.arena, wide);
     const Signature *signature = claim->signature;
-    open_event(r, (Event){claim, .near = pointer_handed_back(r, signature, operands + 1)});
+    open_event(r, (Event){claim, .likely = likely_result(r, signature, operands + 1)});
     see(r, (Seen){SEEN_TARGET, 0, target, bits_mask(8 * r->f->word)}, false);
-    for (uint32_t i = 0; i < signature->param_count; i++)
+    for (uint32_t i = claim->struct_bytes != 0; i < signature->param_count; i++)
         see_value(r, i, &signature->params[i], &operands[1 + i], keeps_argument(signature, i));
     close_call(r);
     for (uint32_t i = 0; i < count; i++)
         results[i] =
             slot_value(r, (Space){SPACE_RESULTS, r->world.moment}, i, signature->results, signature->result_count);
-    return true;
+    return world_return_struct(&r->world, claim, words[0]);
 }
 
 static bool call_intrinsic(Recorder *r, const Intrinsic *intrinsic, const Value *arguments, Value *results) {
@@ -265,6 +267,16 @@ static const Value *receive_arguments(Recorder *r, const Signature *claimed) {
     return params;
 }
 
+/* An object among the arguments ends with those that are claimed. */
+static void add_frame(Recorder *r, const Signature *claimed) {
+    int64_t end = claimed->variadic ? INT32_MAX : claims_stack_end(claimed, r->f->word);
+    VEC_EACH (object, &r->f->frame)
+        if (object->offset < end)
+            VEC_PUSH(
+                r->world.arena, &r->locals,
+                (Local){r->world.frame + (uint64_t)object->offset, (uint64_t)MIN(object->size, end - object->offset)});
+}
+
 Trace trace_record(Arena *a, const Subject *subject, Inputs *inputs, Junk junk, Steering *steering,
                    uint64_t most_steps) {
     const Runnable *original = &subject->versions[ORIGINAL];
@@ -277,7 +289,7 @@ Trace trace_record(Arena *a, const Subject *subject, Inputs *inputs, Junk junk, 
     w->junk = junk.undefined;
     w->frame += junk.shift;
     w->next_allocation += junk.shift;
-    VEC_EACH (object, &r.f->frame) VEC_PUSH(a, &r.locals, (Local){w->frame + (uint64_t)object->offset, object->size});
+    add_frame(&r, claimed);
 
     Machine machine = world_machine(w);
     machine.allocate = allocate;

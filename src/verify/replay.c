@@ -267,10 +267,10 @@ static bool call_outside(Replayer *r, uint64_t target, State *state) {
     state->registers[R_AX] = value_of(memory ? memory : r->world.junk);
     for (uint32_t i = 0; i < signature->result_count; i++) {
         const Slot *slot = &signature->results[i];
-        Value value = world_slot(&r->world, (Space){SPACE_RESULTS, r->world.moment}, i, slot, i ? 0 : event->near);
+        Value value = world_slot(&r->world, (Space){SPACE_RESULTS, r->world.moment}, i, slot, i ? 0 : event->likely);
         write_spot(r, state, memory, claim->results[i], slot, value);
     }
-    return true;
+    return !claim->struct_bytes || world_return_struct(&r->world, claim, arguments[0].u64[0]);
 }
 
 static bool call_function(Replayer *r, const Signature *signature, const Value *operands, Value *results,

@@ -23,6 +23,7 @@ static bool change(Solver *s, Cell cell, unsigned bits, uint64_t wanted) {
 
 static bool is_source(const Solver *s, Node n, const Cell *cell) {
     if (n.op == OP_LOAD) return cell->space.kind == SPACE_MEMORY && cell->address == now(s, n.in[0]);
+    if (cell->space.kind == SPACE_ANSWERS) return n.op == OP_RESULT;
     if (s->side == REBUILT) return false;
     if (n.op == OP_PARAM) return cell->space.kind == SPACE_ARGUMENTS && cell->address == n.in[0] * SLOT_SPACING;
     return n.op == OP_RESULT && cell->space.kind == SPACE_RESULTS && cell->address == n.in[2] * SLOT_SPACING;

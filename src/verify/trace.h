@@ -21,7 +21,7 @@ typedef struct {
     const Claim *claim;         /* of the callee, or for the return of the function; NULL for an intrinsic */
     const Intrinsic *intrinsic; /* with effects that have no model */
     bool is_return;
-    uint64_t near; /* see Reading */
+    uint64_t likely; /* see Reading */
     Ref call;
     uint32_t block;      /* of the return */
     uint64_t unmodelled; /* as the World had it */

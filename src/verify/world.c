@@ -37,8 +37,8 @@ uint64_t world_input(World *w, const Reading *reading, const Chunk *chunk) {
     return input_bits(w, reading, chunk, true);
 }
 
-Value world_slot(World *w, Space space, uint32_t index, const Slot *slot, uint64_t near) {
-    Reading reading = {space, (uint64_t)index * SLOT_SPACING, claims_bytes(slot), slot->kind == SLOT_FLOAT, near};
+Value world_slot(World *w, Space space, uint32_t index, const Slot *slot, uint64_t likely) {
+    Reading reading = {space, (uint64_t)index * SLOT_SPACING, claims_bytes(slot), slot->kind == SLOT_FLOAT, likely};
     Value value = {0};
     EACH_CHUNK (chunk, w->places->word, reading.address, reading.size)
         chunk_write(&chunk, value.u8, world_input(w, &reading, &chunk));
@@ -100,6 +100,15 @@ bool world_store(World *w, uint64_t address, unsigned bytes, const Value *value)
     return true;
 }
 
+bool world_return_struct(World *w, const Claim *claim, uint64_t address) {
+    Slot slot = {.bits = 32};
+    for (uint32_t i = 0; i < claim->struct_bytes / 4; i++) {
+        Value value = world_slot(w, (Space){SPACE_RESULTS, w->moment}, MOST_RESULTS + i, &slot, 0);
+        if (!world_store(w, address + (uint64_t)4 * i, 4, &value)) return false;
+    }
+    return true;
+}
+
 void world_pass_event(World *w) {
     VEC_EACH (word, &w->stored) (*word)->dirty = 0;
     w->stored.count = 0;
@@ -141,9 +150,8 @@ static bool store(void *context, uint64_t address, unsigned bytes, const Value *
 }
 
 /* C does not say which NaN comes out of arithmetic, so that is junk too. */
-static void blur_nans(const World *w, Node n, Value *value) {
-    unsigned bits = n.lane ? n.lane : n.bits;
-    for (unsigned at = 0; at < n.bits; at += bits) {
+static void blur_nans(const World *w, unsigned width, unsigned bits, Value *value) {
+    for (unsigned at = 0; bits && at < width; at += bits) {
         Value lane = value_extract(value, at, bits);
         if (!__builtin_isnan(value_to_real(&lane, bits))) continue;
         lane.u16[0] ^= (uint16_t)world_junk(w->junk, 0);
@@ -152,12 +160,22 @@ static void blur_nans(const World *w, Node n, Value *value) {
     }
 }
 
+/* The width of the floats that the node works out, or 0. */
+static unsigned float_bits(const Func *f, Node n) {
+    if ((n.op >= OP_FADD && n.op <= OP_FSQRT) || n.op == OP_FCONV) return n.lane ? n.lane : n.bits;
+    const Intrinsic *intrinsic = n.op == OP_RESULT ? ir_call_of(f, n.in[0])->intrinsic : NULL;
+    if (!intrinsic) return 0;
+    const char *type = intrinsic->results[n.in[2]].type;
+    if (strstr(type, "float") || strstr(type, "double")) return n.bits;
+    char last = type[strlen(type) - 1];
+    return !strstr(type, "__m") || last == 'i' ? 0 : last == 'd' ? 64 : 32;
+}
+
 static void computed(void *context, const Func *f, Ref r, Value *values) {
     World *w = context;
     Node n = ir_node(f, r);
     if (w->steering) steering_computed(w->steering, r, values, w->moment);
-    if (w->side == ORIGINAL && w->junk && ((n.op >= OP_FADD && n.op <= OP_FSQRT) || n.op == OP_FCONV))
-        blur_nans(w, n, &values[r]);
+    if (w->side == ORIGINAL && w->junk) blur_nans(w, n.bits, float_bits(f, n), &values[r]);
 }
 
 static void leaving(void *context, uint32_t block, const Value *values) {

@@ -45,8 +45,11 @@ uint64_t world_allocate(World *w, uint64_t size); /* 0 if it is too much */
 uint64_t world_junk(uint64_t pattern, uint64_t where);
 
 /* An argument or result of the input. */
-Value world_slot(World *w, Space space, uint32_t index, const Slot *slot, uint64_t near);
+Value world_slot(World *w, Space space, uint32_t index, const Slot *slot, uint64_t likely);
 uint64_t world_input(World *w, const Reading *reading, const Chunk *chunk); /* a word of it, localised */
+
+/* Stores what the last call returns through its first argument, if anything. */
+bool world_return_struct(World *w, const Claim *claim, uint64_t address);
 
 /* Forgets what was stored since the last event, and lets a call change memory. */
 void world_pass_event(World *w);

@@ -209,7 +209,8 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         lift_is_bookkeeping,
                         lift_reach,
                         fl.probing ? stack_argument : NULL,
-                        fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home};
+                        fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home,
+                        !fl.probing && f->signature->keeps_pushes};
     *report = ssa_build(f, &source, fl.probing);
     report->unread_at_return = fl.unread_at_return;
     return f;
