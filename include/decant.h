@@ -467,6 +467,44 @@ typedef struct {
 DecantStatus decant_trace(const char *const *arguments, const DecantTraceOptions *options, Decant **decant,
                           DecantTrace *trace);
 
+/* Checking the C. */
+
+typedef struct {
+    const char *source;   /* the path of an edited copy of the whole program's C, or NULL to decompile afresh */
+    const char *compiler; /* a gcc or clang to look for on the PATH; NULL means "cc" */
+} DecantVerifyOptions;
+
+typedef enum { DECANT_AGREES, DECANT_DIFFERS, DECANT_NOT_CHECKED } DecantVerdict;
+
+/* A part of an input, such as "argument 1" or "result of call 2 (read)". */
+typedef struct {
+    const char *name, *value;
+} DecantGiven;
+
+/* All its text is safe to show. */
+typedef struct {
+    uint64_t address;
+    const char *name; /* as Decant's C has it */
+    DecantVerdict verdict;
+    const char *reason;       /* what differs, or why it was not checked; otherwise NULL */
+    uint64_t at;              /* the original's call or return at which a function differs; otherwise 0 */
+    const DecantGiven *input; /* what it had read by then */
+    size_t input_count;
+    size_t blocks, blocks_reached; /* of the original */
+    size_t runs;
+} DecantCheck;
+
+typedef struct {
+    const DecantCheck *functions;
+    const DecantCheck *variables; /* only those whose initial contents differ */
+    size_t function_count, variable_count;
+} DecantVerification;
+
+/* Compiles the C in a temporary folder, and evaluates both versions of each function on the same inputs. It starts the
+ * compiler and nothing else. C that does not compile is DECANT_MALFORMED. `options` may be NULL. */
+DecantStatus decant_verify(Decant *decant, DecantSelection selection, const DecantVerifyOptions *options,
+                           DecantVerification *result);
+
 #ifdef __cplusplus
 }
 #endif

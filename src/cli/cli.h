@@ -61,7 +61,7 @@ struct Command {
     int (*start)(const Call *call, FILE *out);
 };
 
-extern const Command decompile_command, ir_command, disasm_command;
+extern const Command decompile_command, verify_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
 extern const Command info_command, density_command, callgraph_command, xrefs_command;
 extern const Command diff_command, index_command, search_command, features_command;

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &decompile_command, &functions_command, &disasm_command,    &ir_command,      &info_command,
-    &strings_command,   &imports_command,   &callgraph_command, &xrefs_command,   &diff_command,
-    &index_command,     &search_command,    &features_command,  &density_command,
+    &decompile_command, &verify_command,  &functions_command, &disasm_command,    &ir_command,
+    &info_command,      &strings_command, &imports_command,   &callgraph_command, &xrefs_command,
+    &diff_command,      &index_command,   &search_command,    &features_command,  &density_command,
 };
 
 static void print_help(FILE *out) {
