@@ -117,6 +117,7 @@ static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size, const
     const CType *type = place->type;
     if (type->kind == CTYPE_STRUCT) {
         const CMember *member = ctype_member_at(type, sum->offset, size, wanted);
+        if (!member && !sum->count) member = ctype_member_at(type, sum->offset, 1, NULL);
         if (!member) return NULL;
         sum->offset -= member->offset;
         return make_member(m, place, member);
@@ -220,6 +221,13 @@ static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
     return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));
 }
 
+/* Compilers read only the bytes of a field that matter. */
+static bool is_within_number(const CExpr *place, const Sum *sum, const CType *part) {
+    return place->kind == EXPR_MEMBER && place->type->kind == CTYPE_INTEGER && part->kind == CTYPE_INTEGER &&
+           !part->is_volatile && !sum->count && sum->offset >= 0 && sum->offset + part->size <= place->type->size &&
+           place->type->size <= 8;
+}
+
 CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written) {
     Maker *m = &g->make;
     Sum sum;
@@ -238,7 +246,8 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
             place = part;
             if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
         }
-        /* The compiler takes an index to stay within its array, but not a pointer that is made from it. */
+        if (!is_written && is_within_number(place, &sum, type))
+            return sum.offset ? make_binary(m, C_SHR, place, make_number(m, 8 * sum.offset)) : place;
         bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count);
         pointer = make_address(m, place);
         if (is_bounded && serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))

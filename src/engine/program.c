@@ -7,6 +7,7 @@
 #include "link/summarise.h"
 #include "opt/opt.h"
 #include "shape/numbers.h"
+#include "types/types.h"
 #include "x86/abi.h"
 #include "x86/lift.h"
 
@@ -117,6 +118,8 @@ void program_link(Program *p) {
     link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
     arena_free(&p->link_scratch);
     p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+    types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
+    arena_free(&p->link_scratch);
 }
 
 Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage) {

@@ -6,6 +6,7 @@ enum {
     LOOK_BACK = 4,      /* fields, for one that overlaps */
     NEAR_ELEMENTS = 16, /* an array is seldom indexed by a larger constant, but a struct's fields go on */
     MOST_FOLDED = 6,
+    TOLERANCE = 8, /* agreements that outweigh a conflict, which unions and casts cause within one type */
 };
 
 static uint32_t first_from(const FieldVec *fields, int32_t offset) {
@@ -38,8 +39,9 @@ static void join_contents(Solver *s, Field *kept, const Field *other) {
     if (cell != joined) {
         joined->parent = (uint32_t)(cell - s->cells);
         cell->joined += joined->joined;
-        cell->refused += joined->refused;
+
         cell->is_generic |= joined->is_generic;
+        cell->was_generic |= joined->was_generic;
     }
     if (!kept->content || !other->content || class_of(s, kept->content) == class_of(s, other->content)) return;
     VEC_PUSH(s->scratch, &s->pending, (Flow){{other->content}, kept->content, kept->cell, FLOW_FIELD});
@@ -64,18 +66,23 @@ void fields_add(Solver *s, Class *owner, Field field) {
     }
 }
 
+bool fields_are_alike(Likeness likeness) {
+    uint32_t doubts = likeness.doubts - (likeness.doubts && likeness.agreements > 1);
+    return (likeness.conflicts + doubts) * TOLERANCE <= likeness.agreements;
+}
+
 static void compare_contents(const Solver *s, const Field *x, const Field *y, bool goes_deeper, Likeness *likeness) {
     const Class *a = class_of(s, x->content), *b = class_of(s, y->content);
     bool clashes = (a->seen & SEEN_FOLLOWED && is_number_class(b)) || (b->seen & SEEN_FOLLOWED && is_number_class(a)) ||
                    (a->seen && b->seen && (a->seen ^ b->seen) & SEEN_FLOAT && !(a->seen & b->seen));
     if (!clashes && goes_deeper && a != b && a->fields.count && b->fields.count) {
         Likeness deeper = fields_compare(s, a, b, false);
-        clashes = deeper.conflicts > deeper.agreements;
+        clashes = !fields_are_alike(deeper);
         likeness->agreements += deeper.agreements > 1 && !deeper.conflicts;
     }
     likeness->agreements += 1 + (a == b && a->fields.count > 1);
-    /* The two may be members of a union, which the agreement of their sizes speaks for. */
-    likeness->conflicts += clashes && !cell_of(s, x->cell)->is_generic && !cell_of(s, y->cell)->is_generic;
+
+    likeness->doubts += clashes && !cell_of(s, x->cell)->is_generic && !cell_of(s, y->cell)->is_generic;
 }
 
 static bool holds_pointer(const Solver *s, const Field *field) {
@@ -107,6 +114,7 @@ static void compare_field(const Solver *s, const Class *c, Field field, bool goe
         conflicts |= other->size && clashes(s, &field, other);
     }
     likeness->conflicts += conflicts;
+    likeness->unmatched++;
 }
 
 /* How many of its fields are unlikely in an array with elements of that size. */
@@ -171,7 +179,7 @@ bool fields_repeat(Solver *s, Class *c, uint32_t period) {
     if (period == c->period) return true;
     if (is_known(c) && c->known->target->size != period) return false;
     Likeness likeness = compare_folded(s, c, period);
-    if (likeness.conflicts * 4 > likeness.agreements) return false;
+    if ((likeness.conflicts + likeness.doubts) * 4 > likeness.agreements) return false;
     fold_all(s, c, period);
     return true;
 }

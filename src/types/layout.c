@@ -32,11 +32,16 @@ static const CType *number_type(const Solver *s, const Class *c, unsigned size, 
     return ctype_sized(8 * size, c->sign ? c->sign > 0 : is_signed_by_default, s->word);
 }
 
+/* A cell that was once taken for generic may have come to hold one type after all. */
+static bool is_mixed(const Cell *cell) {
+    return cell->is_generic && cell->refused + cell->strangers > cell->joined / 2;
+}
+
 static const CType *value_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size, unsigned depth) {
     const Class *c = class_of(s, variable);
     if (size == s->word && is_pointer_class(c))
-        return cell_of(s, cell)->is_generic ? pointer_to(s, ctype_void())
-                                            : pointer_type(s, class_index(s, variable), depth);
+        return is_mixed(cell_of(s, cell)) ? pointer_to(s, ctype_void())
+                                          : pointer_type(s, class_index(s, variable), depth);
     if (c->seen & SEEN_FLOAT && size >= 4) return ctype_float(8 * size, s->word);
     return c->seen || size != s->word ? number_type(s, c, size, size >= 4) : NULL;
 }

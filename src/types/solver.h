@@ -30,8 +30,11 @@ typedef struct {
 
 typedef struct {
     uint32_t parent;
-    uint32_t joined, refused; /* flows */
-    bool is_generic;
+    uint32_t joined;            /* flows so far */
+    uint32_t model;             /* the most detailed class that waits to be joined through it */
+    uint32_t strangers;         /* waiting flows that are of another class */
+    uint32_t agreeing, refused; /* waiting flows that are of that class, and that cannot be */
+    bool is_generic, was_generic;
     bool is_followed_on; /* a loop goes from each object to the one in this field */
 } Cell;
 
@@ -51,6 +54,8 @@ typedef struct {
 } Flow;
 
 typedef VEC(Flow) FlowVec;
+
+static inline bool is_moved(const Flow *flow) { return flow->from.offset || flow->from.scale; }
 
 typedef struct {
     uint32_t sum, x, y;
@@ -127,7 +132,10 @@ void solver_collect(Solver *s, const Summary *summaries);
 /* fields.c */
 typedef struct {
     uint32_t agreements, conflicts;
+    uint32_t doubts;    /* fields that agree in size, but not in what they hold: perhaps members of a union */
+    uint32_t unmatched; /* fields of the smaller class that the other lacks */
 } Likeness;
+bool fields_are_alike(Likeness likeness);
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */

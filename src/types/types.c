@@ -10,7 +10,7 @@ static void spread_names(Solver *s) {
     for (unsigned round = 0; round < NAMING_SWEEPS; round++)
         VEC_EACH (flow, &s->flows) {
             TypeVariable *from = &variables[flow->from.variable], *to = &variables[flow->to];
-            if (!from->name == !to->name || flow->from.offset || flow->from.scale) continue;
+            if (!from->name == !to->name || is_moved(flow)) continue;
             if (cell_of(s, flow->cell)->is_generic || (flow->kind == FLOW_COPY && !flow->cell)) continue;
             if (!to->name && flow->kind != FLOW_ARGUMENT) to->name = from->name;
             if (!from->name && flow->kind != FLOW_RESULT) from->name = to->name;

@@ -3,9 +3,9 @@
 #include "types/solver.h"
 
 enum {
-    STRONG = 4,    /* agreements that join two classes even through a generic cell */
-    TOLERANCE = 4, /* agreements that outweigh a conflict, which unions and casts cause within one type */
-    MOST_SWEEPS = 8,
+    STRONG = 4,        /* agreements that join two classes even through a generic cell */
+    GENERIC_SHARE = 4, /* a cell is generic if it refuses more than one flow for this many that agree */
+    MOST_SWEEPS = 4,
     SPREADING_SWEEPS = 4,
 };
 
@@ -27,22 +27,22 @@ static void join(Solver *s, Class *kept, Class *other) {
 
 static bool has_shape(const Class *c) { return is_pointer_class(c) && !is_bare(c); }
 
-static Outcome join_if_alike(Solver *s, Class *x, Class *y, uint32_t least) {
+static bool are_alike(Solver *s, const Class *x, const Class *y, Likeness *likeness) {
     uint64_t key = (uint64_t)(MIN(x, y) - s->classes) << 32 | (uint64_t)(MAX(x, y) - s->classes);
     uint32_t state = x->fields.count + y->fields.count + 1;
-    if (map_get(&s->refusals, key) == state) return REFUSED;
-    Likeness likeness = fields_compare(s, x, y, true);
-    if (likeness.conflicts * TOLERANCE > likeness.agreements) {
-        map_put(s->scratch, &s->refusals, key, state);
-        return REFUSED;
-    }
-    if (likeness.agreements < least + 2 * likeness.conflicts) return WAITING;
-    join(s, x, y);
-    return JOINED;
+    bool is_costly = MIN(x->fields.count, y->fields.count) > 2;
+    if (is_costly && map_get(&s->refusals, key) == state) return false;
+    *likeness = fields_compare(s, x, y, true);
+    bool is_alike = fields_are_alike(*likeness);
+    if (!is_alike && is_costly) map_put(s->scratch, &s->refusals, key, state);
+
+    return is_alike;
 }
 
 /* A pointer with nothing known behind it takes on the type at the other end, unless many objects meet in it. */
-static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to) {
+static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to, uint32_t least) {
+    const Class *other = is_bare(from) ? to : from;
+    if (flow->cell && !other->known && other->fields.count < least) return WAITING;
     bool is_hub_bare = is_bare(flow->kind == FLOW_RESULT ? from : to);
     if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return WAITING;
     if (flow->cell && cell_of(s, flow->cell)->is_generic) return WAITING;
@@ -61,8 +61,7 @@ static bool moves_within_array(Solver *s, const Flow *flow, Class *from, const C
 
 static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
     Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
-    bool is_moved = flow->from.offset || flow->from.scale;
-    if (is_moved && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
+    if (is_moved(flow) && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
     if (from == to) return JOINED;
     if (is_number_class(from) || is_number_class(to)) {
         if (has_shape(from) || has_shape(to)) return REFUSED;
@@ -70,8 +69,16 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
         join(s, from, to);
         return JOINED;
     }
-    if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to);
-    return join_if_alike(s, from, to, flow->cell && cell_of(s, flow->cell)->is_generic ? STRONG : least);
+    if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to, least);
+    Likeness likeness;
+    if (!are_alike(s, from, to, &likeness)) return REFUSED;
+    uint32_t against = likeness.conflicts + likeness.doubts;
+    bool is_generic = cell_of(s, flow->cell)->is_generic;
+    uint32_t needed =
+        is_generic ? STRONG * (1 + likeness.unmatched) : least + 2 * against + (least ? likeness.unmatched : 0);
+    if (likeness.agreements < needed || (is_generic && against)) return WAITING;
+    join(s, from, to);
+    return JOINED;
 }
 
 /* Numbers are joined only where they share a field, so their other flows need no second look. */
@@ -131,9 +138,14 @@ static void find_arrays(Solver *s) {
 
 static void spread_role(const Class *from, Class *to, bool is_moved) {
     if (!to->seen) to->seen = from->seen & (is_pointer_class(from) ? SEEN_POINTER : is_moved ? SEEN_NUMBER : 0xff);
-    if (!is_number_class(from) || !is_number_class(to)) return;
-    if (!to->sign) to->sign = COMPARE(from->sign, 0);
-    if (!to->known && !is_moved && from->known && !from->known->count) to->known = from->known;
+    if (!to->sign && is_number_class(from)) to->sign = COMPARE(from->sign, 0);
+}
+
+/* A typedef such as size_t passes from a parameter to its arguments, and otherwise the way that values go. */
+static void spread_typedef(const Flow *flow, Class *from, Class *to) {
+    if (is_moved(flow) || !is_number_class(from) || !is_number_class(to)) return;
+    if (flow->kind == FLOW_ARGUMENT && !from->known) from->known = to->known;
+    if (flow->kind != FLOW_ARGUMENT && !to->known) to->known = from->known;
 }
 
 static void spread_roles(const Solver *s) {
@@ -141,9 +153,11 @@ static void spread_roles(const Solver *s) {
         for (uint32_t i = 0; i < s->flows.count; i++) {
             const Flow *flow = &s->flows.at[round % 2 ? s->flows.count - 1 - i : i];
             Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
-            if (from == to || cell_of(s, flow->cell)->is_generic) continue;
-            spread_role(from, to, flow->from.offset || flow->from.scale);
-            spread_role(to, from, flow->from.offset || flow->from.scale);
+            if (from == to) continue;
+            bool is_generic = cell_of(s, flow->cell)->is_generic;
+            if (!is_generic || flow->kind == FLOW_ARGUMENT) spread_role(from, to, is_moved(flow));
+            if (!is_generic || flow->kind == FLOW_RESULT) spread_role(to, from, is_moved(flow));
+            spread_typedef(flow, from, to);
         }
 }
 
@@ -162,21 +176,48 @@ static void resolve_sums(Solver *s) {
     }
 }
 
-static void join_all(Solver *s) {
-    static const uint32_t least_agreements[] = {STRONG, 2, 1, 0};
-    start_classes(s);
-    for (size_t i = 0; i < COUNT_OF(least_agreements); i++) sweep(s, least_agreements[i]);
+/* Holds all that waits at each cell against the most detailed of them, before any of it is joined. */
+static void find_generic_cells(Solver *s) {
+    for (uint32_t i = 0; i < s->cell_count; i++)
+        s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
+    for (unsigned is_comparing = 0; is_comparing < 2; is_comparing++)
+        VEC_EACH (flow, &s->pending) {
+            Cell *cell = cell_of(s, flow->cell);
+            for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
+                Class *c = class_of(s, end ? flow->to : flow->from.variable), *model = &s->classes[cell->model];
+                if (!has_shape(c)) continue;
+                bool is_hub = end != (flow->kind == FLOW_RESULT);
+                if (!is_comparing && (!cell->model || c->fields.count > model->fields.count))
+                    cell->model = (uint32_t)(c - s->classes);
+                else if (is_comparing && c == model)
+                    cell->agreeing += !is_hub;
+                else if (is_comparing && !(is_hub && cell->refused + cell->strangers))
+                    *(are_alike(s, c, model, &(Likeness){0}) ? &cell->strangers : &cell->refused) += 1;
+            }
+        }
+    for (uint32_t i = 1; i < s->cell_count; i++) {
+        Cell *cell = &s->cells[i];
+        cell->is_generic = cell->refused * GENERIC_SHARE > cell->joined + cell->agreeing || cell->was_generic;
+    }
 }
 
-static bool find_generic_cells(Solver *s) {
-    VEC_EACH (flow, &s->pending)
-        if (flow->cell && follow(s, flow, UINT32_MAX / 2) == REFUSED) cell_of(s, flow->cell)->refused++;
-    bool *is_generic = NEW(s->scratch, bool, s->cell_count), found = false;
-    for (uint32_t i = 1; i < s->cell_count; i++) {
-        const Cell *cell = cell_of(s, i);
-        found |= is_generic[i] = cell->refused * 8 > cell->joined;
+static void join_all(Solver *s) {
+    static const uint32_t least_agreements[] = {STRONG, STRONG, 3, 2, 1, 1, 0, 0};
+    start_classes(s);
+    for (size_t i = 0; i < COUNT_OF(least_agreements); i++) {
+        find_generic_cells(s);
+        sweep(s, least_agreements[i]);
     }
-    for (uint32_t i = 0; found && i < s->cell_count; i++) s->cells[i] = (Cell){.is_generic = is_generic[i]};
+}
+
+/* What was joined through a cell before it proved generic is wrong, so the work is done again. */
+static bool remember_generic_cells(Solver *s) {
+    find_generic_cells(s);
+    bool *is_generic = NEW(s->scratch, bool, s->cell_count), found = false;
+    for (uint32_t i = 1; i < s->cell_count; i++)
+        found |= is_generic[i] = cell_of(s, i)->is_generic && cell_of(s, i)->refused > 1;
+    for (uint32_t i = 0; found && i < s->cell_count; i++)
+        s->cells[i] = (Cell){.is_generic = is_generic[i], .was_generic = is_generic[i]};
     return found;
 }
 
@@ -192,7 +233,7 @@ static void adopt_lone_neighbours(Solver *s) {
             Class *bare = &s->classes[hub];
             if (!is_bare(bare) || is_number_class(bare) || bare->seen & SEEN_UNTYPED || !has_shape(&s->classes[other]))
                 continue;
-            bool differs = flow.from.offset || flow.from.scale || (neighbour[hub] && neighbour[hub] != other);
+            bool differs = is_moved(&flow) || (neighbour[hub] && neighbour[hub] != other);
             if (!is_joining)
                 neighbour[hub] = differs ? MANY : other;
             else if (!differs)
@@ -214,13 +255,14 @@ void solver_unify(Solver *s) {
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     find_arrays(s);
     join_all(s);
-    if (find_generic_cells(s)) join_all(s);
+    if (remember_generic_cells(s)) join_all(s);
     spread_roles(s);
     resolve_sums(s);
     for (unsigned round = 0; round < 2; round++) {
         sweep(s, 0);
         adopt_lone_neighbours(s);
     }
+    find_generic_cells(s);
     spread_roles(s);
     mark_taken_addresses(s);
 }
