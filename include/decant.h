@@ -228,6 +228,8 @@ DecantStatus decant_decompile(Decant *decant, DecantSelection selection, const c
                               DecantCounts *counts);
 /* The intermediate representation, in a form that parses back. */
 DecantStatus decant_ir(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer);
+/* The same as one JSON document. A function that defeats the analysis is marked, and does not fail the call. */
+DecantStatus decant_ir_json(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer);
 /* The instructions, by block, with the names and strings that they refer to. */
 DecantStatus decant_disassemble(Decant *decant, DecantSelection selection, DecantWriter writer);
 

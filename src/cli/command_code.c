@@ -28,8 +28,11 @@ static DecantStatus decompile(Decant *decant, const Call *call, FILE *out) {
 
 static DecantStatus ir(Decant *decant, const Call *call, FILE *out) {
     const char *stage = value_of(call, &stage_option);
-    return decant_ir(decant, call->functions,
-                     stage && !strcmp(stage, "ssa") ? DECANT_STAGE_SSA : DECANT_STAGE_OPTIMISED, file_writer(out));
+    if (!call->functions.count && !given(call, &json_option))
+        wrong_call(call->command, "-f NAME|ADDRESS is required, except with --json");
+    return (given(call, &json_option) ? decant_ir_json : decant_ir)(
+        decant, call->functions, stage && !strcmp(stage, "ssa") ? DECANT_STAGE_SSA : DECANT_STAGE_OPTIMISED,
+        file_writer(out));
 }
 
 static DecantStatus disasm(Decant *decant, const Call *call, FILE *out) {

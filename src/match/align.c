@@ -12,6 +12,7 @@ static const float unlabelled_credit = 0.75f;
 static const float temperature = 0.035f;   /* the lead in score that makes a candidate e times as likely */
 static const float unmatched_score = 0.3f; /* at which a lone candidate is as likely right as wrong */
 static const float claim_power = 0.06f;
+static const float uncalled_bonus = 0.12f; /* inlining cannot have removed a function that nothing calls */
 static const float least_belief = 0.02f;
 
 static void compare_new(void *context, Worker *worker, uint32_t function) {
@@ -50,7 +51,7 @@ static void expect(Surroundings *s, Arena *a, const Link *link, const Candidate 
     known->belief += partner->belief;
 }
 
-static float agreement(const Aligner *al, const Surroundings *s, const Candidate *c) {
+static float agreement(const Aligner *al, const Surroundings *s, Candidate *c) {
     uint32_t file = id_file(c->id), file_at = map_get(&s->file_at, file);
     float matched = file_at && s->in_file.at ? s->in_file.at[file_at - 1] : 0, total = s->total, agreed = 0;
     VEC_EACH (theirs, &c->sketch->links) {
@@ -64,6 +65,8 @@ static float agreement(const Aligner *al, const Surroundings *s, const Candidate
         float credit = ours->link->label == theirs->label ? 1 : unlabelled_credit;
         agreed += MIN(ours->belief, 1) * credit * (link_need(ours->link) + link_need(theirs));
     }
+
+    c->disagreeing = MAX(matched - agreed, 0);
     float possible = (1 - unmatched_share) * matched + unmatched_share * total;
     return MIN((agreed + context_doubt * c->likeness.similarity) / (possible + context_doubt), 1);
 }
@@ -108,17 +111,25 @@ static void weigh_candidates(Aligner *al, CandidateVec *list, const double *odds
     }
 }
 
+static float score_to_beat(const Sketch *sketch) {
+    VEC_EACH (link, &sketch->links)
+        if (link->relation == USED_BY && link->presence == OWN) return unmatched_score;
+    return unmatched_score - uncalled_bonus;
+}
+
 /* Belief propagation for a one-to-one matching (Williams and Lau, IEEE TAES 2014). */
 static void settle_claims(Aligner *al, unsigned passes) {
     Arena *scratch = &al->query->program->link_scratch;
     uint32_t count = al->query->count;
+
     double **odds = NEW(scratch, double *, count);
     for (uint32_t f = 0; f < count; f++) {
         CandidateVec *list = &al->lists[f];
         VEC_SORT(list, by_id);
+        float unmatched = score_to_beat(&al->query->sketches[f]);
         odds[f] = NEW(scratch, double, 2 * (size_t)list->count); /* then the claims */
         for (uint32_t i = 0; i < list->count; i++) {
-            odds[f][i] = expf((list->at[i].score - unmatched_score) / temperature);
+            odds[f][i] = expf((list->at[i].score - unmatched) / temperature);
             list->at[i].freedom = 1;
         }
     }

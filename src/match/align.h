@@ -14,11 +14,12 @@ static inline uint32_t id_function(SketchId id) { return (uint32_t)id; }
 /* Of a key that more functions have, only the first are looked at: a function may have any number of copies. */
 enum { MOST_HOLDERS = 200 };
 
-/* Both are called from one thread. */
+/* The first two are called from one thread. */
 typedef struct {
     void *context;
     uint32_t (*holders)(void *context, uint32_t key, SketchId found[MOST_HOLDERS]);
     bool (*sketch)(void *context, Arena *a, SketchId id, Sketch *sketch); /* false if there is none */
+    uint32_t (*size)(void *context, uint32_t file);                       /* in functions */
 } Collection;
 
 /* The functions of one program as a collection, whose file is number 0. */
@@ -28,12 +29,13 @@ typedef struct {
     SketchId id;
     const Sketch *sketch;
     Likeness likeness;
-    float context;    /* how well the neighbours agree, from 0 to 1 */
-    float score;      /* all the evidence, from 0 to 1 */
-    float belief;     /* the chance that it is this function, if it is any in that file */
-    float confidence; /* the chance that its name is the right one */
-    float freedom;    /* how far other functions leave it unclaimed, from 0 to 1 */
-    uint32_t slot;    /* the same for all candidates with this id */
+    float context;     /* how well the neighbours agree, from 0 to 1 */
+    float disagreeing; /* the weight of the neighbours whose partners are not neighbours */
+    float score;       /* all the evidence, from 0 to 1 */
+    float belief;      /* the chance that it is this function, if it is any in that file */
+    float confidence;  /* the chance that its name is the right one */
+    float freedom;     /* how far other functions leave it unclaimed, from 0 to 1 */
+    uint32_t slot;     /* the same for all candidates with this id */
 } Candidate;
 
 typedef VEC(Candidate) CandidateVec;
@@ -43,7 +45,7 @@ typedef VEC(Candidate) CandidateVec;
 CandidateVec *align(Arena *a, const Profile *query, Collection collection, uint32_t wanted);
 
 /* The confidence from which a name is applied. */
-#define CONFIDENT 0.95f
+#define CONFIDENT 0.97f
 
 const Candidate *candidates_naming(const CandidateVec *list); /* the best that is confident and has a name, or NULL */
 /* A symbol without the suffixes that compilers give to copies and parts of a function, such as ".isra.0". */

@@ -5,8 +5,9 @@
 /* A function of the collection that is someone's candidate. */
 typedef struct {
     const Sketch *sketch; /* NULL if the collection lacks it */
-    double claims;        /* the sum of the odds that the query's functions put on it */
-    float belief;         /* that any of them is it */
+
+    double claims; /* the sum of the odds that the query's functions put on it */
+    float belief;  /* that any of them is it */
 } Entry;
 
 typedef struct {

@@ -22,6 +22,11 @@ static bool sketch(void *context, Arena *a, SketchId id, Sketch *result) {
     return result->features.count;
 }
 
+static uint32_t size(void *context, uint32_t file) {
+    (void)file;
+    return ((const Index *)context)->profile->count;
+}
+
 Collection collection_of(Arena *a, const Profile *profile) {
     Index *index = COPY(a, &(Index){profile}, 1);
     for (uint32_t i = 0; i < profile->count; i++) {
@@ -31,5 +36,5 @@ Collection collection_of(Arena *a, const Profile *profile) {
             VEC_PUSH(a, list, i);
         }
     }
-    return (Collection){index, holders, sketch};
+    return (Collection){index, holders, sketch, size};
 }

@@ -4,8 +4,24 @@
 
 #include <math.h>
 
-typedef enum { BIAS, SCORE, SIMILARITY, LEAD, EVIDENCE, ODDS, SUPPORT, SIGNALS } Signal;
-static const float coefficients[SIGNALS] = {-9, 6, 2, 1, 0.5f, 0.4f, 2};
+typedef enum {
+    BIAS,
+    SCORE,
+    SIMILARITY,
+    LEAD,
+    EVIDENCE,
+    ODDS,
+    DISAGREEING,
+    UNEXPLAINED,
+    SAME_INTERFACE,
+    SUPPORT,
+    SIGNAL_COUNT
+} Signal;
+
+static const float coefficients[SIGNAL_COUNT] = {
+    [BIAS] = -6.25f, [SCORE] = 5.5f,         [SIMILARITY] = -6.45f,  [LEAD] = 0.69f,           [EVIDENCE] = 0.66f,
+    [ODDS] = 0.41f,  [DISAGREEING] = -0.66f, [UNEXPLAINED] = -0.28f, [SAME_INTERFACE] = 0.88f, [SUPPORT] = 4.01f,
+};
 
 static const float clear_lead = 0.02f;
 static const float supporting_score = 0.5f;
@@ -39,33 +55,77 @@ const Candidate *candidates_naming(const CandidateVec *list) {
     return NULL;
 }
 
-static float confidence(const CandidateVec *list, const Candidate *c, uint32_t supporters) {
-    float lead = c->score - best_rival(list, c), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
-    const float signals[SIGNALS] = {
-        [BIAS] = 1,
-        [SCORE] = c->score,
-        [SIMILARITY] = c->likeness.similarity,
-        [LEAD] = copysignf(log1pf(fabsf(lead) / clear_lead), lead),
-        [EVIDENCE] = log1pf(c->likeness.shared),
-        [ODDS] = logf(belief / (1 - belief)),
-        [SUPPORT] = (float)supporters / ((float)supporters + 10),
-    };
-    float sum = 0;
-    for (Signal signal = 0; signal < SIGNALS; signal++) sum += coefficients[signal] * signals[signal];
-    float chance = 1 / (1 + expf(-sum));
-    return lead > 0 ? chance : MIN(chance, 0.5f);
+typedef struct {
+    float weight; /* of a function's own features that another lacks */
+    bool has_parameter;
+} Surplus;
+
+static Surplus surplus(const Sketch *ours, const Sketch *theirs) {
+    Surplus result = {0};
+    const Feature *other = theirs->features.at, *end = other + theirs->features.count;
+    VEC_EACH (feature, &ours->features) {
+        while (other < end && other->hash < feature->hash) other++;
+        if (feature->presence != OWN || (other < end && other->hash == feature->hash)) continue;
+        result.weight += (float)feature->weight;
+        result.has_parameter |= feature_kind(feature->hash) == FEATURE_INTERFACE;
+    }
+    return result;
 }
 
 static bool supports(const Candidate *c) {
     return c->belief > 0.9f && c->score > supporting_score && c->likeness.shared > 4 * HEAVIEST;
 }
 
+typedef struct {
+    const Aligner *aligner;
+    Map supporters; /* file -> how many substantial functions clearly have a partner there */
+} Judge;
+
+/* How sure it is that the program holds code from that file at all. A small file needs fewer witnesses. */
+static float support(const Judge *judge, const Candidate *c) {
+    const Aligner *al = judge->aligner;
+    float supporters = (float)(map_get(&judge->supporters, id_file(c->id)) - supports(c));
+    uint32_t size = MIN(al->collection.size(al->collection.context, id_file(c->id)), al->query->count);
+    return supporters / (supporters + MIN(1 + (float)size / 20, 10));
+}
+
+static float confidence(const Judge *judge, uint32_t function, const Candidate *c) {
+    const Aligner *al = judge->aligner;
+    const Sketch *sketch = &al->query->sketches[function];
+    float lead = c->score - best_rival(&al->lists[function], c), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
+    Surplus ours = surplus(sketch, c->sketch), theirs = surplus(c->sketch, sketch);
+    const float signals[SIGNAL_COUNT] = {
+        [BIAS] = 1,
+        [SCORE] = c->score,
+        [SIMILARITY] = c->likeness.similarity,
+        [LEAD] = copysignf(log1pf(fabsf(lead) / clear_lead), lead),
+        [EVIDENCE] = log1pf(c->likeness.shared),
+        [ODDS] = logf(belief / (1 - belief)),
+
+        [DISAGREEING] = log1pf(c->disagreeing),
+        [UNEXPLAINED] = log1pf(theirs.weight / HEAVIEST),
+        [SAME_INTERFACE] = !ours.has_parameter && !theirs.has_parameter,
+        [SUPPORT] = support(judge, c),
+    };
+    float sum = 0;
+    for (Signal signal = 0; signal < SIGNAL_COUNT; signal++) sum += coefficients[signal] * signals[signal];
+    float chance = 1 / (1 + expf(-sum));
+    return lead > 0 ? chance : MIN(chance, 0.5f);
+}
+
+static void judge_one(void *context, Worker *worker, uint32_t function) {
+    (void)worker;
+    const Judge *judge = context;
+    VEC_EACH (c, &judge->aligner->lists[function]) c->confidence = confidence(judge, function, c);
+}
+
 void confidence_assign(Aligner *al) {
-    const CandidateVec *end = al->lists + al->query->count;
-    Map supporters = {0}; /* file -> how many substantial functions clearly have a partner there */
-    for (const CandidateVec *list = al->lists; list < end; list++)
-        VEC_EACH (c, list)
-            if (supports(c)) map_put(al->arena, &supporters, id_file(c->id), map_get(&supporters, id_file(c->id)) + 1);
-    for (const CandidateVec *list = al->lists; list < end; list++)
-        VEC_EACH (c, list) c->confidence = confidence(list, c, map_get(&supporters, id_file(c->id)) - supports(c));
+    Judge judge = {al};
+    for (uint32_t function = 0; function < al->query->count; function++) {
+        VEC_EACH (c, &al->lists[function]) {
+            uint32_t file = id_file(c->id);
+            if (supports(c)) map_put(al->arena, &judge.supporters, file, map_get(&judge.supporters, file) + 1);
+        }
+    }
+    pool_run(&al->query->program->pool, al->query->count, judge_one, &judge, NULL);
 }

@@ -5,7 +5,9 @@
 #include <xxhash.h>
 
 static const float sure_belief = 0.9f;
-static const float least_belief = 0.5f;
+static const float likely_belief = 0.5f;
+static const float least_score = 0.25f;
+static const float least_rest_belief = 0.1f;
 static const float least_similarity = 0.2f; /* of two functions that are paired for being used in the same place */
 
 typedef struct {
@@ -145,6 +147,24 @@ static void pair_likely(Pairer *p, float least, bool only_same_code) {
     follow_references(p);
 }
 
+static int by_score(const void *left, const void *right) {
+    const Pairing *x = left, *y = right;
+    if (x->novelty != y->novelty) return COMPARE(y->novelty, x->novelty);
+    return COMPARE(pair_key(x->function[0], x->function[1]), pair_key(y->function[0], y->function[1]));
+}
+
+/* Near twins split their beliefs, though the best of the pairs among them is most often right. */
+static void pair_best_of_rest(Pairer *p) {
+    VEC(Pairing) open = {0};
+    for (uint32_t x = 0; x < p->diff.side[0]->count; x++)
+        VEC_EACH (c, &p->lists[x])
+            if (c->score >= least_score && c->belief > least_rest_belief && is_free(p, x, id_function(c->id)))
+                VEC_PUSH(p->arena, &open,
+                         (Pairing){{x, id_function(c->id)}, .confidence = c->confidence, .novelty = c->score});
+    VEC_SORT(&open, by_score);
+    VEC_EACH (best, &open) pair(p, best->function[0], best->function[1], best->confidence);
+}
+
 static int by_importance(const void *left, const void *right) {
     const Pairing *x = left, *y = right;
     if (x->change != y->change) return COMPARE(x->change, y->change);
@@ -159,10 +179,11 @@ Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *se
     pair_identical(&p, SOLE_WITH_REFERENCES);
     pair_likely(&p, sure_belief, false);
     pair_identical(&p, SOLE_WITH_REFERENCES);
-    pair_likely(&p, least_belief, true);
+    pair_likely(&p, likely_belief, true);
     pair_identical(&p, ANY_WITH_REFERENCES);
-    pair_likely(&p, least_belief, false);
+    pair_likely(&p, likely_belief, false);
     pair_identical(&p, ANY_WITH_CODE);
+    pair_best_of_rest(&p);
     diff_find_changes(a, &p.diff);
     VEC_SORT(&p.diff.pairs, by_importance);
     return p.diff;

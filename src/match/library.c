@@ -240,13 +240,16 @@ static bool sketch(void *context, Arena *a, SketchId id, Sketch *result) {
     return true;
 }
 
+static uint32_t size(void *context, uint32_t file) { return map_get(&((const Library *)context)->searchable, file); }
+
 Collection library_collection(Library *l, Arena *a, unsigned without, LibraryFileVec *files) {
     database_run(l, "BEGIN");
     *files = library_files(l, a);
     VEC_EACH (file, files)
-        if (library_file_suits(file, without)) map_put(&l->scratch, &l->searchable, file->number, 1);
+        if (library_file_suits(file, without))
+            map_put(&l->scratch, &l->searchable, file->number, MAX(file->function_count, 1));
     if (files->count && !l->searchable.count)
         database_fail(l, ERR_UNSUPPORTED,
                       "all its files were indexed with other features than this search uses; index them again");
-    return (Collection){l, holders, sketch};
+    return (Collection){l, holders, sketch, size};
 }

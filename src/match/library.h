@@ -24,7 +24,7 @@ typedef struct {
         struct sqlite3_stmt *prepared;
     } statements[LIBRARY_STATEMENTS];
     Arena scratch;
-    Map searchable; /* the numbers of the files that library_collection offers */
+    Map searchable; /* the number of each file that library_collection offers -> its size */
     char error[256];
 } Library;
 

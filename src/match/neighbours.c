@@ -9,7 +9,7 @@ enum { MOST_LINKS_OF_A_KIND = 48, MOST_SHARERS = 6, WORDS_BETWEEN_ENTRIES = 8, M
 
 static const float table_weight = 0.7f;
 static const float sharing_weight = 0.5f;
-static const float inlining_discount = 0.5f; /* a link that inlining would remove says less by its absence */
+static const float inlining_discount = 0.7f; /* a link that inlining would remove says less by its absence */
 static const float popularity_power = 0.3f;
 
 typedef struct {

@@ -157,7 +157,9 @@ static Sample call(Activation *run, const Step *step, const Sample *target) {
 
     uint32_t callee = target->function - 1;
     see_use(run, callee, how);
-    float presence = (float)run->presence / OWN * run->observer->callees->inlined[callee];
+    float presence =
+        (float)run->presence / OWN *
+        MAX(run->observer->callees->inlined[callee], run->observer->callees->absorbs[run->observer->path[run->depth]]);
     if (!is_worth_running(run, callee, presence)) return result;
     Activation inner = {run->observer, run->depth + 1, (uint8_t)(presence * OWN), run->arguments};
     run_recipe(&inner, callee);

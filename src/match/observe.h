@@ -7,6 +7,7 @@
 typedef struct {
     const Recipe *recipes; /* for each function */
     const float *inlined;  /* for each function, the chance that some build has it inside its caller */
+    const float *absorbs;  /* for each function, the least chance that some build has its callees inside it */
 } Callees;
 
 /* Adds the function's features, unweighted, and its USES links, both in no order, to `sketch`. They live in `a`. */

@@ -8,9 +8,11 @@
 enum { MOST_BORROWED = 160, MOST_KEYS = 64 };
 
 /* The chance that a callee is inlined in some build. */
-static const float chance_if_called_once = 0.8f;
+static const float chance_if_called_once = 0.72f;
 static const float chance_if_tiny = 0.9f;
 static const float steps_at_half_chance = 60.0f;
+static const float chance_in_wrapper = 0.95f;
+static const float wrapper_steps = 30.0f;
 static const float least_chance = 0.15f;
 /* A feature's rarity is judged as if the file had this many more functions, so that small files are like large ones. */
 static const float functions_assumed = 200.0f;
@@ -49,6 +51,16 @@ static float *inlining_chances(const Profile *profile) {
         float size = (float)profile->recipes[i].steps.count / steps_at_half_chance;
         chances[i] = MAX(chance_if_tiny / (1 + size * size), least_chance);
         if (calls[i] == 1 && !p->shapes.at[i].address_taken) chances[i] = MAX(chances[i], chance_if_called_once);
+    }
+    return chances;
+}
+
+/* A wrapper is known by what it wraps, and a compiler splits a function into a guard and the rest. */
+static float *absorbing_chances(const Profile *profile) {
+    float *chances = NEW(&profile->program->arena, float, profile->count);
+    for (uint32_t i = 0; i < profile->count; i++) {
+        float size = (float)profile->recipes[i].steps.count / wrapper_steps;
+        chances[i] = chance_in_wrapper / (1 + size * size);
     }
     return chances;
 }
@@ -129,7 +141,7 @@ static void sketch_all(Profile *profile) {
         const Symbol *symbol = image_symbol(&p->image, shape->address);
         profile->sketches[i] = (Sketch){shape->address, shape->size, symbol && *symbol->name ? symbol->name : NULL};
     }
-    Job job = {profile, {profile->recipes, inlining_chances(profile)}};
+    Job job = {profile, {profile->recipes, inlining_chances(profile), absorbing_chances(profile)}};
     program_run(p, "features", profile->count, sketch_one, &job, NEW(&p->arena, Err, profile->count));
     neighbours_link(profile, job.callees.inlined);
     count_frequencies(&job);

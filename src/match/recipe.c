@@ -6,6 +6,7 @@
 #include "match/referent.h"
 #include "x86/abi.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 
 enum {
@@ -15,6 +16,9 @@ enum {
     MOST_TABLE_ENTRIES = 48,
     DATA_BYTES_READ = 32,
     STRING_BYTES_READ = 256,
+    SHORTEST_TEXT = 3,
+    BLOCK_MOVED_WHOLE = 128,
+    LARGEST_BLOCK_MOVE = 8192,
     FIRST_VECTOR_PLACE = 16,
 };
 enum { SYMBOL_FRAME = 1, SYMBOL_THREAD, SYMBOL_VARIABLE };
@@ -35,10 +39,17 @@ static uint32_t add(Maker *m, Step step) {
     return m->recipe.steps.count - 1;
 }
 
-/* Values have 32 bits, so that a change of width changes nothing. */
+static void note_constant(Maker *m, uint32_t value) {
+    if (value > 1) add(m, (Step){STEP_NOTE, .number = feature_hash(FEATURE_CONSTANT, LEVEL_EXACT, value)});
+}
+
+/* Values have 32 bits, so that a change of width changes nothing. A wider constant may be two that were joined. */
 static uint32_t constant(Maker *m, uint64_t value) {
     uint32_t high = (uint32_t)(value >> 32), low = (uint32_t)value;
-    return add(m, (Step){STEP_CONSTANT, .number = high && high != UINT32_MAX ? hash_pair(high, low) : low});
+    if (!high || high == UINT32_MAX) return add(m, (Step){STEP_CONSTANT, .number = low});
+    note_constant(m, low);
+    note_constant(m, high);
+    return add(m, (Step){STEP_CONSTANT, .number = hash_pair(high, low)});
 }
 
 static uint32_t symbol(Maker *m, uint32_t name) { return add(m, (Step){STEP_SYMBOL, .number = hash_pair(0, name)}); }
@@ -84,8 +95,20 @@ static uint32_t data_step(Maker *m, const Referent *datum) {
     return note(m, (Subject){feature_hash(FEATURE_DATA, LEVEL_EXACT, (uint32_t)contents)});
 }
 
+/* Whether text is a literal or part of a table depends on its neighbours, which another build does not share. */
+static Referent as_text(const Image *image, Referent referent) {
+    size_t available = 0, length = 0;
+    const uint8_t *bytes =
+        referent.kind == REFERS_TO_CONSTANT ? image_bytes(image, referent.address, &available) : NULL;
+    while (bytes && length < MIN(available, STRING_BYTES_READ) && (isprint(bytes[length]) || isspace(bytes[length])))
+        length++;
+    if (length < SHORTEST_TEXT || (length < STRING_BYTES_READ && (length == available || bytes[length])))
+        return referent;
+    return (Referent){REFERS_TO_STRING, referent.address, length, (const char *)bytes};
+}
+
 static uint32_t address_step(Maker *m, Ref r) {
-    Referent referent = referent_at(m->program, ir_anchor(m->f, r), ir_offset(m->f, r));
+    Referent referent = as_text(&m->program->image, referent_at(m->program, ir_anchor(m->f, r), ir_offset(m->f, r)));
     switch (referent.kind) {
     case REFERS_TO_FUNCTION: return add(m, (Step){STEP_FUNCTION, .number = referent.function});
     case REFERS_TO_IMPORT: return note(m, import_subject(referent.text));
@@ -239,18 +262,43 @@ static void for_alternatives(Maker *m, Ref root, Step step, uint32_t most) {
     }
 }
 
+/* The bytes of a constant, or of a load from constant data. */
+static bool known_bytes(const Maker *m, Ref r, Value *value) {
+    const Func *f = m->f;
+    if (ir_op(f, r) != OP_LOAD) return ir_constant(f, r, value);
+    uint64_t fixed;
+    size_t available = 0;
+    if (!referent_fixed_load(m->program, f, r, &fixed)) return false;
+    const uint8_t *bytes = image_bytes(&m->program->image, ir_address(f, ir_input(f, r, 0)), &available);
+    if (!bytes || available < ir_bits(f, r) / 8) return false;
+    memcpy(value, bytes, ir_bits(f, r) / 8);
+    return true;
+}
+
+/* Compilers join the stores of neighbouring constants, so all of them are taken four bytes at a time. */
+static void store_words(Maker *m, uint32_t place, uint32_t offset, const Value *value, unsigned bytes) {
+    for (unsigned i = 0; i < bytes / 4; i++)
+        add(m, (Step){STEP_STORE, 4, place, constant(m, value->u32[i]), offset + 4 * i});
+}
+
 /* A vector move is taken for moves of two words, which is what the source most often had. */
 static void store(Maker *m, Node n) {
     const Func *f = m->f;
     unsigned bits = ir_bits(f, n.in[1]);
-    uint32_t place = value_of_node(m, n.in[0]), low = value_of_node(m, n.in[1]);
+    uint32_t place = value_of_node(m, n.in[0]);
+    Value fixed = {0};
+    if (bits > 32 && known_bytes(m, n.in[1], &fixed)) {
+        store_words(m, place, 0, &fixed, bits / 8);
+        return;
+    }
+    uint32_t low = value_of_node(m, n.in[1]);
     for_alternatives(m, n.in[1], (Step){STEP_STORE, (uint8_t)MIN(bits / 8, 8), place}, MOST_ALTERNATIVES);
     if (bits < 128) return;
     Node value = ir_node(f, n.in[1]);
     Step source = m->recipe.steps.at[low];
-    uint32_t high = value.op == OP_CONCAT                             ? m->step_of[value.in[0]]
-                    : value.op == OP_INSERT                           ? m->step_of[value.in[1]]
-                    : value.op == OP_CONST                            ? constant(m, 0)
+    uint32_t high = value.op == OP_CONCAT   ? m->step_of[value.in[0]]
+                    : value.op == OP_INSERT ? m->step_of[value.in[1]]
+
                     : value.op == OP_LOAD && source.kind == STEP_LOAD ? low - 1
                                                                       : low;
     add(m, (Step){STEP_STORE, 8, place, high, 8});
@@ -265,10 +313,35 @@ static uint32_t load(Maker *m, Ref r) {
     return add(m, (Step){STEP_LOAD, (uint8_t)MIN(bits / 8, 8), place});
 }
 
+static bool calls(const Maker *m, Ref target, const char *name) {
+    if (!target || ir_op(m->f, target) != OP_ADDR) return false;
+    Referent callee = referent_at(m->program, ir_anchor(m->f, target), ir_offset(m->f, target));
+    return callee.kind == REFERS_TO_IMPORT && import_subject(callee.text).hash == import_subject(name).hash;
+}
+
+/* An optimiser turns a memset or memcpy of a fixed size into moves, at least of the first and the last word. */
+static bool block_move(Maker *m, const Ref *operands, uint32_t count) {
+    const Func *f = m->f;
+    if (count < 4 || !ir_is_const(f, operands[3]) || ir_value(f, operands[3]) - 8 > LARGEST_BLOCK_MOVE) return false;
+    bool fills = ir_is(f, operands[2], 0) && calls(m, operands[0], "memset");
+    if (!fills && !calls(m, operands[0], "memcpy")) return false;
+    uint32_t size = (uint32_t)ir_value(f, operands[3]);
+    uint32_t to = value_of_node(m, operands[1]), from = value_of_node(m, operands[2]);
+    for (uint32_t at = 0; at<size; at = size> BLOCK_MOVED_WHOLE && !at ? size - 8 : at + 8) {
+        if (fills)
+            store_words(m, to, at, &(Value){0}, MIN(size - at, 8));
+        else
+            add(m, (Step){STEP_STORE, 8, to, add(m, (Step){STEP_LOAD, 8, from, .number = at}), at});
+    }
+    if (size > BLOCK_MOVED_WHOLE) note_constant(m, size);
+    return true;
+}
+
 static uint32_t call(Maker *m, Ref r) {
     const Call *site = ir_call_of(m->f, r);
     uint32_t count;
     const Ref *operands = ir_operands(m->f, r, &count);
+    if (block_move(m, operands, count)) return m->step_of[operands[1]];
     const Intrinsic *intrinsic = site->intrinsic;
     const char *name = !intrinsic ? NULL : intrinsic->name ? intrinsic->name : intrinsic->assembly;
     uint32_t target = name ? note(m, (Subject){import_subject(name).hash}) : value_of_node(m, operands[0]);
