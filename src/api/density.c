@@ -70,9 +70,7 @@ static unsigned describe(const Request *r, uint32_t function, uint64_t address, 
     const Image *image = r->space.modules.at[r->space.functions.at[function].module].image;
     *step = (DecantStep){arena_format(r->kept, "%s", image->path),
                          .function = space_function_name(r->kept, &r->space, function)};
-    Code code = {address};
-    code.bytes = image_bytes(image, address, &code.size);
-    return step_describe(r->kept, image->word, code, step);
+    return step_describe(r->kept, image->word, code_at(image, address), step);
 }
 
 static DecantPath describe_witness(const Request *r, const U32Vec *runs) {
@@ -139,7 +137,8 @@ static void list_assumptions(const Request *r) {
                                          : "Some libraries were not found: windows that enter one are not covered.");
     for (size_t i = 0; i < COUNT_OF(always); i++) VEC_PUSH(r->kept, &list, always[i]);
     if (r->result->unresolved_count)
-        VEC_PUSH(r->kept, &list, "Where control could not be followed, it stays in the known code of its function.");
+        VEC_PUSH(r->kept, &list,
+                 "Where control could not be followed, it goes on in the code of its function that was followed.");
     r->result->assumptions = list.at;
     r->result->assumption_count = list.count;
 }

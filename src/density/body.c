@@ -6,7 +6,6 @@
 #include "base/loops.h"
 #include "density/tracker.h"
 #include "x86/abi.h"
-#include "x86/idioms.h"
 
 typedef struct {
     uint32_t first_insn, insn_count;
@@ -46,8 +45,7 @@ static void decode_block(Reading *r, uint32_t index) {
     const CodeBlock *block = &r->shape->blocks.at[index];
     BlockState *state = &r->blocks[index];
     state->first_insn = r->insns.count;
-    Code code = {block->address};
-    code.bytes = image_bytes(r->t.image, block->address, &code.size);
+    Code code = code_at(r->t.image, block->address);
     code.size = MIN(code.size, block->size);
     for (Insn insn; code.size && code_decode(code, r->t.image->word, &insn); code = code_from(code, insn_end(&insn))) {
         VEC_PUSH(r->t.arena, &r->insns, insn);
@@ -233,6 +231,7 @@ static void follow_block(Reading *r, uint32_t index) {
             VEC_PUSH(r->t.arena, &body->edges, body->pieces.count);
             start_piece(r, insn->address);
         }
+        body->uses_thread_data |= insn->segment != 0;
         last_piece(r)->length++;
         last_piece(r)->last = insn->address;
         if (insn->flow == FLOW_NEXT || insn_pushes_pc(insn)) {

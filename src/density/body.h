@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "facts/shape.h"
 #include "load/landing_pads.h"
+#include "x86/idioms.h"
 
 enum { ARGUMENT_COUNT = 16, RESULT_COUNT = 2 }; /* registers, stack words, and last all further stack words as one */
 
@@ -66,6 +67,7 @@ typedef struct {
     VEC(AddressFlow) flows;
     U64Vec cleanups; /* the routines that it hands to BodySource.cleanup_pusher */
     uint32_t variable_count;
+    bool uses_thread_data;
     bool saves_context; /* it keeps its return address and its caller's stack pointer, as setjmp does */
     bool binds_lazily;  /* it is the loader's entry for a stub whose import is not yet bound */
 } Body;
@@ -79,5 +81,11 @@ typedef struct {
     bool is_interpreter;
     bool is_pad; /* the shape starts inside a frame that is already built */
 } BodySource;
+
+static inline Code code_at(const Image *image, uint64_t address) {
+    Code code = {address};
+    code.bytes = image_bytes(image, address, &code.size);
+    return code;
+}
 
 Body body_read(Worker *worker, const BodySource *source, const Shape *shape);

@@ -87,6 +87,26 @@ static void discover_from(Arena *a, Pool *pool, Module *module, U64Vec roots) {
     index_shapes(a, module, first);
 }
 
+/* Discovery leaves out an interpreter's start, its binders where they pass for cold parts, and the thunk that an i386
+ * program's start keeps for itself. */
+static void discover_start(Arena *a, Pool *pool, Module *module) {
+    enum { LONGEST_LEAD_IN = 64 };
+    const Image *image = module->image;
+    U64Vec roots = {0};
+    Code code = code_at(image, image->start);
+    code.size = MIN(code.size, LONGEST_LEAD_IN);
+    if (module->is_loader && code.size && !map_get(&module->shape_at, image->start)) VEC_PUSH(a, &roots, image->start);
+    VEC_EACH (range, &image->unwind)
+        if (module->is_loader && image->kind == IMAGE_LIBRARY && !map_get(&module->shape_at, range->address))
+            VEC_PUSH(a, &roots, range->address);
+    for (Insn insn; code.size && code_decode(code, image->word, &insn); code = code_from(code, insn_end(&insn))) {
+        uint64_t callee = insn.flow == FLOW_CALL && insn_is_direct(&insn) ? (uint64_t)insn.immediate : 0;
+        if (callee && !map_get(&module->shape_at, callee) && idiom_pc_thunk(code_at(image, callee), image->word))
+            VEC_PUSH(a, &roots, callee);
+    }
+    discover_from(a, pool, module, roots);
+}
+
 static void discover_pads(Arena *a, Pool *pool, Module *module) {
     U64Vec pads = {0};
     module->guarded = landing_pads_read(a, module->image);
@@ -117,8 +137,7 @@ static void add_module(Arena *a, Pool *pool, Space *space, uint32_t index) {
     VEC_EACH (symbol, &image->symbols)
         if (!strcmp(symbol->name, "_pthread_cleanup_push")) module.cleanup_pusher = symbol->address;
     index_shapes(a, &module, 0);
-    uint64_t start = image->start;
-    if (module.is_loader && !map_get(&module.shape_at, start)) discover_from(a, pool, &module, (U64Vec){&start, 1, 1});
+    if (module.is_loader || !index) discover_start(a, pool, &module);
     module.first_pad = module.shapes.count;
     if (space->unwinds) discover_pads(a, pool, &module);
     VEC_EACH (shape, &module.shapes) VEC_PUSH(a, &space->functions, (Routine){index, shape});

@@ -3,6 +3,7 @@
 #include "density/statics.h"
 
 #include "base/sorted.h"
+#include "load/reader.h"
 #include "shape/lists.h"
 
 enum { RECORD_WORDS = 8 };
@@ -23,6 +24,14 @@ uint32_t statics_first_pointer(const Statics *statics, Place place) {
 uint32_t statics_object(const Statics *statics, Place place) {
     uint32_t count = COUNT_UP_TO(&statics->objects, start, place);
     return count && place < statics->objects.at[count - 1].end ? count - 1 : NO_OBJECT;
+}
+
+uint32_t statics_pointed_to(const Statics *statics, Place place) {
+    for (Place back = 0; place && back <= 1; back++) {
+        uint32_t object = statics_object(statics, place - back);
+        if (object != NO_OBJECT && !statics->objects.at[object].is_barren) return object;
+    }
+    return NO_OBJECT;
 }
 
 static void add_pointer(Survey *s, uint64_t address, Binding value) {
@@ -117,6 +126,25 @@ static void add_object(Survey *s, const Section *section, uint64_t start, uint64
     VEC_PUSH(s->arena, &s->statics.objects, object);
 }
 
+/* These tables refer to a word that holds the address, or at a fixed address to the thing itself. To try the four bytes
+ * at every offset finds them all, and few others. */
+static void scan_exception_table(Survey *s, const Section *section) {
+    Statics *statics = &s->statics;
+    Reader table = {0};
+    table.bytes = image_bytes(s->image, section->address, &table.size);
+    for (size_t at = 0; at + 4 <= MIN(table.size, section->size); at++) {
+        table.position = at;
+        uint64_t number = reader_number(&table, 4);
+        Place word = space_place(s->space, s->module, section->address + at + (uint64_t)sign_extend(number, 32));
+        const Section *holder = word ? image_section(s->image, space_address(s->space, word)) : NULL;
+        for (uint32_t i = holder && holder->role != SECTION_CODE ? statics_first_pointer(statics, word) : UINT32_MAX;
+             i < statics->pointers.count && statics->pointers.at[i].place == word; i++)
+            VEC_PUSH(s->arena, &statics->unwinding, statics->pointers.at[i].value);
+        if (s->image->fixed_address && image_segment(s->image, number))
+            VEC_PUSH(s->arena, &statics->unwinding, space_bind(s->space, s->module, number));
+    }
+}
+
 static int compare_pointers(const void *left, const void *right) {
     const InitialPointer *a = left;
     const InitialPointer *b = right;
@@ -133,6 +161,8 @@ static void divide_module(Survey *s) {
     uint32_t next = 0;
     VEC_EACH (section, &s->image->sections) {
         if (!holds_data(section)) continue;
+        if (s->space->unwinds && (!strcmp(section->name, ".eh_frame") || !strcmp(section->name, ".gcc_except_table")))
+            scan_exception_table(s, section);
         uint64_t start = section->address;
         uint64_t end = start + section->size;
         for (; next < starts.count && starts.at[next] < end; next++) {

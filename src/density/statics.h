@@ -21,10 +21,13 @@ typedef struct {
 typedef struct {
     VEC(StaticObject) objects;    /* sorted and disjoint */
     VEC(InitialPointer) pointers; /* sorted; one word may have several */
+    VEC(Binding) unwinding;       /* the personality routines and types that exception tables may refer to */
 } Statics;
 
 #define NO_OBJECT UINT32_MAX
 
 Statics statics_find(Arena *a, const Space *space);
-uint32_t statics_object(const Statics *statics, Place place);        /* that holds it, or NO_OBJECT */
+uint32_t statics_object(const Statics *statics, Place place); /* that holds it, or NO_OBJECT */
+/* The one that holds the place or else ends there, if it is not barren; otherwise NO_OBJECT. */
+uint32_t statics_pointed_to(const Statics *statics, Place place);
 uint32_t statics_first_pointer(const Statics *statics, Place place); /* at it or after it */

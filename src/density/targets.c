@@ -21,7 +21,7 @@ typedef struct {
     bool has_escaped;
 } Value;
 
-typedef enum { USE_COPY, USE_BLUR, USE_LOAD, USE_STORE, USE_CALL } UseKind;
+typedef enum { USE_LOOKED_UP, USE_COPY, USE_BLUR, USE_LOAD, USE_STORE, USE_CALL } UseKind;
 
 /* What follows from each value of a variable. */
 typedef struct {
@@ -48,7 +48,7 @@ typedef struct {
 
 typedef struct {
     uint32_t use, value;
-} Arrival;
+} Delivery;
 
 typedef struct {
     Arena *arena;
@@ -62,9 +62,10 @@ typedef struct {
     VEC(Variable) variables;
     VEC(Use) uses;
     Map value_at, cell_at;
+    uint32_t looked_up; /* a variable: what the interpreter may find by name */
     /* Work that waits, so that nothing recurses. */
     U32Vec changed, unread;
-    VEC(Arrival) arrivals;
+    VEC(Delivery) deliveries;
 } Solver;
 
 static uint32_t new_variables(Solver *s, uint32_t count) {
@@ -75,9 +76,9 @@ static uint32_t new_variables(Solver *s, uint32_t count) {
 }
 
 static uint32_t value_at(Solver *s, Place place, bool is_blurred) {
-    uint32_t object = statics_object(&s->statics, place);
-    uint32_t function = object == NO_OBJECT ? space_function(s->space, place) : NO_FUNCTION;
-    if (object == NO_OBJECT ? function == NO_FUNCTION : s->statics.objects.at[object].is_barren) return VALUE_BARREN;
+    uint32_t function = space_function(s->space, place);
+    uint32_t object = function == NO_FUNCTION ? statics_pointed_to(&s->statics, place) : NO_OBJECT;
+    if (function == NO_FUNCTION && object == NO_OBJECT) return VALUE_BARREN;
     is_blurred &= object != NO_OBJECT;
     if (is_blurred) place = s->statics.objects.at[object].start;
     uint64_t key = 2 * place + is_blurred;
@@ -96,10 +97,16 @@ static void append_value(Solver *s, uint32_t variable, uint32_t value) {
     v->is_queued = true;
 }
 
+/* Only compilers point into the GOT, and they keep no such pointer where other code could find it. */
+static bool is_in_got(const Solver *s, uint32_t value) {
+    uint32_t object = s->values.at[value].object;
+    return object != NO_OBJECT && s->statics.objects.at[object].is_got;
+}
+
 static void escape(Solver *s, uint32_t value) {
-    if (value < FIRST_VALUE || s->values.at[value].has_escaped) return;
+    if (value < FIRST_VALUE || s->values.at[value].has_escaped || is_in_got(s, value)) return;
     s->values.at[value].has_escaped = true;
-    VEC_PUSH(s->arena, &s->arrivals, (Arrival){0, value});
+    VEC_PUSH(s->arena, &s->deliveries, (Delivery){0, value});
 }
 
 /* A second address in one object blurs it, which ends the stepping of loops; too many addresses escape. */
@@ -115,9 +122,10 @@ static void add_value(Solver *s, uint32_t variable, uint32_t value) {
         if (*held == value || (shares_object && other->is_blurred)) return;
         has_neighbour |= shares_object;
     }
-    if (has_neighbour) value = value_at(s, s->values.at[value].place, true);
+    if (has_neighbour && (!is_in_got(s, value) || v->data_count >= MOST_DATA_VALUES))
+        value = value_at(s, s->values.at[value].place, true);
     bool is_full = v->values.count >= MOST_VALUES || (object != NO_OBJECT && v->data_count >= MOST_DATA_VALUES);
-    if (is_full && value >= FIRST_VALUE) {
+    if (is_full && value >= FIRST_VALUE && !is_in_got(s, value)) {
         escape(s, value);
         if (!v->is_unseen) append_value(s, variable, VALUE_UNSEEN);
         return;
@@ -132,7 +140,8 @@ static void add_use(Solver *s, uint32_t variable, Use use) {
     use.next = v->first_use;
     VEC_PUSH(s->arena, &s->uses, use);
     v->first_use = s->uses.count - 1;
-    for (uint32_t i = 0; i < v->spread; i++) VEC_PUSH(s->arena, &s->arrivals, (Arrival){v->first_use, v->values.at[i]});
+    for (uint32_t i = 0; i < v->spread; i++)
+        VEC_PUSH(s->arena, &s->deliveries, (Delivery){v->first_use, v->values.at[i]});
 }
 
 static void add_copy(Solver *s, uint32_t to, uint32_t from) {
@@ -195,6 +204,17 @@ static uint32_t cell_at(Solver *s, Place place) {
     return cell;
 }
 
+/* The interpreter's constants keep functions that it looked up, such as malloc, and no others that have escaped. */
+static uint32_t readable_cell(Solver *s, Place place) {
+    uint32_t cell = cell_at(s, place);
+    uint32_t module = place_module(place);
+    if (!cell || !module || !s->space->modules.at[module].is_loader) return cell;
+    if (!s->statics.objects.at[statics_object(&s->statics, place)].is_protected) return cell;
+    uint32_t view = new_variables(s, 1);
+    add_use(s, cell, (Use){USE_LOOKED_UP, view});
+    return view;
+}
+
 static uint32_t scattered_in(Solver *s, uint32_t object) {
     Contents *contents = &s->contents[object];
     if (contents->scattered || s->statics.objects.at[object].is_constant) return contents->scattered;
@@ -224,7 +244,7 @@ static void follow_escape(Solver *s, Value value) {
         else
             s->reach[value.function].has_escaped = true;
         enter_from_unseen(s, value.function);
-    } else if (!s->contents[value.object].has_escaped && !s->statics.objects.at[value.object].is_got) {
+    } else if (!s->contents[value.object].has_escaped) {
         s->contents[value.object].has_escaped = true;
         add_copy(s, VARIABLE_UNSEEN, gathered_from(s, value.object));
         add_value(s, scattered_in(s, value.object), VALUE_UNSEEN);
@@ -263,8 +283,8 @@ static void add_displaced(Solver *s, const Use *use, uint32_t index) {
         return;
     }
     Place place = moved(s, value.place, use->offset);
-    bool is_got = s->statics.objects.at[value.object].is_got;
-    bool stays = statics_object(&s->statics, place) == value.object;
+    bool is_got = is_in_got(s, index);
+    bool stays = statics_pointed_to(&s->statics, place) == value.object;
     if (is_got || stays) add_value(s, use->other, value_at(s, place, blurs));
     if (is_got || stays) return;
     add_value(s, use->other, value_at(s, value.place, true));
@@ -275,7 +295,7 @@ static void add_access(Solver *s, const Use *use, uint32_t index) {
     Value value = s->values.at[index];
     uint32_t memory = index <= VALUE_FOREIGN ? VARIABLE_UNSEEN : VARIABLE_NOTHING;
     if (value.object != NO_OBJECT && !value.is_blurred)
-        memory = cell_at(s, moved(s, value.place, use->offset));
+        memory = (use->kind == USE_LOAD ? readable_cell : cell_at)(s, moved(s, value.place, use->offset));
     else if (value.object != NO_OBJECT)
         memory = use->kind == USE_LOAD ? gathered_from(s, value.object) : scattered_in(s, value.object);
     if (use->kind == USE_LOAD)
@@ -289,6 +309,8 @@ static void apply(Solver *s, Use use, uint32_t value) {
         join_call(s, use.other, (uint32_t)use.offset, value);
     else if (use.kind == USE_LOAD || use.kind == USE_STORE)
         add_access(s, &use, value);
+    else if (use.kind == USE_LOOKED_UP && value == VALUE_UNSEEN)
+        add_copy(s, use.other, s->looked_up);
     else
         add_displaced(s, &use, value);
 }
@@ -306,14 +328,20 @@ static void spread(Solver *s, uint32_t variable) {
 static void look_up_name(Solver *s, uint32_t module, uint64_t address) {
     size_t available;
     const char *name = (const char *)image_bytes(s->space->modules.at[module].image, address, &available);
-    if (name && memchr(name, 0, MIN(available, LONGEST_NAME)))
-        add_binding(s, VARIABLE_UNSEEN, space_bind_name(s->space, name, NULL));
+    if (!name || !memchr(name, 0, MIN(available, LONGEST_NAME))) return;
+    bool is_interpreter = s->space->modules.at[module].is_loader;
+    add_binding(s, is_interpreter ? s->looked_up : VARIABLE_UNSEEN, space_bind_name(s->space, name, NULL));
 }
 
 static void add_named_access(Solver *s, uint32_t module, const AddressFlow *flow, uint32_t to, uint32_t from) {
     Binding word = space_bind(s->space, module, (uint64_t)flow->offset);
-    uint32_t cell = word.is_unknown ? VARIABLE_UNSEEN : cell_at(s, word.place);
-    add_copy(s, flow->kind == FLOW_OF_LOAD ? to : cell, flow->kind == FLOW_OF_LOAD ? cell : from);
+    uint32_t cell = word.is_unknown              ? VARIABLE_UNSEEN
+                    : flow->kind == FLOW_OF_LOAD ? readable_cell(s, word.place)
+                                                 : cell_at(s, word.place);
+    if (flow->kind == FLOW_OF_LOAD)
+        add_copy(s, to, cell);
+    else
+        add_copy(s, cell, from);
 }
 
 static void add_flow(Solver *s, uint32_t function, const AddressFlow *flow) {
@@ -356,7 +384,7 @@ static void read_function(Solver *s, uint32_t function) {
             join_call(s, function, i, callee.is_unknown ? VALUE_FOREIGN : VALUE_UNSEEN);
         else if (target)
             add_use(s, target, (Use){USE_CALL, function, .offset = i});
-        else if (callee.place || !departure->callee)
+        else if (callee.place)
             join_call(s, function, i, value_at(s, callee.place, false));
     }
     VEC_EACH (address, &routine->body.cleanups) {
@@ -398,12 +426,12 @@ static void add_roots(Solver *s, uint32_t index) {
 
 static void solve(Solver *s) {
     for (uint32_t done = 0;;) {
-        if (s->arrivals.count) {
-            Arrival arrival = VEC_POP(&s->arrivals);
-            if (arrival.use)
-                apply(s, s->uses.at[arrival.use], arrival.value);
+        if (s->deliveries.count) {
+            Delivery delivery = VEC_POP(&s->deliveries);
+            if (delivery.use)
+                apply(s, s->uses.at[delivery.use], delivery.value);
             else
-                follow_escape(s, s->values.at[arrival.value]);
+                follow_escape(s, s->values.at[delivery.value]);
         } else if (s->unread.count) {
             read_function(s, VEC_POP(&s->unread));
         } else if (done < s->changed.count) {
@@ -420,12 +448,16 @@ FunctionUse *targets_find(Arena *a, const Space *space) {
     s.contents = NEW(a, Contents, s.statics.objects.count);
     s.looks_up_names = NEW(a, bool, space->modules.count);
     new_variables(&s, VARIABLE_UNSEEN + 1);
+    s.looked_up = new_variables(&s, 1);
     VEC_PUSH(a, &s.uses, (Use){0});
     for (uint32_t value = 0; value < FIRST_VALUE; value++)
         VEC_PUSH(a, &s.values, (Value){0, NO_FUNCTION, NO_OBJECT, .has_escaped = value == VALUE_UNSEEN});
     for (uint32_t module = 0; module < space->modules.count; module++) add_roots(&s, module);
+    add_value(&s, s.looked_up, VALUE_FOREIGN);
+    add_copy(&s, VARIABLE_UNSEEN, s.looked_up);
     VEC_EACH (pointer, &s.statics.pointers)
         if (pointer->value.is_resolver) add_binding(&s, VARIABLE_NOTHING, pointer->value);
+    VEC_EACH (binding, &s.statics.unwinding) add_binding(&s, VARIABLE_UNSEEN, *binding);
     solve(&s);
     return s.reach;
 }

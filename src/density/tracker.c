@@ -37,7 +37,11 @@ static void frame_escapes(Tracker *t, int64_t offset) {
 void tracker_put(Tracker *t, uint32_t variable, Held held) {
     if (held.kind == HELD_FRAME) frame_escapes(t, held.offset);
     if (held.kind == HELD_FRAME || held.kind == HELD_PRODUCT) held = unseen;
-    if (held.kind == HELD_CONSTANT) add_flow(t, FLOW_OF_ADDRESS, variable, 0, held.offset);
+    if (held.kind == HELD_CONSTANT) {
+        uint32_t origin = held.moved ? new_variable(t) : variable;
+        add_flow(t, FLOW_OF_ADDRESS, origin, 0, held.offset - held.moved);
+        if (held.moved) add_flow(t, FLOW_OF_COPY, variable, origin, held.moved);
+    }
     if (held.kind == HELD_VARIABLE && (held.variable != variable || held.offset))
         add_flow(t, FLOW_OF_COPY, variable, held.variable, held.offset);
 }
@@ -58,10 +62,18 @@ Held tracker_either(Tracker *t, Held a, Held b) {
     return held_variable(variable);
 }
 
+/* i386 code counts all its addresses from its own, or from that of the GOT. */
+static bool is_anchor(const Tracker *t, uint64_t address) {
+    const Section *section = image_section(t->image, address);
+    return address == t->image->got || (section && section->role == SECTION_CODE);
+}
+
 static Held displaced(const Tracker *t, Held held, uint64_t distance) {
     if (held.kind == HELD_NOTHING || held.kind == HELD_PRODUCT || is_unseen(held)) return held;
     uint64_t sum = (uint64_t)held.offset + distance;
     unsigned bits = 8 * t->image->word;
+    if (held.kind == HELD_CONSTANT && distance && (held.moved || !is_anchor(t, (uint64_t)held.offset)))
+        held.moved = sign_extend((uint64_t)held.moved + distance, 32);
     held.offset = held.kind == HELD_CONSTANT ? (int64_t)(sum & bits_mask(bits))
                                              : sign_extend(sum, held.kind == HELD_FRAME ? LARGEST_FRAME_BITS : bits);
     return held;
@@ -95,16 +107,25 @@ static Held sum(Tracker *t, Held a, Held b, int64_t offset) {
     return tracker_either(t, a, blurred(t, displaced(t, b, (uint64_t)offset)));
 }
 
+/* No field lies this far before a pointer, so the base is the GOT, wherever that was kept. */
+static bool counts_from_got(const Tracker *t, Spot spot, Held base) {
+    enum { FARTHEST_FIELD = -4096 };
+    return t->passing->stub_got != NO_REGISTER && base.kind == HELD_VARIABLE && spot.offset < FARTHEST_FIELD &&
+           image_segment(t->image, t->image->got + (uint64_t)spot.offset);
+}
+
 static Held address_of(Tracker *t, Spot spot) {
     Held table = constant(t, spot.offset, spot.is_address);
     Held base = spot.base == NO_REGISTER ? nothing : t->now.in[spot.base];
     Held index = spot.index == NO_REGISTER ? nothing : t->now.in[spot.index];
+    if (counts_from_got(t, spot, base))
+        base = tracker_either(t, base, (Held){HELD_CONSTANT, .offset = (int64_t)t->image->got});
     bool is_indexed = spot.is_scaled || spot.index != NO_REGISTER;
     if (table.kind == HELD_NOTHING || base.kind == HELD_FRAME)
         return is_indexed ? sum(t, base, index, spot.offset) : displaced(t, base, (uint64_t)spot.offset);
     if (!is_indexed && spot.base == NO_REGISTER) return table;
     /* The compiler may fold the -1 of a[i - 1] into the address, which then lies just before the table. */
-    Held next = displaced(t, table, 2 * (uint64_t)t->image->word);
+    Held next = {HELD_CONSTANT, .offset = table.offset + 2 * (int64_t)t->image->word};
     return sum(t, tracker_either(t, table, next), sum(t, base, index, 0), 0);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     HeldKind kind;
     uint32_t variable;
     int64_t offset;
+    int64_t moved; /* how far a constant is from the address that it was made from, whose object it belongs to */
 } Held;
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include "density/weave.h"
 
 #include "load/reader.h"
-#include "x86/idioms.h"
 
 /* The first runs of the graph. */
 enum {
@@ -11,7 +10,7 @@ enum {
     ESCAPED_RETURNS, /* where they return to */
     RESOLVERS,       /* the same for the resolvers of ifuncs */
     RESOLVER_RETURNS,
-    CLEANUPS, /* and for the C library's cleanup routines, which do not run each other */
+    CLEANUPS, /* and for the C library's cleanup routines, which are on a list in thread-local data */
     CLEANUP_RETURNS,
     CONTEXTS, /* where a jump to another stack may land: after a setjmp, or on a landing pad */
     SHARED_JUNCTIONS,
@@ -71,6 +70,11 @@ static void add_to_class(Weaver *w, uint32_t class, uint32_t function) {
     add_edge(w, w->returns[function], class + 1);
 }
 
+static bool pops_cleanup(const Module *module, const Routine *routine) {
+    const Symbol *symbol = image_symbol(module->image, routine->shape->address);
+    return symbol && strstr(symbol->name, "pthread_cleanup_pop");
+}
+
 /* Links `from` to what a site may reach, and their returns to `after`, which is 0 if they do not come back. */
 static void join_site(Weaver *w, uint32_t function, const Site *site, uint32_t from, uint32_t after) {
     VEC_EACH (callee, &site->functions) {
@@ -78,9 +82,14 @@ static void join_site(Weaver *w, uint32_t function, const Site *site, uint32_t f
         if (after) add_edge(w, w->returns[*callee], after);
     }
     if (!site->goes_to_escaped) return;
+    const Routine *routine = &w->space->functions.at[function];
+    const Module *module = &w->space->modules.at[routine->module];
+    bool is_call = after != w->returns[function];
+    bool runs_cleanups =
+        module->cleanup_pusher && (pops_cleanup(module, routine) || (is_call && routine->body.uses_thread_data));
     join_class(w, ESCAPED, from, after);
-    const Module *module = &w->space->modules.at[w->space->functions.at[function].module];
-    if (module->cleanup_pusher && !w->reach[function].is_cleanup) join_class(w, CLEANUPS, from, after);
+    if (runs_cleanups) join_class(w, CLEANUPS, from, after);
+    if (is_call && module->is_loader) join_class(w, RESOLVERS, from, after);
 }
 
 static void join_call(Weaver *w, uint32_t function, const Piece *piece, uint32_t run, uint32_t after) {
@@ -89,8 +98,7 @@ static void join_call(Weaver *w, uint32_t function, const Piece *piece, uint32_t
     uint32_t callees = is_single ? run : add_junction(w);
     if (!is_single) add_edge(w, run, callees);
     join_site(w, function, site, callees, after);
-    if (site->goes_to_escaped && w->space->modules.at[w->space->functions.at[function].module].is_loader)
-        join_class(w, RESOLVERS, callees, after);
+
     if (after) add_edge(w, run, after);
 }
 
@@ -129,9 +137,7 @@ static uint32_t binding_of(Weaver *w, uint32_t target) {
 static void join_lazy_path(Weaver *w, uint32_t stub, const Site *site, uint32_t from) {
     const Routine *routine = &w->space->functions.at[stub];
     const Image *image = w->space->modules.at[routine->module].image;
-    Code code = {routine->shape->address};
-    code.bytes = image_bytes(image, code.address, &code.size);
-    uint64_t slot = idiom_stub(image, code).slot;
+    uint64_t slot = idiom_stub(image, code_at(image, routine->shape->address)).slot;
     const Reloc *reloc = image_reloc(image, slot);
     size_t available;
     const uint8_t *stored = image_bytes(image, slot, &available);
@@ -142,8 +148,7 @@ static void join_lazy_path(Weaver *w, uint32_t stub, const Site *site, uint32_t 
     RunOrigin origin = {address, .function = stub};
     Insn insn;
     for (uint32_t count = 0, length = 1; count < LONGEST_LAZY_STUB; count++, length++) {
-        code.bytes = image_bytes(image, code.address = address, &code.size);
-        if (!code_decode(code, image->word, &insn)) return;
+        if (!code_decode(code_at(image, address), image->word, &insn)) return;
         origin.last = address;
         address = insn_end(&insn);
         if (insn.flow != FLOW_JUMP) continue;
@@ -160,6 +165,12 @@ static void join_lazy_path(Weaver *w, uint32_t stub, const Site *site, uint32_t 
 static bool is_unresolved(const Piece *piece, const Site *site) {
     if (!site || piece->has_other_stack) return piece->end == PIECE_UNRESOLVED && !site;
     return piece->end == PIECE_UNRESOLVED || (site->is_computed && !site->functions.count && !site->goes_to_escaped);
+}
+
+/* It ends with a jump to the program's start, which counts as escaped. */
+static bool starts_loader(const Weaver *w, const Routine *routine) {
+    const Module *module = &w->space->modules.at[routine->module];
+    return routine->module && module->is_loader && routine->shape->address == module->image->start;
 }
 
 static void join_function(Weaver *w, uint32_t function) {
@@ -183,13 +194,16 @@ static void join_function(Weaver *w, uint32_t function) {
         if (piece->end == PIECE_RETURN) add_edge(w, first + i, w->returns[function]);
         if (site && piece->end != PIECE_CALL) join_site(w, function, site, first + i, w->returns[function]);
         if (site && routine->shape->role == ROLE_STUB) join_lazy_path(w, function, site, first + i);
-        if (!is_unresolved(piece, site)) continue;
+        if (!is_unresolved(piece, site) || (site && starts_loader(w, routine))) continue;
         VEC_PUSH(w->arena, &w->weave.unresolved, w->weave.origins.at[first + i]);
         if (piece->end == PIECE_CALL || !piece->is_indirect) continue;
         if (!anywhere) anywhere = add_junction(w);
         add_edge(w, first + i, anywhere);
     }
-    for (uint32_t i = 0; anywhere && i < routine->body.pieces.count; i++) add_edge(w, anywhere, first + i);
+    for (uint32_t i = 0; anywhere && i < routine->body.pieces.count; i++) {
+        const Piece *piece = &routine->body.pieces.at[i];
+        if (!is_unresolved(piece, site_of(w, function, piece))) add_edge(w, anywhere, first + i);
+    }
 }
 
 static bool calls_indirectly(const Body *body) {
