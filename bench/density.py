@@ -21,7 +21,8 @@ WORKLOADS = [
     "bash -c 'f() { (($1)) && f $(($1 - 1)); }; f 3; echo ${PATH%:*}'", "bzip2 -dc words.bz2", "cat -n words",
     "cmp -l words other", "cut -d ' ' -f 2 words", "dash -c 'for i in 1 2 3; do echo $((i * i)); done'",
     "date -u -d '2001-02-03 + 5 weeks'", "diff -u words other", "du -a .", "find . -name 'w*' -size +0",
-    "grep -c 'a.*e' words", "gzip -dc words.gz", "ls -n", "make -rn", "mawk '{ n[$1]++ } END { print length(n) }' words",
+    "grep -c 'a.*e' words", "gzip -dc words.gz", "ls -n", "make -rn",
+    "mawk '{ n[$1]++ } END { print length(n) }' words",
     "od -t x2 -N 64 words", "patch -o - words words.diff", "perl -e 'print join q(,), sort { $b <=> $a } 1 .. 5'",
     "readelf -h /usr/bin/true", "sed s/a/b/g words", "seq -f %.2f 10", "sha256sum words", "sort -k 2 words",
     "stat -c '%n %s %a' words", "tail -n 3 words", "tar --numeric-owner -cf - words", "uniq -c words", "wc words",
@@ -47,18 +48,20 @@ class Row:
 
 
 def make_inputs(folder: Path) -> None:
-    words = [f"{colour} {fruit}\n" for colour in ("red", "green", "pale") for fruit in ("apple", "pear", "grape", "fig")]
+    words = [f"{colour} {fruit}\n" for colour in ("red", "green", "pale")
+             for fruit in ("apple", "pear", "grape", "fig")]
     (folder / "words").write_text("".join(words))
     (folder / "other").write_text("".join(words).replace("fig", "yam"))
     (folder / "Makefile").write_text("all: a.out\n%.out: words\n\tcp $< $@\n")
-    (folder / "words.diff").write_bytes(subprocess.run(["diff", "words", "other"], cwd=folder, capture_output=True).stdout)
+    changes = subprocess.run(["diff", "words", "other"], cwd=folder, capture_output=True).stdout
+    (folder / "words.diff").write_bytes(changes)
     for packer in ("gzip", "bzip2", "xz", "zstd"):
         corpus.run([packer, "-qk", folder / "words"])
 
 
 def trace(command: str, folder: Path) -> Row:
-    result = subprocess.run([DECANT, "density", "--trace", "--json", "--", *shlex.split(command)], cwd=folder, check=True,
-                            env={"PATH": "/usr/bin:/bin"}, stdin=subprocess.DEVNULL, capture_output=True)
+    result = subprocess.run([DECANT, "density", "--trace", "--json", "--", *shlex.split(command)], cwd=folder,
+                            env={"PATH": "/usr/bin:/bin"}, stdin=subprocess.DEVNULL, capture_output=True, check=True)
     report = json.loads(result.stdout)
     if report["exit_status"] != (command.split()[0] in ("cmp", "diff")):
         raise RuntimeError(f"{command} ended with status {report['exit_status']}")

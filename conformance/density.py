@@ -19,7 +19,8 @@ COMMANDS = [
 
 
 def check(checker: Path, label: str, command: list[str]) -> bool:
-    result = subprocess.run([checker, *command], cwd=ROOT, env={"PATH": "/usr/bin:/bin"}, capture_output=True, text=True)
+    result = subprocess.run([checker, *command], cwd=ROOT, env={"PATH": "/usr/bin:/bin"}, capture_output=True,
+                            text=True)
     print(f"{label}: {result.stdout or result.stderr}", end="", flush=True)
     return result.returncode == 0
 

@@ -203,6 +203,7 @@ static void end_block(Reading *r, const CodeBlock *block, const Insn *last) {
     if (jumps || block->end == END_RETURN) judge_stack(r, block, last);
     if (block->end == END_RETURN) {
         piece->end = PIECE_RETURN;
+        piece->is_diverted = t->replaces_return_address;
         if (piece->has_other_stack) {
             depart(r, NULL, 0, FIRST_RESULT);
             Spot top = {SPOT_MEMORY, t->passing->stack_pointer, NO_REGISTER, .size = (uint16_t)t->image->word};

@@ -57,6 +57,7 @@ typedef struct {
     uint32_t departure; /* plus one; 0 if it has none */
     uint8_t end;        /* a PieceEnd */
     bool is_indirect;
+    bool is_diverted;     /* it returns to an address that the function wrote over its own, as a retpoline does */
     bool has_other_stack; /* at its end, the stack is not the one that the function was called on */
 } Piece;
 

@@ -1,7 +1,7 @@
 /* peak.h: the most indirect branches that any path of a graph holds among at most K instructions.
  * Gives:  the exact answer for every K up to `window`, and a path that reaches it.
  * Time:   (runs + edges) * window, plus calls * window * peak.
- * Memory: the result lives in `a`, and 6 * window bytes for each run in `scratch`. */
+ * Memory: the result lives in `a`, and 8 * window bytes for each run in `scratch`. */
 #pragma once
 #include "density/graph.h"
 

@@ -170,6 +170,7 @@ static Held slot_load(Tracker *t, int64_t offset, bool pops) {
 
 static void slot_store(Tracker *t, int64_t offset, Held held, bool pushes) {
     tracker_put(t, slot_variable(t, offset, false, pushes), held);
+    t->replaces_return_address |= !offset && !pushes && held.kind != HELD_NOTHING;
     StackSlot *slot = find_slot(t, offset);
     bool is_got = held.kind == HELD_CONSTANT && (uint64_t)held.offset == t->image->got;
     if (slot) *(is_got ? &slot->holds_got : &slot->holds_other) = true;

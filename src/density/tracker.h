@@ -40,7 +40,7 @@ typedef struct {
     Map slot_at;
     int64_t locals_escape_from, parameters_escape_from; /* frame offsets */
     uint32_t stack_moves;
-    bool reads_return_address;
+    bool reads_return_address, replaces_return_address;
 } Tracker;
 
 static inline Held held_variable(uint32_t variable) {

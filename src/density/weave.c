@@ -163,6 +163,7 @@ static void join_lazy_path(Weaver *w, uint32_t stub, const Site *site, uint32_t 
 }
 
 static bool is_unresolved(const Piece *piece, const Site *site) {
+    if (piece->is_diverted) return true;
     if (!site || piece->has_other_stack) return piece->end == PIECE_UNRESOLVED && !site;
     return piece->end == PIECE_UNRESOLVED || (site->is_computed && !site->functions.count && !site->goes_to_escaped);
 }
@@ -196,7 +197,7 @@ static void join_function(Weaver *w, uint32_t function) {
         if (site && routine->shape->role == ROLE_STUB) join_lazy_path(w, function, site, first + i);
         if (!is_unresolved(piece, site) || (site && starts_loader(w, routine))) continue;
         VEC_PUSH(w->arena, &w->weave.unresolved, w->weave.origins.at[first + i]);
-        if (piece->end == PIECE_CALL || !piece->is_indirect) continue;
+        if (piece->end == PIECE_CALL || piece->is_diverted || !piece->is_indirect) continue;
         if (!anywhere) anywhere = add_junction(w);
         add_edge(w, first + i, anywhere);
     }

@@ -79,6 +79,11 @@ class Model(unittest.TestCase):
         self.assertEqual(self.peaks(code), (2, 2))
 
 
+def test_a_diverted_return_is_reported(self) -> None:
+        found = report(assemble("model", "fn _start; call f; hlt; fn f; mov %rbx, (%rsp); ret"))
+        self.assertEqual([step["function"] for step in found["unresolved"]], ["f"])
+
+
 class Report(unittest.TestCase):
     program: Path
     library: Path
@@ -121,7 +126,8 @@ class Report(unittest.TestCase):
     def test_wrong_calls_and_bad_input(self) -> None:
         calls: list[tuple[list[object], int, str]] = [
             ([self.program, "--window", 257], 2, "1 to 256"), ([self.program, "--window", 0], 2, "1 to 256"),
-            ([self.program, "--max", "-1"], 2, "whole number"), ([self.program, "--plot", self.program], 2, "overwrite"),
+            ([self.program, "--max", "-1"], 2, "whole number"),
+            ([self.program, "--plot", self.program], 2, "overwrite"),
             (["--trace", "--plot", "x", "true"], 2, "does not go with"), ([self.program, HERE / "bare.h"], 1, "bare.h"),
             (["--trace", "--", HERE / "absent"], 1, "cannot run it: No such file")]
         for arguments, status, message in calls:
@@ -163,5 +169,6 @@ class Edges(unittest.TestCase):
     def test_the_graph_has_every_branch_that_runs(self) -> None:
         for flags in (["-Wl,-z,lazy"], ["-m32", "-static", "-fno-pie"]):
             program = build("transfers", HERE / "transfers.c", "-s", *flags)
-            result = subprocess.run([DECANT.with_name("density_edges"), program], capture_output=True, text=True, env={})
+            result = subprocess.run([DECANT.with_name("density_edges"), program], capture_output=True, text=True,
+                                    env={})
             self.assertRegex(result.stdout, r"\A0 missed of \d{3}\n")
