@@ -128,11 +128,18 @@ static bool may_unwind(const Libraries *libraries) {
     return false;
 }
 
+/* A library names no interpreter, but the C library needs one, which gives debuggers its list of files. */
+static bool is_loader(const Libraries *libraries, uint32_t index) {
+    const MappedFile *file = &libraries->files.at[index];
+    if (!index) return !file->image->interpreter && !file->image->needed.count;
+    return file->is_interpreter || libraries_bind(libraries, "_r_debug", NULL).file == index;
+}
+
 static void add_module(Arena *a, Pool *pool, Space *space, uint32_t index) {
     const MappedFile *file = &space->libraries.files.at[index];
     const Image *image = file->image;
     Module module = {image, shape_discover(a, pool, image, NULL), .first_function = space->functions.count};
-    module.is_loader = file->is_interpreter || (!index && !image->interpreter && !image->needed.count);
+    module.is_loader = is_loader(&space->libraries, index);
     module.is_open = space->libraries.missing.count || (file->needed_by == index && image->kind == IMAGE_LIBRARY);
     VEC_EACH (symbol, &image->symbols)
         if (!strcmp(symbol->name, "_pthread_cleanup_push")) module.cleanup_pusher = symbol->address;

@@ -21,7 +21,15 @@ typedef struct {
     bool has_escaped;
 } Value;
 
-typedef enum { USE_LOOKED_UP, USE_COPY, USE_BLUR, USE_LOAD, USE_STORE, USE_CALL } UseKind;
+typedef enum {
+    USE_COPY,
+    USE_LOOKED_UP, /* a copy in which the escaped functions are only those that the interpreter looks up */
+    USE_VDSO,      /* a copy in which they are only those of the vDSO */
+    USE_BLUR,
+    USE_LOAD,
+    USE_STORE,
+    USE_CALL,
+} UseKind;
 
 /* What follows from each value of a variable. */
 typedef struct {
@@ -179,7 +187,9 @@ static void add_binding(Solver *s, uint32_t variable, Binding binding) {
     if (resolver != NO_FUNCTION) {
         reach(s, resolver);
         s->reach[resolver].is_resolver = true;
-        add_copy(s, variable, variable_of(s, resolver, FIRST_RESULT));
+        /* The C library's resolvers name what they give, except where they look for it in the vDSO. */
+        bool is_c_library = s->space->modules.at[place_module(binding.place)].cleanup_pusher;
+        add_use(s, variable_of(s, resolver, FIRST_RESULT), (Use){is_c_library ? USE_VDSO : USE_COPY, variable});
     } else if (binding.place) {
         add_value(s, variable, value_at(s, binding.place, false));
     }
@@ -311,6 +321,8 @@ static void apply(Solver *s, Use use, uint32_t value) {
         add_access(s, &use, value);
     else if (use.kind == USE_LOOKED_UP && value == VALUE_UNSEEN)
         add_copy(s, use.other, s->looked_up);
+    else if (use.kind == USE_VDSO && value == VALUE_UNSEEN)
+        add_value(s, use.other, VALUE_FOREIGN);
     else
         add_displaced(s, &use, value);
 }

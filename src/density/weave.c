@@ -52,7 +52,7 @@ static uint32_t add_pieces(Weaver *w, uint32_t function) {
         Run run = {piece->length, .end = piece->length ? RUN_JUMP : RUN_JUNCTION, .is_indirect = piece->is_indirect};
         if (piece->end == PIECE_CALL) run.end = RUN_CALL;
         run.is_return = piece->end == PIECE_RETURN;
-        if (run.is_return) run.end = RUN_RETURN;
+        if (run.is_return && run.length) run.end = RUN_RETURN;
         run.forgets_calls = piece->has_other_stack;
         add_run(w, run, (RunOrigin){piece->address, piece->last, function});
     }

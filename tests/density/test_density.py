@@ -78,8 +78,7 @@ class Model(unittest.TestCase):
         code = f"fn _start; call f; hlt; fn f; call g; ret; fn g; jmp h; fn h; {self.PADDING} ret"
         self.assertEqual(self.peaks(code), (2, 2))
 
-
-def test_a_diverted_return_is_reported(self) -> None:
+    def test_a_diverted_return_is_reported(self) -> None:
         found = report(assemble("model", "fn _start; call f; hlt; fn f; mov %rbx, (%rsp); ret"))
         self.assertEqual([step["function"] for step in found["unresolved"]], ["f"])
 
