@@ -173,12 +173,17 @@ static Ref fold_insert(Func *f, Ref x, Ref part, unsigned position) {
     return ir_concat(f, high, ir_insert(f, low, part, position));
 }
 
+static bool is_sign_of(const Func *f, Ref high, Ref low) {
+    Node n = ir_node(f, high), test = ir_node(f, n.op == OP_SEXT ? n.in[0] : 0);
+    if (test.op == OP_SLT) return !test.lane && test.in[0] == low && ir_is(f, test.in[1], 0);
+    return n.op == OP_SAR && !n.lane && n.in[0] == low && ir_is(f, n.in[1], n.bits - 1U);
+}
+
 static Ref fold_concat(Func *f, Ref high, Ref low) {
     Node upper = ir_node(f, high), lower = ir_node(f, low);
     unsigned half = lower.bits;
     if (ir_is(f, high, 0)) return ir_resize(f, 2 * half, low);
-    if (upper.op == OP_SAR && !upper.lane && ir_is(f, upper.in[1], half - 1) && upper.in[0] == low)
-        return ir_convert(f, OP_SEXT, 2 * half, low);
+    if (is_sign_of(f, high, low)) return ir_convert(f, OP_SEXT, 2 * half, low);
     if ((upper.op == OP_UMULH || upper.op == OP_SMULH) && !upper.lane && half == 32 &&
         low == ir_binary(f, OP_MUL, upper.in[0], upper.in[1])) {
         Op extension = upper.op == OP_UMULH ? OP_ZEXT : OP_SEXT;

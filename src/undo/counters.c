@@ -88,25 +88,13 @@ static Counter add_counter(Loop *l, Ref start, Op extension) {
     return (Counter){phi, start, extension};
 }
 
-/* A guard as `low < high`, signed or not. */
-typedef struct {
-    Op order;
-    Ref low, high;
-} Bound;
-
-static Bound bound_from(Func *f, Ref guard) {
-    Node n = ir_node(f, guard);
-    if (n.op == OP_NE && ir_is(f, n.in[1], 0)) return (Bound){OP_ULT, n.in[1], n.in[0]};
-    return n.op == OP_SLT || n.op == OP_ULT ? (Bound){n.op, n.in[0], n.in[1]} : (Bound){0};
-}
-
 /* A guard whose two sides are `rounds` apart. */
 static Bound find_bound(Loop *l, Ref rounds) {
     Func *f = l->e->f;
     Ref guards[MOST_GUARDS];
     uint32_t count = editor_guards(l->e, l->header, guards, MOST_GUARDS);
     for (uint32_t i = 0; i < count; i++) {
-        Bound bound = bound_from(f, guards[i]);
+        Bound bound = editor_bound(l->e, guards[i]);
         if (!bound.order || ir_bits(f, bound.low) != ir_bits(f, rounds)) continue;
         Linear gap = linear_difference(f, bound.high, bound.low);
         linear_add_node(f, &gap, rounds, -1);

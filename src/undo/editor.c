@@ -98,18 +98,27 @@ void editor_remove_edge(Editor *e, uint32_t from, uint32_t to) {
     e->changed = true;
 }
 
+Bound editor_bound(const Editor *e, Ref guard) {
+    Node n = ir_node(e->f, guard);
+    if (n.op == OP_NE && ir_is(e->f, n.in[1], 0)) return (Bound){OP_ULT, n.in[1], n.in[0]};
+    return n.op == OP_SLT || n.op == OP_ULT ? (Bound){n.op, n.in[0], n.in[1]} : (Bound){0};
+}
+
+Ref editor_guard(Editor *e, uint32_t block) {
+    uint32_t parent = e->dominators.parent[block];
+    const Block *above = editor_block(e, parent);
+    if (!block || above->exit != EXIT_BRANCH) return 0;
+    VEC_EACH (pred, &editor_block(e, block)->preds)
+        if (*pred != parent && (*pred >= e->loops.count || !dominates(&e->dominators, block, *pred))) return 0;
+    return above->succs.at[0] == block ? above->values.at[0] : ir_unary(e->f, OP_NOT, above->values.at[0]);
+}
+
 uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most) {
     uint32_t count = 0;
     for (unsigned distance = 0; block && count < most && distance < GUARD_DISTANCE; distance++) {
-        uint32_t parent = e->dominators.parent[block];
-        const Block *above = editor_block(e, parent);
-        bool is_only_way = above->exit == EXIT_BRANCH;
-        VEC_EACH (pred, &editor_block(e, block)->preds)
-            if (!(is_only_way &= *pred == parent || dominates(&e->dominators, block, *pred))) break;
-        if (is_only_way)
-            guards[count++] =
-                above->succs.at[0] == block ? above->values.at[0] : ir_unary(e->f, OP_NOT, above->values.at[0]);
-        block = parent;
+        guards[count] = editor_guard(e, block);
+        count += guards[count] != 0;
+        block = e->dominators.parent[block];
     }
     return count;
 }

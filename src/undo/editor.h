@@ -40,10 +40,20 @@ static inline bool editor_in_loop(const Editor *e, uint32_t header, uint32_t b) 
     return e->loops.position[b] >= e->loops.position[header] && e->loops.position[b] < e->loops.end[header];
 }
 
+/* A guard as `low < high`, signed or not; OP_NONE if it says something else. */
+typedef struct {
+    Op order;
+    Ref low, high;
+} Bound;
+
+Bound editor_bound(const Editor *e, Ref guard);
+Ref editor_guard(Editor *e, uint32_t block); /* the condition under which its dominator goes to it, or 0 */
+
 /* The conditions that hold on entering a block, nearest first, as far as `most` of them. Gives how many. */
 uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 
 /* The passes. */
 void undo_copied_tests(Editor *e); /* changes edges */
+void undo_unrolling(Editor *e);    /* changes edges */
 void undo_joins(Editor *e);
 void undo_counters(Editor *e);
