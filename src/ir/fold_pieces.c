@@ -115,6 +115,7 @@ static Ref fold_extract(Func *f, Ref x, unsigned bits, unsigned position) {
         if (!within(whole.in[2], part_bits, position, bits)) return 0;
         return ir_insert(f, ir_extract(f, bits, whole.in[0], position), whole.in[1], whole.in[2] - position);
     case OP_SPLAT:
+        REQUIRE(part_bits);
         if (position % part_bits + bits <= part_bits) return ir_extract(f, bits, whole.in[0], position % part_bits);
         if (position % part_bits) return 0;
         if (bits == 2 * part_bits) return ir_concat(f, whole.in[0], whole.in[0]);

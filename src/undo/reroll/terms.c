@@ -24,7 +24,8 @@ static Ref on_parts(Terms *t, Node n, unsigned bits, unsigned position) {
 static Ref take_part(Terms *t, Ref r, unsigned bits, unsigned position) {
     Func *f = t->f;
     Node n = ir_node(f, r);
-    unsigned end = position + bits, inner = op_info[n.op].inputs ? ir_bits(f, n.in[n.op == OP_INSERT]) : 0;
+    unsigned end = position + bits, inner = op_info[n.op].inputs ? ir_bits(f, n.in[n.op == OP_INSERT]) : n.bits;
+    REQUIRE(inner);
     if (n.op == OP_LOAD) return terms_fold(t, (Node){OP_LOAD, 0, bits, {ir_with(f, OP_ADD, n.in[0], position / 8)}});
     if (n.lane && bits > n.lane) return by_halves(t, r, bits, position);
     if (n.lane) return terms_part(t, on_parts(t, n, n.lane, position / n.lane * n.lane), bits, position % n.lane);
