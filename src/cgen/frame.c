@@ -37,6 +37,8 @@ static void note_use(Generator *g, Survey *surveys, Ref user, uint32_t index, Re
     } else {
         survey->is_taken = true;
         survey->is_inspected |= (op >= OP_UDIV && op <= OP_SAR) || op == OP_TRUNC;
+        const Intrinsic *intrinsic = op == OP_CALL ? ir_call_of(f, user)->intrinsic : NULL;
+        survey->is_inspected |= intrinsic && intrinsic->assembly; /* fxsave and its kind need their alignment */
         survey->inner_alignment = MAX(survey->inner_alignment, alignment_at(g, offset));
         const CType *pointer = op == OP_CALL && index ? call_parameter_type(g, user, index - 1) : g->values[user].type;
         if (pointer && type_is_pointer(pointer) && is_complete(pointer->target)) {

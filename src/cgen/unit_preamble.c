@@ -53,6 +53,7 @@ static void write_build_line(const Unit *u, Text *out, const char *source) {
         text_add(out, " -Wl,-soname,");
         write_word(out, image->soname);
     }
+    if (u->is_whole && image->runs_stack) text_add(out, " -z execstack");
     if (u->versioned.count) text_add(out, " -Wl,--version-script=/dev/stdin");
     VEC_EACH (library, &image->needed) {
         if (!u->is_whole || image->kind == IMAGE_OBJECT || comes_with_compiler(*library)) continue;
@@ -109,14 +110,15 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
     write_build_line(u, out, source_name ? file_name(source_name) : arena_format(u->arena, "%s.c", program));
     text_add(out, " */\n");
     if (u->versioned.count) write_version_script(u, out);
+    /* The machine code says nothing of which addend is the pointer, or of an array's bounds, so gcc must infer nothing
+     * from how the C spells them. */
     text_add(out, "#ifdef __clang__\n"
                   "#pragma STDC FP_CONTRACT OFF\n"
                   "#pragma clang diagnostic ignored \"-Wincompatible-library-redeclaration\"\n"
                   "#pragma clang diagnostic ignored \"-Wincompatible-pointer-types-discards-qualifiers\"\n"
                   "#else\n"
-                  "#ifdef __FMA__\n"
-                  "#pragma GCC optimize(\"fp-contract=off\")\n"
-                  "#endif\n"
+                  "#pragma GCC optimize(\"fp-contract=off\", \"no-tree-pta\", \"no-stdarg-opt\", \"wrapv-pointer\")\n"
+                  "#pragma GCC optimize(\"no-delete-null-pointer-checks\", \"no-aggressive-loop-optimizations\")\n"
                   "#pragma GCC diagnostic ignored \"-Wbuiltin-declaration-mismatch\"\n"
                   "#pragma GCC diagnostic ignored \"-Wdiscarded-qualifiers\"\n");
     /* What the original did on the x87 is long double here; float and double must round as SSE does. */

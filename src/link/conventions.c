@@ -237,8 +237,10 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
             graph_demand(l, vertex, MAX(call.vector_levels[vector], call.variadic ? level_of(64) : 0),
                          site->arguments[i].deliberate ? FIRM : FOUND);
     }
+    /* A register that came in and is only pushed may be padding, and must not make a private parameter. */
     for (uint32_t i = 0; i < site->word_count; i++)
-        graph_demand(l, caller->first + site->words[i], word_level(l), FIRM);
+        graph_demand(l, caller->first + site->words[i], word_level(l),
+                     site->words[i] < FIRST_PARAM + abi->param_count ? FOUND : FIRM);
 }
 
 static void demand_by_convention(Linker *l, const Linked *function) {

@@ -144,7 +144,9 @@ static void settle_chain(Layout *l, Chain *chain, bool follows_table) {
         if (!is_text) break;
         add_literals(l, c);
         /* A row of char names[][8], or a name in a table of structs, can be passed as a string too. */
-        follows_table &= is_only_text(c->flags) && (!c->is_covered || (c->padding && c->length < ALIGNED_LENGTH));
+        bool is_row = is_only_text(c->flags) && (!c->is_covered || (c->padding && c->length < ALIGNED_LENGTH));
+        /* So can the end of a string that is not all text, which the linker shares. */
+        follows_table = follows_table && (is_row || (c == chain->at && c->bytes[-1]));
         uint64_t end = c->place + c->length + 1 + (c->is_covered ? c->padding : 0);
         if (!follows_table) VEC_PUSH(l->arena, &l->texts, (Extent){c->place, end});
     }

@@ -5,6 +5,16 @@
 
 enum { MOST_TAIL_ROUNDS = 64 };
 
+/* A variadic function keeps the platform's convention. On x86-64 the first private register is part of that. */
+static bool reads_private_register(const Linker *l, const Linked *function) {
+    const Abi *abi = l->abi;
+    for (uint32_t place = abi->integer_count + abi->vector_count + (abi->vector_count > 0); place < abi->param_count;
+         place++)
+        if (abi->params[place].kind == SLOT_INTEGER && function->flow->vertices.at[FIRST_PARAM + place].demand)
+            return true;
+    return false;
+}
+
 static void find_visible(Linker *l, bool whole_program) {
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
@@ -27,7 +37,7 @@ static void find_visible(Linker *l, bool whole_program) {
                               function->fewest_words == function->supplied_words &&
                               function->flow->named_integers == l->abi->integer_count &&
                               function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
-            function->is_variadic = !same_count;
+            function->is_variadic = !same_count && !reads_private_register(l, function);
             if (same_count) function->stack_words = function->supplied_words;
         }
         function->facts->visible = visible || function->is_variadic;

@@ -93,6 +93,7 @@ static StringTable strings_at(const ElfFile *f, uint64_t address, uint64_t size)
 
 static void read_program_header(ElfFile *f, const GElf_Phdr *p) {
     switch (p->p_type) {
+    case PT_GNU_STACK: f->image->runs_stack = p->p_flags & PF_X; break;
     case PT_GNU_RELRO: f->relro = *p; break;
     case PT_DYNAMIC:
         f->dynamic = *p;

@@ -116,6 +116,7 @@ typedef struct {
     bool binds_now;              /* no import is bound lazily */
     const char *build_id;        /* in hexadecimal, or NULL */
     bool stripped;               /* it has no symbols but those that the dynamic linker needs */
+    bool runs_stack;             /* it asks for an executable stack, as the trampolines of nested functions need */
     ThreadBlock thread_block;
     VEC(Segment) segments;
     VEC(Section) sections;

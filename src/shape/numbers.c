@@ -10,6 +10,8 @@
 enum {
     LARGEST_BIAS = 1 << 16, /* how far outside the data the base of an indexed access may lie */
     SMALL_BIAS = 256,       /* the same for a pointer that is only moved or compared */
+    RUN_SPREAD = 16,        /* between neighbours in a table of small numbers */
+    WIDEST_NUMBER = 10,     /* bytes */
     LOOK_AHEAD = 6,         /* instructions searched for the first use of a moved number */
 };
 
@@ -26,6 +28,7 @@ typedef struct {
     uint64_t data_start, data_end;
     Map code_targets; /* functions, and the labels of computed gotos */
     Map used;         /* addresses that code refers to -> the size of a direct or indexed access there, or a word */
+    Map accessed;     /* the same for the accesses alone, without those of vectors */
     VEC(Span) jump_tables;
     int64_t starts[R_COUNT + 1]; /* the negative number that each register was last set to in this function, or 0 */
 } Classifier;
@@ -193,8 +196,9 @@ static void classify_instruction(Classifier *c, const Shape *shape, const Insn *
         if (insn->base != ZYDIS_REGISTER_RIP)
             decide(c, shape, insn->address, number, judge_displacement(c, insn, number));
         anchor_at_start(c, insn, number);
-        if (insn->mnemonic != ZYDIS_MNEMONIC_LEA && operand->bits >= 8)
-            map_put(c->arena, &c->used, number, operand->bits / 8);
+        if (insn->mnemonic == ZYDIS_MNEMONIC_LEA || operand->bits < 8) continue;
+        map_put(c->arena, &c->used, number, operand->bits / 8);
+        if (operand->bits <= 8 * WIDEST_NUMBER) map_put(c->arena, &c->accessed, number, operand->bits / 8);
     }
 }
 
@@ -210,6 +214,24 @@ static void classify_code(Classifier *c, const Shape *shape) {
     }
 }
 
+/* Whether an instruction reads or writes a number that starts before `place` and runs over it. */
+static bool lies_inside_access(const Classifier *c, uint64_t place) {
+    for (unsigned back = 1; back < WIDEST_NUMBER; back++)
+        if (map_get(&c->accessed, place - back) > back) return true;
+    return false;
+}
+
+/* Neighbours in a table of small numbers are alike, and on i386 a run of eights is an address in the program. */
+static bool is_run_of_elements(uint64_t number, uint32_t element, unsigned word) {
+    if (!element || element > 2) return false;
+    uint64_t low = UINT64_MAX, high = 0;
+    for (unsigned at = 0; at < word; at += element) {
+        low = MIN(low, number >> 8 * at & bits_mask(8 * element));
+        high = MAX(high, number >> 8 * at & bits_mask(8 * element));
+    }
+    return high - low <= RUN_SPREAD;
+}
+
 static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, uint32_t element) {
     unsigned word = c->image->word;
     Verdict verdict = judge_value(c, number);
@@ -223,10 +245,12 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
     }
     bool is_known = map_get(&c->code_targets, number) || map_get(&c->used, number) ||
                     (is_text(c, number) && !byte_at(c, number - 1));
-    if (place & (word - 1)) return is_known ? LIKELY : NOT_ADDRESS;
+    bool is_narrow = element && element < word;
+    if (place & (word - 1)) return is_known && !is_narrow && !lies_inside_access(c, place) ? LIKELY : NOT_ADDRESS;
+    if (is_run_of_elements(number, element, word)) return is_known ? UNLIKELY : NOT_ADDRESS;
     if (is_known) return verdict;
     /* Narrow elements may also be the first field of a struct that holds pointers. */
-    return element && element < word ? MIN(verdict, LIKELY) : verdict;
+    return is_narrow ? MIN(verdict, LIKELY) : verdict;
 }
 
 static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
@@ -241,7 +265,7 @@ static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
             place = MAX(place, skipped.address + skipped.size) - 1;
             continue;
         }
-        if (place % 4 == 0 && map_get(&c->used, place)) element = map_get(&c->used, place);
+        if (map_get(&c->used, place)) element = map_get(&c->used, place);
         uint64_t number = 0;
         memcpy(&number, bytes + (place - start), word);
         if (number < c->image->base || number > c->data_end || image_reloc(c->image, place)) continue;

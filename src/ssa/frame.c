@@ -49,7 +49,8 @@ void frame_give_up(Ssa *s) {
 static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
     int32_t low = offset + MIN(reach.low, 0), high = offset + MAX(reach.high, 1);
     if (offset < 0) {
-        add_memory(s, reach.bounded || reach.low >= 0 ? low : FRAME_BOTTOM, reach.bounded ? MIN(high, 0) : 0);
+        s->walks_down |= !reach.bounded && reach.low < 0;
+        add_memory(s, reach.bounded ? low : offset, reach.bounded ? MIN(high, 0) : 0);
         return;
     }
     int32_t home = s->source->home;
@@ -104,8 +105,9 @@ static int by_offset_down(const void *x, const void *y) {
 }
 
 /* Below the lowest escaped address, a slot that is both written and read is a variable. One that is only written, or
- * only read, must have its other accesses through a pointer, so the open object includes it. Gives the offset under
- * which the frame is known to belong to something else. */
+ * only read, must have its other accesses through a pointer, so the open object includes it. If a pointer walks down,
+ * it includes them all, as far as the pushed arguments. Gives the offset under which the frame is known to belong to
+ * something else. */
 static int32_t extend_downward(Ssa *s) {
     int32_t from = open_from(s);
     VEC(FrameAccess) below = {0};
@@ -114,16 +116,18 @@ static int32_t extend_downward(Ssa *s) {
     VEC_SORT(&below, by_offset_down);
     for (uint32_t i = 0; i < below.count;) {
         int32_t low = below.at[i].offset, high = low + below.at[i].size;
-        bool stored = false, loaded = false;
+        bool stored = false, loaded = false, moved = false;
         for (; i < below.count && below.at[i].offset + below.at[i].size > low; i++) {
             const FrameAccess *access = &below.at[i];
             low = MIN(low, access->offset);
             stored |= access->is_store;
+            moved |= access->is_store && (!access->is_push || ssa_is_bookkeeping(s, access->value));
             loaded |= !access->is_store && ir_op(s->f, access->value) != OP_UNDEF;
         }
-        if (stored && loaded && high <= from) return high;
+        if (high <= from && stored && (!moved || (loaded && !s->walks_down))) return high;
         add_memory(s, from = low, 0);
     }
+    if (s->walks_down) add_memory(s, FRAME_BOTTOM, 0);
     return FRAME_BOTTOM;
 }
 
@@ -176,7 +180,8 @@ void frame_analyse(Ssa *s) {
     const uint32_t *use_counts = ir_count_uses(f, f->arena);
     PointerUseVec uses = ir_pointer_uses(f, use_counts, f->arena);
     /* After a longjmp, the code finds in the frame whatever was stored there last. */
-    if (f->returns_twice) add_memory(s, FRAME_BOTTOM, 0);
+    s->walks_down |= f->returns_twice;
+    if (f->returns_twice) add_memory(s, -1, 0);
     VEC_EACH (use, &uses)
         if (ir_op(f, use->base) == OP_FRAME) note_use(s, use, use_counts);
     VEC_EACH (use, &uses)

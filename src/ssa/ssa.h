@@ -38,6 +38,12 @@ typedef struct {
     bool keeps_pushes; /* the stack under an allocation is memory, not variables */
 } SsaSource;
 
+/* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
+ * a callee or the caller. It is a hint, and a change in it does not make the block run again. */
+typedef struct {
+    uint64_t on_some_path, on_every_path;
+} Unread;
+
 /* A direct access to the frame, as the walk finally saw it. */
 typedef struct {
     int32_t offset;
@@ -49,10 +55,10 @@ typedef struct {
 
 typedef struct {
     VEC(FrameAccess) accesses;
-    uint32_t blocks_lifted;    /* counting each time */
-    int32_t arguments_escape;  /* the least offset of the stack arguments whose address is taken, or -1 */
-    uint32_t arguments_reach;  /* where the bytes end that are reached that way; 0 if no bound is known */
-    uint64_t unread_at_return; /* left for the front end to fill: see ssa_unread */
+    uint32_t blocks_lifted;   /* counting each time */
+    int32_t arguments_escape; /* the least offset of the stack arguments whose address is taken, or -1 */
+    uint32_t arguments_reach; /* where the bytes end that are reached that way; 0 if no bound is known */
+    Unread unread_at_return;  /* at any one of the returns; left for the front end to fill */
 } SsaReport;
 
 /* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
@@ -77,11 +83,6 @@ void ssa_warn(Ssa *s, WarningKind kind, const char *text);
 Ref ssa_peek(Ssa *s, Ref address, unsigned size);
 void ssa_forget(Ssa *s, Ref address, uint32_t size); /* that stack no longer holds anything */
 
-/* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
- * a callee or the caller. It is a hint, and a change in it does not make the block run again. */
-typedef struct {
-    uint64_t on_some_path, on_every_path;
-} Unread;
 Unread ssa_unread(const Ssa *s);
 void ssa_mark_read(Ssa *s, uint64_t registers);
 void ssa_mark_doubtful(Ssa *s, uint64_t registers); /* just set; they count as unread on some path only */

@@ -212,6 +212,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home,
                         !fl.probing && f->signature->keeps_pushes};
     *report = ssa_build(f, &source, fl.probing);
+    lift_settle_got(&fl.l);
     report->unread_at_return = fl.unread_at_return;
     return f;
 }

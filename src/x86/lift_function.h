@@ -30,7 +30,7 @@ typedef struct {
         uint64_t size;
     } copied; /* the last block copy, until the next call */
     Ref pc;   /* what a call of the next instruction pushed */
-    uint64_t unread_at_return;
+    Unread unread_at_return;
 } FunctionLifter;
 
 /* lift_slots.c: values in the places that a signature names. `arguments` is the address of the first stack one. */

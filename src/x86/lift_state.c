@@ -211,6 +211,20 @@ static Ref address_register(Lifter *l, ZydisRegister reg, unsigned bits) {
     return reg ? lift_get(l, lift_sized(locate(reg).variable, bits)) : 0;
 }
 
+static bool counts_from_got(const Lifter *l) { return l->word == 4 && l->image->got && !l->image->fixed_address; }
+
+/* An offset from the GOT that is loaded alone, to be added later, is lifted as the address that it stands for. Then
+ * what is left of the GOT's own address must count as zero. */
+void lift_settle_got(Lifter *l) {
+    Func *f = l->f;
+    for (Ref r = 1; l->keeps_got_offsets && r < f->nodes.count; r++) {
+        if (ir_op(f, r) != OP_ADDR || ir_anchor(f, r) != l->image->got) continue;
+        uint32_t offset = (uint32_t)ir_offset(f, r);
+        f->nodes.at[r] = (Node){OP_CONST, 0, 32, {offset}};
+        f->known[r] = (KnownBits){~(uint64_t)offset, offset};
+    }
+}
+
 static Ref sum_of_terms(Lifter *l, unsigned bits) {
     const Insn *insn = l->insn;
     Func *f = l->f;
@@ -227,6 +241,10 @@ static Ref sum_of_terms(Lifter *l, unsigned bits) {
         address = index && insn->displacement ? pic_sum(l, index, insn->displacement) : 0;
         if (address) return add_terms(f, address, base);
         address = displacement_as_address(l);
+        if (!address && !base && !index && insn->mnemonic == ZYDIS_MNEMONIC_LEA && counts_from_got(l)) {
+            l->keeps_got_offsets = true;
+            return reanchor(l, ir_addr(f, l->image->got, 0), insn->displacement);
+        }
         if (address) return add_terms(f, add_terms(f, address, base), index);
     }
     Ref sum = base && index ? lift_add(l, base, index) : add_terms(f, base, index);

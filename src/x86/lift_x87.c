@@ -100,9 +100,10 @@ static void compare_to_status(Lifter *l, Ref y, unsigned pops) {
 #define OPERANDS(...) ((const IntrinsicOperand[]){__VA_ARGS__})
 #define TAKES(...) .params = OPERANDS(__VA_ARGS__), .param_count = COUNT_OF(OPERANDS(__VA_ARGS__))
 #define GIVES(...) .results = OPERANDS(__VA_ARGS__), .result_count = COUNT_OF(OPERANDS(__VA_ARGS__))
-#define ROUNDER(function, result)                                                                                      \
+#define ROUNDER(function, result, follows_control)                                                                     \
     {                                                                                                                  \
-        .name = function, .evaluate = evaluate_rounding, TAKES(EXTENDED(NULL)), GIVES(EXTENDED(NULL)),                 \
+        .name = function, .reads_memory = follows_control, .evaluate = evaluate_rounding, TAKES(EXTENDED(NULL)),       \
+        GIVES(EXTENDED(NULL)),                                                                                         \
         .definition = "static inline long double " function "(long double x) {\n"                                      \
                       "    long double near;\n"                                                                        \
                       "    __asm__ volatile(\"frndint\" : \"=t\"(near) : \"0\"(x));\n"                                 \
@@ -114,12 +115,12 @@ static void evaluate_rounding(const Intrinsic *self, const Value *arguments, Val
 
 /* They need no library, unlike floorl and its kind. */
 static const Intrinsic rounders[] = {
-    [ROUND_AS_SET] = ROUNDER("round_to_integer", "near"),
-    [ROUND_DOWN] = ROUNDER("round_down", "__builtin_copysignl(near > x ? near - 1 : near, x)"),
-    [ROUND_UP] = ROUNDER("round_up", "__builtin_copysignl(near < x ? near + 1 : near, x)"),
+    [ROUND_AS_SET] = ROUNDER("round_to_integer", "near", true),
+    [ROUND_DOWN] = ROUNDER("round_down", "__builtin_copysignl(near > x ? near - 1 : near, x)", false),
+    [ROUND_UP] = ROUNDER("round_up", "__builtin_copysignl(near < x ? near + 1 : near, x)", false),
     [ROUND_TO_ZERO] =
         ROUNDER("round_toward_zero",
-                "__builtin_copysignl(__builtin_fabsl(near) - (__builtin_fabsl(near) > __builtin_fabsl(x)), x)"),
+                "__builtin_copysignl(__builtin_fabsl(near) - (__builtin_fabsl(near) > __builtin_fabsl(x)), x)", false),
 };
 
 static void evaluate_rounding(const Intrinsic *self, const Value *arguments, Value *results) {

@@ -14,10 +14,11 @@ typedef struct {
     const Image *image;
     FactReader *facts;
     unsigned word;
-    const Insn *insn;   /* the one being lifted */
-    Conditions live;    /* those that something may read after it */
-    bool has_zmm;       /* the function has the variables up to R_COUNT_WITH_ZMM */
-    bool assigns_stack; /* the function moves another register into the stack pointer */
+    const Insn *insn;       /* the one being lifted */
+    Conditions live;        /* those that something may read after it */
+    bool has_zmm;           /* the function has the variables up to R_COUNT_WITH_ZMM */
+    bool keeps_got_offsets; /* see lift_settle_got */
+    bool assigns_stack;     /* the function moves another register into the stack pointer */
 } Lifter;
 
 /* lift_state.c: registers, memory and operands. */
@@ -33,6 +34,7 @@ void lift_store(Lifter *l, Ref address, Ref value);
  * instruction's operand size, and as an OP_ADDR if it is an address. */
 Ref lift_read(Lifter *l, unsigned index);
 void lift_write(Lifter *l, unsigned index, Ref value);
+void lift_settle_got(Lifter *l); /* once, when the function is lifted */
 void lift_push(Lifter *l, Ref value);
 Ref lift_pop(Lifter *l, unsigned bits);
 
