@@ -129,7 +129,8 @@ typedef VEC(Candidate) Chain;
 
 /* clang walks a string with an index that rises to zero, from a base at its end, which may start another string. */
 static bool counts_up_to(const Area *area, const Candidate *c, Mark *mark, const Chain *chain) {
-    if (!(mark->flags & USE_INDEXED) || c->place < area->place + 2 || !(c->bytes[-1] | c->bytes[-2])) return false;
+    if (!(mark->flags & USE_INDEXED) || !c->bytes || c->place < area->place + 2 || !(c->bytes[-1] | c->bytes[-2]))
+        return false;
     bool follows_literal = chain->count && VEC_LAST(chain).place + VEC_LAST(chain).length + 1 == c->place;
     if (follows_literal && !(mark->flags & USE_TEXT)) return false;
     mark->flags |= USE_BACKWARD;
