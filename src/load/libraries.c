@@ -3,8 +3,12 @@
 #include "base/text.h"
 #include "load/reader.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { MOST_FILES = 1024, MOST_ATTEMPTS = 1 << 16, MOST_CACHE_BYTES = 1 << 24, HASHED_BYTES = 256 };
 
@@ -24,10 +28,29 @@ static const char *rooted(const Search *s, const char *path) {
     return s->options.sysroot && path[0] == '/' ? arena_format(s->arena, "%s%s", s->options.sysroot, path) : path;
 }
 
+/* A link under the sysroot may be absolute, and must not lead to this machine's file. NULL if there is no such file. */
+static const char *followed(const Search *s, const char *path) {
+    const char *sysroot = s->options.sysroot;
+    if (!sysroot || strncmp(path, sysroot, strlen(sysroot)) != 0 || path[strlen(sysroot)] != '/') return path;
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    char link[32];
+    char resolved[PATH_MAX];
+    int root = open(sysroot, O_PATH | O_CLOEXEC);
+    int file = (int)syscall(SYS_openat2, root, path + strlen(sysroot), &how, sizeof how);
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    ssize_t length = readlink(link, resolved, sizeof resolved);
+    if (file >= 0) close(file);
+    if (root >= 0) close(root);
+    return length > 0 ? arena_string(s->arena, resolved, (size_t)length) : NULL;
+}
+
 static const Image *try_file(Search *s, const char *path) {
     Image image;
     if (++s->attempts > MOST_ATTEMPTS) err_raise(ERR_BUDGET, "the search for libraries has too many places to look");
-    Err err = image_load(s->arena, path, &image);
+    const char *target = followed(s, path);
+    if (!target) return NULL;
+    Err err = image_load(s->arena, target, &image);
+    image.path = path;
     if (err.code == ERR_BUDGET) err_raise(err.code, err.what);
     return err.code || image.word != s->given[0]->word ? NULL : COPY(s->arena, &image, 1);
 }

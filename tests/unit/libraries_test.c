@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -22,7 +23,8 @@ static int build_files(void **state) {
     const char *library = "int answer(void) { return 42; }";
     link_file(s, "near/libanswer.so", library, "-shared");
     link_file(s, "far/libanswer.so", library, "-shared");
-    link_file(s, "root/lib/libanswer.so", library, "-shared");
+    link_file(s, "root/real.so", library, "-shared");
+    if (symlink("/real.so", arena_format(&s->arena, "%s/root/lib/libanswer.so", s->folder))) return -1;
     link_file(s, "narrow/libanswer.so", library, "-shared -m32");
     const char *program = "int main(void) { return answer(); }";
     link_file(s, "runpath", program, "-lanswer -Wl,--enable-new-dtags,-rpath,'$ORIGIN/narrow:${ORIGIN}/near'");
