@@ -105,7 +105,7 @@ def objects(package: Package, build: Build) -> dict[Path, Path]:
     return {source: object_of(source) for source in sources(package, tree)}
 
 
-def link_command(build: Build, files: Sequence[Path], seed: str) -> list[str | Path]:
+def link_command(build: Build, files: Sequence[str | Path], seed: str) -> list[str | Path]:
     """Functions that a package leaves to others become imports. Only lld both shuffles and allows those."""
     main = corpus.cached("empty-main", lambda folder: (folder / "main.c").write_text(
         "int main(void) { return 0; }\n", encoding="utf-8")) / "main.c"
@@ -118,7 +118,7 @@ def program(package: Package, build: Build) -> Program:
                        lambda: link_command(build, list(objects(package, build).values()), f"{package.name} {build}"))
 
 
-def combined(name: str, build: Build, files: Sequence[Path]) -> Program:
+def combined(name: str, build: Build, files: Sequence[str | Path]) -> Program:
     """Any objects and archives as one program. They may define a name twice, or refer to data that none defines."""
     return corpus.link(name, str(build), lambda: [
         *link_command(build, files, f"{name} {build}"), "-Wl,--allow-multiple-definition,--noinhibit-exec"])

@@ -287,7 +287,7 @@ typedef struct {
 /* An indexed file that the program seems to contain, in whole or in part. */
 typedef struct {
     DecantLibraryFile file;
-    size_t found, identical; /* how many of its functions the program has, and has with just the same features */
+    size_t found, identical; /* how many of its functions the program has, and has with the same machine code */
     uint64_t bytes;          /* of the program's code in them */
 } DecantComponent;
 

@@ -76,7 +76,7 @@ static void find_components(Request *r, uint32_t file_count) {
             if (c->belief <= likely || c->confidence < likely) continue;
             DecantComponent *component = component_with(r, c);
             component->found++;
-            component->identical += sketch_same_features(&r->profile->sketches[function], c->sketch);
+            component->identical += sketch_same_code(&r->profile->sketches[function], c->sketch);
             component->bytes += r->profile->sketches[function].size;
         }
     }

@@ -54,8 +54,7 @@ const Command ir_command = {
     .name = "ir",
     .summary = "Show a function in the engine's intermediate representation",
     .operands = "FILE...",
-    .options = OPTIONS(&function_option, &stage_option, PROGRAM_OPTIONS),
-    .required = &function_option,
+    .options = OPTIONS(&function_option, &stage_option, &json_option, PROGRAM_OPTIONS),
     .examples = "  decant ir /usr/bin/yes -f main\n"
                 "  decant ir /usr/bin/yes -f main --stage ssa\n",
     .syntax = SYNTAX_ASSEMBLY,

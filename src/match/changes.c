@@ -53,7 +53,7 @@ static bool has_only_shifted(const Comparer *c, const Digest *x, const Digest *y
 static bool survives_inlining(uint32_t hash) {
     FeatureKind kind = feature_kind(hash);
     if (kind == FEATURE_ARGUMENT || kind == FEATURE_RESULT || kind == FEATURE_INTERFACE) return false;
-    return kind <= FEATURE_CONSTANT || (feature_level(hash) == LEVEL_LOCAL && kind != FEATURE_WHOLE);
+    return kind <= FEATURE_CONSTANT || (feature_level(hash) == LEVEL_LOCAL && kind < FEATURE_WHOLE);
 }
 
 static bool holds_code_of(const Sketch *caller, const Sketch *callee) {
@@ -87,7 +87,7 @@ static void add_difference(const Diff *diff, const Pairing *pair, unsigned side,
     const Sketch *ours = &diff->side[side]->sketches[pair->function[side]];
     const Sketch *theirs = &diff->side[!side]->sketches[pair->function[!side]];
     VEC_EACH (feature, &ours->features) {
-        if (feature->presence != OWN || feature_kind(feature->hash) == FEATURE_WHOLE) continue;
+        if (feature->presence != OWN || feature_kind(feature->hash) >= FEATURE_WHOLE) continue;
         d->total += (float)feature->weight;
         d->novelty += sketch_find(theirs, feature->hash) ? 0 : (float)feature->weight;
     }

@@ -15,12 +15,15 @@ typedef enum {
     UNEXPLAINED,
     SAME_INTERFACE,
     SUPPORT,
+    OTHER_BUILD,
+    SOLE_COPY,
     SIGNAL_COUNT
 } Signal;
 
 static const float coefficients[SIGNAL_COUNT] = {
-    [BIAS] = -6.25f, [SCORE] = 5.5f,         [SIMILARITY] = -6.45f,  [LEAD] = 0.69f,           [EVIDENCE] = 0.66f,
-    [ODDS] = 0.41f,  [DISAGREEING] = -0.66f, [UNEXPLAINED] = -0.28f, [SAME_INTERFACE] = 0.88f, [SUPPORT] = 4.01f,
+    [BIAS] = -6.08f,          [SCORE] = 5.75f,   [SIMILARITY] = -6.46f,  [LEAD] = 0.70f,
+    [EVIDENCE] = 0.62f,       [ODDS] = 0.40f,    [DISAGREEING] = -0.56f, [UNEXPLAINED] = -0.27f,
+    [SAME_INTERFACE] = 0.85f, [SUPPORT] = 3.94f, [OTHER_BUILD] = -3.80f, [SOLE_COPY] = 2.58f,
 };
 
 static const float clear_lead = 0.02f;
@@ -43,10 +46,10 @@ static bool are_rivals(const Candidate *x, const Candidate *y) {
     return stem_length(first) != stem_length(second) || strncmp(first, second, stem_length(first));
 }
 
-static float best_rival(const CandidateVec *list, const Candidate *c) {
+static const Candidate *best_rival(const CandidateVec *list, const Candidate *c) {
     VEC_EACH (other, list)
-        if (other != c && are_rivals(other, c)) return other->score;
-    return 0;
+        if (other != c && are_rivals(other, c)) return other;
+    return NULL;
 }
 
 const Candidate *candidates_naming(const CandidateVec *list) {
@@ -79,6 +82,7 @@ static bool supports(const Candidate *c) {
 typedef struct {
     const Aligner *aligner;
     Map supporters; /* file -> how many substantial functions clearly have a partner there */
+    Map copies;     /* file -> how many of those have the same machine code */
 } Judge;
 
 /* How sure it is that the program holds code from that file at all. A small file needs fewer witnesses. */
@@ -92,7 +96,11 @@ static float support(const Judge *judge, const Candidate *c) {
 static float confidence(const Judge *judge, uint32_t function, const Candidate *c) {
     const Aligner *al = judge->aligner;
     const Sketch *sketch = &al->query->sketches[function];
-    float lead = c->score - best_rival(&al->lists[function], c), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
+    const Candidate *rival = best_rival(&al->lists[function], c);
+    bool is_copy = sketch_same_code(sketch, c->sketch);
+    float copied =
+        (float)map_get(&judge->copies, id_file(c->id)) / (float)(map_get(&judge->supporters, id_file(c->id)) + 1);
+    float lead = c->score - (rival ? rival->score : 0), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
     Surplus ours = surplus(sketch, c->sketch), theirs = surplus(c->sketch, sketch);
     const float signals[SIGNAL_COUNT] = {
         [BIAS] = 1,
@@ -106,6 +114,8 @@ static float confidence(const Judge *judge, uint32_t function, const Candidate *
         [UNEXPLAINED] = log1pf(theirs.weight / HEAVIEST),
         [SAME_INTERFACE] = !ours.has_parameter && !theirs.has_parameter,
         [SUPPORT] = support(judge, c),
+        [OTHER_BUILD] = is_copy ? 0 : copied,
+        [SOLE_COPY] = is_copy && !(rival && sketch_same_code(sketch, rival->sketch)) ? copied : 0,
     };
     float sum = 0;
     for (Signal signal = 0; signal < SIGNAL_COUNT; signal++) sum += coefficients[signal] * signals[signal];
@@ -124,7 +134,10 @@ void confidence_assign(Aligner *al) {
     for (uint32_t function = 0; function < al->query->count; function++) {
         VEC_EACH (c, &al->lists[function]) {
             uint32_t file = id_file(c->id);
-            if (supports(c)) map_put(al->arena, &judge.supporters, file, map_get(&judge.supporters, file) + 1);
+            if (!supports(c)) continue;
+            map_put(al->arena, &judge.supporters, file, map_get(&judge.supporters, file) + 1);
+            if (sketch_same_code(&al->query->sketches[function], c->sketch))
+                map_put(al->arena, &judge.copies, file, map_get(&judge.copies, file) + 1);
         }
     }
     pool_run(&al->query->program->pool, al->query->count, judge_one, &judge, NULL);

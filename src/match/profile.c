@@ -2,6 +2,7 @@
 
 #include "match/neighbours.h"
 #include "match/observe.h"
+#include "x86/fingerprint.h"
 
 #include <math.h>
 
@@ -100,6 +101,11 @@ static void sketch_one(void *context, Worker *worker, uint32_t index) {
     observe(&worker->scratch, &job->callees, index, &seen);
     if (!seen.features.count) return;
     drop_faint(&seen.features);
+    const Image *image = &job->profile->program->image;
+    size_t available = 0;
+    const uint8_t *bytes = image_bytes(image, sketch->address, &available);
+    uint32_t code = fingerprint(image->word, bytes, MIN(available, sketch->size));
+    VEC_PUSH(&worker->scratch, &seen.features, (Feature){feature_hash(FEATURE_CODE, LEVEL_EXACT, code), OWN});
     sketch->features = (FeatureVec){sorted_by_hash(&worker->keep, &seen.features), seen.features.count};
     sketch->links = (LinkVec){COPY(&worker->keep, seen.links.at, seen.links.count), seen.links.count, seen.links.count};
 }

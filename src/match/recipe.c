@@ -227,7 +227,9 @@ static uint32_t pure_step(Maker *m, Ref r) {
     case OP_ADDR: return address_step(m, r);
     case OP_FRAME:
     case OP_REST: return symbol(m, SYMBOL_FRAME);
-    case OP_TLS: return symbol(m, SYMBOL_THREAD);
+    case OP_TLS:
+        VEC_PUSH(m->arena, &m->recipe.variables, THREAD_PLACES + (uint64_t)ir_offset(m->f, r));
+        return symbol(m, SYMBOL_THREAD);
     case OP_PARAM: return add(m, (Step){STEP_PARAMETER, .number = place_of(m, m->f->signature, n.in[0])});
     default: return op_info[n.op].inputs ? operation_step(m, n) : 0;
     }

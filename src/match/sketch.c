@@ -6,6 +6,7 @@ static const float borrowed_credit = 0.7f; /* for a function's own feature that 
 static const float borrowed_need = 0.6f;
 static const float unproven_weight = 12.0f; /* keeps two functions that do next to nothing from scoring highly */
 static const float weaker_side_share = 0.5f;
+static const float same_code_credit = 0.5f; /* of the doubt that the features leave */
 
 const char *feature_kind_name(FeatureKind kind) {
 #define AS_TEXT(name, text, ...) text,
@@ -52,8 +53,9 @@ Likeness sketch_compare(const Sketch *a, const Sketch *b) {
     float cover_a = found_a / (total_need(&a->features) + unproven_weight);
     float cover_b = found_b / (total_need(&b->features) + unproven_weight);
     float weaker = MIN(cover_a, cover_b);
-    return (Likeness){weaker_side_share * weaker + (1 - weaker_side_share) * MAX(cover_a, cover_b),
-                      MIN(found_a, found_b)};
+    float similarity = weaker_side_share * weaker + (1 - weaker_side_share) * MAX(cover_a, cover_b);
+    if (sketch_same_code(a, b)) similarity += same_code_credit * (1 - similarity) * similarity;
+    return (Likeness){similarity, MIN(found_a, found_b)};
 }
 
 static int compare_hash(const void *hash, const void *feature) {
@@ -65,8 +67,7 @@ const Feature *sketch_find(const Sketch *sketch, uint32_t hash) {
     return features->count ? bsearch(&hash, features->at, features->count, sizeof(Feature), compare_hash) : NULL;
 }
 
-/* The last kind of feature sums up all the others. */
-bool sketch_same_features(const Sketch *a, const Sketch *b) {
+bool sketch_same_code(const Sketch *a, const Sketch *b) {
     return a->features.count && b->features.count && VEC_LAST(&a->features).hash == VEC_LAST(&b->features).hash;
 }
 
@@ -78,7 +79,7 @@ const Link *sketch_link(const Sketch *sketch, Relation relation, uint32_t functi
 
 /* Within a grade the order is that of the hashes, which any two builds of a function agree on. */
 static unsigned grade(const Feature *feature) {
-    if (feature_kind(feature->hash) == FEATURE_WHOLE) return 255;
+    if (feature_kind(feature->hash) >= FEATURE_WHOLE) return 255;
     return MIN(feature->weight, 60u) * feature->presence / (4 * OWN) * 16 + (feature->hash & 15);
 }
 

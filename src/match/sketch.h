@@ -6,7 +6,7 @@
 
 /* Add one when a feature's hash or a link's label comes to mean something else. Stored files then need indexing again.
  */
-enum { FEATURE_VERSION = 1 };
+enum { FEATURE_VERSION = 2 };
 
 /* clang-format off */
 #define FEATURE_KINDS(X) /* name, text, weight with exact values, weight with local ones */                            \
@@ -23,7 +23,8 @@ enum { FEATURE_VERSION = 1 };
     X(RESULT,     "result",     1.0f, 1.0f)                                                                            \
     X(ARITHMETIC, "operation",  0.5f, 0.7f)                                                                            \
     X(INTERFACE,  "interface",  1.0f, 1.0f)                                                                            \
-    X(WHOLE,      "whole",      0.3f, 0.3f)
+    X(WHOLE,      "whole",      0.3f, 0.3f) /* all the others together */\
+    X(CODE,       "code",       0.3f, 0.3f) /* the machine code; a sketch has one, as its last */
 /* clang-format on */
 
 #define AS_ENUM(name, ...) FEATURE_##name,
@@ -82,7 +83,7 @@ typedef struct {
 } Likeness;
 
 Likeness sketch_compare(const Sketch *a, const Sketch *b);
-bool sketch_same_features(const Sketch *a, const Sketch *b);
+bool sketch_same_code(const Sketch *a, const Sketch *b);
 const Feature *sketch_find(const Sketch *sketch, uint32_t hash); /* or NULL */
 const Link *sketch_link(const Sketch *sketch, Relation relation, uint32_t function);
 
