@@ -1,8 +1,8 @@
 /* decant.h: the Decant library, which analyses and decompiles x86 and x86-64 programs.
  *
  * Open a file, ask for what you need in any order, and close it. Each call does only the analysis that it needs, and
- * whole-program analysis is kept for later calls. The library never runs the file, never prints, never exits, and has
- * no global state: different handles may be used at once, and one handle by one thread at a time.
+ * whole-program analysis is kept for later calls. Only decant_trace runs anything. The library never prints or exits,
+ * and has no global state: different handles may be used at once, and one handle by one thread at a time.
  *
  * Memory:    all that a call gives belongs to the handle, and lasts until decant_close.
  * Failure:   a call that gives anything but DECANT_OK leaves its reason in decant_error, and its results unset.

@@ -9,7 +9,7 @@ from driver import DECANT, decant, greeter, new_folder, on_terminal, output, rep
 
 COMMANDS: dict[str, list[str]] = {
     "decompile": [], "functions": [], "ir": ["-f", "main"], "disasm": ["-f", "main"],
-    "info": [], "strings": [], "imports": [],
+    "info": [], "strings": [], "imports": [], "density": ["--no-libraries"],
 }
 OUR_ESCAPES = re.compile(r"\033\[\d+m|\r(\[[#.]+\][^\033]*)?\033\[K")
 
