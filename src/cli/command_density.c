@@ -142,8 +142,8 @@ const Command density_command = {
     .options = OPTIONS(&window_option, &max_option, &plot_option, &no_libraries_option, &sysroot_option,
                        &library_path_option, &trace_option, &json_option),
     .examples = "  decant density /usr/bin/yes\n"
-                "  decant density server plugin.so --window 64 --plot density.svg\n"
-                "  decant density server --max 14\n"
-                "  decant density --trace -- ls -l\n",
+                "  decant density /usr/bin/yes --window 64 --plot density.svg\n"
+                "  decant density /usr/bin/yes --max 20 --json\n"
+                "  decant density --trace -- echo hello\n",
     .start = start,
 };
