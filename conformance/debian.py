@@ -48,9 +48,13 @@ def gather(subject: Subject, folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     own = [corpus.binary_package(name) for name in subject.packages]
     chosen = []
+    copied = set()
     for tree in dict.fromkeys([*own, *(tree for name in subject.packages for tree in libraries(name))]):
         files = corpus.elf_files(tree)
         for path in files:
+            if path.name in copied:
+                continue
+            copied.add(path.name)
             shutil.copyfile(path, folder / path.name)
             (folder / path.name).chmod(0o755)
             if tree in own and (not subject.only or any(path.match(pattern) for pattern in subject.only)):

@@ -51,7 +51,7 @@ printf 'E <- T (("+" / "-") T)* !.\nT <- [0-9]+ { go(); } / "(" E ")" / &"x" <.>
 #: cproto
 for form in -f1 -f2 -f3 -s -v -a -m; do t cproto -E 0 -s $form <code.c; done
 
-#: mksh : mksh
+#: mksh : tree/bin/mksh
 t mksh -c 'typeset -i16 n=255; typeset -Z5 z=7; set -A a x y z; print -r -- $n $z ${a[1]} ${#a[*]} {1,2}{a,b} $((3 ** 2 % 5)); function f { (( $1 < 2 )) && print 1 || print $(($1 * $(f $(($1 - 1))))); }; f 9; s=abcabc; print ${s//b/X} ${s:1:3} t*; [[ $s = +(abc) ]] && typeset -f f; read -A w <short; print ${w[@]}; nothing; :'; t mksh -c 'for'
 
 #: rc
@@ -65,7 +65,7 @@ t tinyscheme -c '(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2))))) (disp
 printf 'dim a(20)\nfor i = 1 to 20: a(i) = i ^ 2 / 7: print a(i) using "###.###", " ";: next\nsub f(n)\nif n < 2 return 1\nreturn n * f(n - 1)\nend sub\nprint f(15), upper$(mid$("round trip", 3, 5)), hex$(255), sin(1), instr("abc", "c")\nprint a(30)\n' >p.yab; t yabasic p.yab
 
 #: pforth
-echo ': f dup 2 < if drop 1 else dup 1- recurse * then ; 12 f . 2e fsqrt f. : l 9 0 do i . loop ; l hex 255 . decimal 7 3 /mod . . see f s" text" type nothing bye' | t pforth -q
+echo ': f dup 2 < if drop 1 else dup 1- recurse * then ; 12 f . 2e fsqrt f. : l 9 0 do i . loop ; l hex 255 . decimal 7 3 /mod . . s" text" type : m 60 0 do i i * . loop ; m bye' | t pforth -q; t cksum text
 
 #: cscope
 cp code.c other.c; t cscope -b -k -u -q code.c other.c header.h
@@ -96,8 +96,8 @@ cut -f3 table >a; cut -f4 table >b; t ministat -w 70 a b; t ministat -s -c 99 -C
 #: bsdgames : primes factor caesar morse number pig ppt bcd
 t primes 1000000 1001000; t caesar 7 <short; t caesar <short; t morse round trip; t number 1234567890123.45; t pig <short; t ppt text; t bcd text
 
-#: lcab
-t lcab -n text binary table a.cab; t cksum a.cab; t lcab short b.cab; t od -c b.cab; t lcab nothing c.cab
+#: ncal
+t ncal -h 1752; t ncal -h -b -3 2 2024; t ncal -h -w -J 9 1582; t ncal -e 2027; t ncal -o 2027; t ncal -p; t ncal 13 2000
 
 #: sgrep
 t sgrep '"<b>" .. "</b>" or ("<li>" __ "</li>" containing "two")' page.html; t sgrep -c '"the" in ("\n" _. "\n" containing "GNU")' text; t sgrep -o '%s-%e %r\n' 'outer("{" .. "}") not in ("#" .. "\n")' code.c; t sgrep '(' text

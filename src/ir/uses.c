@@ -1,6 +1,6 @@
 #include "ir/uses.h"
 
-enum { BACKWARD_LOOKAHEAD = 4, MOST_OPERANDS_INSPECTED = 8 };
+enum { BACKWARD_LOOKAHEAD = 4, FARTHEST_BEHIND = 1 << 20, MOST_OPERANDS_INSPECTED = 8 };
 
 static void classify(const Func *f, PointerUseSite *use) {
     Node user = ir_node(f, use->user);
@@ -100,10 +100,22 @@ static const bool *find_falling_phis(const Func *f, const uint32_t *uses, Arena 
     return falls;
 }
 
-static bool may_go_backward(const Func *f, const PointerUseSite *use, const bool *falls) {
+static const int32_t *find_least_offsets(const Func *f, Arena *a) {
+    int32_t *least = NEW(a, int32_t, f->nodes.count);
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements) {
+            Node n = ir_node(f, statement->node);
+            int64_t offset = 0;
+            Ref base = n.op == OP_LOAD || n.op == OP_STORE ? ir_base(f, n.in[0], &offset) : 0;
+            if (ir_op(f, base) == OP_PHI && offset > -FARTHEST_BEHIND) least[base] = (int32_t)MIN(least[base], offset);
+        }
+    return least;
+}
+
+static bool may_go_backward(const Func *f, const PointerUseSite *use) {
     switch (ir_op(f, use->user)) {
     case OP_SUB: return use->index == 0;
-    case OP_PHI: return falls[use->user];
+
     case OP_ADD: return seems_negative(f, ir_input(f, use->user, !use->index), BACKWARD_LOOKAHEAD);
     default: return false;
     }
@@ -119,7 +131,14 @@ PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
                 note_operands(f, a, &found, statement->node);
         for (uint32_t i = 0; i < block->values.count; i++) note(f, a, &found, 0, i, block->values.at[i]);
     }
-    const bool *falls = find_falling_phis(f, uses, a);
-    VEC_EACH (use, &found) use->backward = may_go_backward(f, use, falls);
+    bool feeds_phi = false;
+    VEC_EACH (use, &found) feeds_phi |= ir_op(f, use->user) == OP_PHI;
+    const bool *falls = feeds_phi ? find_falling_phis(f, uses, a) : NULL;
+    const int32_t *least = feeds_phi ? find_least_offsets(f, a) : NULL;
+    VEC_EACH (use, &found) {
+        bool is_phi = feeds_phi && ir_op(f, use->user) == OP_PHI;
+        use->backward = is_phi ? falls[use->user] : may_go_backward(f, use);
+        use->behind = is_phi ? least[use->user] : 0;
+    }
     return found;
 }

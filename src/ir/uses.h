@@ -20,6 +20,7 @@ typedef struct {
     uint32_t index; /* of the argument, for USE_ARGUMENT; otherwise of the operand */
     uint32_t size;  /* of the access, for USE_LOAD and USE_STORE */
     bool backward;  /* an indexed or other use that may well move the pointer toward lower addresses */
+    int32_t behind; /* of a phi: the least offset of a load or store through it, if that is below 0 */
 } PointerUseSite;
 
 typedef VEC(PointerUseSite) PointerUseVec;

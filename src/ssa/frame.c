@@ -87,7 +87,7 @@ static void note_use(Ssa *s, const PointerUseSite *use, const uint32_t *use_coun
         break;
     case USE_ARGUMENT: frame_note_argument(s, use->user, use->index, use->base, use_counts[use->user]); break;
     case USE_COMPARED: break;
-    default: note_escape(s, offset, (ArgumentReach){.low = use->backward ? -1 : 0});
+    default: note_escape(s, offset < 0 ? offset + use->behind : offset, (ArgumentReach){.low = use->backward ? -1 : 0});
     }
 }
 

@@ -71,6 +71,8 @@ static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *
         if (ir_op(f, value) == OP_UNDEF || lift_is_bookkeeping(fl, value)) continue;
         bool counted = probe->variadic && slot.kind == SLOT_VECTOR && i < abi->integer_count + vectors;
         slot.deliberate = counted || unread >> slot.reg & 1;
+        /* On some path it may still point at the arguments, which would then seem to escape. */
+        if (fl->keeps_argument_pointer && !slot.deliberate && slot.reg == (f->word == 8 ? R_10 : R_CX)) continue;
         VEC_PUSH(f->arena, params, slot);
     }
 }

@@ -1,3 +1,4 @@
+// flags: -fwrapv
 /* Locals whose addresses escape, pointers that walk either way, and stack that is allocated while running. */
 #include <alloca.h>
 #include <setjmp.h>
@@ -126,11 +127,22 @@ static APART int forks(int code) {
     return WEXITSTATUS(status) + code;
 }
 
+/* The pointer starts in the middle of the array, and the first half is read at a distance behind it. */
+static APART long halves(long x) {
+    long v[16], *p = v + 8, total = 0;
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; i++) v[i] = x *= seed;
+    total = *(volatile long *)&v[7];
+#pragma GCC unroll 1
+    for (; p != v + 16; p++) total = total * 3 + (p[-8] ^ *p);
+    return total;
+}
+
 int main(void) {
     printf("%d %d\n", through_parameter(seed, 2), out_parameters());
     printf("%d %d\n", backward(), overlapping());
     printf("%d\n", variable_length(seed - 2));
     printf("%d %d %d\n", many_arrays(seed * 100), allocated_list(seed), aligned());
-    printf("%d %d\n", recovers(seed), forks(seed));
+    printf("%d %d %ld\n", recovers(seed), forks(seed), halves(seed));
     return 0;
 }
