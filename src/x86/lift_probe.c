@@ -14,9 +14,11 @@ static bool fills_stack_top(const FunctionLifter *fl) {
             insn->operands[0].kind == OPERAND_MEMORY && insn_register(insn->base) == R_SP && !insn->displacement;
         if (stores && (!fl->reads_stack_top || insn->mnemonic == ZYDIS_MNEMONIC_FSTP)) return true;
         /* Unoptimised clang stores arguments through a copy of the stack pointer. */
-        if (lift_copies_stack_pointer(insn) && insn->mnemonic == ZYDIS_MNEMONIC_MOV && i + 1 < fl->at &&
-            insn[1].operands[0].kind == OPERAND_MEMORY && insn[1].base == insn->operands[0].reg)
-            return true;
+        if (!lift_copies_stack_pointer(insn) || insn->mnemonic != ZYDIS_MNEMONIC_MOV) continue;
+        for (const Insn *later = insn + 1; later < fl->insns.at + fl->at; later++) {
+            if (later->operands[0].kind == OPERAND_MEMORY && later->base == insn->operands[0].reg) return true;
+            if (later->writes & insn->writes) break;
+        }
     }
     return false;
 }
