@@ -22,6 +22,7 @@ typedef struct {
     bool is_resolver;      /* of an ifunc: a call through its stub goes to the function that it returns */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
+    const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */
 } FunctionFacts;
 
 typedef enum {

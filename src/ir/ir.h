@@ -49,6 +49,14 @@ typedef struct {
     uint32_t target; /* a block */
 } Case;
 
+static inline int ir_case_order(const void *x, const void *y) {
+    return COMPARE(((const Case *)x)->value, ((const Case *)y)->value);
+}
+
+static inline const Case *ir_find_case(const Case *sorted, uint32_t count, uint64_t value) {
+    return bsearch(&(Case){value}, sorted, count, sizeof *sorted, ir_case_order);
+}
+
 typedef struct {
     RefVec phis;
     StatementVec statements;

@@ -77,6 +77,8 @@ void ssa_assemble(Ssa *s, bool keep_stored_values) {
     U32Vec *successors = NEW(f->arena, U32Vec, s->source->block_count);
     for (uint32_t b = 0; b < s->source->block_count; b++) successors[b] = s->blocks[b].code.succs;
     Assembly as = {s, loops_find(f->arena, successors, s->source->block_count)};
+    s->report.sources = s->blocks;
+    s->report.source_of = as.order.order;
     VEC_RESERVE(f->arena, &as.reached, f->nodes.count);
     memset(as.reached.at, 0, as.reached.count = f->nodes.count);
 

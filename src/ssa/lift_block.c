@@ -273,7 +273,7 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     b->written = b->touched = 0;
     b->lifted = true;
     s->report.blocks_lifted++;
-    s->source->lift(s->source->context, s, block);
+    route_lift(s, s->source->route, block);
     b->code.exit_origin = s->origin;
     b->code.origin = b->code.statements.count ? b->code.statements.at[0].origin : s->origin;
     b->left_unread = (Unread){s->state.unread.on_some_path & b->touched, s->state.unread.on_every_path & b->touched};

@@ -8,6 +8,7 @@
 #include "ir/ir.h"
 
 typedef struct Ssa Ssa;
+typedef struct Route Route; /* ssa/route.h */
 
 enum { SSA_MOST_REGISTERS = 96 };
 
@@ -34,8 +35,9 @@ typedef struct {
     ArgumentReach (*reach)(void *context, Ref call, uint32_t index);
     /* The value of word number `index` of the stack arguments, for a function whose signature is not known. */
     Ref (*stack_argument)(void *context, uint32_t index);
-    int32_t home;      /* how many bytes from offset 0 on are no arguments, but room for the function's own locals */
-    bool keeps_pushes; /* the stack under an allocation is memory, not variables */
+    int32_t home;       /* how many bytes from offset 0 on are no arguments, but room for the function's own locals */
+    bool keeps_pushes;  /* the stack under an allocation is memory, not variables */
+    const Route *route; /* to follow in place of `successors`, or NULL */
 } SsaSource;
 
 /* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
@@ -55,10 +57,12 @@ typedef struct {
 
 typedef struct {
     VEC(FrameAccess) accesses;
-    uint32_t blocks_lifted;   /* counting each time */
-    int32_t arguments_escape; /* the least offset of the stack arguments whose address is taken, or -1 */
-    uint32_t arguments_reach; /* where the bytes end that are reached that way; 0 if no bound is known */
-    Unread unread_at_return;  /* at any one of the returns; left for the front end to fill */
+    uint32_t blocks_lifted;            /* counting each time */
+    int32_t arguments_escape;          /* the least offset of the stack arguments whose address is taken, or -1 */
+    uint32_t arguments_reach;          /* where the bytes end that are reached that way; 0 if no bound is known */
+    Unread unread_at_return;           /* at any one of the returns; left for the front end to fill */
+    const struct SourceBlock *sources; /* these two are for ssa/route.h */
+    const uint32_t *source_of;
 } SsaReport;
 
 /* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
@@ -78,6 +82,9 @@ Ref ssa_alloca(Ssa *s, Ref size, bool released); /* see OP_ALLOCA */
 Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count);
 Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments);
 void ssa_warn(Ssa *s, WarningKind kind, const char *text);
+uint32_t ssa_copy(const Ssa *s); /* a route may lift a block several times, and numbers those from 0 */
+/* These bytes of the frame are one whole object. */
+void ssa_fence(Ssa *s, int32_t offset, uint32_t size);
 
 /* What was last stored directly in the `size` bytes of stack at `address`, or 0 if their first byte never was. */
 Ref ssa_peek(Ssa *s, Ref address, unsigned size);

@@ -178,6 +178,7 @@ static const uint64_t *writes_by_loop(const Ssa *s) {
 SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values) {
     Arena *a = f->arena;
     REQUIRE(source->register_count <= SSA_MOST_REGISTERS);
+    source = route_source(a, source);
     Ssa s = {.f = f, .source = source, .space.arena = a, .report.arguments_escape = -1};
     s.blocks = NEW(a, SourceBlock, source->block_count);
     s.loops = loops_find(a, source->successors, source->block_count);

@@ -34,7 +34,7 @@ typedef struct {
     uint32_t size; /* 0 for a register */
 } Phi;
 
-typedef struct {
+typedef struct SourceBlock {
     U32Vec preds, succs; /* edges that were ever found feasible */
     VEC(Phi) phis;       /* only ever added to, which is why the walk ends */
     State in, out;       /* `in` is kept for loop headers only */
@@ -68,6 +68,7 @@ struct Ssa {
     /* The part of the frame that is memory and not variables. It only grows. */
     ExtentVec memory; /* sorted and disjoint */
     bool memory_grew;
+    ExtentVec fenced;     /* objects whose bounds the front end knows; they touch, the highest first */
     bool walks_down;      /* a pointer into it may go any distance toward lower addresses */
     int32_t lowest_stack; /* that the stack pointer reaches */
 
@@ -87,6 +88,10 @@ void ssa_lift_block(Ssa *s, uint32_t block);   /* from s->state to s->state */
 bool ssa_replay_block(Ssa *s, uint32_t block); /* the same, from its log; false if something that it read differs */
 Ref ssa_gather(Ssa *s, Cells cells, int32_t offset, unsigned size);
 bool ssa_is_bookkeeping(const Ssa *s, Ref value);
+
+/* route.c */
+const SsaSource *route_source(Arena *a, const SsaSource *source); /* with the graph of its route, if it has one */
+void route_lift(Ssa *s, const Route *route, uint32_t index);
 
 /* frame.c */
 bool frame_is_memory(const Ssa *s, int32_t offset, unsigned size);
