@@ -79,8 +79,7 @@ void ssa_assemble(Ssa *s, bool keep_stored_values) {
     Assembly as = {s, loops_find(f->arena, successors, s->source->block_count)};
     s->report.sources = s->blocks;
     s->report.source_of = as.order.order;
-    VEC_RESERVE(f->arena, &as.reached, f->nodes.count);
-    memset(as.reached.at, 0, as.reached.count = f->nodes.count);
+    as.reached.at = NEW(f->arena, bool, as.reached.cap = as.reached.count = f->nodes.count);
 
     f->blocks.count = f->warnings.count = s->report.accesses.count = 0;
     VEC_RESERVE(f->arena, &f->blocks, as.order.count);
