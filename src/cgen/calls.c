@@ -179,8 +179,10 @@ static CExpr *intrinsic_argument(Generator *g, Ref call, uint32_t index) {
     Ref argument = operand_of(g->f, call, index + 1);
     if (intrinsic->params[index].immediate) return make_unsigned(&g->make, ir_value(g->f, argument));
     const CType *type = operand_type(&g->make, &intrinsic->params[index]);
-    return intrinsic->assembly || type->kind == CTYPE_POINTER ? value_typed(g, argument, type)
-                                                              : value_for(g, argument, type);
+    if (intrinsic->params[index].literal) return make_text(&g->make, intrinsic->params[index].literal, type);
+    bool is_generic = type->kind == CTYPE_POINTER &&
+                      (!intrinsic->name || !strncmp(intrinsic->name, "_mm", 3) || type->target->kind != CTYPE_VOID);
+    return intrinsic->assembly || is_generic ? value_typed(g, argument, type) : value_for(g, argument, type);
 }
 
 CStmt *call_assembly(Generator *g, Ref call) {

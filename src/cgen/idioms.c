@@ -1,12 +1,14 @@
-/* idioms.c: turns runs of stores back into what the source said: va_start, memset, or stores of single fields. */
+/* idioms.c: turns runs of stores back into what the source said: va_start, or stores of single fields. */
+#include "cgen/idioms.h"
+
 #include "cgen/generator.h"
 
-enum { SHORTEST_FILL = 48, SAVE_AREA_SIZE = 176, SAVED_INTEGERS_SIZE = 48, LIST_SIZE = 24, NEARBY = 24 };
+enum { SAVE_AREA_SIZE = 176, SAVED_INTEGERS_SIZE = 48, LIST_SIZE = 24, NEARBY = 24 };
 
 static const IntrinsicOperand list_operand = {64, "void *"};
 const Intrinsic idiom_va_start = {"__builtin_va_start", .params = &list_operand, .param_count = 1, .has_effects = true};
 
-static Ref add_call(Func *f, const Intrinsic *intrinsic, const Ref *operands) {
+Ref idioms_call(Func *f, const Intrinsic *intrinsic, const Ref *operands) {
     VEC_PUSH(f->arena, &f->calls, (Call){.intrinsic = intrinsic});
     return ir_append(f, ir_pooled(f, OP_CALL, 0, operands, intrinsic->param_count + 1U, f->calls.count - 1));
 }
@@ -51,7 +53,7 @@ static Ref restore_va_start(Func *f, Block *block, uint32_t at) {
     if (!saved || !has_offset) return 0;
     for (uint32_t i = first; i <= last; i++)
         if (is_frame_store(f, all[i].node, list, list + LIST_SIZE)) all[i].node = 0;
-    all[at].node = add_call(f, &idiom_va_start, (Ref[]){0, ir_leaf(f, OP_FRAME, 64, (uint32_t)list)});
+    all[at].node = idioms_call(f, &idiom_va_start, (Ref[]){0, ir_leaf(f, OP_FRAME, 64, (uint32_t)list)});
     return saved;
 }
 
@@ -63,7 +65,7 @@ static bool saves_argument(const Func *f, Ref r, int64_t area) {
     return ir_op(f, value) == OP_PARAM && ir_input(f, value, 0) >= f->signature->named_count;
 }
 
-static void drop_removed(Block *block) {
+void idioms_drop_removed(Block *block) {
     uint32_t kept = 0;
     VEC_EACH (statement, &block->statements)
         if (statement->node) block->statements.at[kept++] = *statement;
@@ -88,7 +90,7 @@ static void drop_saved_arguments(Func *f, Ref saved) {
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (statement, &block->statements)
             if (saves_argument(f, statement->node, area)) statement->node = 0;
-        drop_removed(block);
+        idioms_drop_removed(block);
     }
 }
 
@@ -117,49 +119,11 @@ static void restore_variadic(Func *f) {
             Ref area = restore_va_start(f, block, i);
             saved = area ? area : saved;
         }
-        drop_removed(block);
+        idioms_drop_removed(block);
     }
     if (!saved) return;
     drop_saved_arguments(f, saved);
     shrink_to_list(f, ir_frame_object(f, ir_offset(f, saved)));
-}
-
-/* Bytes from `low` to `high`, counted from the address of the first store. */
-typedef struct {
-    uint32_t count;
-    int64_t low, high;
-} Fill;
-
-/* The run of stores of zero, from statement `first` on, that leaves no gap. It must start with a vector. */
-static Fill find_fill(Func *f, const Block *block, uint32_t first) {
-    Fill fill = {0};
-    Ref start = ir_input(f, block->statements.at[first].node, 0);
-    for (uint32_t i = first; i < block->statements.count; i++, fill.count++) {
-        Node n = ir_node(f, block->statements.at[i].node);
-        if (n.op != OP_STORE || !ir_is(f, n.in[1], 0) || (i == first && ir_bits(f, n.in[1]) < 128)) break;
-        bool is_elsewhere = ir_op(f, start) == OP_ADDR && ir_input(f, start, 0) != ir_input(f, n.in[0], 0);
-        Ref distance = ir_binary(f, OP_SUB, n.in[0], start);
-        if (is_elsewhere || !ir_is_const(f, distance) || ir_signed(f, distance) > fill.high) break;
-        int64_t low = ir_signed(f, distance), high = low + ir_bits(f, n.in[1]) / 8;
-        if (high < fill.low) break;
-        if (ir_op(f, start) == OP_FRAME &&
-            ir_frame_object(f, ir_offset(f, start)) != ir_frame_object(f, ir_offset(f, n.in[0])))
-            break;
-        fill.low = MIN(fill.low, low);
-        fill.high = MAX(fill.high, high);
-    }
-    return fill;
-}
-
-static Ref fill_call(Func *f, Ref start, Fill fill) {
-    static const IntrinsicOperand params[][3] = {{{32, "void *"}, {32, "int"}, {32, "size_t"}},
-                                                 {{64, "void *"}, {32, "int"}, {64, "size_t"}}};
-    static const Intrinsic memsets[] = {
-        {"__builtin_memset", .params = params[0], .param_count = 3, .has_effects = true},
-        {"__builtin_memset", .params = params[1], .param_count = 3, .has_effects = true}};
-    Ref address = ir_with(f, OP_ADD, start, (uint64_t)fill.low), zero = ir_const(f, 32, 0);
-    return add_call(f, &memsets[f->word == 8],
-                    (Ref[]){0, address, zero, ir_const(f, f->word * 8, (uint64_t)(fill.high - fill.low))});
 }
 
 /* Compilers join neighbouring stores into one of a vector. Gives its words, or false if it is a true vector. */
@@ -182,12 +146,8 @@ static void restore_stores(Func *f, Block *block) {
     for (uint32_t i = 0; i < block->statements.count; i++) {
         Statement statement = block->statements.at[i];
         Node n = ir_node(f, statement.node);
-        Fill fill = stores_vector(f, statement.node) ? find_fill(f, block, i) : (Fill){0};
         Ref words[4];
-        if (fill.high - fill.low >= SHORTEST_FILL) {
-            VEC_PUSH(f->arena, &statements, (Statement){fill_call(f, n.in[0], fill), statement.origin});
-            i += fill.count - 1;
-        } else if (n.op == OP_STORE && ir_bits(f, n.in[1]) == 128 && find_words(f, n.in[1], words)) {
+        if (n.op == OP_STORE && ir_bits(f, n.in[1]) == 128 && find_words(f, n.in[1], words)) {
             for (unsigned k = 0; k < 16 / f->word; k++) {
                 Ref address = ir_with(f, OP_ADD, n.in[0], (uint64_t)k * f->word);
                 statement.node = ir_append(f, (Node){OP_STORE, 0, 0, {address, words[k]}});
@@ -203,6 +163,7 @@ static void restore_stores(Func *f, Block *block) {
 /* New statements are numbered after all else. Nothing uses them, so nodes still come after their operands. */
 void idioms_restore(Func *f) {
     if (f->signature->variadic && f->signature->named_count && f->word == 8) restore_variadic(f);
+
     VEC_EACH (block, &f->blocks) {
         bool has_vectors = false;
         VEC_EACH (statement, &block->statements) has_vectors |= stores_vector(f, statement->node);

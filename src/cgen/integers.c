@@ -222,6 +222,10 @@ static CExpr *shifted_left(Generator *g, CExpr *e, CExpr *count, unsigned bits) 
 }
 
 static CExpr *shifted_right(Generator *g, CExpr *e, CExpr *count, unsigned bits) {
+    bool continues =
+        e->kind == EXPR_BINARY && e->op == C_SHR && e->b->kind == EXPR_INTEGER && count->kind == EXPR_INTEGER;
+    if (continues && e->b->value + count->value < (uint64_t)e->type->size * 8)
+        return make_binary(&g->make, C_SHR, e->a, make_unsigned(&g->make, e->b->value + count->value));
     bool is_in_range = count->kind == EXPR_INTEGER && count->value < MAX(e->type->size, 4) * 8;
     return make_binary(&g->make, C_SHR, is_in_range ? e : convert_widened(&g->make, e, bits), count);
 }

@@ -1,5 +1,6 @@
 /* prepare.c: reshapes the graph so that it can leave SSA form. */
 #include "cgen/generator.h"
+#include "cgen/idioms.h"
 
 enum { MOST_COPIED_NODES = 4 };
 
@@ -152,6 +153,7 @@ void prepare_function(Generator *g) {
     for (uint32_t b = original; b-- > 1;) spread_return(f, b);
     for (uint32_t b = 0; b < original; b++)
         if (f->blocks.at[b].phis.count) split_edges(f, b);
+    strings_restore(f, g->facts);
     idioms_restore(f);
     drop_single_results(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);

@@ -17,7 +17,7 @@ static void decompile_function(void *context, Worker *worker, uint32_t task) {
     FactReader reader = {facts, scratch};
     NeedVec needs = {0};
     Text text = {scratch};
-    Func *f = undo_function(program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED));
+    Func *f = undo_function(program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED), &reader);
     cgen_function(&text, f, &reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count};

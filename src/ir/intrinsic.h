@@ -12,6 +12,7 @@ typedef struct {
     const char *type;
     bool immediate;         /* the argument is an OP_CONST and must be written as a literal */
     const char *constraint; /* for inline assembly, without the "=" */
+    const char *literal;    /* if not NULL, a string literal that is written instead of the argument */
 } IntrinsicOperand;
 
 typedef struct Intrinsic Intrinsic;

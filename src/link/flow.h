@@ -91,7 +91,8 @@ typedef struct {
 typedef struct {
     int32_t offset;
     uint16_t bits;
-} StackFloat;
+    uint8_t kind; /* a SlotKind */
+} WideArgument;
 
 /* Vertex 0 is none. Then come the results, the register parameters, the words of stack parameters, and the rest. */
 enum { FIRST_RESULT = 1, FIRST_PARAM = FIRST_RESULT + RESULT_PLACES };
@@ -102,7 +103,7 @@ struct FlowSummary {
     VEC(Site) sites;
     VEC(ReachUse) reach_uses;
     const Condition *data_conditions; /* one for each of Summary.data_uses */
-    VEC(StackFloat) stack_floats;     /* parameters that span several words */
+    VEC(WideArgument) wide_arguments; /* parameters that span several words */
     uint32_t stack_words;
     int32_t open_arguments; /* the offset from which it may reach any number of stack arguments, or -1 */
     bool stack_escapes;     /* it takes the address of a stack argument */

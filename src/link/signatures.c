@@ -99,10 +99,10 @@ static void add_stack_params(const Linker *l, const Linked *function, SlotVec *p
         Slot slot = stack_word(l, i);
         if (i < flow->stack_words)
             slot = signatures_sized(slot, link_vertex(l, function, FIRST_PARAM + l->abi->param_count + i)->demand);
-        VEC_EACH (number, &flow->stack_floats) {
+        VEC_EACH (number, &flow->wide_arguments) {
             bool fits = number->offset == slot.offset && (l->abi->word == 4 || slot.offset % 16 == 0) &&
                         (uint32_t)slot.offset + number->bits / 8 <= count * l->abi->word;
-            if (fits) slot = (Slot){ON_STACK, SLOT_FLOAT, number->bits, slot.offset};
+            if (fits) slot = (Slot){ON_STACK, number->kind, number->bits, slot.offset};
         }
         VEC_PUSH(l->arena, params, slot);
         i += (uint32_t)align_up(slot.bits / 8, l->abi->word) / l->abi->word;

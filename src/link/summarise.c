@@ -233,12 +233,13 @@ static void describe_stack_arguments(Summariser *s) {
 
     flow->named_integers = (uint8_t)first_saved_integer(s);
     if (s->abi->home) describe_home(s);
+    if (!flow->stack_escapes) summarise_pairs(s);
     VEC_EACH (access, &report->accesses) {
         if (access->offset < 0) continue;
         bytes = MAX(bytes, (uint32_t)access->offset + access->size);
         bool is_float = access->size == 10 || (access->size == 8 && f->word == 4 && s->is_float[access->value]);
         if (is_float && !access->is_store)
-            VEC_PUSH(f->arena, &flow->stack_floats, (StackFloat){access->offset, 8 * access->size});
+            VEC_PUSH(f->arena, &flow->wide_arguments, (WideArgument){access->offset, 8 * access->size, SLOT_FLOAT});
     }
     bytes -= MIN(bytes, s->abi->home);
     flow->stack_words = MIN((bytes + f->word - 1) / f->word, MOST_STACK_WORDS);
@@ -263,7 +264,7 @@ static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow, uint32_t dat
     VEC_MOVE(keep, &flow->edges);
     VEC_MOVE(keep, &flow->sites);
     VEC_MOVE(keep, &flow->reach_uses);
-    VEC_MOVE(keep, &flow->stack_floats);
+    VEC_MOVE(keep, &flow->wide_arguments);
     flow->data_conditions = arena_copy(keep, flow->data_conditions, data_use_count, sizeof(Condition));
     VEC_EACH (site, &flow->sites) {
         site->arguments = arena_copy(keep, site->arguments, site->argument_count, sizeof(SiteArgument));

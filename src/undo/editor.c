@@ -5,10 +5,10 @@
 
 enum { STEPS_PER_NODE = 24, LARGEST_TRANSLATED = 12, GUARD_DISTANCE = 12 };
 
-Editor editor_start(Func *f) {
+Editor editor_start(Func *f, FactReader *facts) {
     Arena *a = f->arena;
     const U32Vec *successors = walk_successors(a, f);
-    Editor e = {f, a, loops_find(a, successors, f->blocks.count), .uses = ir_count_uses(f, a), f->nodes.count};
+    Editor e = {f, a, facts, loops_find(a, successors, f->blocks.count), .uses = ir_count_uses(f, a), f->nodes.count};
     e.dominators = dominators_find(a, successors, f->blocks.count, &e.loops);
     e.replacements = NEW(a, Ref, e.original);
     e.steps_left = STEPS_PER_NODE * ((int64_t)e.original + 256);

@@ -3,11 +3,13 @@
  * A pass that changes edges makes the loops and dominators stale, and must be the last before that. */
 #pragma once
 #include "base/dominators.h"
+#include "facts/facts.h"
 #include "ir/ir.h"
 
 typedef struct {
     Func *f;
     Arena *arena;
+    FactReader *facts;
     Loops loops;
     Dominators dominators;
     const uint32_t *uses; /* of the first `original` nodes, before any edit */
@@ -18,7 +20,7 @@ typedef struct {
     bool changed;
 } Editor;
 
-Editor editor_start(Func *f);
+Editor editor_start(Func *f, FactReader *facts);
 Func *editor_finish(Editor *e); /* the function itself if nothing changed */
 
 void editor_replace(Editor *e, Ref old, Ref value); /* `value` must not depend on `old`, but through a phi */
@@ -55,5 +57,7 @@ uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 /* The passes. */
 void undo_copied_tests(Editor *e); /* changes edges */
 void undo_unrolling(Editor *e);    /* changes edges */
+void undo_pairs(Editor *e);
+void undo_string_scans(Editor *e);
 void undo_joins(Editor *e);
 void undo_counters(Editor *e);

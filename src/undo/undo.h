@@ -3,6 +3,7 @@
  * Gives:  an equal function in that form and arena; the argument is left stale.
  * Fails:  raises ERR_BUDGET. */
 #pragma once
+#include "facts/facts.h"
 #include "ir/ir.h"
 
-Func *undo_function(Func *f);
+Func *undo_function(Func *f, FactReader *facts);

@@ -1,0 +1,33 @@
+/* Two words of arguments that become the halves of one 64-bit value, or are shifted into each other, are one parameter.
+ * Either way they lie alike on the stack, so a wrong guess costs only casts. */
+#include "link/summariser.h"
+
+enum { DEEPEST_HALF = 4 };
+
+/* The words of stack arguments that a half is computed from, as a set. */
+static uint64_t words_in(const Summariser *s, Ref r, unsigned depth) {
+    Node n = ir_node(s->f, r);
+    if (n.op == OP_PARAM) return n.in[0] - s->abi->param_count < 64 ? bit_at(n.in[0] - s->abi->param_count) : 0;
+    if (!depth || n.bits != 32 || !ir_is_pure(s->f, r)) return 0;
+    uint64_t words = 0;
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) words |= words_in(s, n.in[i], depth - 1);
+    return words;
+}
+
+void summarise_pairs(Summariser *s) {
+    const Func *f = s->f;
+    uint64_t lower_words = 0;
+    for (Ref r = 1; f->word == 4 && r < f->nodes.count; r++) {
+        Node n = ir_node(f, r);
+        for (unsigned side = 0; n.op == OP_OR && side < 2; side++)
+            if (ir_op(f, n.in[side]) == OP_SHL && ir_op(f, n.in[!side]) == OP_SHR)
+                lower_words |= words_in(s, n.in[!side], 1) & words_in(s, n.in[side], 1) >> 1;
+        if (n.op != OP_CONCAT || n.bits != 64 || s->is_float[r]) continue;
+        uint64_t high = words_in(s, n.in[0], DEEPEST_HALF), low = words_in(s, n.in[1], DEEPEST_HALF);
+        lower_words |= low & high >> 1 & ~(high & low >> 1);
+    }
+    for (uint32_t word = 0; word < 64; word++)
+        if (lower_words >> word & 1)
+            VEC_PUSH(f->arena, &s->flow.wide_arguments,
+                     (WideArgument){abi_stack_offset(s->abi, word), 64, SLOT_INTEGER});
+}
