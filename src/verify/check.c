@@ -7,13 +7,17 @@
 enum {
     FEWEST_RUNS = 48,
     QUIET_RUNS_PER_BLOCK = 3,
-    MOST_QUIET_RUNS = 400,
+    MOST_QUIET_RUNS = 1500,
     MOST_RUNS = 20000,
     SHORT_RUN = 4000, /* steps of the original */
-    LONG_RUN = 400000,
-    LONG_RUNS = 3,
+    LONGEST_RUN = 2000000,
+    LENGTHENING = 6,
+    MOST_VAIN_LENGTHENINGS = 4,
+    RUNS_PER_ROUND = 200,
+    MOST_ROUNDS = 4,
+    LARGEST_CODE = 512, /* such as a token or an opcode */
     BUDGET = 1500000,
-    BUDGET_PER_BLOCK = 40000,
+    BUDGET_PER_BLOCK = 100000,
     MOST_BUDGET = 100000000,
     MOST_REMEMBERED_CELLS = 128,
 };
@@ -37,7 +41,9 @@ typedef struct {
     VEC(Find) finds;
     Map tried; /* hashes of inputs */
     uint64_t random, spent;
-    uint32_t runs, quiet_runs, long_runs, compared;
+    const Input *unfinished; /* the last input, if it should run again for longer */
+    bool has_run_longest;
+    uint32_t rounds, runs, quiet_runs, vain_lengthenings, compared;
     uint32_t ends[RUN_OUT_OF_STEPS + 1], unmodelled;
 } Search;
 
@@ -45,7 +51,7 @@ static uint64_t draw(Search *s) { return s->random = random_from(s->random, 0); 
 
 static Input *derive(Search *s, const Input *parent, uint32_t more) {
     Input *input = NEW(s->arena, Input, 1);
-    input->seed = parent->seed;
+    *input = (Input){parent->seed, parent->most_steps};
     VEC_RESERVE(s->arena, &input->chosen, parent->chosen.count + more);
     VEC_EACH (cell, &parent->chosen) VEC_PUSH(s->arena, &input->chosen, *cell);
     return input;
@@ -84,6 +90,7 @@ static const Input *mutated(Search *s) {
         uint64_t choice = draw(s) % 8;
         cell.value = choice == 0   ? cell.value ^ bit_at(draw(s) % (8 * cell.size))
                      : choice == 1 ? cell.value + draw(s) % 5 - 2
+                     : choice <= 3 ? draw(s) % LARGEST_CODE
                                    : inputs_invent(s->subject.claims->places, draw(s), cell.size);
         VEC_PUSH(s->arena, &input->chosen, cell);
     }
@@ -91,10 +98,32 @@ static const Input *mutated(Search *s) {
 }
 
 static const Input *next_input(Search *s) {
-    const Input *planned = s->runs % 8 ? next_planned(s) : NULL;
+    if (s->unfinished) {
+        Input *longer = derive(s, s->unfinished, 0);
+        longer->most_steps *= LENGTHENING;
+        return longer;
+    }
+    /* Plans get most of the runs while they work. */
+    bool is_plans_turn = s->quiet_runs < FEWEST_RUNS ? s->runs % 8 != 0 : s->runs % 4 == 0;
+    const Input *planned = is_plans_turn ? next_planned(s) : NULL;
     if (planned) return planned;
     if (s->finds.count && draw(s) % 2) return mutated(s);
-    return COPY(s->arena, &(Input){draw(s)}, 1);
+    Input fresh = {draw(s), SHORT_RUN + 2 * (uint64_t)s->subject.versions[ORIGINAL].f->nodes.count};
+    return COPY(s->arena, &fresh, 1);
+}
+
+/* Most long runs are loops to a made-up bound. One gets more time only while that keeps leading somewhere, or once if
+ * hardly any run ends. */
+static void consider_lengthening(Search *s, const Input *input, const Trial *trial, bool is_new) {
+    s->vain_lengthenings += s->unfinished && !is_new;
+    bool is_long_anyway =
+        s->runs >= FEWEST_RUNS / 8 && s->ends[RUN_OUT_OF_STEPS] > s->runs * 3 / 4 && !s->has_run_longest;
+    bool is_promising = is_new || steering_lost_any(&s->steerings[ORIGINAL]);
+    s->has_run_longest |=
+        input->most_steps * LENGTHENING > LONGEST_RUN || (s->unfinished && trial->trace.end != RUN_OUT_OF_STEPS);
+    bool may_grow = trial->trace.end == RUN_OUT_OF_STEPS && input->most_steps * LENGTHENING <= LONGEST_RUN;
+    s->unfinished =
+        may_grow && (is_long_anyway || (is_promising && s->vain_lengthenings < MOST_VAIN_LENGTHENINGS)) ? input : NULL;
 }
 
 static void learn(Search *s, const Input *input, const Trial *trial) {
@@ -108,6 +137,9 @@ static void learn(Search *s, const Input *input, const Trial *trial) {
     s->ends[trial->trace.end]++;
     s->unmodelled += trial->mismatch.is_unmodelled;
     s->quiet_runs = is_new ? 0 : s->quiet_runs + 1;
+    if (s->quiet_runs % RUNS_PER_ROUND == RUNS_PER_ROUND - 1 && s->rounds++ < MOST_ROUNDS)
+        steering_try_again(&s->steerings[ORIGINAL]);
+    consider_lengthening(s, input, trial, is_new);
     if (!is_new) return;
     const CellVec *read = &trial->inputs.read;
     uint32_t count = MIN(read->count, MOST_REMEMBERED_CELLS);
@@ -120,13 +152,6 @@ static bool goes_on(const Search *s) {
     if (s->runs == MOST_RUNS || s->spent > MIN(BUDGET + BUDGET_PER_BLOCK * blocks, MOST_BUDGET)) return false;
     return s->next_plan < s->plans.count ||
            s->quiet_runs < MIN(FEWEST_RUNS + QUIET_RUNS_PER_BLOCK * blocks, MOST_QUIET_RUNS);
-}
-
-/* Most long runs are loops to a made-up bound. Only when hardly any run ends is the function taken to need the time. */
-static uint64_t steps_allowed(Search *s) {
-    bool needs_time = s->runs >= 8 && s->ends[RUN_OUT_OF_STEPS] > s->runs * 3 / 4 && s->long_runs < LONG_RUNS;
-    s->long_runs += needs_time;
-    return needs_time ? LONG_RUN : SHORT_RUN + 4 * s->subject.versions[ORIGINAL].f->nodes.count;
 }
 
 static const char *why_not_compared(const Search *s) {
@@ -149,7 +174,7 @@ void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_
     while (finding->verdict == VERDICT_AGREES && goes_on(&s)) {
         const Input *input = next_input(&s);
         arena_reset(trials);
-        const Trial *trial = trial_run(trials, &s.subject, input, s.steerings, steps_allowed(&s));
+        const Trial *trial = trial_run(trials, &s.subject, input, s.steerings);
         s.runs++;
         s.spent += trial->steps;
         learn(&s, input, trial);

@@ -3,7 +3,7 @@
 #include "x86/lift.h"
 #include "x86/registers.h"
 
-enum { UNCLAIMED_STACK_WORDS = 4, EIGHTBYTE = 8 };
+enum { EIGHTBYTE = 8 };
 
 typedef VEC(Slot) SlotVec;
 

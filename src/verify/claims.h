@@ -8,6 +8,8 @@
 #include "verify/places.h"
 #include "x86/abi.h"
 
+enum { UNCLAIMED_STACK_WORDS = 4 };
+
 /* Where compiled C keeps an argument or a result. */
 typedef struct {
     enum { SPOT_REGISTER, SPOT_STACK, SPOT_RESULT_MEMORY } kind;

@@ -4,12 +4,13 @@
 
 enum { HEAP_BLOCKS = 1 << 14, HEAP_BLOCK_BYTES = 1 << 14, EXTENDED_BYTES = 10 };
 
-typedef enum { AS_POINTER, AS_ZERO, AS_SMALL, AS_CHARACTER, AS_EDGE, AS_ANY, AS_FLOAT, SHAPES } ValueShape;
+typedef enum { AS_POINTER, AS_ZERO, AS_SMALL, AS_NEGATIVE, AS_CHARACTER, AS_EDGE, AS_ANY, AS_FLOAT, SHAPES } ValueShape;
 
 /* Each input favours some shapes over others, in sixteenths, as in Groce et al., "Swarm Testing" (ISSTA 2012). */
 static const uint8_t mixtures[][SHAPES] = {
-    {6, 2, 4, 1, 1, 1, 1}, {11, 1, 2, 1, 0, 1, 0}, {2, 1, 11, 1, 1, 0, 0}, {3, 6, 5, 1, 1, 0, 0},
-    {2, 1, 2, 1, 3, 7, 0}, {6, 2, 4, 1, 1, 1, 1},  {2, 1, 3, 0, 1, 1, 8},  {1, 0, 1, 0, 1, 13, 0},
+    {6, 2, 3, 1, 1, 1, 1, 1}, {11, 1, 2, 0, 1, 0, 1, 0}, {2, 1, 10, 1, 1, 1, 0, 0},
+    {3, 6, 4, 1, 2, 0, 0, 0}, {2, 1, 1, 1, 1, 3, 7, 0},  {6, 3, 7, 0, 0, 0, 0, 0},
+    {2, 1, 2, 1, 0, 1, 1, 8}, {1, 0, 1, 0, 0, 1, 13, 0}, {5, 1, 4, 0, 6, 0, 0, 0},
 };
 
 uint64_t inputs_pointer(const Places *places, uint64_t random) {
@@ -47,9 +48,10 @@ static uint64_t invent(const Places *places, const uint8_t *mixture, uint64_t ra
     for (unsigned left = random % 16; left >= mixture[shape]; shape++) left -= mixture[shape];
     random = hash_mix(random);
     switch (shape) {
-    case AS_POINTER: return size == places->word ? inputs_pointer(places, random) : random % 64;
+    case AS_POINTER: return size == places->word ? inputs_pointer(places, random) : random % 16;
     case AS_ZERO: return 0;
-    case AS_SMALL: return random % 8 ? 1 + (random >> 8) % 8 : -(1 + (random >> 8) % 2);
+    case AS_SMALL: return 1 + random % (random >> 63 ? 8 : 3);
+    case AS_NEGATIVE: return -(1 + random % 2);
     case AS_CHARACTER: return ' ' + random % 95;
     case AS_EDGE:
         return (random & 1 ? 1 : -1) * (bit_at(8 * (unsigned)(1 + (random >> 8) % size) - 1)) - (random >> 1 & 1);
@@ -90,7 +92,7 @@ static Value invent_reading(const Inputs *inputs, const Reading *reading) {
                                   (uint64_t)reading->space.call << 2 | reading->space.kind);
     if (reading->size == EXTENDED_BYTES || (reading->is_float && reading->size <= 8))
         return invent_float(random, reading->size);
-    if (reading->likely) return value_of(random % 8 ? reading->likely : 0);
+    if (reading->likely && reading->size == inputs->places->word) return value_of(random % 8 ? reading->likely : 0);
     Value value = {0};
     unsigned lane = reading->size <= 8 ? reading->size : random & 1 ? 4 : 8;
     for (unsigned at = 0; at < reading->size; at += lane) {
@@ -112,8 +114,8 @@ static void note_read(Inputs *inputs, const Reading *reading) {
                  (Cell){reading->space, reading->address + at, value.u64[at / 8], MIN(reading->size - at, 8)});
 }
 
-const Word *inputs_word(Inputs *inputs, const Reading *reading, const Chunk *chunk, bool is_used) {
-    const Word *word = word_in(inputs, reading->space, chunk->address);
+Word *inputs_word(Inputs *inputs, const Reading *reading, const Chunk *chunk, bool is_used) {
+    Word *word = word_in(inputs, reading->space, chunk->address);
     bool is_new = is_used && chunk->mask & ~word->dirty;
     if (is_new || chunk->mask & ~word->valid) {
         Value value = invent_reading(inputs, reading);

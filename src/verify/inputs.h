@@ -22,7 +22,8 @@ typedef VEC(Cell) CellVec;
 
 typedef struct {
     uint64_t seed;
-    CellVec chosen; /* later ones win */
+    uint64_t most_steps; /* that the original may take on it */
+    CellVec chosen;      /* later ones win */
 } Input;
 
 /* One read, and what would suit it. */
@@ -47,7 +48,7 @@ typedef struct {
 Inputs inputs_open(Arena *a, const Places *places, const Input *input);
 
 /* The word that holds one chunk of a reading. `is_used` lists the reading in `read`, the first time. */
-const Word *inputs_word(Inputs *inputs, const Reading *reading, const Chunk *chunk, bool is_used);
+Word *inputs_word(Inputs *inputs, const Reading *reading, const Chunk *chunk, bool is_used);
 
 uint64_t inputs_invent(const Places *places, uint64_t random, unsigned size); /* a likely value of at most 8 bytes */
 uint64_t inputs_pointer(const Places *places, uint64_t random);

@@ -18,7 +18,7 @@ enum {
     ZONE_REBUILT_THREAD = 0x68000000,
     ZONE_STACKS = 0x7c000000, /* one for each side */
     STACK_BYTES = 0x01000000,
-    ZONE_ARGUMENTS = ZONE_STACKS + SIDES * STACK_BYTES + 0x1000, /* those on the stack, of the function under test */
+    ZONE_ARGUMENTS = ZONE_STACKS + SIDES * STACK_BYTES, /* those on the stack, of the function under test */
 };
 
 /* A variable that both programs have. */

@@ -3,7 +3,7 @@
 #include "verify/models.h"
 #include "verify/trace.h"
 
-enum { MOST_EVENTS = 400 };
+enum { WORK_PER_EVENT = 10, JUST_BEFORE = 32 };
 
 typedef struct {
     uint64_t address, size;
@@ -17,19 +17,15 @@ typedef struct {
     World world; /* first, so that its callbacks can find the rest */
     const Func *f;
     Junk junk;
-    uint64_t most_work;
+    uint64_t most_work, arguments_end;
     VEC(Local) locals; /* by address */
     U32Vec shown;      /* at this event */
     Map listed;        /* pairs of a local and one of its words */
     Trace trace;
 } Recorder;
 
-static bool in_own_stack(const Recorder *r, uint64_t address) {
-    return places_in_stack(r->world.places, ORIGINAL, address);
-}
-
 static uint64_t unshifted(const Recorder *r, uint64_t word) {
-    return in_own_stack(r, word) ? word - r->junk.shift : word;
+    return places_in_stack(r->world.places, ORIGINAL, word - r->junk.shift) ? word - r->junk.shift : word;
 }
 
 /* The one that holds the address or ends there. */
@@ -45,10 +41,35 @@ static uint64_t mask_within(const Recorder *r, const Local *local, const Word *w
     return bits_mask(8 * (unsigned)end) & ~bits_mask(8 * (unsigned)first);
 }
 
-static uint64_t localise(const World *world, uint64_t word) {
+static bool is_shown(const Recorder *r, uint64_t address) {
+    const Local *local = local_at(r, address);
+    return local && local->shown_at;
+}
+
+/* The outside can only hand back an address that it has been given. */
+static uint64_t localise(const World *world, Word *word) {
     const Recorder *r = (const Recorder *)world;
-    const Local *local = local_at(r, word + r->junk.shift);
-    return local && local->shown_at ? word + r->junk.shift : word;
+    if (!r->junk.shift) word->is_local_pointer |= is_shown(r, word->bits);
+    return word->is_local_pointer && is_shown(r, word->bits + r->junk.shift) ? word->bits + r->junk.shift : word->bits;
+}
+
+static bool is_argument(const Event *event, uint64_t address, unsigned word) {
+    VEC_EACH (seen, &event->seen) {
+        if (seen->kind > SEEN_VALUE) break;
+        if (seen->bits - address < word) return true;
+    }
+    return false;
+}
+
+/* As strtol does, a call may hand back a pointer into a local that it was given, and the caller subtract the two. Gives
+ * such a pointer for some inputs, and otherwise 0. `place` is where it goes. */
+static uint64_t handed_back(const Recorder *r, const Event *event, uint32_t call, uint64_t place) {
+    uint64_t random = random_from(r->world.inputs->seed, call);
+    VEC_EACH (seen, &event->seen) {
+        if (seen->kind > SEEN_VALUE || random % 3) break;
+        if (seen->is_local_pointer && seen->bits != place) return seen->bits + (random >> 8) % 8;
+    }
+    return 0;
 }
 
 static void fill_local(Recorder *r, const Local *local, Word *word, const Reading *access, Chunk chunk) {
@@ -60,15 +81,22 @@ static void fill_local(Recorder *r, const Local *local, Word *word, const Readin
     }
     Reading reading = {{SPACE_MEMORY, local->filled_by}, access->address - r->junk.shift, access->size};
     chunk.address -= r->junk.shift;
+    Event *event = &r->trace.events.at[local->filled_by - 1];
+    if (is_argument(event, reading.address, 1))
+        reading.likely = handed_back(r, event, local->filled_by, reading.address);
     word_put(word, world_input(&r->world, &reading, &chunk), missing);
-    VEC_PUSH(r->world.arena, &r->trace.events.at[local->filled_by - 1].filled,
-             (Seen){SEEN_LOCAL, chunk.address, word->bits, missing});
+    VEC_PUSH(r->world.arena, &event->filled,
+             (Seen){SEEN_LOCAL, chunk.address, word->bits, missing,
+                    .is_local_pointer = missing == bits_mask(8 * r->f->word) && is_shown(r, word->bits)});
 }
 
 static Word *stack_word(World *w, const Reading *access, const Chunk *chunk, bool is_store) {
     Recorder *r = (Recorder *)w;
     uint64_t start = chunk->address + chunk->skipped;
     if (start >= w->rest + (uint64_t)r->f->rest_from) return words_at(&w->memory, chunk->address);
+    /* The entry puts the unclaimed arguments in their places. */
+    if (is_store && start - r->arguments_end < (uint64_t)UNCLAIMED_STACK_WORDS * r->f->word)
+        return words_at(&w->memory, chunk->address);
     Local *local = local_at(r, start);
     if (!local || start + chunk->size > local->address + local->size) return NULL;
     Word *word = words_at(&w->memory, chunk->address);
@@ -98,12 +126,16 @@ static void show_local(Recorder *r, Local *local) {
 
 static void see(Recorder *r, Seen seen, bool is_kept) {
     bool is_whole = seen.mask == bits_mask(8 * r->f->word);
-    Local *local = is_whole && in_own_stack(r, seen.bits) ? local_at(r, seen.bits) : NULL;
+    /* An address that is far from every local is junk, and is left to change with the shift. */
+    Local *local = is_whole ? local_at(r, seen.bits) : NULL;
+    if (is_whole && !local) local = local_at(r, seen.bits + JUST_BEFORE);
     if (local) {
+        seen.is_local_pointer = true;
+        seen.bits -= r->junk.shift;
         local->is_kept |= is_kept;
         show_local(r, local);
     }
-    if (is_whole) seen.bits = unshifted(r, seen.bits);
+
     seen.bits &= seen.mask;
     VEC_PUSH(r->world.arena, &VEC_LAST(&r->trace.events).seen, seen);
 }
@@ -137,14 +169,6 @@ static void see_locals(Recorder *r) {
     }
 }
 
-static bool is_argument(const Event *event, uint64_t address, unsigned word) {
-    VEC_EACH (seen, &event->seen) {
-        if (seen->kind > SEEN_VALUE) break;
-        if (seen->bits - address < word) return true;
-    }
-    return false;
-}
-
 /* A call that keeps memory still fills in what its arguments point right at, and what was never set. No call changes a
  * pointer into the stack, which may be one that the compiler put there. */
 static void let_call_write(Recorder *r) {
@@ -163,10 +187,12 @@ static void let_call_write(Recorder *r) {
 
 static void open_event(Recorder *r, Event event) {
     event.unmodelled = r->world.unmodelled;
+    event.course = r->world.course;
     event.cells_read = r->world.inputs->read.count;
     event.touched_null = r->world.touched_null;
     VEC_PUSH(r->world.arena, &r->trace.events, event);
     r->shown.count = 0;
+    r->world.work += WORK_PER_EVENT;
 }
 
 static void close_call(Recorder *r) {
@@ -220,6 +246,8 @@ static bool call_function(Recorder *r, const Signature *wide, const Value *opera
     see(r, (Seen){SEEN_TARGET, 0, target, bits_mask(8 * r->f->word)}, false);
     for (uint32_t i = claim->struct_bytes != 0; i < signature->param_count; i++)
         see_value(r, i, &signature->params[i], &operands[1 + i], keeps_argument(signature, i));
+    Event *event = &VEC_LAST(&r->trace.events);
+    if (!signature->prototype) event->likely = handed_back(r, event, r->trace.events.count, 0);
     close_call(r);
     for (uint32_t i = 0; i < count; i++)
         results[i] =
@@ -248,7 +276,7 @@ static bool call(void *context, const Func *f, Ref node, const Value *operands, 
     Recorder *r = context;
     const Call *site = ir_call_of(f, node);
     uint32_t before = r->trace.events.count;
-    if (before == MOST_EVENTS || r->world.work > r->most_work) return false;
+    if (r->world.work > r->most_work) return false;
     bool goes_on = site->intrinsic ? call_intrinsic(r, site->intrinsic, operands + 1, results)
                                    : call_function(r, site->signature, operands, results, count);
     if (r->trace.events.count > before) VEC_LAST(&r->trace.events).call = node;
@@ -270,6 +298,7 @@ static const Value *receive_arguments(Recorder *r, const Signature *claimed) {
 /* An object among the arguments ends with those that are claimed. */
 static void add_frame(Recorder *r, const Signature *claimed) {
     int64_t end = claimed->variadic ? INT32_MAX : claims_stack_end(claimed, r->f->word);
+    r->arguments_end = r->world.frame + (uint64_t)end;
     VEC_EACH (object, &r->f->frame)
         if (object->offset < end)
             VEC_PUSH(
@@ -301,8 +330,7 @@ Trace trace_record(Arena *a, const Subject *subject, Inputs *inputs, Junk junk, 
         for (uint32_t i = 0; i < run.result_count; i++) see_value(&r, i, &claimed->results[i], &run.results[i], false);
         see_stores(&r);
     }
-    bool is_too_long = r.trace.events.count == MOST_EVENTS || w->work > most_steps;
-    r.trace.end = run.end == RUN_CALL_REFUSED && is_too_long ? RUN_OUT_OF_STEPS : run.end;
+    r.trace.end = run.end == RUN_CALL_REFUSED && w->work > most_steps ? RUN_OUT_OF_STEPS : run.end;
     r.trace.steps = run.steps + w->work;
     return r.trace;
 }

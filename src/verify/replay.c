@@ -7,7 +7,7 @@
 #include "x86/registers.h"
 
 /* Unoptimised code takes many steps for one of the original's, and for a vector operation hundreds. */
-enum { STEPS_PER_STEP = 300, SPARE_STEPS = 200000, DEEPEST_HELPER = 16, RESULT_MEMORY_AT = 0x1000 };
+enum { STEPS_PER_STEP = 300, SPARE_STEPS = 200000, DEEPEST_HELPER = 16 };
 #define REBUILT_JUNK UINT64_C(0xbadc0ffee)
 
 typedef struct {
@@ -48,8 +48,7 @@ static const void *object_of(const Replayer *r, uint64_t address) {
 }
 
 /* An address goes with the nearest bound one below it in its object, or else above it. */
-static uint64_t localise(const World *world, uint64_t address) {
-    const Replayer *r = (const Replayer *)world;
+static uint64_t bound_address(const Replayer *r, uint64_t address) {
     uint32_t after = FIRST_AT_LEAST(&r->bindings, original, address + 1);
     const Binding *below = after ? &r->bindings.at[after - 1] : NULL;
     const Binding *above = after < r->bindings.count ? &r->bindings.at[after] : NULL;
@@ -58,6 +57,10 @@ static uint64_t localise(const World *world, uint64_t address) {
                              : above && object_of(r, above->original) == object ? above
                                                                                 : below;
     return binding ? binding->rebuilt + (address - binding->original) : address;
+}
+
+static uint64_t localise(const World *world, Word *word) {
+    return word->is_local_pointer ? bound_address((const Replayer *)world, word->bits) : word->bits;
 }
 
 /* The C may have cut one object of the original into several, so each address is bound on its own. */
@@ -82,7 +85,7 @@ static Word *stack_word(World *w, const Reading *access, const Chunk *chunk, boo
 /* The bytes of `seen`, moved to or from where this run has them, which need not be aligned alike. */
 static uint64_t access_local(Replayer *r, const Seen *seen, const uint64_t *stored) {
     unsigned word = r->world.places->word, first = trailing_zeros(seen->mask) / 8 % word;
-    uint64_t address = localise(&r->world, seen->where + first) - first;
+    uint64_t address = bound_address(r, seen->where + first) - first;
     Value value = {0};
     if (!world_is_stack(&r->world, address)) return ~seen->bits;
     world_load(&r->world, address, word, &value);
@@ -91,11 +94,6 @@ static uint64_t access_local(Replayer *r, const Seen *seen, const uint64_t *stor
 }
 
 /* Comparing. */
-
-static bool is_local_pointer(const Replayer *r, const Seen *seen) {
-    const Places *places = r->world.places;
-    return seen->mask == bits_mask(8 * places->word) && places_in_stack(places, ORIGINAL, seen->bits);
-}
 
 static bool compare_word(Replayer *r, const Seen *seen, uint64_t target, const Value *values) {
     unsigned word = r->world.places->word;
@@ -106,7 +104,7 @@ static bool compare_word(Replayer *r, const Seen *seen, uint64_t target, const V
     if (seen->kind == SEEN_STORE) world_load(&r->world, seen->where, word, &actual);
     uint64_t bits = actual.u64[0] & seen->mask;
     if (bits == (seen->bits & seen->mask)) return true;
-    if (is_local_pointer(r, seen) ? bind(r, seen->bits, bits) : places_same_text(r->world.places, seen->bits, bits))
+    if (seen->is_local_pointer ? bind(r, seen->bits, bits) : places_same_text(r->world.places, seen->bits, bits))
         return true;
     return fail(r, (Mismatch){MISMATCH_WORD, .seen = *seen, .actual = bits});
 }
@@ -127,14 +125,14 @@ static bool compare_other_stores(Replayer *r, const Event *event) {
 static bool compare_event(Replayer *r, const Event *event, uint64_t target, const Value *values) {
     bool touched_null = r->world.touched_null;
     VEC_EACH (seen, &event->seen)
-        if ((seen->kind == SEEN_TARGET || is_local_pointer(r, seen)) && !compare_word(r, seen, target, values))
+        if ((seen->kind == SEEN_TARGET || seen->is_local_pointer) && !compare_word(r, seen, target, values))
             return false;
     VEC_EACH (seen, &event->seen)
-        if (!is_local_pointer(r, seen) && !compare_word(r, seen, target, values)) return false;
+        if (!seen->is_local_pointer && !compare_word(r, seen, target, values)) return false;
     if (touched_null && !event->touched_null) return fail(r, (Mismatch){MISMATCH_NULL});
     if (!compare_other_stores(r, event)) return false;
     VEC_EACH (filled, &event->filled) {
-        uint64_t bits = is_local_pointer(r, filled) ? localise(&r->world, filled->bits) : filled->bits;
+        uint64_t bits = filled->is_local_pointer ? bound_address(r, filled->bits) : filled->bits;
         access_local(r, filled, &bits);
     }
     world_pass_event(&r->world);
@@ -340,7 +338,7 @@ Mismatch trace_replay(Arena *a, Subject *subject, Inputs *inputs, const Trace *t
 
     State state = junk_state(&r, w->rest);
     Slot pointer = pointer_slot(&r);
-    uint64_t memory = w->frame + RESULT_MEMORY_AT;
+    uint64_t memory = places_stack(w->places, REBUILT);
     if (claim->returns_in_memory) write_spot(&r, &state, 0, claim->result_pointer, &pointer, value_of(memory));
     for (uint32_t i = 0; i < claim->signature->param_count; i++) {
         const Slot *slot = &claim->signature->params[i];

@@ -5,7 +5,7 @@
 #include "ir/eval.h"
 
 /* The first bounds the depth of recursion too. */
-enum { MOST_VISITS = 96, MOST_CELLS_SEARCHED = 200, MOST_PHI_OPERANDS = 16 };
+enum { MOST_VISITS = 96, MOST_CELLS_SEARCHED = 200, MOST_PHI_OPERANDS = 16, MOST_TABLES = 3, TABLE_ENTRIES = 256 };
 
 static uint64_t now(const Solver *s, Ref r) { return s->values[r].u64[0]; }
 static uint64_t draw(Solver *s) { return s->random = hash_mix(s->random + 1); }
@@ -42,6 +42,39 @@ static bool find_cell(Solver *s, Ref r, uint64_t wanted) {
         if (8 * cell->size >= MIN(n.bits, 32) && (!found || draw(s) % 4 == 0)) found = cell;
     }
     return found && change(s, *found, n.bits, wanted);
+}
+
+static uint64_t constant_at(const Solver *s, uint64_t address, unsigned bytes, bool *is_constant) {
+    const Places *places = s->inputs->places;
+    Value value = {0};
+    *is_constant = true;
+    EACH_CHUNK (chunk, places->word, address, bytes) {
+        Initial initial = places_initial(places, s->side, chunk.address);
+        *is_constant &= !(chunk.mask & ~initial.constant);
+        chunk_write(&chunk, value.u8, initial.bits);
+    }
+    return value.u64[0];
+}
+
+/* A load from a constant table needs another index: that of a nearby entry with the value, or else any. */
+static bool solve_load(Solver *s, Ref load, uint64_t wanted) {
+    Ref address = ir_input(s->f, load, 0);
+    unsigned bytes = MIN(ir_bits(s->f, load) / 8, 8);
+    bool is_constant;
+    constant_at(s, now(s, address), bytes, &is_constant);
+    if (!is_constant) return find_cell(s, load, wanted);
+    if (s->tables++ >= MOST_TABLES) return false;
+    Node sum = ir_node(s->f, address);
+    Ref table = sum.op != OP_ADD ? address : ir_op(s->f, sum.in[1]) == OP_ADDR ? sum.in[1] : sum.in[0];
+    uint64_t start = draw(s), first = ir_op(s->f, table) == OP_ADDR
+                                          ? now(s, table)
+                                          : now(s, address) - (uint64_t)TABLE_ENTRIES / 2 * bytes;
+    for (unsigned i = 0; i < TABLE_ENTRIES && s->visits < MOST_VISITS; i++) {
+        uint64_t entry = first + (start + i) % TABLE_ENTRIES * bytes;
+        if (constant_at(s, entry, bytes, &is_constant) == wanted && is_constant && solve_value(s, address, entry))
+            return true;
+    }
+    return solve_value(s, address, first + start % TABLE_ENTRIES * bytes);
 }
 
 /* Operations. */
@@ -198,8 +231,8 @@ static bool undo(Solver *s, Ref r, uint64_t wanted) {
     if (n.bits > 64 && inputs == 2 && n.op != OP_CONCAT && n.op != OP_INSERT) return false;
     switch (n.op) {
     case OP_PARAM:
-    case OP_RESULT:
-    case OP_LOAD: return find_cell(s, r, wanted);
+    case OP_RESULT: return find_cell(s, r, wanted);
+    case OP_LOAD: return solve_load(s, r, wanted);
     case OP_PHI: return solve_phi(s, r, wanted);
     case OP_ADD: return solve_either(s, n, wanted - y, wanted - x);
     case OP_SUB: return solve_either(s, n, wanted + y, x - wanted);

@@ -13,7 +13,7 @@ typedef struct {
     const Inputs *inputs;
     Side side;
     uint64_t random;
-    unsigned visits;
+    unsigned visits, tables;
     Ref open_phi;
     Cell changes[MOST_CHANGES];
     uint32_t count;

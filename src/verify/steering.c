@@ -3,7 +3,7 @@
 #include "verify/solve.h"
 
 /* A goal that no change can be found for costs 1 each time, and one that is proposed costs more. */
-enum { MOST_EFFORT = 24, PROPOSAL_EFFORT = 4 };
+enum { MOST_EFFORT = 24, PROPOSAL_EFFORT = 4, RESCUED_RUNS = 2000 };
 
 typedef enum { GOAL_FALSE, GOAL_TRUE, GOAL_EQUAL, GOAL_JUST_ABOVE, GOAL_JUST_BELOW, COMPARISON_GOALS } ComparisonGoal;
 
@@ -22,7 +22,7 @@ Steering steering_open(Arena *a, const Func *f, Side side) {
     for (Ref r = 1; r < f->nodes.count; r++) s.of_node[r + 1] = s.goal_count += goals_of_node(f, r);
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         s.of_block[b] = s.goal_count;
-        s.goal_count += 1 + exits_of(&f->blocks.at[b]);
+        s.goal_count += 1 + exits_of(&f->blocks.at[b]) + (f->blocks.at[b].exit == EXIT_SWITCH);
     }
     s.goals = NEW(a, Goal, s.goal_count);
     return s;
@@ -84,11 +84,22 @@ void steering_computed(Steering *s, Ref r, const Value *values, uint32_t moment)
     }
 }
 
+/* A computed goto to no label ends the run, and what it did is lost. This goal is to go on, and is never met. */
+static void rescue_switch(Steering *s, const Block *block, Goal *goal, const Value *values) {
+    uint64_t value = values[block->values.at[0]].u64[0];
+    uint32_t i = FIRST_AT_LEAST(&block->cases, value, value);
+    if (i < block->cases.count && block->cases.at[i].value == value) return;
+    if (s->run < RESCUED_RUNS) goal->effort = 0;
+    aim_at_value(s, goal, values, block->values.at[0], block->cases.at[hash_mix(s->run) % block->cases.count].value);
+}
+
 void steering_leaving(Steering *s, uint32_t index, const Value *values, uint32_t moment) {
     const Block *block = &s->f->blocks.at[index];
     Goal *goals = &s->goals[s->of_block[index]];
     /* A block that stops has no effect after its last call. */
     meet(s, goals, moment - (block->exit == EXIT_STOP && moment));
+    if (block->exit == EXIT_SWITCH && block->cases.count)
+        rescue_switch(s, block, &goals[1 + block->cases.count], values);
     /* A switch in a loop would otherwise cost all its cases each time round. */
     if (block->exit == EXIT_SWITCH && goals->tried_in == s->run) return;
     goals->tried_in = s->run;
@@ -106,6 +117,12 @@ bool steering_finish(Steering *s, uint32_t compared) {
     bool is_new = false;
     VEC_EACH (meeting, &s->meetings) is_new |= meeting->goal->is_met = meeting->moment < compared;
     return is_new;
+}
+
+bool steering_lost_any(const Steering *s) { return s->meetings.count && !VEC_LAST(&s->meetings).goal->is_met; }
+
+void steering_try_again(Steering *s) {
+    for (uint32_t i = 0; i < s->goal_count; i++) s->goals[i].effort = 0;
 }
 
 uint32_t steering_blocks_reached(const Steering *s) {

@@ -42,6 +42,9 @@ void steering_start(Steering *s, const Inputs *inputs);
 void steering_computed(Steering *s, Ref r, const Value *values, uint32_t moment);
 void steering_leaving(Steering *s, uint32_t index, const Value *values, uint32_t moment);
 
+void steering_try_again(Steering *s); /* the goals that it has given up */
+
 /* Only what led up to the first `compared` events counts. Gives whether any of it was new. */
 bool steering_finish(Steering *s, uint32_t compared);
+bool steering_lost_any(const Steering *s); /* the last run met a new goal, too late to count */
 uint32_t steering_blocks_reached(const Steering *s);

@@ -13,7 +13,8 @@ typedef struct {
     uint64_t where; /* an address; for an argument or result, as in inputs.h */
     uint64_t bits, mask;
     uint64_t excused; /* bytes that were taken out of the mask, as junk */
-    bool is_surplus;  /* the link may pass more here than is meant, so what no signature lists may turn up */
+    bool is_local_pointer;
+    bool is_surplus; /* the link may pass more here than is meant, so what no signature lists may turn up */
 } Seen;
 typedef VEC(Seen) SeenVec;
 
@@ -23,9 +24,9 @@ typedef struct {
     bool is_return;
     uint64_t likely; /* see Reading */
     Ref call;
-    uint32_t block;      /* of the return */
-    uint64_t unmodelled; /* as the World had it */
-    uint32_t cells_read; /* by then */
+    uint32_t block;              /* of the return */
+    uint64_t unmodelled, course; /* as the World had them */
+    uint32_t cells_read;         /* by then */
     bool touched_null;
     SeenVec seen;
     SeenVec filled; /* what the call left in locals, as far as the run went on to read it */
@@ -62,6 +63,7 @@ typedef struct {
     const Claim *claim;
     Runnable versions[SIDES];
     VEC(Helper) helpers; /* functions that only the rebuilt program has, as they come to be called */
+    Map needed;          /* for a callee and one of its parameters, 1 + needs_parameter */
 } Subject;
 
 /* Runs the original. `steering` may be NULL. The trace lives in `a`. */

@@ -10,4 +10,4 @@ typedef struct {
 } Trial;
 
 /* `steerings` has one for each side, which this starts. The trial lives in `a`. */
-Trial *trial_run(Arena *a, Subject *subject, const Input *input, Steering *steerings, uint64_t most_steps);
+Trial *trial_run(Arena *a, Subject *subject, const Input *input, Steering *steerings);

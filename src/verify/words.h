@@ -11,6 +11,7 @@ typedef struct {
     uint64_t dirty;  /* stored since the last call */
     uint64_t before; /* what those bytes held then */
     uint32_t epoch;
+    bool is_local_pointer; /* of the input: the original took it for the address of one of its locals */
 } Word;
 
 typedef struct {

@@ -6,16 +6,19 @@ enum { NULL_PAGE = 0x1000, LARGEST_ALLOCATION = 1 << 16, ALLOCATION_GAP = 1 << 1
 
 World world_open(Arena *a, const Claims *claims, Side side, Inputs *inputs, const Claim *claim) {
     const Places *places = claims->places;
-    uint64_t frame = places_stack(places, side) + FRAME_AT, arguments = places->high + ZONE_ARGUMENTS;
+    uint64_t middle = places_stack(places, side) + FRAME_AT, arguments = places->high + ZONE_ARGUMENTS;
+    /* The rebuilt function's arguments are in memory, right above its frame. It pads its blocks, and may make more. */
+    bool is_rebuilt = side == REBUILT;
     return (World){a,
                    claims,
                    places,
                    side,
                    inputs,
                    .stack_end = arguments + claim->stack_bytes,
-                   .frame = frame,
+                   .frame = is_rebuilt ? arguments : middle,
                    .rest = arguments,
-                   .next_allocation = frame + ALLOCATIONS_AT,
+                   .next_allocation = (is_rebuilt ? middle - FRAME_AT : middle) + ALLOCATIONS_AT,
+                   .allocation_room = is_rebuilt ? FRAME_AT : FRAME_AT / 4,
                    .memory = {.arena = a}};
 }
 
@@ -28,9 +31,9 @@ uint64_t world_junk(uint64_t pattern, uint64_t where) {
 }
 
 static uint64_t input_bits(World *w, const Reading *reading, const Chunk *chunk, bool is_used) {
-    const Word *word = inputs_word(w->inputs, reading, chunk, is_used);
+    Word *word = inputs_word(w->inputs, reading, chunk, is_used);
     bool may_point = word->valid == bits_mask(8 * w->places->word) && places_in_stack(w->places, ORIGINAL, word->bits);
-    return may_point ? w->localise(w, word->bits) : word->bits;
+    return may_point ? w->localise(w, word) : word->bits;
 }
 
 uint64_t world_input(World *w, const Reading *reading, const Chunk *chunk) {
@@ -52,15 +55,18 @@ static Word *outer_word(World *w, const Chunk *chunk) {
     Word *word = words_at(&w->memory, chunk->address);
     if (word->epoch != w->epoch) word->valid = 0;
     word->epoch = w->epoch;
+    w->course = hash_mix(w->course + chunk->address);
     w->touched_null |= chunk->address < NULL_PAGE;
     return word;
 }
 
 static void fill(World *w, Word *word, const Reading *reading, const Chunk *chunk, bool is_used) {
     if (!(chunk->mask & ~word->valid)) return;
-    Initial initial = places_initial(w->places, w->side, chunk->address);
-    word_put(word, initial.bits,
-             (w->inputs->data_is_initial && !w->epoch ? initial.known : initial.constant) & ~word->valid);
+    Initial own = places_initial(w->places, w->side, chunk->address);
+    word_put(word, own.bits, own.constant & ~word->valid);
+    /* A variable that starts differently is listed itself, and changes no function. */
+    if (w->inputs->data_is_initial && !w->epoch && own.known & ~word->valid)
+        word_put(word, places_initial(w->places, ORIGINAL, chunk->address).bits, own.known & ~word->valid);
     uint64_t missing = chunk->mask & ~word->valid;
     if (missing) word_put(word, input_bits(w, reading, chunk, is_used), missing);
 }
@@ -117,11 +123,12 @@ void world_pass_event(World *w) {
 }
 
 uint64_t world_allocate(World *w, uint64_t size) {
-    /* The rebuilt program pads its blocks, and may make more of them. */
-    uint64_t slack = w->side == REBUILT ? 2 : 1, block = w->next_allocation + ALLOCATION_GAP;
-    if (size > slack * LARGEST_ALLOCATION || block > places_stack(w->places, w->side) + FRAME_AT + slack * FRAME_AT / 3)
-        return 0;
-    w->next_allocation = block + (uint64_t)align_up((int64_t)size, ALLOCATION_GAP);
+    if (size > (w->side == REBUILT ? w->allocation_room : LARGEST_ALLOCATION)) return 0;
+    uint64_t block = w->next_allocation + ALLOCATION_GAP,
+             taken = (uint64_t)align_up((int64_t)size, ALLOCATION_GAP) + ALLOCATION_GAP;
+    if (taken > w->allocation_room) return 0;
+    w->allocation_room -= taken;
+    w->next_allocation += taken;
     return block;
 }
 
@@ -154,9 +161,10 @@ static void blur_nans(const World *w, unsigned width, unsigned bits, Value *valu
     for (unsigned at = 0; bits && at < width; at += bits) {
         Value lane = value_extract(value, at, bits);
         if (!__builtin_isnan(value_to_real(&lane, bits))) continue;
-        lane.u16[0] ^= (uint16_t)world_junk(w->junk, 0);
-        lane.u8[bits / 8 - 1] ^= world_junk(w->junk, 1) & 0x80;
-        if (__builtin_isnan(value_to_real(&lane, bits))) value_insert(value, at, bits, &lane);
+        unsigned payload = bits == 32 ? 22 : bits == 64 ? 51 : 62;
+        lane.u64[0] = blend(lane.u64[0], world_junk(w->junk, 0), bits_mask(payload)) | bit_at(payload);
+        lane.u8[bits / 8 - 1] = (uint8_t)blend(lane.u8[bits / 8 - 1], world_junk(w->junk, 1), 0x80);
+        value_insert(value, at, bits, &lane);
     }
 }
 
@@ -180,6 +188,7 @@ static void computed(void *context, const Func *f, Ref r, Value *values) {
 
 static void leaving(void *context, uint32_t block, const Value *values) {
     World *w = context;
+    w->course = hash_mix(w->course + block);
     if (w->steering) steering_leaving(w->steering, block, values, w->moment);
 }
 

@@ -16,18 +16,20 @@ struct World {
     Steering *steering; /* or NULL */
     /* The word for a part of an access to the stack, or NULL to end the run. One that is loaded has been filled. */
     Word *(*stack_word)(World *world, const Reading *access, const Chunk *chunk, bool is_store);
-    /* A word of the input, which may point into the original's stack, as this run must see it. */
-    uint64_t (*localise)(const World *world, uint64_t word);
+    /* A word of the input whose value lies in the original's stack, as this run must see it. */
+    uint64_t (*localise)(const World *world, Word *word);
     uint64_t stack_end;       /* of the named arguments */
     uint64_t frame, rest;     /* what FRAME(0) is, and the address of the first stack argument */
     uint64_t next_allocation; /* where the next one may go */
-    uint64_t junk;            /* see world_junk */
-    uint32_t moment;          /* how many events there have been */
-    uint32_t epoch;           /* the last call that changed all memory */
+    uint64_t allocation_room;
+    uint64_t junk;   /* see world_junk */
+    uint32_t moment; /* how many events there have been */
+    uint32_t epoch;  /* the last call that changed all memory */
     Words memory;
     VEC(Word *) stored;  /* outside the stack, since the last event */
     uint64_t work;       /* words that calls have touched, which take time and no steps */
     uint64_t unmodelled; /* a sum over the operations so far whose meaning we do not know */
+    uint64_t course; /* a hash of the blocks that it has left, and the addresses outside the stack that it has used */
     bool touched_null;
 };
 

@@ -9,7 +9,7 @@ from driver import DECANT, decant, greeter, new_folder, on_terminal, output, rep
 
 COMMANDS: dict[str, list[str]] = {
     "decompile": [], "functions": [], "ir": ["-f", "main"], "disasm": ["-f", "main"],
-    "info": [], "strings": [], "imports": [], "density": ["--no-libraries"],
+    "info": [], "strings": [], "imports": [], "density": ["--no-libraries"], "verify": ["-f", "main"],
 }
 OUR_ESCAPES = re.compile(r"\033\[\d+m|\r(\[[#.]+\][^\033]*)?\033\[K")
 

@@ -1,0 +1,175 @@
+"""`decant verify`: false alarms on programs that round-trip, and the share of seeded faults that it catches."""
+
+import collections
+import gzip
+import json
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import corpus
+import faults
+from corpus import PROJECT, Build
+from faults import Fault, Task
+from figures import DECANT, Figure, on_all_cores
+
+sys.path += [str(PROJECT / "conformance"), str(PROJECT / "tests" / "roundtrip")]
+
+import csmith  # noqa: E402
+import round_trip  # noqa: E402
+
+CSMITH_SEEDS = range(100_000, 100_020)
+TRIES_PER_FAULT = 12
+LUA_SCRIPT = """
+local words, counts = {}, {}
+for word in io.read("a"):gmatch("%a+") do words[#words + 1] = word:lower() end
+for _, word in ipairs(words) do counts[word] = (counts[word] or 0) + 1 end
+table.sort(words, function(x, y) return #x < #y or (#x == #y and x < y) end)
+local each = coroutine.wrap(function() for i = 1, #words, 37 do coroutine.yield(i, words[i]) end end)
+for i, word in each do print(("%5d %-12s %q %g"):format(i, word:reverse(), counts[word], i / 7 // 0.25 % 3)) end
+local shape = setmetatable({}, {__index = function(_, key) return key << 2 | 1 end, __len = function() return 7 end})
+print(shape[5], #shape, select("#", table.unpack(words, 1, 9)), pcall(error, "stop"), math.floor(2 ^ 0.5 * 1e4))
+print(load("return ... .. 'x'")(12), string.pack("i2z", 258, "ab"):byte(1, -1), utf8.char(955), ("a,b"):gsub(",", ";"))
+collectgarbage()
+"""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A program, how to run it, and how many faults to seed into it."""
+
+    group: str
+    name: str
+    binary: Path
+    fault_count: int
+    tasks: Sequence[Task] = (Task(),)
+
+
+@dataclass
+class Outcome:
+    """What became of one program. One that does not round-trip has no checks."""
+
+    subject: Subject
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    variable_alarms: int = 0
+    caught: list[Fault] = field(default_factory=list)
+    missed: list[Fault] = field(default_factory=list)
+
+
+def test_programs(scratch: Path) -> Iterator[Subject]:
+    """Each of the round trip's own programs, in two of the builds."""
+    for i, source in enumerate(sorted((PROJECT / "tests/roundtrip/programs").glob("*.c"))):
+        builds = [build for build in round_trip.configurations() if round_trip.applies(source, build)]
+        if round_trip.setting(source, "library") is not None:
+            continue
+        for build in random.Random(i).sample(builds, min(2, len(builds))):
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            yield Subject("test programs", f"{source.stem} {build}", round_trip.build_original(source, build, folder), 5)
+
+
+def other_programs() -> Iterator[Subject]:
+    for seed in CSMITH_SEEDS:
+        if program := csmith.native_program(seed):
+            yield Subject("Csmith", f"seed {seed}", program, 6)
+    text = Path("/usr/share/common-licenses/GPL-3").read_bytes()
+    packing = [Task(["-1"], text), Task(["-9"], text), Task(["-h"], text), Task(["-d"], gzip.compress(text, mtime=0))]
+    for build in (Build("gcc", "O0"), Build("gcc", "O2", "i386"), Build("clang", "O2", pie=False)):
+        yield Subject("real programs", f"minigzip {build}", corpus.minigzip(build).stripped, 40, packing)
+    for package, path, count, tasks in [
+            ("lua5.4", "usr/bin/lua5.4", 80, [Task(["-e", LUA_SCRIPT], text[:6000])]),
+            ("coreutils", "usr/bin/sort", 25, [Task(["-k2", "-f"], text), Task(["-n", "-u"], text)]),
+            ("mawk", "usr/bin/mawk", 40,
+             [Task(['/[Ll]icen[sc]e/ { n[$1] += NF / 3; sub(/e+/, "<&>"); printf "%s %.2f\\n", $0, n[$1] }'], text)])]:
+        yield Subject("real programs", path, corpus.binary_package(package) / path, count, tasks)
+
+
+def verify(binary: Path, *options: str | Path) -> Any:
+    done = subprocess.run([DECANT, "verify", binary, "--json", "-j1", *options], capture_output=True, text=True,
+                          check=False)
+    if done.returncode not in (0, 3):
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout)
+
+
+def judge(outcome: Outcome, lines: list[str], seeded: list[Fault], folder: Path) -> None:
+    """Functions are checked one by one, so a file may hold a fault in each. One that differed before catches none."""
+    addresses = {check["name"]: check["address"] for check in outcome.checks if check["verdict"] != "differs"}
+    while seeded:
+        batch = {fault.function: fault for fault in seeded}
+        seeded = [fault for fault in seeded if batch[fault.function] is not fault]
+        (folder / "edited.c").write_text(faults.with_faults(lines, list(batch.values())))
+        selection = [f"-f{addresses[name]}" for name in batch if name in addresses]
+        checks = verify(outcome.subject.binary, "--source", folder / "edited.c", *selection)["functions"]
+        differing = {check["name"] for check in checks if check["verdict"] == "differs"} & addresses.keys()
+        for name, fault in batch.items():
+            (outcome.caught if name in differing else outcome.missed).append(fault)
+            if name not in differing:
+                print(f"missed: {outcome.subject.name}, {name}: {lines[fault.line].strip()[:150]}"
+                      f" became {fault.text[:150]}", file=sys.stderr)
+
+
+def examine(subject: Subject) -> Outcome:
+    outcome = Outcome(subject)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        program = Path(shutil.copy(subject.binary, folder / "program"))
+        expected = [faults.behaviour(program, task) for task in subject.tasks]
+
+        def behaves(fault: int) -> bool:
+            return all(faults.behaviour(program, task, fault) == wanted for task, wanted in zip(subject.tasks, expected))
+
+        lines = faults.whole_lines(corpus.run([DECANT, "decompile", subject.binary]))
+        report = verify(subject.binary)
+        possible = faults.possible_faults(lines, {check["name"] for check in report["functions"]},
+                                          random.Random(subject.name))
+        possible = faults.build_switchable(lines, possible[:TRIES_PER_FAULT * subject.fault_count], folder)
+        if not behaves(0):
+            print(f"does not round-trip: {subject.name}", file=sys.stderr)
+            return outcome
+        outcome.checks, outcome.variable_alarms = report["functions"], len(report["variables"])
+        for check in outcome.checks:
+            if check["verdict"] == "differs":
+                print(f"alarm: {subject.name}, {check['name']}: {check['reason']}", file=sys.stderr)
+        seeded: list[Fault] = []
+        for fault in possible:
+            if len(seeded) < subject.fault_count and not behaves(fault.line):
+                seeded.append(fault)
+        judge(outcome, lines, seeded, folder)
+    return outcome
+
+
+def share(name: str, part: int, whole: int, at_least: float | None = None, at_most: float | None = None) -> Figure:
+    return Figure(f"{name}, %", 100 * part / max(whole, 1), at_least, at_most, f"{part} of {whole}")
+
+
+def figures_of(group: str, outcomes: list[Outcome]) -> Iterator[Figure]:
+    checks = [check for outcome in outcomes for check in outcome.checks]
+    verdicts = collections.Counter(check["verdict"] for check in checks)
+    caught = sum(len(outcome.caught) for outcome in outcomes)
+    checked = len(checks) - verdicts["not checked"]
+    yield share(f"{group}: round-trip, and so count", sum(bool(outcome.checks) for outcome in outcomes), len(outcomes))
+    yield share(f"{group}: seeded faults caught", caught, caught + sum(len(outcome.missed) for outcome in outcomes),
+                at_least=95)
+    yield share(f"{group}: false alarms", verdicts["differs"] + sum(outcome.variable_alarms for outcome in outcomes),
+                checked, at_most=1)
+    yield share(f"{group}: functions checked", checked, len(checks))
+    yield share(f"{group}: blocks reached", sum(check["blocks_reached"] for check in checks),
+                sum(check["blocks"] for check in checks))
+
+
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        outcomes = on_all_cores(examine, [*test_programs(Path(scratch)), *other_programs()])
+    for group in dict.fromkeys(outcome.subject.group for outcome in outcomes):
+        yield from figures_of(group, [outcome for outcome in outcomes if outcome.subject.group == group])
+    yield from figures_of("all", outcomes)
+    caught = collections.Counter(fault.kind for outcome in outcomes for fault in outcome.caught)
+    missed = collections.Counter(fault.kind for outcome in outcomes for fault in outcome.missed)
+    for kind in sorted(caught + missed):
+        yield share(f"caught, of kind {kind}", caught[kind], caught[kind] + missed[kind])
