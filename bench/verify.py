@@ -69,8 +69,8 @@ def test_programs(scratch: Path) -> Iterator[Subject]:
         if round_trip.setting(source, "library") is not None:
             continue
         for build in random.Random(i).sample(builds, min(2, len(builds))):
-            folder = Path(tempfile.mkdtemp(dir=scratch))
-            yield Subject("test programs", f"{source.stem} {build}", round_trip.build_original(source, build, folder), 5)
+            binary = round_trip.build_original(source, build, Path(tempfile.mkdtemp(dir=scratch)))
+            yield Subject("test programs", f"{source.stem} {build}", binary, 5)
 
 
 def other_programs() -> Iterator[Subject]:
@@ -122,7 +122,7 @@ def examine(subject: Subject) -> Outcome:
         expected = [faults.behaviour(program, task) for task in subject.tasks]
 
         def behaves(fault: int) -> bool:
-            return all(faults.behaviour(program, task, fault) == wanted for task, wanted in zip(subject.tasks, expected))
+            return all(faults.behaviour(program, task, fault) == right for task, right in zip(subject.tasks, expected))
 
         lines = faults.whole_lines(corpus.run([DECANT, "decompile", subject.binary]))
         report = verify(subject.binary)
