@@ -223,6 +223,16 @@ static void describe_home(Summariser *s) {
     flow->open_arguments = is_open ? MAX(from - home, 0) : -1;
 }
 
+/* A long double does not carry the padding of its slot, so the slot must hold nothing else. */
+static bool is_read_whole(const SsaReport *report, const FrameAccess *number) {
+    VEC_EACH (other, &report->accesses)
+        if (!other->is_store && other->size != number->size &&
+            other->offset + other->size > number->offset + number->size &&
+            other->offset < number->offset + number->size)
+            return false;
+    return true;
+}
+
 static void describe_stack_arguments(Summariser *s) {
     const Func *f = s->f;
     const SsaReport *report = s->report;
@@ -238,7 +248,7 @@ static void describe_stack_arguments(Summariser *s) {
         if (access->offset < 0) continue;
         bytes = MAX(bytes, (uint32_t)access->offset + access->size);
         bool is_float = access->size == 10 || (access->size == 8 && f->word == 4 && s->is_float[access->value]);
-        if (is_float && !access->is_store)
+        if (is_float && !access->is_store && (access->size != 10 || is_read_whole(report, access)))
             VEC_PUSH(f->arena, &flow->wide_arguments, (WideArgument){access->offset, 8 * access->size, SLOT_FLOAT});
     }
     bytes -= MIN(bytes, s->abi->home);
