@@ -49,7 +49,8 @@ static const char *likely_compiler(const Image *image) {
         return "rustc";
     producer = producer_with(image, "clang");
     if (!producer) producer = producer_with(image, "GCC");
-    return producer ? producer : compiler_by_habits(image);
+    if (image->platform == PLATFORM_WINDOWS && image->producers.count) return image->producers.at[0];
+    return producer || image->platform == PLATFORM_WINDOWS ? producer : compiler_by_habits(image);
 }
 
 static void describe_memory(Arena *a, const Image *image, DecantInfo *info) {
@@ -83,6 +84,7 @@ static void describe_entry_points(Arena *a, const Image *image, DecantInfo *info
         [ENTRY_FINI] = "fini",
         [ENTRY_CONSTRUCTOR] = "constructor",
         [ENTRY_DESTRUCTOR] = "destructor",
+        [ENTRY_TLS_CALLBACK] = "tls-callback",
     };
     DecantEntryPoint *points = NEW(a, DecantEntryPoint, image->entries.count + 1);
     VEC_EACH (entry, &image->entries)
@@ -93,9 +95,11 @@ static void describe_entry_points(Arena *a, const Image *image, DecantInfo *info
 }
 
 static void describe(void *request) {
-    static const char *const formats[] = {[FORMAT_ELF] = "ELF"};
-    static const char *const kinds[] = {
-        [IMAGE_EXECUTABLE] = "executable", [IMAGE_LIBRARY] = "library", [IMAGE_OBJECT] = "object"};
+    static const char *const formats[] = {[FORMAT_ELF] = "ELF", [FORMAT_PE] = "PE", [FORMAT_COFF] = "COFF"};
+    static const char *const kinds[] = {[IMAGE_EXECUTABLE] = "executable",
+                                        [IMAGE_LIBRARY] = "library",
+                                        [IMAGE_OBJECT] = "object",
+                                        [IMAGE_DRIVER] = "driver"};
     const Request *r = request;
     const Image *image = &r->program->image;
     DecantInfo *info = r->info;

@@ -88,7 +88,8 @@ static void find_uses(Unit *u) {
 }
 
 static bool is_static(const Unit *u, const FunctionFacts *function) {
-    return u->is_whole && function->shape && strcmp(function->name, "main") != 0 && !unit_function_export(u, function);
+    return u->is_whole && function->shape && strcmp(function->name, "main") != 0 && !function->shape->entry_name &&
+           !unit_function_export(u, function);
 }
 
 static void write_specifiers(const Unit *u, Text *out, const FunctionFacts *function) {
@@ -117,7 +118,8 @@ static void write_declarations(Unit *u, Text *out, bool of_imports) {
         const FunctionFacts *function = &u->facts->functions.at[i];
         const Symbol *export = is_defined(u, i) ? unit_function_export(u, function) : NULL;
         if (u->functions[i].is_used || is_defined(u, i)) unit_use_signature(u, function->signature);
-        if (!u->functions[i].is_declared && !(export && (export->weak || strcmp(export->name, function->name) != 0)))
+        if (!u->functions[i].is_declared &&
+            !(export && (export->weak || unit_is_windows(u) || strcmp(export->name, function->name) != 0)))
             continue;
         write_specifiers(u, out, function);
         write_prototype(u, out, function, false);
@@ -204,10 +206,16 @@ uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const Func
         heading_ends[i + 1] = headings.count;
     }
     unit_write_aliases(&u, &ending);
+    unit_write_tls_callbacks(&u, &ending);
     unit_write_ending(&u, &ending);
     unit_finish_types(&u);
     unit_write_preamble(&u, &preamble, source_name);
 
+    Respelling respelling = {sink, context};
+    if (unit_is_windows(&u) && image->word == 8) {
+        sink = unit_widen_longs;
+        context = &respelling;
+    }
     sink(context, preamble.at, preamble.count);
     sink(context, text_string(&declarations), declarations.count);
     for (uint32_t i = 0; i < u.shape_count; i++) {

@@ -66,6 +66,20 @@ const Symbol *unit_function_export(const Unit *u, const FunctionFacts *function)
 const Symbol *unit_object_export(const Unit *u, const DataObject *object);
 void unit_write_aliases(Unit *u, Text *out); /* for every export that is not a definition's own name */
 
+/* unit_windows.c */
+void unit_write_windows_options(const Unit *u, Text *out);
+const char *unit_windows_library(const Unit *u, const char *library); /* as -l names it; NULL if it needs no naming */
+void unit_write_windows_caveats(const Unit *u, Text *out);            /* lines of the first comment */
+void unit_write_tls_callbacks(const Unit *u, Text *out);
+typedef struct {
+    TextSink *sink;
+    void *context;
+} Respelling;
+/* A TextSink that makes each `long` a `long long`, and passes the text on. No token may be split between calls. */
+void unit_widen_longs(void *respelling, const char *text, size_t length);
+
+static inline bool unit_is_windows(const Unit *u) { return u->image->platform == PLATFORM_WINDOWS; }
+
 /* unit_data.c */
 void unit_write_external_data(Unit *u, Text *out);
 void unit_write_data(Unit *u, Text *out);

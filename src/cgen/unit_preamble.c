@@ -28,8 +28,33 @@ static bool comes_with_compiler(const char *library) {
     return strcmp(library, "libc.so.6") == 0 || strncmp(library, "ld-linux", 8) == 0;
 }
 
+static void write_features(const Unit *u, Text *out) {
+    VEC_EACH (need, &u->needs)
+        if (need->kind == NEED_FEATURE) text_format(out, "-m%s ", need->text);
+}
+
+static void write_windows_build_line(const Unit *u, Text *out, const char *source) {
+    text_add(out,
+             u->image->word == 8 ? " *   x86_64-w64-mingw32-gcc " : " *   i686-w64-mingw32-gcc -msse2 -mfpmath=sse ");
+    text_add(out, "-fno-strict-aliasing -fwrapv ");
+    write_features(u, out);
+    unit_write_windows_options(u, out);
+    write_word(out, source);
+    VEC_EACH (library, &u->image->needed) {
+        const char *name = u->is_whole ? unit_windows_library(u, file_name(*library)) : NULL;
+        if (name) text_add(out, " -l");
+        if (name) write_word(out, name);
+    }
+    text_char(out, '\n');
+    unit_write_windows_caveats(u, out);
+}
+
 static void write_build_line(const Unit *u, Text *out, const char *source) {
     const Image *image = u->image;
+    if (unit_is_windows(u)) {
+        write_windows_build_line(u, out, source);
+        return;
+    }
     text_add(out, " *   cc ");
     if (u->versioned.count) {
         text_add(out, "-E -P -undef -DVERSION_SCRIPT ");
@@ -38,8 +63,7 @@ static void write_build_line(const Unit *u, Text *out, const char *source) {
     }
     text_add(out, "-fno-strict-aliasing -fwrapv ");
     if (image->word == 4) text_add(out, "-m32 -msse2 -mfpmath=sse ");
-    VEC_EACH (need, &u->needs)
-        if (need->kind == NEED_FEATURE) text_format(out, "-m%s ", need->text);
+    write_features(u, out);
     if (!u->is_whole)
         text_add(out, "-c ");
     else if (image->kind == IMAGE_OBJECT)
@@ -128,6 +152,8 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
         text_add(out, "#define _MM_MALLOC_H_INCLUDED /* these keep <stdlib.h> out */\n#define __MM_MALLOC_H\n");
     text_char(out, '\n');
     write_needs(u, out, NEED_HEADER);
+    /* Every gap in the file's structs is written out, and Windows would add more before a double. */
+    if (unit_is_windows(u) && u->image->word == 4) text_add(out, "#pragma pack(4)\n\n");
     write_part(out, &u->typedefs, "\n");
     write_part(out, &u->structs, "");
     write_needs(u, out, NEED_TYPE);

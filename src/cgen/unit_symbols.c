@@ -24,6 +24,11 @@ static void write_quoted(Text *out, const char *text) {
     print_string_literal(out, (const uint8_t *)text, strlen(text));
 }
 
+/* On 32-bit Windows the linker's name for anything starts with an underscore. */
+static const char *decorated(const Unit *u, const char *name) {
+    return unit_is_windows(u) && u->image->word == 4 ? arena_format(u->arena, "_%s", name) : name;
+}
+
 static void write_label(Unit *u, Text *out, const char *name, const char *linker_name) {
     if (strcmp(name, linker_name) == 0) return;
     text_char(out, ' ');
@@ -32,7 +37,7 @@ static void write_label(Unit *u, Text *out, const char *name, const char *linker
         return;
     }
     text_add(out, "__asm__(");
-    write_quoted(out, linker_name);
+    write_quoted(out, decorated(u, linker_name));
     text_char(out, ')');
 }
 
@@ -56,6 +61,7 @@ static bool has_version(const Unit *u, const Symbol *symbol) {
 void unit_bind_export(Unit *u, Text *out, const char *name, const Symbol *symbol) {
     write_label(u, out, name, symbol->name);
     if (symbol->weak) text_add(out, " __attribute__((weak))");
+    if (u->image->format == FORMAT_PE) text_add(out, " __attribute__((dllexport))");
 }
 
 const Symbol *unit_function_export(const Unit *u, const FunctionFacts *function) {
@@ -114,6 +120,17 @@ static void write_alias(Unit *u, Text *out, const Symbol *symbol, Target target)
         return;
     }
     text_add(out, "__asm__(");
+    if (unit_is_windows(u)) {
+        const char *own = decorated(u, linker_name);
+        const char *export =
+            u->image->format == FORMAT_PE
+                ? arena_format(u->arena, "; .section .drectve; .ascii \" -export:%s,data\"; .text", linker_name)
+                : "";
+        write_quoted(out, arena_format(u->arena, ".globl %s; .set %s, %s + %llu%s", own, own, decorated(u, to),
+                                       (unsigned long long)target.offset, export));
+        text_add(out, ");\n");
+        return;
+    }
     write_quoted(out, arena_format(u->arena, ".%s %s; .set %s, %s + %llu; .size %s, %llu",
                                    symbol->weak ? "weak" : "globl", linker_name, linker_name, to,
                                    (unsigned long long)target.offset, linker_name, (unsigned long long)symbol->size));

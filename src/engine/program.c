@@ -1,6 +1,7 @@
 /* The pipeline: shapes, then summaries in parallel, then the link. Each back end runs phase 3 itself. */
 #include "engine/program.h"
 
+#include "facts/windows_prototypes.h"
 #include "link/data.h"
 #include "link/link.h"
 #include "link/names.h"
@@ -56,13 +57,24 @@ static void add_function(Program *p, FunctionFacts function) {
 
 static void add_imports(Program *p) {
     const Image *image = &p->image;
+    PlatformLibrary library = {&p->arena, image->platform, image->word};
     VEC_EACH (import, &image->imports) {
         if (import->size || import->kind == SYMBOL_DATA || import->kind == SYMBOL_THREAD_DATA) continue;
-        const Prototype *prototype = prototype_find(import->name, image->word);
+        const Prototype *prototype = platform_prototype(&library, import->name);
         const Signature *signature =
             prototype ? abi_signature(&p->arena, abi_of(image->platform, image->word), prototype, NULL, 0) : NULL;
         add_function(p,
                      (FunctionFacts){import->address, .prototype = prototype, .signature = signature, .visible = true});
+    }
+}
+
+static void declare_entries(Program *p) {
+    PlatformLibrary library = {&p->arena, p->image.platform, p->image.word};
+    VEC_EACH (shape, &p->shapes) {
+        const Prototype *prototype = shape->entry_name ? platform_prototype(&library, shape->entry_name) : NULL;
+        if (shape->entry_name)
+            declared_add(&p->arena, &p->facts.declared,
+                         (Declaration){shape->address, shape->entry_name, prototype ? prototype->type : NULL});
     }
 }
 
@@ -92,6 +104,7 @@ void program_discover(Program *p, const U64Vec *roots) {
     VEC_EACH (shape, &p->shapes) add_function(p, (FunctionFacts){shape->address, .shape = shape});
     add_imports(p);
     see_through_stubs(p);
+    declare_entries(p);
     VEC_EACH (symbol, &p->image.symbols)
         if (symbol->kind == SYMBOL_IFUNC) mark_resolver(p, symbol->address);
     VEC_EACH (reloc, &p->image.relocs)

@@ -2,6 +2,7 @@
 
 typedef struct {
     Arena *arena;
+    Platform platform;
     unsigned word;
     const char *at;
     CTypeVec *types;
@@ -12,8 +13,31 @@ static const CType *pointer_to(const FormatReader *r, const CType *type) {
     return ctype_pointer(r->arena, type, r->word);
 }
 
+/* There a long has 32 bits, and a long double is a double. */
+static unsigned read_windows_length(FormatReader *r, bool *is_long, bool *is_long_double) {
+    static const struct {
+        const char *spelling;
+        unsigned bits; /* 0 for a word */
+    } lengths[] = {{"I64", 64}, {"I32", 32}, {"ll", 64}, {"hh", 8}, {"j", 64}, {"h", 16},
+                   {"I", 0},    {"z", 0},    {"t", 0},   {"l", 32}, {"L", 32}, {"w", 32}};
+    *is_long = *r->at && strchr("lLw", *r->at);
+    *is_long_double = false;
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        if (strncmp(r->at, lengths[i].spelling, strlen(lengths[i].spelling)) != 0) continue;
+        r->at += strlen(lengths[i].spelling);
+        return lengths[i].bits ? lengths[i].bits : 8 * r->word;
+    }
+    return 32;
+}
+
+/* For glibc, I is a flag. */
+static bool is_flag(const FormatReader *r, const char *flags) {
+    return *r->at && (strchr(flags, *r->at) || (*r->at == 'I' && r->platform != PLATFORM_WINDOWS));
+}
+
 /* Reads a length modifier, and gives the bits of the integer that it names. */
 static unsigned read_length(FormatReader *r, bool *is_long, bool *is_long_double) {
+    if (r->platform == PLATFORM_WINDOWS) return read_windows_length(r, is_long, is_long_double);
     size_t length = strspn(r->at, "hlLqjzZt");
     char first = length ? *r->at : 0;
     r->at += length;
@@ -24,7 +48,7 @@ static unsigned read_length(FormatReader *r, bool *is_long, bool *is_long_double
 }
 
 static bool read_printf_conversion(FormatReader *r) {
-    for (; *r->at && strchr("-+ #'I0123456789.*", *r->at); r->at++)
+    for (; is_flag(r, "-+ #'0123456789.*"); r->at++)
         if (*r->at == '*') add(r, ctype_integer(32, true, r->word));
     bool is_long, is_long_double;
     unsigned bits = read_length(r, &is_long, &is_long_double);
@@ -45,7 +69,7 @@ static bool read_printf_conversion(FormatReader *r) {
 
 static bool read_scanf_conversion(FormatReader *r) {
     bool stores = *r->at != '*', is_long, is_long_double;
-    r->at += strspn(r->at, "*'I0123456789m");
+    while (is_flag(r, "*'0123456789m")) r->at++;
     unsigned bits = read_length(r, &is_long, &is_long_double);
     char conversion = *r->at;
     const CType *target = ctype_void();
@@ -65,8 +89,9 @@ static bool read_scanf_conversion(FormatReader *r) {
     return true;
 }
 
-bool format_arguments(Arena *a, FormatKind kind, const char *format, unsigned word, CTypeVec *types) {
-    FormatReader r = {a, word, format, types};
+bool format_arguments(Arena *a, FormatKind kind, const char *format, Platform platform, unsigned word,
+                      CTypeVec *types) {
+    FormatReader r = {a, platform, word, format, types};
     while ((r.at = strchr(r.at, '%'))) {
         r.at++;
         if (!(kind == FORMAT_PRINTF ? read_printf_conversion(&r) : read_scanf_conversion(&r))) return false;

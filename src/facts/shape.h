@@ -38,6 +38,29 @@ typedef enum {
     ROLE_START_UP, /* code that the compiler adds again: _start, frame_dummy and their kind */
 } FunctionRole;
 
+/* What a routine of a Windows compiler's run-time does for its caller. */
+typedef enum {
+    HELPER_NONE,
+    HELPER_CHECKS,     /* a cookie or a call's target, or nothing else that C would say; it keeps every register */
+    HELPER_PROBES,     /* touches as much of the stack as eax says */
+    HELPER_DISPATCHES, /* calls rax */
+    /* The rest are only on x86. */
+    HELPER_ALLOCATES, /* eax bytes of stack */
+    HELPER_BUILDS_FRAME,
+    HELPER_LEAVES_FRAME,
+    HELPER_TRUNCATES,   /* st0 to edx:eax */
+    HELPER_SHIFTS_LEFT, /* edx:eax by cl */
+    HELPER_SHIFTS_RIGHT,
+    HELPER_SHIFTS_SIGNED,
+    HELPER_MULTIPLIES, /* from here on, two 64-bit numbers on the stack give edx:eax */
+    HELPER_QUOTIENT,
+    HELPER_SIGNED_QUOTIENT,
+    HELPER_REMAINDER,
+    HELPER_SIGNED_REMAINDER,
+    HELPER_DIVISION, /* with the remainder in ebx:ecx */
+    HELPER_SIGNED_DIVISION,
+} RuntimeHelper;
+
 typedef struct {
     uint64_t address;
     uint32_t size;         /* of the part that starts at `address`, as a symbol would give it */
@@ -51,4 +74,6 @@ typedef struct {
     uint16_t pops;      /* bytes of arguments that it takes off the stack */
     RegSet clobbers;    /* the caller-saved registers that it or its callees may change */
     Map site_pops;      /* address of an indirect or imported call -> bytes that it pops, where not 0 */
+    RuntimeHelper helper;
+    const char *entry_name; /* WinMain, DllMain and their kind, which Windows or start-up code calls; or NULL */
 } Shape;

@@ -94,7 +94,7 @@ typedef enum { OPS(AS_ENUM) OP_COUNT } Op;
 #undef AS_ENUM
 
 /* GUARD_SAVED + r is what callee-saved register r held on entry. */
-typedef enum { GUARD_CANARY, GUARD_RETURN_ADDRESS, GUARD_SAVED } Guard;
+typedef enum { GUARD_CANARY, GUARD_RETURN_ADDRESS, GUARD_THREAD_BLOCKS, GUARD_SAVED } Guard;
 
 typedef struct {
     const char *name;

@@ -228,6 +228,10 @@ void layout_find_marks(Layout *l, const Summary *summaries) {
         if (role == ROLE_ORDINARY || role == ROLE_MAIN)
             VEC_EACH (use, &summaries[i].data_uses) add_code_use(l, use, i);
     }
+    /* An export of a PE file has no size, so other modules may reach as far from it as any pointer. */
+    VEC_EACH (symbol, &l->image->symbols)
+        if (symbol->exported && symbol->kind == SYMBOL_DATA && !symbol->size && l->image->platform == PLATFORM_WINDOWS)
+            add_use(l, symbol->address, 0, (Use){.user = UINT32_MAX, .flags = USE_ESCAPES}, 0);
     add_held_uses(l);
     VEC_EACH (region, &l->regions) {
         if (region->kind == REGION_COPY) continue;

@@ -12,7 +12,8 @@ static const char reserved_words[] =
     " unix unsigned va_arg va_copy va_end va_list va_start void volatile while defined _Alignas _Alignof _Atomic _Bool"
     " _Complex _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local _LP64 _ILP32 __asm __attribute"
     " __alignof __auto_type __const __float128 __i386 __amd64 __x86_64 __k8 __imag __inline __int128 __linux __real"
-    " __restrict __signed __thread __typeof __unix __volatile ";
+    " _WIN32 _WIN64 WIN32 WIN64 WINNT _X86_ __cdecl __stdcall __fastcall __thiscall __declspec _cdecl _stdcall"
+    " _fastcall _thiscall __int64 __main __restrict __signed __thread __typeof __unix __volatile ";
 
 static const char *const reserved_prefixes[] = {"__builtin_", "__sync_", "__atomic_", "__has_", "_mm",
                                                 "__m64",      "__m128",  "__m256",    "_Float", "_Decimal"};

@@ -1,9 +1,8 @@
 /* Tells a user who brought the wrong kind of file what they brought. */
 #include "load/format.h"
-#include "load/reader.h"
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
-#define UNREAD(what) "this is " what "; only ELF executables and shared objects for x86 can be read"
+#define UNREAD(what) "this is " what "; only ELF, PE and COFF files for x86 can be read"
 
 static const struct {
     const char *magic;
@@ -27,22 +26,6 @@ static const struct {
     {MAGIC("\x28\xb5\x2f\xfd"), "this is compressed with zstd; unpack it first"},
 };
 
-static uint64_t number_at(const uint8_t *file, size_t size, uint64_t offset, unsigned width) {
-    Reader r = {file, size};
-    reader_skip(&r, offset);
-    return reader_number(&r, width);
-}
-
-static const char *describe_dos_stub(const uint8_t *file, size_t size) {
-    enum { HEADER_POINTER = 0x3c, PE_MAGIC = 0x4550, OPTIONAL_HEADER = 24, PE32_PLUS = 0x20b, CLR_DIRECTORY = 14 * 8 };
-    uint64_t header = number_at(file, size, HEADER_POINTER, 4);
-    if (number_at(file, size, header, 4) != PE_MAGIC) return UNREAD("a DOS program");
-    uint64_t optional = header + OPTIONAL_HEADER;
-    uint64_t directories = optional + (number_at(file, size, optional, 2) == PE32_PLUS ? 112 : 96);
-    return number_at(file, size, directories + CLR_DIRECTORY, 4) ? UNREAD("a .NET assembly")
-                                                                 : UNREAD("a Windows PE file");
-}
-
 static bool is_text(const uint8_t *file, size_t size) {
     for (size_t i = 0; i < MIN(size, 1024); i++)
         if (file[i] < '\t' || (file[i] > '\r' && file[i] < ' ')) return false;
@@ -54,6 +37,6 @@ const char *foreign_describe(const uint8_t *file, size_t size) {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (size >= kinds[i].length && !memcmp(file, kinds[i].magic, kinds[i].length)) return kinds[i].message;
     if (is_text(file, size)) return "this is a text file, not a compiled program";
-    if (size >= 2 && !memcmp(file, "MZ", 2)) return describe_dos_stub(file, size);
+    if (size >= 2 && !memcmp(file, "MZ", 2)) return UNREAD("a DOS or 16-bit Windows program");
     return UNREAD("not in any known executable format");
 }

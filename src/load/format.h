@@ -7,6 +7,8 @@ enum { IMPORT_SPACING = 16 };
 
 bool elf_recognises(const uint8_t *file, size_t size);
 void elf_read(Arena *a, Image *image);
+bool pe_recognises(const uint8_t *file, size_t size);
+void pe_read(Arena *a, Image *image);
 
 /* Adds the ranges of the .eh_frame table at `address`, and gives its size. Settle them afterwards. */
 uint64_t unwind_read_table(Arena *a, Image *image, uint64_t address, uint64_t size);

@@ -6,10 +6,10 @@
  * All names are the file's own bytes: hostile, and not yet safe to print. */
 #pragma once
 #include "base/platform.h"
-#include "base/vec.h"
+#include "load/windows.h"
 
-typedef enum { FORMAT_ELF } ImageFormat;
-typedef enum { IMAGE_EXECUTABLE, IMAGE_LIBRARY, IMAGE_OBJECT } ImageKind;
+typedef enum { FORMAT_ELF, FORMAT_PE, FORMAT_COFF } ImageFormat;
+typedef enum { IMAGE_EXECUTABLE, IMAGE_LIBRARY, IMAGE_OBJECT, IMAGE_DRIVER } ImageKind;
 typedef enum { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 } Access;
 
 typedef struct {
@@ -81,7 +81,7 @@ typedef struct {
     bool mid_frame; /* its first instruction runs inside a frame that is already built, as in most .cold parts */
 } UnwindRange;
 
-typedef enum { ENTRY_START, ENTRY_INIT, ENTRY_FINI, ENTRY_CONSTRUCTOR, ENTRY_DESTRUCTOR } EntryKind;
+typedef enum { ENTRY_START, ENTRY_INIT, ENTRY_FINI, ENTRY_CONSTRUCTOR, ENTRY_DESTRUCTOR, ENTRY_TLS_CALLBACK } EntryKind;
 
 typedef struct {
     uint64_t address;
@@ -128,6 +128,7 @@ typedef struct {
     VEC(const char *) needed;    /* in the order of the file */
     VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
     VEC(ImageModule) modules;    /* empty for one executable or library */
+    WindowsDetails windows;
 } Image;
 
 static inline bool image_hides_addresses(const Image *image) { return image->fixed_address && !image->from_objects; }

@@ -11,6 +11,7 @@ static const struct {
     void (*read)(Arena *a, Image *image);
 } formats[] = {
     {elf_recognises, elf_read},
+    {pe_recognises, pe_read},
 };
 
 typedef struct {

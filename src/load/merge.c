@@ -20,8 +20,9 @@ static bool is_exported(const Merger *m, const Global *global) {
     return m->image->kind == IMAGE_LIBRARY || global->is_wanted_outside || replaces_allocator(global->name);
 }
 
-static void set_name(Arena *a, Symbol *symbol, const char *spelling) {
-    const char *at = spelling[0] ? strchr(spelling + 1, '@') : NULL;
+static void set_name(const Merger *m, Symbol *symbol, const char *spelling) {
+    Arena *a = m->arena;
+    const char *at = spelling[0] && m->image->format == FORMAT_ELF ? strchr(spelling + 1, '@') : NULL;
     symbol->name = at ? arena_string(a, spelling, (size_t)(at - spelling)) : spelling;
     symbol->hidden_version = at && at[1] != '@';
     symbol->version = at ? at + 2 - symbol->hidden_version : NULL;
@@ -51,7 +52,7 @@ static void add_symbol(Merger *m, uint32_t object, uint32_t index) {
     } else {
         return;
     }
-    set_name(m->arena, &symbol, s->name);
+    set_name(m, &symbol, s->name);
     if (global && !prevails) symbol.name = arena_format(m->arena, "%s.overridden", symbol.name);
     VEC_PUSH(m->arena, &m->image->symbols, symbol);
 }
@@ -127,7 +128,7 @@ void merge_objects(Arena *a, const MergeInput *inputs, uint32_t count, bool whol
     list_modules(&m);
     merge_plan_got(&m);
     merge_lay_out(&m);
-    if (!image->fixed_address) image->base = 0;
+    if (!image->fixed_address && image->format == FORMAT_ELF) image->base = 0;
     merge_relocate(&m);
 
     image->kind = !whole_program ? IMAGE_OBJECT : defined_address(&m, "main") ? IMAGE_EXECUTABLE : IMAGE_LIBRARY;

@@ -183,7 +183,7 @@ static void place_imports(Merger *m) {
         global->is_import = true;
         global->address = import_address(image, next);
         next += (uint32_t)(global->size / IMPORT_SPACING) + 1;
-        const char *version = strchr(global->name, '@');
+        const char *version = image->format == FORMAT_ELF ? strchr(global->name, '@') : NULL;
         const char *name =
             version ? arena_string(m->arena, global->name, (size_t)(version - global->name)) : global->name;
         VEC_PUSH(m->arena, &image->imports,

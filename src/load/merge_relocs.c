@@ -170,6 +170,7 @@ static uint64_t field_value(const Merger *m, const ObjectReloc *reloc, const Tar
     const ThreadBlock *block = &m->image->thread_block;
     switch (reloc->value) {
     case FIELD_GOT: return m->image->got;
+    case FIELD_IMAGE_BASE: return m->image->base;
     case FIELD_SIZE: return target->size;
     case FIELD_BLOCK_OFFSET: return target->address - block->address;
     case FIELD_THREAD_OFFSET:
@@ -196,7 +197,10 @@ static void apply(Merger *m, uint32_t object, uint32_t index, const ObjectReloc 
     if (is_offset && target.is_import)
         err_raise(ERR_UNSUPPORTED, arena_format(m->arena, "%s needs the object that defines the thread-local '%.200s'",
                                                 m->objects.at[object].file->name, global->name));
-    uint64_t base = reloc->base == FROM_PLACE ? place : reloc->base == FROM_GOT ? m->image->got : 0;
+    uint64_t base = reloc->base == FROM_PLACE        ? place
+                    : reloc->base == FROM_GOT        ? m->image->got
+                    : reloc->base == FROM_IMAGE_BASE ? m->image->base
+                                                     : 0;
     uint64_t value = field_value(m, reloc, &target) + (uint64_t)reloc->addend - base;
     memcpy(placed->bytes + reloc->offset, &value, reloc->size);
     bool is_for_program = section->content != CONTENT_UNWIND && section->content != CONTENT_TABLE;

@@ -8,6 +8,7 @@ static const struct {
     void (*read)(Arena *a, const uint8_t *file, size_t size, ObjectFile *object);
 } object_formats[] = {
     {object_elf_recognises, object_elf_read},
+    {object_coff_recognises, object_coff_read},
 };
 
 bool object_recognises(const uint8_t *file, size_t size) {

@@ -26,6 +26,7 @@ typedef enum {
     FIELD_ADDRESS,
     FIELD_CALLEE, /* the same, and the symbol is a function */
     FIELD_GOT,    /* the table's own address */
+    FIELD_IMAGE_BASE,
     FIELD_SIZE,
     FIELD_THREAD_OFFSET, /* from the thread pointer */
     FIELD_BLOCK_OFFSET,  /* in the thread-local block */
@@ -37,7 +38,7 @@ typedef enum {
     FIELD_DESCRIPTOR_PAIR, /* a function that gives its offset from the thread pointer, and that one's argument */
 } FieldValue;
 
-typedef enum { FROM_ZERO, FROM_PLACE, FROM_GOT } FieldBase;
+typedef enum { FROM_ZERO, FROM_PLACE, FROM_GOT, FROM_IMAGE_BASE } FieldBase;
 
 typedef struct {
     uint64_t offset; /* the field lies within its section's bytes */
@@ -85,6 +86,9 @@ typedef VEC(ObjectFile) ObjectFileVec;
 
 bool object_elf_recognises(const uint8_t *file, size_t size);
 void object_elf_read(Arena *a, const uint8_t *file, size_t size, ObjectFile *object);
+
+bool object_coff_recognises(const uint8_t *file, size_t size);
+void object_coff_read(Arena *a, const uint8_t *file, size_t size, ObjectFile *object);
 
 /* archive.c: the objects in a static library. Members of other kinds are passed over. */
 bool archive_recognises(const uint8_t *file, size_t size);

@@ -1,7 +1,10 @@
 #include "shape/atlas.h"
 
 #include "base/bits.h"
-#include "facts/prototypes.h"
+#include "facts/windows_prototypes.h"
+#include "x86/runtime.h"
+
+enum { LARGEST_HELPER = 256 }; /* bytes */
 
 const Region *atlas_region(const Atlas *atlas, uint64_t address) {
     uint32_t low = 0, high = atlas->regions.count;
@@ -107,23 +110,40 @@ static bool is_runtime_no_return(const char *name) {
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(name, names[i])) return true;
-    return starts_with(name, "_ZSt") && starts_with(name + 4 + strspn(name + 4, "0123456789"), "__throw_");
+    return starts_with(name, "?_X") || starts_with(name, "?terminate@") ||
+           (starts_with(name, "_ZSt") && starts_with(name + 4 + strspn(name + 4, "0123456789"), "__throw_"));
 }
 
 static Behaviour unknown_behaviour(const Image *image) {
     return (Behaviour){.traits = CALL_EXTERNAL | (image->word == 4 ? CALL_POPS_UNKNOWN : 0)};
 }
 
-static Behaviour outside_behaviour(const Image *image, uint64_t target) {
-    const Import *import = image_import(image, target);
-    if (!import) return unknown_behaviour(image);
-    const Prototype *prototype = prototype_find(import->name, image->word);
+static Behaviour helper_behaviour(RuntimeHelper helper) {
+    return (Behaviour){RETURNS, runtime_helper_pops(helper), CALL_MUST_RETURN, .helper = helper};
+}
+
+static Behaviour import_behaviour(const Image *image, const Import *import, const Prototype *prototype) {
+    RuntimeHelper helper = runtime_helper_at(image, import->address);
+    if (helper) return helper_behaviour(helper);
     if (!strcmp(import->name, "error") || !strcmp(import->name, "error_at_line"))
         return (Behaviour){RETURNS_IF_ZERO, .traits = CALL_EXTERNAL};
     if ((prototype && prototype->no_return) || is_runtime_no_return(import->name))
         return (Behaviour){NEVER_RETURNS, .traits = CALL_EXTERNAL};
     if (!prototype) return unknown_behaviour(image);
     return (Behaviour){RETURNS, prototype->pops, CALL_EXTERNAL | CALL_MUST_RETURN};
+}
+
+void atlas_describe_imports(Atlas *atlas) {
+    const Image *image = atlas->image;
+    PlatformLibrary library = {atlas->arena, image->platform, image->word};
+    Behaviour *next = atlas->import_behaviours = NEW(atlas->arena, Behaviour, image->imports.count);
+    VEC_EACH (import, &image->imports)
+        *next++ = import_behaviour(image, import, platform_prototype(&library, import->name));
+}
+
+static Behaviour outside_behaviour(const Atlas *atlas, uint64_t target) {
+    const Import *import = image_import(atlas->image, target);
+    return import ? atlas->import_behaviours[import - atlas->image->imports.at] : unknown_behaviour(atlas->image);
 }
 
 static uint64_t relocated_target(const Reloc *reloc) {
@@ -139,6 +159,34 @@ uint64_t atlas_slot_target(const Atlas *atlas, uint64_t slot) {
     return reloc ? relocated_target(reloc) : image_read(atlas->image, slot, atlas->image->word, &stored) ? stored : 0;
 }
 
+static bool is_exported(const Image *image, uint64_t address) {
+    const Symbol *symbol = image_symbol(image, address);
+    return symbol && symbol->exported;
+}
+
+static bool is_import_stub(const Atlas *atlas, const Function *function, Stub stub) {
+    return atlas_slot_target(atlas, stub.slot) && !is_exported(atlas->image, function->address) &&
+           !atlas_extent(atlas, function->address);
+}
+
+static bool recognise_windows(const Atlas *atlas, const Region *region, Function *function) {
+    uint64_t target = idiom_jump_table_entry(region->code, function->address);
+    if (target && atlas_region(atlas, target) && !is_exported(atlas->image, function->address) &&
+        !atlas->image->from_objects) {
+        function->role = ROLE_STUB;
+        function->forwards_to = target;
+        function->forwards_in_file = true;
+        return true;
+    }
+
+    const Extent *extent = atlas_extent(atlas, function->address);
+    RuntimeHelper helper = extent && extent->end - extent->address > LARGEST_HELPER
+                               ? HELPER_NONE
+                               : runtime_helper_at(atlas->image, function->address);
+    if (helper) function->behaviour = helper_behaviour(helper);
+    return helper;
+}
+
 static void recognise(const Atlas *atlas, Function *function) {
     const Image *image = atlas->image;
     const Region *region = atlas_region(atlas, function->address);
@@ -150,13 +198,18 @@ static void recognise(const Atlas *atlas, Function *function) {
         return;
     }
     /* Elsewhere, a lone jump through the GOT is a function that ends in a tail call. */
-    if (!region->holds_stubs && function->evidence & (BY_NAME | BY_UNWIND)) return;
+    bool is_windows = image->format == FORMAT_PE; /* whose stubs lie among its functions */
+    if (image->platform == PLATFORM_WINDOWS && recognise_windows(atlas, region, function)) return;
+    if (!region->holds_stubs && !is_windows && function->evidence & (BY_NAME | BY_UNWIND)) return;
     Stub stub = idiom_stub(image, code);
-    const Reloc *reloc = stub.slot && (region->holds_stubs || stub.lazy) ? image_reloc(image, stub.slot) : NULL;
+    const Reloc *reloc =
+        stub.slot && (region->holds_stubs || (is_windows ? is_import_stub(atlas, function, stub) : stub.lazy))
+            ? image_reloc(image, stub.slot)
+            : NULL;
     if (!reloc || (reloc->kind != RELOC_ADDRESS && reloc->kind != RELOC_IFUNC)) return;
     function->role = ROLE_STUB;
     function->forwards_to = reloc->kind == RELOC_IFUNC ? reloc->target : relocated_target(reloc);
-    function->behaviour = outside_behaviour(image, relocated_target(reloc));
+    function->behaviour = outside_behaviour(atlas, relocated_target(reloc));
     function->forwards_in_file = reloc->kind == RELOC_ADDRESS && atlas_region(atlas, function->forwards_to);
 }
 
@@ -216,7 +269,7 @@ Behaviour atlas_behaviour(const Atlas *atlas, uint64_t target) {
         return function ? function->behaviour : (Behaviour){RETURNS};
     }
     Code code = atlas_code(atlas, target);
-    if (!code.size) return outside_behaviour(atlas->image, target);
+    if (!code.size) return outside_behaviour(atlas, target);
     Function unseen = {target};
     recognise(atlas, &unseen);
     return unseen.behaviour;

@@ -24,6 +24,7 @@ typedef struct {
     uint16_t pops;
     uint8_t traits; /* CallTraits */
     RegSet thunk;   /* the register, for CALL_GIVES_PC */
+    RuntimeHelper helper;
 } Behaviour;
 
 typedef struct {
@@ -34,17 +35,23 @@ typedef struct {
     Behaviour assumed;
 } Call;
 
+/* A range that an unwind record or a symbol gives to one function, or to one cold part. */
+typedef struct {
+    uint64_t address, end;
+} Extent;
+
 /* One function as it looked under the atlas of the time. */
 typedef struct {
     Shape shape;
     VEC(Call) calls; /* in the order of their blocks */
     VEC(Pointer) pointers;
-    U64Vec entered;    /* weak starts that it runs into as if they were its own code */
-    U64Vec stopped_at; /* starts that ended a path */
-    U64Vec seams;      /* places inside it that look like the starts of other functions */
-    uint64_t end;      /* of the blocks that lie between its start and the next function */
-    uint32_t overlaps; /* what atlas_overlaps gave */
-    uint64_t cost;     /* in steps */
+    VEC(Extent) tables; /* of its switches, where they lie among the code */
+    U64Vec entered;     /* weak starts that it runs into as if they were its own code */
+    U64Vec stopped_at;  /* starts that ended a path */
+    U64Vec seams;       /* places inside it that look like the starts of other functions */
+    uint64_t end;       /* of the blocks that lie between its start and the next function */
+    uint32_t overlaps;  /* what atlas_overlaps gave */
+    uint64_t cost;      /* in steps */
     bool cut_short, failed;
     bool has_return;  /* instruction, so that shape.pops is its own */
     bool implausible; /* as a function that nothing refers to */
@@ -67,11 +74,6 @@ typedef struct {
     uint64_t first_bit; /* in each set of marks */
     bool holds_stubs;
 } Region;
-
-/* A range that an unwind record or a symbol gives to one function, or to one cold part. */
-typedef struct {
-    uint64_t address, end;
-} Extent;
 
 /* A word of data that holds the address of code. */
 typedef struct {
@@ -103,6 +105,7 @@ typedef struct {
     Map index;               /* address -> index + 1 */
     U32Vec queue;            /* to be traced */
     uint64_t steps_traced;
+    Behaviour *import_behaviours; /* for each of the image's */
 } Atlas;
 
 /* No real program costs nearly this much. Past it, every trace is kept short. */
@@ -114,6 +117,8 @@ static inline bool atlas_is_over_budget(const Atlas *atlas) {
 void atlas_survey(Atlas *atlas);
 /* The file's pointers to addresses from `address` on are code_pointers.at[result] and up. */
 uint32_t atlas_first_pointer(const Atlas *atlas, uint64_t address);
+
+void atlas_describe_imports(Atlas *atlas);
 
 const Region *atlas_region(const Atlas *atlas, uint64_t address); /* NULL outside code */
 Code atlas_code(const Atlas *atlas, uint64_t address);            /* to the end of the region; empty outside code */

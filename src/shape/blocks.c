@@ -90,6 +90,10 @@ static void note_step(Builder *b, Arena *keep, uint32_t index, uint32_t block) {
     }
 }
 
+static void note_table(Builder *b, uint64_t address, uint64_t size) {
+    if (atlas_region(b->t->atlas, address)) VEC_PUSH(b->t->arena, &b->trace.tables, (Extent){address, address + size});
+}
+
 static void add_block(Builder *b, Arena *keep, const Run *run) {
     Shape *shape = &b->trace.shape;
     const Step *last = &b->steps[run->last];
@@ -103,6 +107,8 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
         block.table = table->table;
         block.table_reader = b->steps[table->reader].insn.address;
         block.entry_size = table->entry_size;
+        note_table(b, table->table, (uint64_t)list.count * table->entry_size);
+        if (table->second_table < table->table) note_table(b, table->second_table, table->table - table->second_table);
     }
     for (uint32_t index = run->first;; index = b->steps[index].next) {
         note_step(b, keep, index, shape->blocks.count);
@@ -168,6 +174,7 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     MOVE_TO(keep, &trace->shape.edges);
     MOVE_TO(keep, &trace->calls);
     MOVE_TO(keep, &trace->pointers);
+    MOVE_TO(keep, &trace->tables);
     MOVE_TO(keep, &trace->entered);
     MOVE_TO(keep, &trace->stopped_at);
     MOVE_TO(keep, &trace->seams);

@@ -213,6 +213,7 @@ static Shape finished_shape(const Discovery *d, const Function *function) {
     shape.forwards_to = function->forwards_to;
     shape.returns = behaviour.fate != NEVER_RETURNS;
     shape.pops = behaviour.pops;
+    shape.helper = behaviour.helper;
     shape.address_taken = function->role == ROLE_MAIN || atlas_marked(atlas, MARK_POINTED, function->address);
     VEC_RESERVE(d->result_arena, &shape.callees, function->trace->calls.count);
     VEC_EACH (call, &function->trace->calls) {

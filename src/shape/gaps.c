@@ -23,6 +23,7 @@ static void mark_covered(Atlas *atlas) {
         atlas_mark(atlas, MARK_COVERED, function->address,
                    function->trace->failed ? function->trace->end : function->address + 1);
         const Extent *extent = atlas_extent(atlas, function->address);
+        VEC_EACH (table, &function->trace->tables) atlas_mark(atlas, MARK_COVERED, table->address, table->end);
         VEC_EACH (block, &function->trace->shape.blocks)
             if (!extent || block->address < extent->address || block->address + block->size > extent->end)
                 atlas_mark(atlas, MARK_COVERED, block->address, block->address + block->size);
@@ -50,7 +51,7 @@ static bool jumps_into_other_code(const Atlas *atlas, const Trace *trace) {
     return false;
 }
 
-/* Compilers put no data between functions, so each starts where the padding after the last one ends. */
+/* Compilers put no data between functions but jump tables, so each starts where the padding after the last one ends. */
 static void probe_gap(void *context, Worker *worker, uint32_t index) {
     Probe *probe = context;
     const Atlas *atlas = probe->atlas;
@@ -61,6 +62,10 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
     for (;;) {
         code = code_from(code, idiom_skip_padding(code, atlas->image->word, true));
         if (!code.size) return;
+        if (image_reloc(atlas->image, code.address)) { /* no instruction starts with an address */
+            code = code_from(code, code.address + sizeof(uint32_t));
+            continue;
+        }
         arena_reset(&worker->scratch);
         Trace *trace = trace_function(atlas, worker, code.address, TRACE_PROBE);
         gap->steps += trace->cost;
@@ -71,6 +76,8 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
         if (!rejected) VEC_PUSH(&worker->keep, &gap->found, trace);
         /* What a false start runs into may be a true one, but to look again and again would be quadratic. */
         uint64_t end = rejected && gap->steps < allowance ? code.address + trace->shape.blocks.at[0].size : trace->end;
+        VEC_EACH (table, &trace->tables)
+            if (!rejected && table->address - end < FUNCTION_ALIGNMENT) end = table->end;
         code = code_from(code, MAX(end, code.address + 1));
     }
 }

@@ -22,6 +22,7 @@ typedef enum {
 
 static TargetKind classify(const Tracer *t, const IndirectJump *jump, uint64_t target) {
     const Atlas *atlas = t->atlas;
+    if (tracer_at_home(t, jump->table.table) && target - jump->table.table < sizeof(uint32_t)) return TARGET_INVALID;
     if (tracer_at_home(t, target) && (target != t->entry || jump->table.bias)) return TARGET_INSIDE;
     if (target == t->limit) return TARGET_END;
     if (!atlas_region(atlas, target) || atlas_region(atlas, target)->holds_stubs) return TARGET_INVALID;
@@ -43,7 +44,9 @@ static uint64_t entry_place(const TableJump *table, uint32_t index) {
 static uint64_t read_target(const Image *image, const TableJump *table, uint32_t index) {
     uint64_t entry;
     if (!image_read(image, entry_place(table, index), table->entry_size, &entry)) return 0;
-    if (table->is_signed) entry = (uint64_t)sign_extend(entry, 8 * table->entry_size);
+    uint32_t size = table->second_table ? table->second_entry_size : table->entry_size;
+    if (table->second_table && !image_read(image, table->second_table + entry * size, size, &entry)) return 0;
+    if (table->is_signed) entry = (uint64_t)sign_extend(entry, 8 * size);
     return (entry + table->bias) & bits_mask(8 * image->word);
 }
 

@@ -22,7 +22,8 @@ typedef struct {
 } Search;
 
 static bool has_own_behaviour(const Function *function) {
-    return function->trace && function->role != ROLE_STUB && function->role != ROLE_PC_THUNK;
+    return function->trace && function->role != ROLE_STUB && function->role != ROLE_PC_THUNK &&
+           !function->behaviour.helper;
 }
 
 static uint32_t index_of(const Atlas *atlas, const Function *function) {

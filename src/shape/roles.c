@@ -2,6 +2,7 @@
 
 #include "shape/discover.h"
 #include "x86/start_up.h"
+#include "x86/windows_start.h"
 
 /* Generous sizes in bytes, of one piece of glue and of all that crtbegin.o holds. */
 enum { LARGEST_GLUE = 160, LARGEST_CRTBEGIN = 512 };
@@ -14,6 +15,7 @@ static uint64_t entry_point(const Image *image) {
 
 uint64_t shape_find_main(const Image *image) {
     uint64_t entry = entry_point(image);
+    if (image->format == FORMAT_PE) return entry ? windows_find_main(image, entry).address : 0;
     if (!entry && !image->from_objects) return 0;
     VEC_EACH (symbol, &image->symbols)
         if (symbol->kind == SYMBOL_FUNCTION && !strcmp(symbol->name, "main")) return symbol->address;
@@ -126,6 +128,10 @@ static void mark_stack_check_glue(Atlas *atlas, Function *function) {
 }
 
 void roles_assign(Atlas *atlas) {
+    if (atlas->image->format == FORMAT_PE) {
+        roles_assign_windows(atlas, entry_point(atlas->image));
+        return;
+    }
     set_role(atlas, shape_find_main(atlas->image), ROLE_MAIN);
     mark_by_name(atlas);
     VEC_EACH (entry, &atlas->image->entries) {

@@ -161,6 +161,7 @@ static void add_functions(Atlas *atlas) {
     VEC_EACH (region, &atlas->regions)
         if (region->holds_stubs) add_stubs(atlas, region->code);
     VEC_EACH (entry, &image->entries) add_named(atlas, entry->address, true);
+    VEC_EACH (handler, &image->windows.handlers) atlas_add(atlas, *handler, BY_POINTER);
     VEC_EACH (reloc, &image->relocs)
         if (reloc->kind == RELOC_IFUNC) add_named(atlas, reloc->target, true);
     VEC_EACH (symbol, &image->symbols) {
@@ -182,6 +183,7 @@ static void add_functions(Atlas *atlas) {
 void atlas_survey(Atlas *atlas) {
     find_regions(atlas);
     if (!atlas->regions.count) return;
+    atlas_describe_imports(atlas);
     find_extents(atlas);
     find_code_pointers(atlas);
     find_mentions(atlas);

@@ -1,5 +1,6 @@
 /* trace.c: recursive descent through one function, deciding at each transfer whether it stays inside. */
 #include "shape/tracer.h"
+#include "x86/runtime.h"
 
 enum {
     MOST_PASSES = 6,
@@ -17,7 +18,7 @@ static uint32_t add_step(Tracer *t, uint32_t from, const Frame *frame) {
     step->frame = *frame;
     step->from = from;
     step->next = step->target = NO_STEP;
-    step->arrival = step->mark = step->pops = step->traits = 0;
+    step->arrival = step->mark = step->pops = step->traits = step->helper = 0;
     step->end = END_JUMP;
     return t->trail.steps.count++;
 }
@@ -194,6 +195,10 @@ static void visit_call(Tracer *t, uint32_t index) {
     uint64_t target = insn_is_direct(&step->insn) ? (uint64_t)step->insn.immediate
                                                   : atlas_slot_target(t->atlas, slice_target_slot(&t->trail, index));
     CallSite site = {index, target, atlas_behaviour(t->atlas, target)};
+    if (runtime_helper_through(t->atlas->image, insn_fixed_operand(&step->insn, t->atlas->image->word)) ==
+        HELPER_CHECKS)
+        site.behaviour = (Behaviour){RETURNS, .traits = CALL_MUST_RETURN, .helper = HELPER_CHECKS};
+    step->helper = site.behaviour.helper;
     VEC_PUSH(t->arena, &t->calls, site);
     uint32_t solved = map_get(&t->lessons.pops, step->insn.address);
     step->pops = solved ? (uint16_t)(solved - 1) : site.behaviour.pops;

@@ -5,6 +5,9 @@
 
 enum {
     CALL_ALIGNMENT = 16,
+    PROBE_REACH = 16,        /* steps from where the size is set to where the stack is lowered */
+    LONGEST_ARGUMENTS = 128, /* steps that set up one call */
+    CLEANUP_REACH = 6,
     HIDDEN_POINTER = 4,   /* what an i386 function pops when it returns a struct */
     MOST_POPPED = 1024,   /* by a stdcall function that we would believe in */
     GOT_ADD_DISTANCE = 32 /* from where the program counter is taken to the add that turns it into the GOT's address */
@@ -41,8 +44,24 @@ static StackPlace computed_place(const Frame *frame, const Insn *insn) {
     }
 }
 
-static StackPlace top_after(const Frame *frame, const Step *step, unsigned word) {
+/* The constant in eax, if a call that probes the stack for that size is this step or just before it; otherwise 0. */
+static int64_t probed_size(const Trail *trail, const Step *step) {
+    bool is_probed = false;
+    for (unsigned walked = 0; walked < PROBE_REACH; walked++, step = &trail->steps.at[step->from]) {
+        is_probed |= step->helper == HELPER_PROBES || step->helper == HELPER_ALLOCATES;
+        if (step->insn.writes & bit_at(R_AX))
+            return is_probed && step->insn.mnemonic == ZYDIS_MNEMONIC_MOV ? step->insn.immediate : 0;
+        if (step->from == NO_STEP) break;
+    }
+    return 0;
+}
+
+static StackPlace top_after(const Trail *trail, const Frame *frame, const Step *step, unsigned word) {
     const Insn *insn = &step->insn;
+    if (step->helper == HELPER_BUILDS_FRAME) return (StackPlace){0};
+    if (step->helper == HELPER_LEAVES_FRAME) return moved(frame->base, word);
+    if (step->helper == HELPER_ALLOCATES || (insn->mnemonic == ZYDIS_MNEMONIC_SUB && operand_register(insn, 1) == R_AX))
+        return probed_size(trail, step) ? moved(frame->top, -probed_size(trail, step)) : (StackPlace){0};
     switch (insn->mnemonic) {
     case ZYDIS_MNEMONIC_CALL: return moved(frame->top, insn_pushes_pc(insn) ? -(int)word : step->pops);
     case ZYDIS_MNEMONIC_PUSH:
@@ -75,11 +94,12 @@ Frame frame_after(const Trail *trail, uint32_t index, Frame before) {
     const Image *image = trail->image;
     Frame after = before;
     if (insn->writes & bit_at(R_SP)) {
-        after.top = top_after(&before, step, image->word);
+        after.top = top_after(trail, &before, step, image->word);
         if (!after.top.origin) after.top = (StackPlace){ORIGIN_FIRST_STEP + index, 0};
         after.was_built |= !frame_is_empty(&after);
     }
     if (insn->writes & bit_at(R_BP)) after.base = computed_place(&before, insn);
+    if (step->helper == HELPER_BUILDS_FRAME) after.base = (StackPlace){ORIGIN_ENTRY, -(int32_t)image->word};
     if (image->word == 4 && image->got) after.got = got_after(image, insn, before.got);
     return after;
 }
@@ -122,7 +142,7 @@ static bool may_not_return(const Trail *trail, const Step *call) {
 }
 
 static bool is_open(const Trail *trail, const Step *step) {
-    return step->insn.flow == FLOW_CALL && step->next != NO_STEP && !insn_pushes_pc(&step->insn) &&
+    return step->insn.flow == FLOW_CALL && step->next != NO_STEP && !insn_pushes_pc(&step->insn) && !step->helper &&
            (step->traits & CALL_POPS_UNKNOWN || may_not_return(trail, step));
 }
 
@@ -174,10 +194,67 @@ static unsigned pops_by_alignment(Solver *s, uint32_t call) {
     return s->phases[after.origin] ? (s->phases[after.origin] - 1 + (uint32_t)after.offset) % CALL_ALIGNMENT : 0;
 }
 
+/* Whether a push saves a register that the function has not yet written, or builds the frame. */
+static bool saves_register(const Trail *trail, const Step *push) {
+    Register reg = operand_register(&push->insn, 0);
+    if (reg != R_BX && (reg < R_BP || reg > R_DI)) return false;
+    const Step *step = push;
+    for (unsigned walked = 0; step->from != NO_STEP && walked < LONGEST_ARGUMENTS; walked++) {
+        step = &trail->steps.at[step->from];
+        if (step->insn.writes & bit_at(reg) && !insn_is_padding(&step->insn)) return false;
+    }
+    return step->from == NO_STEP;
+}
+
+/* The bytes that were pushed before a call, and that no call in between has taken. */
+static int64_t bytes_pushed(const Trail *trail, const Step *step) {
+    int64_t pushed = 0, most = 0;
+    for (unsigned walked = 0; step->from != NO_STEP && walked < LONGEST_ARGUMENTS; walked++) {
+        step = &trail->steps.at[step->from];
+        const Insn *insn = &step->insn;
+        if (!(insn->writes & bit_at(R_SP))) continue;
+        if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH && !saves_register(trail, step))
+            most = MAX(most, pushed += 4);
+        else if (insn->flow == FLOW_CALL && (step->helper == HELPER_CHECKS || step->pops || !pushed))
+            pushed -= step->pops;
+        else
+            break;
+    }
+    return most;
+}
+
+/* On Windows a callee pops its arguments, unless the caller is seen to. GCC stores them, and makes their room again. */
+static unsigned pops_by_habit(const Trail *trail, uint32_t call) {
+    int64_t pushed = bytes_pushed(trail, &trail->steps.at[call]);
+    const Step *step = &trail->steps.at[call];
+    for (unsigned walked = 0; step->next != NO_STEP && walked < CLEANUP_REACH; walked++) {
+        step = &trail->steps.at[step->next];
+        const Insn *insn = &step->insn;
+        Register reg = operand_register(insn, 0);
+        if (insn->flow != FLOW_NEXT) break;
+        if (!(insn->writes & bit_at(R_SP))) continue;
+        if (!pushed)
+            return insn->mnemonic == ZYDIS_MNEMONIC_SUB && insn->immediate <= UINT8_MAX
+                       ? (unsigned)insn->immediate & 0xfc
+                       : 0;
+        if (insn->mnemonic == ZYDIS_MNEMONIC_ADD ||
+            (insn->mnemonic == ZYDIS_MNEMONIC_POP && (reg == R_CX || reg == R_DX)))
+            return 0;
+        break;
+    }
+    return pushed <= UINT8_MAX ? (unsigned)pushed : 0;
+}
+
 /* A frame pointer hides a wrong stack pointer from the return, so there the alignment is the only evidence. */
 static uint8_t *guess_pops(Solver *s) {
     const Trail *trail = s->trail;
     uint8_t *guesses = NEW(trail->arena, uint8_t, s->open.count);
+    if (trail->image->platform == PLATFORM_WINDOWS) {
+        for (uint32_t i = 0; i < s->open.count; i++)
+            if (trail->steps.at[s->open.at[i]].traits & CALL_POPS_UNKNOWN)
+                guesses[i] = (uint8_t)pops_by_habit(trail, s->open.at[i]);
+        return guesses;
+    }
     bool aligned = note_phase(s, moved(frame_on_entry().top, trail->image->word));
     for (uint32_t i = 0; aligned && i < trail->steps.count; i++)
         if (trail->steps.at[i].traits & CALL_EXTERNAL && trail->steps.at[i].next != NO_STEP)
@@ -205,10 +282,11 @@ static bool settle(Solver *s, uint32_t index) {
     int64_t distance = (int64_t)after.offset - before.offset;
     bool unknown = call->traits & CALL_POPS_UNKNOWN;
     bool is_usual = distance == 0 || distance == HIDDEN_POINTER;
-    bool is_stdcall = s->enclosed && distance > 0 && distance <= MOST_POPPED && distance % 4 == 0;
+    bool is_windows = s->trail->image->platform == PLATFORM_WINDOWS;
+    bool is_stdcall = (s->enclosed || is_windows) && distance > 0 && distance <= MOST_POPPED && distance % 4 == 0;
     bool doubtful = may_not_return(s->trail, call);
-    bool may_be_bad_guess = s->guessed && llabs(distance - call->pops) == HIDDEN_POINTER;
-    if (unknown && (is_usual || (is_stdcall && !doubtful)))
+    bool may_be_bad_guess = s->guessed && (is_windows || llabs(distance - call->pops) == HIDDEN_POINTER);
+    if (unknown && (is_usual || (is_stdcall && (!doubtful || is_windows))))
         set_pops(s, call, distance);
     else if (doubtful && distance != call->pops && !may_be_bad_guess)
         VEC_PUSH(s->trail->arena, &s->result.dead_ends, index);
@@ -252,7 +330,8 @@ bool frame_suits_function(const Trail *trail) {
         if (frame->top.origin != ORIGIN_ENTRY) continue;
         if (frame->top.offset > 0) return false;
         bool calls_out = step->insn.flow == FLOW_CALL && (step->traits & CALL_EXTERNAL || step->end == END_STOP);
-        if (calls_out && !frame->was_built) return false;
+        if (calls_out && !frame->was_built && (trail->image->platform != PLATFORM_WINDOWS || trail->image->word == 8))
+            return false;
     }
     return true;
 }

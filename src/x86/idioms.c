@@ -64,7 +64,10 @@ static bool take(Code *code, unsigned word, Insn *insn) {
     return false;
 }
 
+/* Microsoft leaves room for a patch with `mov edi, edi`. */
 bool idiom_is_prologue(Code code, unsigned word) {
+    if (word == 4 && code.size > 2 && code.bytes[0] == 0x8b && code.bytes[1] == 0xff)
+        code = code_from(code, code.address + 2);
     if (!code.size || (code.bytes[0] != OPCODE_PUSH_BP && code.bytes[0] != PREFIX_REP))
         return false; /* endbr has that prefix */
     Insn first, second;
@@ -99,20 +102,40 @@ Stub idiom_stub(const Image *image, Code code) {
                   rest.size && rest.bytes[0] == OPCODE_PUSH_IMMEDIATE};
 }
 
+uint64_t idiom_jump_table_entry(Code region, uint64_t address) {
+    enum { OPCODE_JUMP = 0xe9, LENGTH = 5, SHORTEST_TABLE = 4 };
+    uint64_t at = address - region.address;
+    unsigned count = 1;
+    if (at + LENGTH > region.size || region.bytes[at] != OPCODE_JUMP) return 0;
+    for (uint64_t i = at + LENGTH; count < SHORTEST_TABLE && i < region.size && region.bytes[i] == OPCODE_JUMP;
+         i += LENGTH)
+        count++;
+    for (uint64_t i = at - LENGTH; count < SHORTEST_TABLE && i < at && region.bytes[i] == OPCODE_JUMP; i -= LENGTH)
+        count++;
+    int32_t distance;
+    memcpy(&distance, region.bytes + at + 1, sizeof distance);
+    return count == SHORTEST_TABLE && at % LENGTH == 0 ? address + LENGTH + (uint64_t)distance : 0;
+}
+
+/* PE32 has no position-independent code: it holds whole addresses, each with a relocation. */
+static bool holds_addresses(const Image *image) {
+    return image->fixed_address || (image->platform == PLATFORM_WINDOWS && image->word == 4);
+}
+
 void idiom_pointers(const Image *image, const Step *step, Pointer pointers[2]) {
     const Insn *insn = &step->insn;
     uint64_t mask = bits_mask(8 * image->word);
     pointers[0] = pointers[1] = (Pointer){0};
-    if (image->fixed_address && insn->flow == FLOW_NEXT) pointers[0].address = (uint64_t)insn->immediate & mask;
+    if (holds_addresses(image) && insn->flow == FLOW_NEXT) pointers[0].address = (uint64_t)insn->immediate & mask;
     if (insn->mnemonic != ZYDIS_MNEMONIC_LEA) return;
     uint64_t displacement = (uint64_t)insn->displacement & mask;
     Register base = insn_register(insn->base);
     bool from_got = base <= R_DI && step->frame.got & bit_at(base);
     if (insn->base == ZYDIS_REGISTER_RIP)
         pointers[1] = (Pointer){displacement, true};
-    else if (from_got || (image->word == 4 && !image->fixed_address && insn->base && displacement))
+    else if (from_got || (image->word == 4 && !holds_addresses(image) && insn->base && displacement))
         pointers[1] = (Pointer){(image->got + displacement) & mask, from_got && !insn->index};
-    else if (image->fixed_address)
+    else if (holds_addresses(image))
         pointers[1].address = displacement;
 }
 
@@ -120,7 +143,7 @@ void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *cont
     for (size_t i = 0; i + 4 <= code.size; i++) {
         int32_t number;
         memcpy(&number, code.bytes + i, sizeof number);
-        if (image->fixed_address && (uint32_t)number >= image->base) found(context, (uint32_t)number);
+        if (holds_addresses(image) && (uint32_t)number >= image->base) found(context, (uint32_t)number);
         if (i < 3) continue;
         uint8_t last = code.bytes[i - 1], before = code.bytes[i - 2];
         if (image->word == 8) {

@@ -14,6 +14,12 @@ static inline Code code_from(Code code, uint64_t address) {
     return (Code){address, code.bytes + skipped, code.size - skipped};
 }
 
+static inline Code code_at_address(const Image *image, uint64_t address) {
+    Code code = {address};
+    code.bytes = image_bytes(image, address, &code.size);
+    return code;
+}
+
 static inline bool code_decode(Code code, unsigned word, Insn *insn) {
     return insn_decode(word, code.bytes, code.size, code.address, insn);
 }
@@ -36,6 +42,10 @@ typedef struct {
 } Stub;
 
 Stub idiom_stub(const Image *image, Code code);
+
+/* Incremental linking puts a table of jumps before the code, and every call goes through it. Gives the target of the
+ * entry at `address`, or 0 if there is none. */
+uint64_t idiom_jump_table_entry(Code region, uint64_t address);
 
 typedef struct {
     uint64_t address; /* 0 if there is none */

@@ -40,6 +40,8 @@ static RegSet unlisted_writes(const ZydisDecodedInstruction *decoded) {
     }
 }
 
+enum { FAST_FAIL = 0x29 }; /* the interrupt with which a Windows process ends itself */
+
 static Flow flow_of(const ZydisDecodedInstruction *decoded) {
     switch (decoded->mnemonic) {
     case ZYDIS_MNEMONIC_HLT:
@@ -47,6 +49,7 @@ static Flow flow_of(const ZydisDecodedInstruction *decoded) {
     case ZYDIS_MNEMONIC_UD0:
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2: return FLOW_STOP;
+    case ZYDIS_MNEMONIC_INT: return decoded->raw.imm[0].value.u == FAST_FAIL ? FLOW_STOP : FLOW_NEXT;
     case ZYDIS_MNEMONIC_XABORT: /* these two are filed under branches, but have no target */
     case ZYDIS_MNEMONIC_XEND: return FLOW_NEXT;
     default: break;

@@ -111,6 +111,7 @@ static void lift_instruction(FunctionLifter *fl) {
         lift_note_copy(fl, ssa_get(l->ssa, R_DI), ssa_get(l->ssa, R_CX),
                        insn->mnemonic == ZYDIS_MNEMONIC_MOVSB ? 1 : insn->operand_bits / 8U);
     if (insn->flow == FLOW_NEXT) {
+        if (fl->abi->platform == PLATFORM_WINDOWS && lift_cookie(fl)) return;
         if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
         if (names_stack_pointer(insn))
             lift_with_stack_pointer(fl, lift_plain);

@@ -47,7 +47,8 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
                     : lift_read_slot(fl, slot, arguments);
     const char *format = constant_string(fl, untranslated(fl->l.f, given));
     CTypeVec types = {0};
-    if (!format || !format_arguments(fl->l.f->arena, prototype->format, format, fl->l.word, &types)) return NULL;
+    if (!format || !format_arguments(fl->l.f->arena, prototype->format, format, fl->abi->platform, fl->l.word, &types))
+        return NULL;
     return abi_signature(fl->l.f->arena, fl->abi, prototype, types.at, types.count);
 }
 
@@ -118,6 +119,8 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     Ref *values = arena_reserve(f->arena, signature->param_count, sizeof(Ref));
     for (uint32_t i = 0; i < signature->param_count; i++)
         values[i] = lift_read_slot(fl, &signature->params[i], arguments);
+    /* Given a frame, longjmp unwinds to it, and the frames of the C are not the original's. */
+    if (signature->returns_twice && fl->abi->home && signature->param_count == 2) values[1] = ir_const(f, 64, 0);
     fl->copied.size = 0;
     if (is_named(signature->prototype, "memcpy") && !signature->is_probe && ir_is_const(f, values[2]))
         lift_note_copy(fl, values[0], values[2], 1);
@@ -144,6 +147,10 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
 }
 
 void lift_call(FunctionLifter *fl, Ref target, bool is_tail) {
+    if (fl->abi->platform == PLATFORM_WINDOWS && lift_helper_call(fl, callee_at(fl, target), &target, is_tail)) {
+        if (is_tail) lift_return(fl);
+        return;
+    }
     const FunctionFacts *callee = callee_at(fl, target);
     if (callee && callee->is_resolver && ir_address(fl->l.f, target) != callee->address) {
         target = resolve_ifunc(fl, callee);

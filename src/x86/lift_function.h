@@ -68,6 +68,11 @@ bool lift_skips_variadic_spill(FunctionLifter *fl);           /* which the C com
 Ref lift_await_jump(FunctionLifter *fl);     /* gives 0 now, and a label's address when another function jumps there */
 bool lift_nonlocal_jump(FunctionLifter *fl); /* true if the indirect jump that ends the block was one, and is done */
 
+/* lift_runtime.c: Windows. Each gives true if it has lifted the instruction. A call through control-flow guard only has
+ * its target changed. `callee` may be NULL. */
+bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *target, bool is_tail);
+bool lift_cookie(FunctionLifter *fl);
+
 /* lift_switch.c */
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);
 

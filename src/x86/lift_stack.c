@@ -38,6 +38,12 @@ static bool fetches_pc(const FunctionLifter *fl, uint32_t index) {
            insn[1].mnemonic == ZYDIS_MNEMONIC_ADD && !is_register(&insn[1], 0, R_SP);
 }
 
+/* Code for Windows hands the size of a frame that is larger than a page to a routine. */
+static bool probes_for_frame(const Insn *insn) {
+    return insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 0, R_AX) && insn->immediate >= PAGE_BYTES &&
+           insn->immediate <= INT32_MAX;
+}
+
 /* The prologue is the first code to move the stack pointer, which need not be at the entry. It saves registers, and
  * then makes room for the locals with one subtraction, or with one scratch register pushed in its place. */
 static int64_t frame_bottom(const FunctionLifter *fl) {
@@ -45,6 +51,8 @@ static int64_t frame_bottom(const FunctionLifter *fl) {
     RegSet unsaved = fl->abi->callee_saved;
     for (uint32_t i = 0; i < fl->insns.count; i++) {
         const Insn *insn = &fl->insns.at[i];
+        if (i && insn->flow == FLOW_CALL && fl->abi->callee_may_pop && probes_for_frame(insn - 1))
+            return bottom - insn[-1].immediate;
         if (bottom < -word && insn->flow != FLOW_NEXT && !fetches_pc(fl, i)) break;
         if (bytes_raised(insn) < 0) return bottom + bytes_raised(insn);
         if (insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP)) bottom &= insn->immediate;

@@ -111,7 +111,9 @@ static Ref address_at(Lifter *l, uint64_t anchor, int64_t offset) {
 }
 
 static bool is_got(const Lifter *l, Ref x) {
-    return ir_op(l->f, x) == OP_ADDR && l->image->got && ir_address(l->f, x) == l->image->got;
+    bool counts_from_base = l->image->platform == PLATFORM_WINDOWS && l->word == 8; /* as MSVC indexes its arrays */
+    uint64_t origin = counts_from_base ? l->image->base : l->image->got;
+    return ir_op(l->f, x) == OP_ADDR && origin && ir_address(l->f, x) == origin;
 }
 
 /* Position-independent code reaches every object from its own address or from that of the GOT. */
@@ -129,7 +131,7 @@ static Ref reanchor(Lifter *l, Ref base, int64_t distance) {
 /* x + distance if x is such a base, or the GOT plus an index; otherwise 0. */
 static Ref pic_sum(Lifter *l, Ref x, int64_t distance) {
     if (is_pic_base(l, x)) return reanchor(l, x, distance);
-    if (l->word != 4 || ir_op(l->f, x) != OP_ADD) return 0;
+    if ((l->word != 4 && l->image->platform != PLATFORM_WINDOWS) || ir_op(l->f, x) != OP_ADD) return 0;
     for (unsigned i = 0; i < 2; i++) {
         Ref got = ir_input(l->f, x, i), index = ir_input(l->f, x, !i);
         if (is_got(l, got)) return ir_binary(l->f, OP_ADD, reanchor(l, got, distance), index);
@@ -317,8 +319,21 @@ static Ref far_move(Lifter *l, FarAddress at, unsigned position, unsigned bits, 
     return lift_call_intrinsic(l, move, value ? (Ref[]){value, offset} : &offset);
 }
 
+/* On Windows the thread's block points to an array of thread-local blocks, and _tls_index picks this module's. Here
+ * the array is a token, and the index is 0. */
+static bool is_block_array(const Lifter *l, FarAddress at) {
+    return l->image->platform == PLATFORM_WINDOWS && l->image->thread_block.size && at.segment != thread_segment(l) &&
+           ir_is(l->f, at.offset, 11 * (uint64_t)l->word);
+}
+
+static bool is_block_index(const Lifter *l, uint64_t address) {
+    const Import *import = l->image->format == FORMAT_COFF ? image_import(l->image, address) : NULL;
+    return import ? !strcmp(import->name, "_tls_index") : address && address == l->image->windows.tls_index;
+}
+
 static Ref far_load(Lifter *l, unsigned bits, FarAddress at) {
     unsigned word = 8 * l->word;
+    if (bits == word && is_block_array(l, at)) return ir_leaf(l->f, OP_GUARD, word, GUARD_THREAD_BLOCKS);
     if (at.segment == thread_segment(l) && bits == word) {
         if (ir_is(l->f, at.offset, 0)) return thread_pointer(l);
         if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32))
@@ -384,6 +399,9 @@ static Ref constant_at(Lifter *l, unsigned bits, uint64_t address) {
 Ref lift_load(Lifter *l, unsigned bits, Ref address) {
     FarAddress far = far_address(l, address);
     if (far.segment) return far_load(l, bits, far);
+    if (ir_op(l->f, address) == OP_GUARD && ir_input(l->f, address, 0) == GUARD_THREAD_BLOCKS)
+        return ir_resize(l->f, bits, ir_leaf(l->f, OP_TLS, 8 * l->word, 0));
+    if (ir_op(l->f, address) == OP_ADDR && is_block_index(l, ir_address(l->f, address))) return ir_const(l->f, bits, 0);
     Ref constant = ir_op(l->f, address) == OP_ADDR ? constant_at(l, bits, ir_address(l->f, address)) : 0;
     return constant ? constant : ssa_load(l->ssa, bits, address);
 }

@@ -321,19 +321,64 @@ static void find_bound(const Trail *trail, Location location, uint32_t at, Table
     }
 }
 
+/* If the index of a table was itself read from a table of bytes, that one takes its place. */
+static void see_through_bytes(Slicer *s, const Value *target, TableJump *jump) {
+    const Image *image = s->trail->image;
+    bool crossed_join = false;
+    uint32_t at = target->index.kind == IN_REGISTER
+                      ? first_definition(s->trail, target->index, target->at, &crossed_join)
+                      : NO_STEP;
+    if (at == NO_STEP || crossed_join) return;
+    const Insn *reader = &s->trail->steps.at[at].insn;
+    bool is_unsigned = reader->mnemonic == ZYDIS_MNEMONIC_MOVZX || reader->mnemonic == ZYDIS_MNEMONIC_MOV;
+    if (!is_unsigned || reader->operands[1].kind != OPERAND_MEMORY || reader->operands[1].bits != 8) return;
+    Value address = address_at(s, at, DEEPEST / 2);
+    uint64_t table = address.constant & bits_mask(8 * image->word);
+    if (address.scale != 1 || is_unknown(&address) || is_entry(&address) || !image_is_constant(image, table)) return;
+    TableJump bytes = {table,
+                       jump->bias,
+                       1,
+                       at,
+                       .is_signed = jump->is_signed,
+                       .second_table = jump->table,
+                       .second_entry_size = jump->entry_size};
+    find_bound(s->trail, address.index, address.at, &bytes);
+    if (bytes.compared) *jump = bytes;
+}
+
 bool slice_table_jump(Trail *trail, uint32_t jump, unsigned attempt, TableJump *found) {
     Slicer s = {trail, attempt};
     Value target = operand_at(&s, jump, 0, DEEPEST);
     if (!is_entry(&target)) return false;
     *found = target.entry;
     found->bias = target.constant & bits_mask(8 * trail->image->word);
-    if (!found->merged && !found->most) find_bound(trail, target.index, target.at, found);
+    if (found->merged || found->most) return true;
+    find_bound(trail, target.index, target.at, found);
+    if (!found->most && trail->image->platform == PLATFORM_WINDOWS) see_through_bytes(&s, &target, found);
     return true;
+}
+
+/* Code for Windows loads an import's address into a register once, and calls it many times. */
+static uint64_t slot_in_register(Trail *trail, uint32_t step) {
+    Location location = location_of(&trail->steps.at[step], 0);
+    Definitions found =
+        location.kind == IN_REGISTER ? find_definitions(trail, location, step, MOST_DEFINITIONS) : (Definitions){0};
+    uint64_t slot = 0;
+    for (unsigned i = 0; i < found.count; i++) {
+        const Insn *load = &trail->steps.at[found.steps[i]].insn;
+        uint64_t read = load->mnemonic == ZYDIS_MNEMONIC_MOV ? insn_fixed_operand(load, trail->image->word) : 0;
+        if (!read || (slot && read != slot)) return 0;
+        slot = read;
+    }
+    return slot;
 }
 
 uint64_t slice_target_slot(Trail *trail, uint32_t step) {
     const Image *image = trail->image;
     const Insn *insn = &trail->steps.at[step].insn;
+    if (image->platform == PLATFORM_WINDOWS && image->word == 4 && insn->flow == FLOW_CALL &&
+        insn->operands[0].kind == OPERAND_REGISTER)
+        return slot_in_register(trail, step);
     if (insn->operands[0].kind != OPERAND_MEMORY || insn->index || insn->segment) return 0;
     uint64_t displacement = (uint64_t)insn->displacement & bits_mask(8 * image->word);
     if (!insn->base || insn->base == ZYDIS_REGISTER_RIP) return displacement;

@@ -13,6 +13,10 @@ typedef struct {
     bool is_signed;
     bool table_may_vary; /* its address is in a register that other paths may set otherwise */
     bool merged;         /* on other paths the target comes from somewhere else */
+    /* MSVC's sparse switches have two tables. Then the fields above describe the one of bytes, each of which picks an
+     * entry of this one. */
+    uint64_t second_table;
+    uint32_t second_entry_size;
 } TableJump;
 
 /* Whether the indirect jump at `jump` goes through a table. A path that runs on after a call that never returns can

@@ -12,13 +12,6 @@ typedef struct {
     unsigned depth;
 } Machine;
 
-static Code code_at(const Image *image, uint64_t address) {
-    Code code = {address};
-    code.bytes = image_bytes(image, address, &code.size);
-    if (!code.bytes) code.size = 0;
-    return code;
-}
-
 static uint64_t address_of(const Machine *m, const Insn *insn) {
     Register base = insn_register(insn->base);
     if (insn->index || (base <= R_15 && !m->registers[base])) return 0;
@@ -60,14 +53,14 @@ StartArguments start_up_arguments(const Image *image, uint64_t entry) {
     Machine m = {image};
     Insn insn;
     for (unsigned i = 0; i < LONGEST_START; i++, entry = insn_end(&insn)) {
-        Code code = code_at(image, entry);
+        Code code = code_at_address(image, entry);
         if (!code.size || !code_decode(code, image->word, &insn)) break;
         if (insn.flow == FLOW_NEXT || insn_pushes_pc(&insn)) {
             execute(&m, &insn);
             continue;
         }
         if (insn.flow != FLOW_CALL) break;
-        RegSet thunk = insn_is_direct(&insn) ? idiom_pc_thunk(code_at(image, insn.immediate), image->word) : 0;
+        RegSet thunk = insn_is_direct(&insn) ? idiom_pc_thunk(code_at_address(image, insn.immediate), image->word) : 0;
         if (!thunk) return (StartArguments){argument(&m, 0), argument(&m, 3), argument(&m, 4)};
         m.registers[trailing_zeros(thunk)] = insn_end(&insn);
     }

@@ -39,6 +39,7 @@ typedef struct {
     uint16_t pops;    /* for a call */
     uint8_t traits;   /* for a call: CallTraits */
     uint8_t end;      /* a BlockEnd; END_JUMP where it only falls through */
+    uint8_t helper;   /* for a call: a RuntimeHelper */
 } Step;
 
 typedef struct {
@@ -62,6 +63,12 @@ static inline bool insn_is_direct(const Insn *insn) { return insn->operands[0].k
 static inline bool insn_pushes_pc(const Insn *insn) {
     return insn->flow == FLOW_CALL && insn_is_direct(insn) && (uint64_t)insn->immediate == insn_end(insn) &&
            insn->operand_bits == 32;
+}
+
+/* The address of a memory operand that no register takes part in, or 0. */
+static inline uint64_t insn_fixed_operand(const Insn *insn, unsigned word) {
+    bool is_fixed = (!insn->base || insn->base == ZYDIS_REGISTER_RIP) && !insn->index && !insn->segment;
+    return !is_fixed ? 0 : word == 8 ? (uint64_t)insn->displacement : (uint32_t)insn->displacement;
 }
 
 /* The variable of a register operand, or R_COUNT for any other operand. */

@@ -36,6 +36,7 @@ class CType:
     target: "CType | None" = None
     parameters: tuple[Member, ...] = ()
     count: int = 0
+    convention: int = 0
 
 
 VOID = CType("VOID", name="void")

@@ -53,6 +53,11 @@ def access_lengths(clang: Clang, function: Cursor) -> dict[int, int]:
     return {int(pair[0]): int(pair[1]) for pair in numbers if len(pair) == 2}
 
 
+def parameter_name(clang: Clang, parameter: Cursor) -> str:
+    name = clang.text("getCursorSpelling", parameter).lstrip("_")
+    return name if name.isidentifier() and name not in KEYWORDS else ""
+
+
 def read_parameters(types: TypeReader, function: Cursor) -> list[tuple[Member, Declared]]:
     clang = types.clang
     lengths = access_lengths(clang, function)
@@ -60,12 +65,9 @@ def read_parameters(types: TypeReader, function: Cursor) -> list[tuple[Member, D
     for index in range(clang.number("Cursor_getNumArguments", function)):
         cursor = clang.cursor("Cursor_getArgument", function, index)
         source = clang.type("getCursorType", cursor)
-        name = clang.text("getCursorSpelling", cursor).lstrip("_")
-        if name in KEYWORDS or not name.isidentifier():
-            name = ""
         is_array = types.canonical(source).kind in ARRAY_KINDS and types.read(source).kind == "ARRAY"
         declared = Declared(is_array, types.read(source).size if is_array else 0, lengths.get(index + 1, 0))
-        parts = spread_parameter(types, Member(name, types.parameter(source)))
+        parts = spread_parameter(types, Member(parameter_name(clang, cursor), types.parameter(source)))
         if len(parts) > 1:
             lengths = {}  # the attribute's numbers no longer match
         result += [(part, declared) for part in parts]
