@@ -155,16 +155,18 @@ static WindowsMain search(const Image *image, uint64_t function, bool is_wrapper
         if (!code.size || !code_decode(code, image->word, &insn)) break;
         uint64_t target =
             insn.flow != FLOW_NEXT && insn.flow != FLOW_RETURN && insn_is_direct(&insn) ? (uint64_t)insn.immediate : 0;
-        bool leaves = insn.flow == FLOW_JUMP && address >= furthest;
+        bool is_short = insn.flow == FLOW_BRANCH || (insn.flow == FLOW_JUMP && target > address && insn.length == 2);
+        if (is_short && !range) furthest = MAX(furthest, target);
+        bool leaves = insn.flow == FLOW_JUMP && insn_end(&insn) > furthest;
         const char *name = target && (insn.flow == FLOW_CALL || (leaves && is_wrapper))
                                ? name_of_callee(&m, target, is_wrapper)
                                : NULL;
         if (name) return (WindowsMain){target, function, name};
         if (target && (insn.flow == FLOW_CALL || leaves)) enqueue(queue, target);
-        if (insn.flow == FLOW_BRANCH && !range) furthest = MAX(furthest, target);
+        
         if (insn.flow == FLOW_NEXT) execute(&m, &insn);
         if (insn.flow == FLOW_CALL) pass_call(&m, &insn);
-        if (insn_end(&insn) > furthest && insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL) break;
+        if (insn_end(&insn) > furthest && insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL && insn.flow != FLOW_BRANCH) break;
     }
     return (WindowsMain){0};
 }
