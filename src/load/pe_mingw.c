@@ -71,6 +71,17 @@ static void find_pseudo_relocations(PeFile *f, const Section *section) {
         if (!memcmp(r.bytes + at, header, PSEUDO_ROW)) read_pseudo_relocations(f, section->address + at);
 }
 
+/* x86-64 code reaches other files' variables through pointers that the linker gathers, one in every 16 bytes, just
+ * before the compiler's name. They are a GOT in all but name. */
+static void find_pointer_table(PeFile *f, const Section *section) {
+    enum { ROW = 16 };
+    Reader r = pe_bytes(f, section->address, section->size);
+    const uint8_t *name = r.size ? memmem(r.bytes, r.size, "GCC: (", strlen("GCC: (")) : NULL;
+    uint64_t end = name ? (uint64_t)(name - r.bytes) : 0, start = end;
+    while (start >= ROW && image_reloc(f->image, section->address + start - ROW) && !reader_field(r, start - ROW / 2, 8)) start -= ROW;
+    pe_claim(f, ".refptr", section->address + start, end - start, SECTION_GOT);
+}
+
 void pe_read_mingw_tables(PeFile *f) {
     Image *image = f->image;
     VEC_EACH (section, &image->sections) {
@@ -79,8 +90,10 @@ void pe_read_mingw_tables(PeFile *f) {
             pe_spend(f, pe_bytes(f, section->address, section->size).size))
             find_lists(f, section);
     }
-    VEC_EACH (section, &image->sections)
-        if (image->windows.has_mingw_runtime && section->role == SECTION_CONSTANT &&
-            pe_spend(f, pe_bytes(f, section->address, section->size).size))
-            find_pseudo_relocations(f, section);
+    VEC_EACH (section, &image->sections) {
+        if (!image->windows.has_mingw_runtime || section->role != SECTION_CONSTANT || !pe_spend(f, pe_bytes(f, section->address, section->size).size))
+            continue;
+        find_pseudo_relocations(f, section);
+        if (image->word == 8) find_pointer_table(f, section);
+    }
 }

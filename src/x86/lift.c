@@ -112,6 +112,7 @@ static void lift_instruction(FunctionLifter *fl) {
                        insn->mnemonic == ZYDIS_MNEMONIC_MOVSB ? 1 : insn->operand_bits / 8U);
     if (insn->flow == FLOW_NEXT) {
         if (fl->abi->platform == PLATFORM_WINDOWS && lift_cookie(fl)) return;
+ if (fl->abi->callee_may_pop && lift_room_for_local(fl)) return;
         if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
         if (names_stack_pointer(insn))
             lift_with_stack_pointer(fl, lift_plain);

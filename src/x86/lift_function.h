@@ -72,6 +72,7 @@ bool lift_nonlocal_jump(FunctionLifter *fl); /* true if the indirect jump that e
  * its target changed. `callee` may be NULL. */
 bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *target, bool is_tail);
 bool lift_cookie(FunctionLifter *fl);
+bool lift_room_for_local(FunctionLifter *fl);
 
 /* lift_switch.c */
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);

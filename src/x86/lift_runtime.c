@@ -108,6 +108,24 @@ bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *targ
     return true;
 }
 
+static bool pushes_ecx(const Insn *insn) { return insn->mnemonic == ZYDIS_MNEMONIC_PUSH && operand_register(insn, 0) == R_CX; }
+
+/* MSVC makes room for a local or two by pushing ecx, before all else or just after it sets the frame pointer. */
+bool lift_room_for_local(FunctionLifter *fl) {
+    enum { LATEST = 5 };
+    if (fl->at > LATEST || fl->at + 1 == fl->insns.count || fl->block || !pushes_ecx(fl->l.insn)) return false;
+    uint32_t first = fl->at;
+    while (first && pushes_ecx(&fl->insns.at[first - 1])) first--;
+    const Insn *before = first ? &fl->insns.at[first - 1] : NULL;
+    bool has_base = before && operand_register(before, 0) == R_BP && operand_register(before, 1) == R_SP, is_local = false;
+    VEC_EACH (insn, &fl->insns) {
+        if (has_base) is_local |= insn_register(insn->base) == R_BP && insn->displacement < -4 * (int64_t)(fl->at - first);
+        if (!first && insn > fl->insns.at) is_local |= insn->flow == FLOW_RETURN && insn[-1].mnemonic == ZYDIS_MNEMONIC_POP && operand_register(insn - 1, 0) == R_CX && fl->insns.at[fl->at + 1].flow != FLOW_CALL;
+    }
+    if (is_local) ssa_set(fl->l.ssa, R_SP, ir_with(fl->l.f, OP_ADD, ssa_get(fl->l.ssa, R_SP), -(uint64_t)4));
+    return is_local;
+}
+
 /* /GS mixes a global with the frame's address, keeps that in the frame, and undoes it for the check. */
 bool lift_cookie(FunctionLifter *fl) {
     Lifter *l = &fl->l;

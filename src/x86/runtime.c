@@ -217,6 +217,8 @@ RuntimeHelper runtime_helper_at(const Image *image, uint64_t address) {
     }
     Listing listing;
     read_listing(image, address, &listing);
+    bool only_jumps = listing.count && listing.insns[0].flow == FLOW_JUMP;
+    if (only_jumps && runtime_helper_through(image, insn_fixed_operand(listing.insns, image->word)) == HELPER_CHECKS) return HELPER_CHECKS;
     if (listing.count < 3) return HELPER_NONE;
     if (checks(&listing, image->word) || runs_constructors(image, &listing)) return HELPER_CHECKS;
     RuntimeHelper helper = probe_kind(&listing);

@@ -33,6 +33,7 @@ typedef struct {
     Value stacked[ARGUMENTS]; /* the words at the top of the stack */
     FrameSlot slots[MOST_SLOTS];
     unsigned slot_count;
+    bool has_stored; /* one of those, rather than pushed it */
     bool ran_constructors;
 } Machine;
 
@@ -69,9 +70,14 @@ static void store(Machine *m, const Insn *insn) {
     Register base = insn_register(insn->base);
     uint64_t index = (uint64_t)insn->displacement / m->image->word;
     if (base == R_SP && index < ARGUMENTS) m->stacked[index] = operand_value(m, insn, 1);
+ m->has_stored |= base == R_SP && index < ARGUMENTS;
     if (base == R_SP || base == R_BP)
         m->slots[m->slot_count % MOST_SLOTS] = (FrameSlot){base, insn->displacement, operand_value(m, insn, 1)};
     m->slot_count += base == R_SP || base == R_BP;
+}
+
+static void drop(Machine *m, uint64_t words) {
+    for (uint64_t i = 0; i < ARGUMENTS; i++) m->stacked[i] = words < ARGUMENTS - i ? m->stacked[i + words] : (Value){OTHER};
 }
 
 static void execute(Machine *m, const Insn *insn) {
@@ -84,6 +90,8 @@ static void execute(Machine *m, const Insn *insn) {
         return;
     }
     if (insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[0].kind == OPERAND_MEMORY) store(m, insn);
+    if (insn->mnemonic == ZYDIS_MNEMONIC_POP) drop(m, 1);
+    if (insn->mnemonic == ZYDIS_MNEMONIC_ADD && to == R_SP) drop(m, (uint64_t)insn->immediate / m->image->word);
     if (insn->mnemonic == ZYDIS_MNEMONIC_MOV) value = operand_value(m, insn, 1);
     if (insn->mnemonic == ZYDIS_MNEMONIC_XOR && to == operand_register(insn, 1)) value.origin = ZERO;
     if (insn->mnemonic == ZYDIS_MNEMONIC_LEA && insn_fixed_operand(insn, m->image->word) == m->image->base)
@@ -91,13 +99,13 @@ static void execute(Machine *m, const Insn *insn) {
     if (to <= R_15 && insn->writes & bit_at(to)) m->registers[to] = value;
 }
 
+/* The arguments of the last call are pushed as they are computed, so they outlast the calls that compute them. */
 static void pass_call(Machine *m, const Insn *insn) {
     const Reloc *slot = image_reloc(m->image, insn_fixed_operand(insn, m->image->word));
     const Import *import = slot ? image_import(m->image, slot->target) : NULL;
     bool gives_module = import && !strncmp(import->name, "GetModuleHandle", strlen("GetModuleHandle"));
-    memmove(m->stacked, m->stacked + 1, sizeof m->stacked - sizeof m->stacked[0]);
-    for (unsigned i = gives_module ? ARGUMENTS - 1 : 0; i < ARGUMENTS; i++)
-        m->stacked[i].origin = gives_module ? OTHER : UNSET;
+    drop(m, gives_module ? 1 : m->has_stored ? ARGUMENTS : 0);
+    m->has_stored = false;
     m->registers[R_CX] = m->registers[R_DX] = m->registers[R_8] = m->registers[R_9] = (Value){UNSET};
     m->registers[R_AX] = (Value){gives_module ? MODULE : RESULT};
 }
@@ -118,7 +126,7 @@ static bool calls_main(const Machine *m) {
 
 static bool calls_win_main(const Machine *m, bool is_wrapper) {
     return argument(m, 0).origin == (is_wrapper ? GLOBAL : MODULE) && argument(m, 1).origin == ZERO &&
-           argument(m, 2).origin > ZERO && argument(m, 3).origin;
+           argument(m, 2).origin && argument(m, 3).origin;
 }
 
 static bool is_wide(const Image *image) {
@@ -175,7 +183,7 @@ static bool has_start_up_code(const Image *image) {
     if (image->kind != IMAGE_EXECUTABLE) return image->kind == IMAGE_LIBRARY && image->windows.has_mingw_runtime;
     return imports(image, "__getmainargs") || imports(image, "__wgetmainargs") ||
            imports(image, "_configure_narrow_argv") || imports(image, "_configure_wide_argv") ||
-           imports(image, "FreeEnvironmentStringsW");
+           imports(image, "FreeEnvironmentStringsW") || imports(image, "_initterm");
 }
 
 WindowsMain windows_find_main(const Image *image, uint64_t entry) {
