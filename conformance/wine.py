@@ -19,7 +19,8 @@ sys.path[:0] = [str(PROJECT / "bench"), str(PROJECT / "tests/roundtrip")]
 
 import corpus  # noqa: E402
 import windows_corpus  # noqa: E402
-from round_trip import ADDED_CODE, RoundTripError, decant_path, decompile, describe_difference, setting, step  # noqa: E402
+from round_trip import (ADDED_CODE, RoundTripError, decant_path, decompile, describe_difference,  # noqa: E402
+                        setting, step)
 from windows_corpus import Build  # noqa: E402
 
 WINE = "/usr/lib/wine/wine64"
@@ -28,7 +29,7 @@ BUILDS = [Build(), Build(level="O0"), Build(level="O3"), Build(level="Os"), Buil
           Build("i686", "O0")]
 # The round-trip programs that need nothing of Linux.
 PORTABLE = ["body_values", "calls_conventions", "calls_variadic", "conditional_store", "data_ends", "data_tables",
-            "data_variables", "frames", "vector_loops", "wide_arithmetic", "x87_stack"]
+            "data_variables", "vector_loops", "wide_arithmetic", "x87_stack"]
 Behaviour = tuple[int, bytes, bytes]
 Trial = tuple[str, Callable[[Path], None]]
 

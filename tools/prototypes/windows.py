@@ -145,7 +145,8 @@ class Table:
         if uses not in self.places:
             self.places[uses] = len(self.words)
             for use in uses:
-                self.words += [use.bytes, use.length_in | use.forward_only << 8 | use.kept << 9 | use.only_returned << 10]
+                traits = use.forward_only | use.kept << 1 | use.only_returned << 2
+                self.words += [use.bytes, use.length_in | traits << 8]
         return self.places[uses]
 
     def add(self, types: TypeReader, name: str, prototype: Prototype) -> None:
