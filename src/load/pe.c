@@ -220,7 +220,7 @@ static void find_overlay(PeFile *f) {
 
 static void find_producer(PeFile *f) {
     Reader stub = reader_at(f->coff.file, 0, MIN(f->coff.optional_offset, PAGE)), optional = optional_header(f);
-    if (memmem(stub.bytes, stub.size, "Rich", 4))
+    if (stub.size && memmem(stub.bytes, stub.size, "Rich", 4))
         VEC_PUSH(f->arena, &f->image->producers,
                  arena_format(f->arena, "MSVC (linker %u.%02u)", (unsigned)reader_field(optional, 2, 1),
                               (unsigned)reader_field(optional, 3, 1)));

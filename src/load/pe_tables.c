@@ -79,8 +79,8 @@ static void read_function_table(PeFile *f) {
     uint64_t last_parent = 0, parent = 0;
     for (uint64_t at = 0; at + FUNCTION_ENTRY_SIZE <= table.size; at += FUNCTION_ENTRY_SIZE, last_parent = parent) {
         UnwindRange range = read_function_entry(f, reader_at(table, at, FUNCTION_ENTRY_SIZE), &parent);
-        UnwindRange *last = image->unwind.count ? &VEC_LAST(&image->unwind) : NULL;
-        if (last && parent == last_parent && range.address >= last->address + last->size &&
+        UnwindRange *last = at ? &VEC_LAST(&image->unwind) : NULL;
+        if (at && parent == last_parent && range.address >= last->address + last->size &&
             range.address - (last->address + last->size) < LONGEST_GAP)
             last->size = range.address + range.size - last->address;
         else

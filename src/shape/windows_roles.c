@@ -95,7 +95,7 @@ void roles_assign_windows(Atlas *atlas, uint64_t entry) {
     WindowsMain found = entry ? windows_find_main(atlas->image, entry) : (WindowsMain){0};
     uint64_t own = atlas_through_stub(atlas, found.address);
     Function *main = atlas_function(atlas, own);
-    if (main && main->role == ROLE_ORDINARY && !strcmp(found.name, "main"))
+    if (main && found.name && main->role == ROLE_ORDINARY && !strcmp(found.name, "main"))
         main->role = ROLE_MAIN;
     else if (main)
         name_entry(atlas, own, found.name);
