@@ -29,7 +29,10 @@ static const char *function_around(Arena *a, const Image *image, uint64_t addres
     uint32_t count = COUNT_UP_TO(&image->symbols, address, address);
     const Symbol *symbol = count ? image_symbol(image, image->symbols.at[count - 1].address) : NULL;
     if (symbol && address - symbol->address < symbol->size) return arena_format(a, "%s", symbol->name);
+    const Section *section = image_section(image, address);
+    if (section && section->role == SECTION_STUBS) return arena_format(a, "%s", section->name);
     const UnwindRange *range = image_unwind(image, address);
+    if (range && range->address == shape_find_main(image)) return "main";
     return range ? arena_format(a, "sub_%llx", (unsigned long long)range->address) : NULL;
 }
 

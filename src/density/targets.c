@@ -454,11 +454,25 @@ static void solve(Solver *s) {
     }
 }
 
+/* Room that is never touched costs nothing, while each doubling leaves a copy behind. */
+static void reserve(Solver *s) {
+    size_t variables = s->statics.pointers.count;
+    size_t uses = 0;
+    VEC_EACH (function, &s->space->functions) {
+        variables += function->body.variable_count + function->body.departures.count;
+        uses += function->body.flows.count + (size_t)ARGUMENT_COUNT * function->body.departures.count;
+    }
+    VEC_RESERVE(s->arena, &s->variables, 2 * variables);
+    VEC_RESERVE(s->arena, &s->changed, 2 * variables);
+    VEC_RESERVE(s->arena, &s->uses, uses);
+}
+
 FunctionUse *targets_find(Arena *a, const Space *space) {
     Solver s = {a, space, statics_find(a, space), NEW(a, FunctionUse, space->functions.count),
                 NEW(a, uint32_t, space->functions.count)};
     s.contents = NEW(a, Contents, s.statics.objects.count);
     s.looks_up_names = NEW(a, bool, space->modules.count);
+    reserve(&s);
     new_variables(&s, VARIABLE_UNSEEN + 1);
     s.looked_up = new_variables(&s, 1);
     VEC_PUSH(a, &s.uses, (Use){0});
