@@ -1,5 +1,5 @@
-/* Two words of arguments that become the halves of one 64-bit value, or are shifted into each other, are one parameter.
- * Either way they lie alike on the stack, so a wrong guess costs only casts. */
+/* Two words of arguments that become the halves of one 64-bit value, or are shifted or multiplied into each other, are
+ * one parameter. Either way they lie alike on the stack, so a wrong guess costs only casts. */
 #include "link/summariser.h"
 
 enum { DEEPEST_HALF = 4 };
@@ -19,9 +19,11 @@ void summarise_pairs(Summariser *s) {
     uint64_t lower_words = 0;
     for (Ref r = 1; f->word == 4 && r < f->nodes.count; r++) {
         Node n = ir_node(f, r);
-        for (unsigned side = 0; n.op == OP_OR && side < 2; side++)
-            if (ir_op(f, n.in[side]) == OP_SHL && ir_op(f, n.in[!side]) == OP_SHR)
-                lower_words |= words_in(s, n.in[!side], 1) & words_in(s, n.in[side], 1) >> 1;
+        for (unsigned side = 0; (n.op == OP_OR || n.op == OP_ADD) && side < 2; side++) {
+            Op from_low = ir_op(f, n.in[!side]), from_high = ir_op(f, n.in[side]);
+            if (n.op == OP_OR ? from_low == OP_SHR && from_high == OP_SHL : from_low == OP_UMULH)
+                lower_words |= words_in(s, n.in[!side], 1) & words_in(s, n.in[side], 2) >> 1;
+        }
         if (n.op != OP_CONCAT || n.bits != 64 || s->is_float[r]) continue;
         uint64_t high = words_in(s, n.in[0], DEEPEST_HALF), low = words_in(s, n.in[1], DEEPEST_HALF);
         lower_words |= low & high >> 1 & ~(high & low >> 1);
