@@ -30,7 +30,7 @@ set_target_properties(libdecant PROPERTIES OUTPUT_NAME decant)
 set_source_files_properties(src/api/decant.c PROPERTIES COMPILE_DEFINITIONS DECANT_VERSION="${PROJECT_VERSION}")
 target_include_directories(libdecant PUBLIC include PRIVATE src)
 include(cmake/prototypes.cmake)
-target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw md sqlite3 xxhash m Threads::Threads)
+target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw z md sqlite3 xxhash m Threads::Threads)
 
 include(cmake/rules.cmake)
 

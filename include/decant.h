@@ -51,6 +51,7 @@ typedef struct {
     /* No other code refers to what the files define, except to `main` or, without one, to what a library would export.
      * So the rest becomes static, and the C leaves out functions that cannot be reached. */
     bool whole_program;
+    bool ignores_debug_info; /* DWARF, in the file or in a separate one, supplies no names or types */
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */

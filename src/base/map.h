@@ -20,3 +20,9 @@ static inline uint64_t hash_mix(uint64_t x) {
     x = (x ^ x >> 32) * 0x9e3779b97f4a7c15;
     return x ^ x >> 29;
 }
+
+static inline uint64_t hash_text(const char *text) {
+    uint64_t hash = 0;
+    for (; *text; text++) hash = hash_mix(hash + (uint8_t)*text);
+    return hash;
+}

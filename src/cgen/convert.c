@@ -145,7 +145,9 @@ static CExpr *without_cast(CExpr *e, const CType *type) {
 CExpr *convert_for(Maker *m, CExpr *e, unsigned bits, const CType *type) {
     switch (type->kind) {
     case CTYPE_POINTER: return for_pointer(m, e, bits, type);
-    case CTYPE_INTEGER: return without_cast(convert_to_integer(m, e, bits), type);
+    case CTYPE_INTEGER:
+        if (!type->is_flags) helper_name_constant(m, type, e, false);
+        return without_cast(convert_to_integer(m, e, bits), type);
     case CTYPE_BOOL:
         e = convert_to_integer(m, e, bits);
         return convert_fits(e, 8, false) ? e : make_cast(m, type_integer(m, 8, false), e);

@@ -265,7 +265,39 @@ CExpr *helper_errno(Maker *m) {
     return make_text(m, errno_text, type_integer(m, 32, true));
 }
 
+static const char *constant_name(Maker *m, const CMember *constant) {
+    helper_need(m, NEED_DEFINITION, arena_format(m->arena, "enum { %s = %d };", constant->name, (int)constant->offset));
+    return constant->name;
+}
+
+static const CMember *next_flag(const CType *set, const CMember *from, uint32_t bits) {
+    while (from < set->members + set->count && !(from->offset && (from->offset & bits) == from->offset)) from++;
+    return from < set->members + set->count ? from : NULL;
+}
+
+static const char *joined_flags(Maker *m, const CType *set, uint32_t bits) {
+    Text text = {.arena = m->arena};
+    for (const CMember *flag = set->members; (flag = next_flag(set, flag, bits)); bits &= ~flag->offset)
+        text_format(&text, "%s%s", text.count ? " | " : "", constant_name(m, flag));
+    if (bits && text.count) text_format(&text, " | 0x%x", bits);
+    return text.count ? text_string(&text) : NULL;
+}
+
+void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join) {
+    if (!set || set->kind != CTYPE_INTEGER || !set->count) return;
+    if (value->kind == EXPR_CHOICE) {
+        helper_name_constant(m, set, value->b, may_join);
+        helper_name_constant(m, set, value->c, may_join);
+    }
+    if (value->kind != EXPR_INTEGER || value->type->size != 4 || !value->type->is_signed) return;
+    for (uint32_t i = 0; i < set->count && !value->text; i++)
+        if (set->members[i].offset == (uint32_t)value->value) value->text = constant_name(m, &set->members[i]);
+    if (!value->text && set->is_flags && may_join && (int32_t)value->value > 0)
+        value->text = joined_flags(m, set, (uint32_t)value->value);
+}
+
 void helper_name_error(Maker *m, const CExpr *place, CExpr *value) {
+    helper_name_constant(m, place->type, value, false);
     if (place->text != errno_text || value->kind != EXPR_INTEGER || !value->value || value->value > INT16_MAX) return;
     value->text = strerrorname_np((int)value->value);
     if (value->text)

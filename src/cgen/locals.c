@@ -86,7 +86,8 @@ void locals_name(Generator *g) {
         do {
             variable->name = numbered(g->arena, stem, ++number);
             hash = helper_hash(variable->name, strlen(variable->name));
-        } while (map_get(&g->mentioned, hash));
+        } while (map_get(&g->mentioned, hash) ||
+                 map_get(&g->facts->facts->declared.type_names, hash_text(variable->name)));
         map_put(g->arena, &g->mentioned, hash, 1);
         map_put(g->arena, &last_number, stem_hash, number);
     }

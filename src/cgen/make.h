@@ -66,7 +66,10 @@ const CType *helper_struct(Maker *m, const char *tag, const CMember *members, ui
 /* ctype_lay_out, for a struct that has its name and whose fields are aligned. */
 void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count);
 CExpr *helper_errno(Maker *m);
-void helper_name_error(Maker *m, const CExpr *place, CExpr *value); /* as ENOENT, if the place is errno */
+void helper_name_error(Maker *m, const CExpr *place,
+                       CExpr *value); /* as ENOENT if the place is errno, or by its enum */
+/* Spells a literal with the names of an enum, which may be NULL. Only an argument may be joined flags, as in A | B. */
+void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join);
 CExpr *helper_bit_cast(Maker *m, CExpr *e, const CType *type);
 /* An operation that C has no operator for. `a` and `b` (which may be NULL) are fit to be assigned to `type`. */
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b);

@@ -149,7 +149,7 @@ static void write_text(Initialiser *w, uint64_t place, uint64_t size, unsigned d
     }
 }
 
-/* Types nest only as deep as the layout makes them: an array of structs of scalars. */
+/* Types nest only as deep as the layout makes them, or as adopted ones may. */
 static void write_value(Initialiser *w, const CType *type, uint64_t place, unsigned depth) {
     Text *out = w->out;
     if (type->kind != CTYPE_ARRAY && type->kind != CTYPE_STRUCT) {
@@ -163,7 +163,14 @@ static void write_value(Initialiser *w, const CType *type, uint64_t place, unsig
         write_text(w, place, filled, depth);
         return;
     }
-    uint32_t count = element ? (uint32_t)MAX((filled + element->size - 1) / element->size, 1) : type->count;
+    if (!filled && (type->is_union || !type->count || type->size > LINE_COLUMNS)) {
+        text_add(out, "{}");
+        return;
+    }
+    uint32_t count = element          ? (uint32_t)MAX((filled + element->size - 1) / element->size, 1)
+                     : type->is_union ? 1
+                                      : type->count;
+    bool is_designated = !element && ctype_is_packed(type, w->unit->image->word);
     bool has_rows = element && element->kind == CTYPE_STRUCT;
     bool is_long = has_rows || (element && count > (element->kind == CTYPE_POINTER ? 4 : 10));
     uint32_t line_start = 0;
@@ -176,6 +183,7 @@ static void write_value(Initialiser *w, const CType *type, uint64_t place, unsig
         } else if (i) {
             text_char(out, ' ');
         }
+        if (is_designated) text_format(out, ".%s = ", type->members[i].name);
         if (element)
             write_value(w, element, place + (uint64_t)i * element->size, depth + 1);
         else
@@ -204,6 +212,15 @@ static void write_struct(Unit *u, Text *out, const DataObject *object) {
     text_add(out, is_packed ? "} __attribute__((packed));\n" : "};\n");
 }
 
+static const CType *constant(const Unit *u, const CType *type) {
+    CType copy = *type;
+    if (type->kind == CTYPE_ARRAY)
+        copy.target = constant(u, type->target);
+    else
+        copy.is_const = true;
+    return COPY(u->arena, &copy, 1);
+}
+
 static void write_declaration(Unit *u, Text *out, const DataObject *object, const ObjectUse *use, bool is_definition) {
     const Symbol *export = u->is_whole ? unit_object_export(u, object) : NULL;
     const CType *type = pieces_of(u, object)->datum.type;
@@ -212,10 +229,7 @@ static void write_declaration(Unit *u, Text *out, const DataObject *object, cons
     if (object->is_struct) {
         text_format(out, "%sstruct %s_layout %s", object->is_constant ? "const " : "", object->name, object->name);
     } else {
-        CType element = *(type->kind == CTYPE_ARRAY ? type->target : type), array = *type;
-        element.is_const = object->is_constant;
-        array.target = &element;
-        print_declaration(out, type->kind == CTYPE_ARRAY ? &array : &element, object->name);
+        print_declaration(out, object->is_constant ? constant(u, type) : type, object->name);
     }
     if (export && is_definition != use->is_declared) unit_bind_export(u, out, object->name, export);
     if (is_definition && use->has_alias) text_add(out, " __attribute__((used))");

@@ -33,15 +33,13 @@ static void define_struct(Unit *u, const CType *type, const char *tag) {
     Text *out = &u->structs;
     uint32_t offset = 0;
     uint32_t most = ctype_alignment(type, u->image->word);
-    /* An alignment above a word's would let the compiler use instructions that fault without it. */
-    bool is_packed = type->size % most != 0 || most > u->image->word;
-    for (uint32_t i = 0; i < type->count; i++)
-        is_packed |= type->members[i].offset % ctype_alignment(type->members[i].type, u->image->word) != 0;
+    bool is_packed = ctype_is_packed(type, u->image->word);
     text_format(out, "%s {\n", tag);
     for (uint32_t i = 0; i < type->count; i++) {
         const CMember *member = &type->members[i];
         uint32_t alignment = is_packed ? 1 : ctype_alignment(member->type, u->image->word);
-        if (member->offset != align_up(offset, alignment)) write_padding(out, offset, member->offset);
+        if (!type->is_union && member->offset != align_up(offset, alignment))
+            write_padding(out, offset, member->offset);
         text_add(out, "    ");
         print_declaration(out, member->type, member->name);
         text_add(out, ";\n");
@@ -52,38 +50,51 @@ static void define_struct(Unit *u, const CType *type, const char *tag) {
     text_add(out, is_packed ? "} __attribute__((packed));\n\n" : "};\n\n");
 }
 
-static void declare_struct(Unit *u, const CType *type) {
-    bool has_tag = strncmp(type->name, "struct ", 7) == 0, is_new = first_time(u, type->name, IS_NAMED);
-    const char *tag = has_tag ? type->name : arena_format(u->arena, "struct %s", type->name);
+static void use_type(Unit *u, const CType *type, bool is_held);
+
+/* What a struct holds by value must be complete before it; what it points to may hold it by value, so that waits. */
+static void declare_struct(Unit *u, const CType *type, bool is_held) {
+    bool has_tag = strchr(type->name, ' '), is_new = first_time(u, type->name, IS_NAMED);
+    const char *keyword = type->is_union ? "union" : "struct";
+    const char *tag = has_tag ? type->name : arena_format(u->arena, "%s %s", keyword, type->name);
     if (is_new && !has_tag) text_format(&u->typedefs, "typedef %s %s;\n", tag, type->name);
     if (is_new && has_tag && strncmp(tag, "struct row_", 11) != 0) text_format(&u->typedefs, "%s;\n", tag);
-    if (!type->size || !first_time(u, type->name, IS_DEFINED)) return;
-    /* What it holds by value must be complete before it; what it points to may hold it by value. */
-    for (uint32_t i = 0; i < type->count; i++)
-        if (type->members[i].type->kind != CTYPE_POINTER) unit_use_type(u, type->members[i].type);
+    if (is_new && !is_held) VEC_PUSH(u->arena, &u->pointed_types, type);
+    if (!is_held || !type->size || !first_time(u, type->name, IS_DEFINED)) return;
+    for (uint32_t i = 0; i < type->count; i++) use_type(u, type->members[i].type, true);
     define_struct(u, type, tag);
-    for (uint32_t i = 0; i < type->count; i++) VEC_PUSH(u->arena, &u->pointed_types, type->members[i].type);
 }
 
-/* Recursion follows the nesting of the table's types and ours, never the file's. */
-void unit_use_type(Unit *u, const CType *type) {
+static void declare_pointer(Unit *u, const CType *type) {
+    if (!first_time(u, type->name, IS_NAMED)) return;
+    use_type(u, type->target, false);
+    text_add(&u->typedefs, "typedef ");
+    print_declaration(&u->typedefs, ctype_pointer(u->arena, type->target, type->size), type->name);
+    text_add(&u->typedefs, ";\n");
+}
+
+/* Recursion follows what is held by value and one declarator, both of which are bounded. */
+static void use_type(Unit *u, const CType *type, bool is_held) {
     if (!type) return;
     if (type->kind == CTYPE_BOOL) unit_need(u, NEED_HEADER, "stdbool.h");
-    if (type->kind == CTYPE_INTEGER) declare_scalar(u, type);
-    if (type->kind == CTYPE_STRUCT && type->name) {
-        declare_struct(u, type);
-        return;
-    }
-    if (type->name && is_spelled(type, "va_list")) {
+    if (type->kind == CTYPE_INTEGER) {
+        declare_scalar(u, type);
+    } else if (type->kind == CTYPE_STRUCT && type->name) {
+        declare_struct(u, type, is_held);
+    } else if (type->name && is_spelled(type, "va_list")) {
         unit_need(u, NEED_HEADER, "stdarg.h");
-        return;
+    } else if (type->kind == CTYPE_POINTER && type->name) {
+        declare_pointer(u, type);
+    } else {
+        use_type(u, type->target, is_held && type->kind == CTYPE_ARRAY);
+        for (uint32_t i = 0; type->members && i < type->count; i++) use_type(u, type->members[i].type, false);
     }
-    unit_use_type(u, type->target);
-    for (uint32_t i = 0; type->members && i < type->count; i++) unit_use_type(u, type->members[i].type);
 }
 
+void unit_use_type(Unit *u, const CType *type) { use_type(u, type, true); }
+
 void unit_finish_types(Unit *u) {
-    while (u->pointed_types.count) unit_use_type(u, VEC_POP(&u->pointed_types));
+    for (uint32_t i = 0; i < u->pointed_types.count; i++) unit_use_type(u, u->pointed_types.at[i]);
 }
 
 void unit_use_signature(Unit *u, const Signature *signature) {

@@ -9,6 +9,11 @@ const Option whole_program_option = {"whole-program", 0, NULL,
                                      "the files are all there is: make static, and drop dead code",
                                      .configure = set_whole_program};
 
+static void ignore_debug_info(DecantOptions *options, const char *value) { options->ignores_debug_info = value; }
+
+const Option no_debug_info_option = {"no-debug-info", 0, NULL, "take no names or types from DWARF",
+                                     .configure = ignore_debug_info};
+
 DecantOptions input_options(const Call *call) {
     DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)

@@ -9,7 +9,9 @@ void declared_add(Arena *a, Declared *declared, Declaration declaration) {
     }
     Declaration *earlier = &declared->all.at[index - 1];
     if (!earlier->name) earlier->name = declaration.name;
-    if (!earlier->type) earlier->type = declaration.type;
+    if (earlier->type) return;
+    earlier->type = declaration.type;
+    earlier->places = declaration.places;
 }
 
 const Declaration *declared_find(const Declared *declared, uint64_t address) {

@@ -14,11 +14,17 @@ typedef struct {
     uint64_t address;  /* of a function, an import or a variable */
     const char *name;  /* or NULL */
     const CType *type; /* or NULL. Of a function: a CTYPE_FUNCTION, whose members name its parameters */
+    /* For each parameter, the register that holds it on entry, or one of the two below; NULL if that is not known. */
+    const uint8_t *places;
+    bool is_adopted; /* types/adopt.h has made the type safe */
 } Declaration;
+
+enum { PLACE_NOWHERE = 253, PLACE_UNKNOWN = 254 };
 
 typedef struct {
     VEC(Declaration) all;
-    Map index; /* address -> index + 1 */
+    Map index;            /* address -> index + 1 */
+    Map tags, type_names; /* hashes of the names that adopted types took: all, and those that nothing else may have */
 } Declared;
 
 /* An earlier declaration of the address stands, and this one only supplies what that lacks. So notes come first. */

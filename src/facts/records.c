@@ -25,6 +25,14 @@ uint32_t ctype_alignment(const CType *type, unsigned word) {
     return most;
 }
 
+bool ctype_is_packed(const CType *type, unsigned word) {
+    uint32_t most = ctype_alignment(type, word);
+    bool is_packed = type->size % most != 0 || most > word;
+    for (uint32_t i = 0; i < type->count; i++)
+        is_packed |= type->members[i].offset % ctype_alignment(type->members[i].type, word) != 0;
+    return is_packed;
+}
+
 static CMember numbered(Arena *a, const char *stem, const CType *type, uint32_t offset) {
     Text name = {.arena = a};
     text_add(&name, stem);

@@ -5,6 +5,10 @@
 const CType *ctype_sized(unsigned bits, bool is_signed, unsigned word); /* unsigned ones as <stdint.h> names them */
 uint32_t ctype_alignment(const CType *type, unsigned word);             /* vectors may lie anywhere */
 
+/* Whether C must be told not to align its members. An alignment above a word's counts, since it would let the compiler
+ * use instructions that fault without it. */
+bool ctype_is_packed(const CType *type, unsigned word);
+
 /* Gives members to a struct that has its size. The fields are in order and apart; one with no name is named after its
  * offset. Bytes fill the gaps that alignment does not explain, and a field with no type only starts a run of them. */
 void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word);

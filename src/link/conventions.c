@@ -102,6 +102,8 @@ static void mark_leftovers(Linker *l, const Linked *function, uint32_t vectors_i
     for (uint32_t place = 0; place < abi->param_count; place++) {
         Vertex *param = link_vertex(l, function, FIRST_PARAM + place);
         bool never_passed = function->facts->visible && is_vector_place(l, place) && !(vectors_in_use >> place & 1);
+        never_passed |= function->declared.has_all_params && !function->is_variadic &&
+                        !placing_find(&function->declared, &abi->params[place]);
         if (never_passed) param->flags |= FLOW_LEFTOVER;
         if (!param->demand) continue;
         param->flags &= ~FLOW_LEFTOVER;
@@ -141,12 +143,39 @@ static void demand_result(Linker *l, const Linked *function, ResultPlace place) 
                  FOUND);
 }
 
+static void demand_declared_result(Linker *l, const Linked *function) {
+    const Signature *declared = function->declared.signature;
+    if (!declared->result_count) return;
+    const Slot *slot = declared->results;
+    uint32_t vertex = function->first + FIRST_RESULT + abi_find(l->abi->results, RESULT_PLACES, slot->reg);
+    bool is_pair = slot->kind == SLOT_INTEGER && slot->bits > 8 * l->abi->word;
+    for (unsigned i = 0; i <= is_pair; i++) {
+        l->vertices.at[vertex + i].ignored = 0;
+        l->vertices.at[vertex + i].ruled_out = false;
+        graph_demand(l, vertex + i, is_pair ? word_level(l) : level_of(slot->bits), FIRM);
+    }
+}
+
+/* A parameter that is declared is there even if nothing reads it. */
+static void demand_declared_params(Linker *l, Linked *function) {
+    const Signature *declared = function->declared.signature;
+    for (uint32_t i = 0; function->declared.has_all_params && i < declared->param_count; i++) {
+        const Slot *slot = &declared->params[i];
+        uint32_t place = abi_find(l->abi->params, l->abi->param_count, slot->reg);
+        if (slot->reg != ON_STACK) graph_demand(l, function->first + FIRST_PARAM + place, level_of(slot->bits), FOUND);
+    }
+}
+
 static void demand_visible_results(Linker *l, const Linked *function) {
     const Shape *shape = function->facts->shape;
     const Vertex *results = link_vertex(l, function, FIRST_RESULT);
     if (!shape->returns) return;
     if (shape->role == ROLE_MAIN) {
         graph_demand(l, function->first + FIRST_RESULT, level_of(32), FOUND);
+        return;
+    }
+    if (function->declared.has_result) {
+        demand_declared_result(l, function);
         return;
     }
     bool wanted[RESULT_PLACES];
@@ -292,7 +321,10 @@ void conventions_settle(Linker *l) {
     spread_origins(l);
     queue_all(l, true);
     VEC_EACH (function, &l->functions)
-        if (function->flow) demand_deliberate_integers(l, function);
+        if (function->flow) {
+            demand_deliberate_integers(l, function);
+            demand_declared_params(l, function);
+        }
     graph_spread_demand(l);
     rule_out_imported_floats(l);
     spread_leftovers(l);

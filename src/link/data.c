@@ -21,6 +21,8 @@ static const CType *import_type(Layout *l, const Import *import, const Mark *mar
     if (takes_stream &&
         (!strcmp(import->name, "stdin") || !strcmp(import->name, "stdout") || !strcmp(import->name, "stderr")))
         return takes_stream->type->members[0].type;
+    const Declaration *declaration = declared_find(&l->facts->declared, import->address);
+    if (declaration && declaration->is_adopted && declaration->type->size) return declaration->type;
     uint64_t size = import->size ? import->size : mark && mark->flags == USE_ACCESS ? mark->extent : 0;
     if (mark && mark->access == size && !(mark->flags & USE_INDEXED) && is_power_of_two(size) && size <= 8)
         return mark->is_float && size >= 4 ? ctype_float(8 * size, word) : ctype_integer(8 * size, true, word);

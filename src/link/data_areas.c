@@ -191,6 +191,16 @@ static void add_regions(Layout *l) {
         RegionKind kind = exported && l->image->kind == IMAGE_LIBRARY ? REGION_EXPORT : REGION_SYMBOL;
         add_region(l, (Region){place, place + symbol->size, kind, symbol});
     }
+    VEC_EACH (declaration, &l->facts->declared.all) {
+        const CType *type = declaration->is_adopted ? declaration->type : NULL;
+        if (!type || !type->size || image_symbol(l->image, declaration->address) ||
+            image_import(l->image, declaration->address))
+            continue;
+        Symbol symbol = {arena_format(l->arena, "var_%llx", (unsigned long long)declaration->address), NULL,
+                         declaration->address, type->size, SYMBOL_DATA};
+        add_region(l,
+                   (Region){symbol.address, symbol.address + symbol.size, REGION_SYMBOL, COPY(l->arena, &symbol, 1)});
+    }
     VEC_EACH (import, &l->image->imports)
         add_region(l, (Region){import->address, import->address + import->size, REGION_COPY});
     VEC_EACH (function, &l->facts->functions)

@@ -180,7 +180,7 @@ static bool is_array(const Mark *mark) {
 
 /* Whether `next` only names an element or field of the piece that starts at `mark`, `last` being the one before. */
 static bool continues(const Cutter *c, const Mark *mark, const Mark *last, const Mark *next) {
-    if (next->flags & USE_EDGE) return false;
+    if (next->flags & USE_EDGE || declared_find(&c->layout->facts->declared, next->place)) return false;
     if (next->is_literal || next->flags == USE_ANCHOR) return true;
     const Region *region = layout_region(c->layout, mark->place);
     unsigned cell = mark->element  ? mark->element
@@ -201,10 +201,44 @@ static bool continues(const Cutter *c, const Mark *mark, const Mark *last, const
            (next->access == element || next->element == element);
 }
 
+/* Whether an initialiser of that type can give all that lies there. Recursion follows an adopted type. */
+static bool can_hold(const Cutter *c, const CType *type, uint64_t place) {
+    uint64_t stored = 0, end = 0;
+    const uint8_t *bytes = layout_bytes(c->layout, c->area, place, &stored);
+    const DataPointer *pointer = next_pointer(c, place + 1 - c->word, place + type->size);
+    if (!pointer && is_zero(bytes, stored, 0, type->size)) return type->size;
+    if (type->kind == CTYPE_FLOAT) return !pointer && are_plain_floats(bytes, stored, type->size, type->size);
+    if (type->kind != CTYPE_STRUCT && type->kind != CTYPE_ARRAY)
+        return !pointer || (pointer->place == place && type->size == c->word);
+    if (type->kind == CTYPE_ARRAY && type->target->kind == CTYPE_INTEGER && !pointer) return true;
+    for (uint32_t i = 0; i < (type->is_union ? 1 : type->count); i++) {
+        const CType *part = type->kind == CTYPE_ARRAY ? type->target : type->members[i].type;
+        uint64_t offset = type->kind == CTYPE_ARRAY ? end : type->members[i].offset;
+        if (!is_zero(bytes, stored, end, offset) || next_pointer(c, place + end, place + offset) ||
+            !can_hold(c, part, place + offset))
+            return false;
+        end = offset + part->size;
+    }
+    return is_zero(bytes, stored, end, type->size) && !next_pointer(c, place + end, place + type->size);
+}
+
+/* Gives the size of the piece that it added, or 0. */
+static uint64_t add_declared(Cutter *c, uint64_t place, uint64_t end) {
+    const Declaration *declaration = declared_find(&c->layout->facts->declared, place);
+    const CType *type = declaration && declaration->is_adopted ? declaration->type : NULL;
+    if (!type || !type->size || type->size > end - place || !can_hold(c, type, place)) return 0;
+    add_piece(c, place, type, "var");
+    VEC_LAST(&c->layout->data->pieces).is_declared = true;
+    return type->size;
+}
+
 static void add_pieces(Cutter *c, Extent extent) {
     const MarkVec *marks = &c->layout->marks;
     uint32_t i = FIRST_AT_LEAST(marks, place, extent.place);
     for (uint64_t place = extent.place; place < extent.end;) {
+        uint64_t declared = add_declared(c, place, extent.end);
+        place += declared;
+        if (declared) continue;
         while (i < marks->count && marks->at[i].place < place) i++;
         const Mark *mark = i < marks->count && marks->at[i].place == place ? &marks->at[i++] : NULL;
         for (const Mark *last = mark; mark && i < marks->count && marks->at[i].place < extent.end;
@@ -226,6 +260,9 @@ static void add_pieces(Cutter *c, Extent extent) {
 static const char *symbol_name(Layout *l, const Region *region, bool stands_alone) {
     bool is_thread = region->place >= THREAD_PLACES;
     const Symbol *export = names_export(l->image, region->symbol->address, is_thread);
+    const Declaration *declaration = declared_find(&l->facts->declared, region->place);
+    if (declaration && declaration->name && !(export && strcmp(export->name, declaration->name) == 0))
+        return namer_claim(&l->namer, declaration->name, NAME_LOCAL);
     return namer_claim(&l->namer, (export ? export : region->symbol)->name,
                        export && stands_alone ? NAME_EXPORTED : NAME_LOCAL);
 }
@@ -234,6 +271,9 @@ static const char *piece_name(Layout *l, const DataPiece *piece, const DataObjec
     const Region *region = layout_region(l, piece->place);
     if (region && region->symbol && region->place == piece->place && !object_is_named)
         return symbol_name(l, region, !object->is_struct);
+    const Declaration *declaration = declared_find(&l->facts->declared, piece->place);
+    if (declaration && declaration->name && !object_is_named)
+        return namer_claim(&l->namer, declaration->name, NAME_LOCAL);
     if (region && region->kind == REGION_DSO_HANDLE && !object->is_struct)
         return namer_claim(&l->namer, "dso_handle", NAME_LOCAL);
     if (object_is_named)

@@ -81,7 +81,8 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
         FunctionFacts *function = &facts->functions.at[i];
         VEC_PUSH(scratch, &l.functions,
                  (Linked){function, function->shape ? summaries[i].flow : NULL, .integer_limit = UINT32_MAX,
-                          .fewest_words = UINT32_MAX});
+                          .fewest_words = UINT32_MAX,
+                          .declared = placing_of(scratch, l.abi, declared_find(&facts->declared, function->address))});
     }
     find_visible(&l, whole_program);
     count_stack_words(&l);

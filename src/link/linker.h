@@ -1,6 +1,7 @@
 /* linker.h: the state of the thin link. Private to src/link. */
 #pragma once
 #include "link/flow.h"
+#include "types/placing.h"
 
 /* How many integer registers, vector registers and stack words a call in the platform's convention fills. */
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     Slot *params;           /* of its signature, while their reach is being found */
     OpenCall seen;          /* for an import with no prototype: all that its callers pass and use */
     uint32_t integer_limit; /* and the fewest integer registers that one of them could be passing */
+    Placing declared;
 } Linked;
 
 typedef struct {

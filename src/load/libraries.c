@@ -187,18 +187,12 @@ static void add_with_needs(Search *s, const Image *image) {
     }
 }
 
-static uint64_t hash_name(const char *name) {
-    uint64_t hash = 0;
-    for (size_t i = 0; name[i] && i < HASHED_BYTES; i++) hash = hash * 131 + (uint8_t)name[i];
-    return hash;
-}
-
 /* Backward, so that each chain starts with the definition that the loader meets first. */
 static void index_exports(Arena *a, Libraries *l) {
     for (uint32_t file = l->files.count; file--;) {
         VEC_EACH (symbol, &l->files.at[file].image->symbols) {
             if (!symbol->exported) continue;
-            uint64_t hash = hash_name(symbol->name);
+            uint64_t hash = hash_text(symbol->name);
             VEC_PUSH(a, &l->exports, (Definition){symbol, file, map_get(&l->first_export, hash)});
             map_put(a, &l->first_export, hash, l->exports.count);
         }
@@ -224,7 +218,7 @@ Libraries libraries_find(Arena *a, const Image *const *given, uint32_t count, Li
 
 Definition libraries_bind(const Libraries *libraries, const char *name, const char *version) {
     enum { LONGEST_CHAIN = 4 * MOST_FILES };
-    uint32_t at = map_get(&libraries->first_export, hash_name(name));
+    uint32_t at = map_get(&libraries->first_export, hash_text(name));
     for (unsigned steps = 0; at && steps < LONGEST_CHAIN; steps++, at = libraries->exports.at[at - 1].next) {
         const Symbol *symbol = libraries->exports.at[at - 1].symbol;
         bool fits = version && symbol->version ? !strcmp(version, symbol->version) : !symbol->hidden_version;

@@ -32,8 +32,7 @@ static uint64_t hash_type(const CType *type) {
     for (; type->kind == CTYPE_POINTER || type->kind == CTYPE_ARRAY; type = type->target)
         hash = hash_mix(hash + type->size + 1);
     if (type->kind == CTYPE_FUNCTION) return hash_mix(hash + (uintptr_t)type);
-    for (const char *c = type->name; c && *c; c++) hash = hash_mix(hash + (uint8_t)*c);
-    return hash;
+    return hash + (type->name ? hash_text(type->name) : 0);
 }
 
 /* All pointers to one known type share a variable. */

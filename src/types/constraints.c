@@ -3,6 +3,7 @@
 #include "types/constraints.h"
 
 #include "ir/fold.h"
+#include "types/constants.h"
 #include "types/evidence.h"
 #include "x86/abi.h"
 
@@ -387,7 +388,9 @@ static void add_call(Gatherer *g, Ref r) {
     for (uint32_t i = 1; call->signature && i < count; i++) {
         const Slot *slot = &call->signature->params[i - 1];
         if (slot->type) {
-            add_typed(g, operands[i], slot->type, evidence_parameter_name(call->signature->prototype, i - 1));
+            const Prototype *prototype = call->signature->prototype;
+            const CType *set = g->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(prototype, i - 1);
+            add_typed(g, operands[i], set ? set : slot->type, evidence_parameter_name(prototype, i - 1));
         } else if (is_probe(call) && slot->kind == SLOT_INTEGER) {
             TypeLink link = {LINK_ARGUMENT, slot->reg, .stack = slot->offset, .other = number};
             link_sources(g, link, operands[i], MOST_ARGUMENT_SOURCES);

@@ -1,7 +1,55 @@
 #include "facts/data.h"
+#include "types/placing.h"
 #include "types/solver.h"
 
 enum { NAMING_SWEEPS = 3 };
+
+/* A slot may widen, since the code does not read what it gains, but it never narrows. */
+static void declare_slot(Slot *slot, const Slot *declared) {
+    slot->name = declared->name;
+    if (slot->kind != declared->kind ||
+        (slot->kind == SLOT_INTEGER ? slot->bits > declared->bits : slot->bits != declared->bits))
+        return;
+    slot->bits = declared->bits;
+    slot->type = declared->type;
+}
+
+static void declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing) {
+    Slot *params = (Slot *)signature->params, *ordered = NEW(a, Slot, placing->signature->param_count);
+    uint32_t kept = 0, found = 0;
+    for (uint32_t i = 0; i < signature->param_count; i++) {
+        Slot *slot = &params[kept++];
+        *slot = params[i];
+        const Slot *declared = i < signature->named_count ? placing_find(placing, slot) : NULL;
+        if (!declared) continue;
+        bool is_split = declared->bits == 64 && word == 4 && slot->bits < 64 && slot->reg == ON_STACK;
+        if (is_split && (signature->variadic || i + 1 == signature->param_count || params[i + 1].bits > 32 ||
+                         params[i + 1].reg != ON_STACK))
+            continue;
+        if (is_split) *slot = *declared, i++;
+        if (slot->reg != ON_STACK && declared->bits > 8 * word && declared->kind == SLOT_INTEGER) continue;
+        declare_slot(slot, declared);
+        ordered[declared - placing->signature->params] = *slot;
+        found++;
+    }
+    signature->named_count -= signature->param_count - kept;
+    signature->param_count = kept;
+    if (found == kept && found == placing->signature->param_count && placing->has_all_params)
+        signature->params = ordered;
+    const Slot *result = placing->signature->results;
+    if (signature->result_count == 1 && placing->signature->result_count && result->reg == signature->results->reg &&
+        (result->bits <= 8 * word || result->bits == signature->results->bits))
+        declare_slot((Slot *)signature->results, result);
+}
+
+static void apply_declarations(const Solver *s) {
+    VEC_EACH (function, &s->facts->functions) {
+        const Declaration *declaration = function->shape ? declared_find(&s->facts->declared, function->address) : NULL;
+        Placing placing = placing_of(s->arena, abi_of(s->facts->platform, s->word), declaration);
+        if (placing.signature && function->shape->role != ROLE_MAIN)
+            declare_signature(s->arena, s->word, (Signature *)function->signature, &placing);
+    }
+}
 
 /* A name passes from a parameter to its arguments, from a result to where it goes, and into fields. */
 static void spread_names(Solver *s) {
@@ -68,6 +116,7 @@ static void type_globals(Solver *s) {
 
 void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries) {
     Solver s = {a, scratch, facts, word};
+    apply_declarations(&s);
     solver_collect(&s, summaries);
     solver_unify(&s);
     spread_names(&s);

@@ -1,0 +1,7 @@
+/* demangle.h: the qualified name in a symbol of C++ (Itanium or Microsoft) or Rust, as in "std::vector::push_back".
+ * Template arguments and parameter types are left out, since an identifier has no room for them.
+ * The work and the result are linear in the symbol, which may hold any bytes; so may the result. */
+#pragma once
+#include "base/arena.h"
+
+const char *demangle(Arena *a, const char *symbol); /* NULL if it is not mangled, or not understood */
