@@ -242,5 +242,8 @@ static const char *from_microsoft(Demangler *d) {
 
 const char *demangle(Arena *a, const char *symbol) {
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
-    return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : accept(&d, "?") ? from_microsoft(&d) : NULL;
+    bool is_itanium = accept(&d, "_Z") || accept(&d, "__Z");
+    if (!is_itanium && !accept(&d, "?")) return NULL;
+    VEC_RESERVE(a, &d.out, (size_t)(d.end - symbol) + 1);
+    return is_itanium ? from_itanium(&d) : from_microsoft(&d);
 }

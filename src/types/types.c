@@ -44,10 +44,10 @@ static void declare_signature(Arena *a, unsigned word, Signature *signature, con
 
 static void apply_declarations(const Solver *s) {
     VEC_EACH (function, &s->facts->functions) {
-        const Declaration *declaration = function->shape ? declared_find(&s->facts->declared, function->address) : NULL;
+        if (!function->shape || function->shape->role == ROLE_MAIN) continue;
+        const Declaration *declaration = declared_find(&s->facts->declared, function->address);
         Placing placing = placing_of(s->arena, abi_of(s->facts->platform, s->word), declaration);
-        if (placing.signature && function->shape->role != ROLE_MAIN)
-            declare_signature(s->arena, s->word, (Signature *)function->signature, &placing);
+        if (placing.signature) declare_signature(s->arena, s->word, (Signature *)function->signature, &placing);
     }
 }
 
