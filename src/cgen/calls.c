@@ -1,5 +1,6 @@
 /* calls.c: the C types of signatures, and calls of functions and intrinsics. */
 #include "cgen/generator.h"
+#include "types/constants.h"
 
 const CType call_va_list = {CTYPE_STRUCT, 24, "__builtin_va_list"};
 
@@ -268,6 +269,10 @@ static CExpr *function_call(Generator *g, Ref call) {
         VEC_PUSH(g->arena, &e->arguments,
                  is_declared ? value_for(g, argument, type->members[i - first].type)
                              : unnamed_argument(g, argument, &own->params[i]));
+        const CType *set =
+            g->facts->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(signature->prototype, i);
+        if (!set && is_declared) set = type->members[i - first].type;
+        helper_name_constant(m, set, VEC_LAST(&e->arguments), true);
     }
     return first ? helper_store_result(m, value_for(g, operand_of(g->f, call, 1), type_pointer(m, ctype_void())), e)
                  : e;

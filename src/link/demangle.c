@@ -87,8 +87,7 @@ static void skip_group(Demangler *d) {
 }
 
 static void add_part(Demangler *d, const char *part, size_t length) {
-    if (d->out.count) text_add(&d->out, "::");
-    text_bytes(&d->out, part, length);
+    text_format(&d->out, "%s%.*s", d->out.count ? "::" : "", (int)length, part);
 }
 
 /* Rust writes punctuation as $LT$ and the like, and ends each path with a hash. */
@@ -242,8 +241,5 @@ static const char *from_microsoft(Demangler *d) {
 
 const char *demangle(Arena *a, const char *symbol) {
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
-    bool is_itanium = accept(&d, "_Z") || accept(&d, "__Z");
-    if (!is_itanium && !accept(&d, "?")) return NULL;
-    VEC_RESERVE(a, &d.out, (size_t)(d.end - symbol) + 1);
-    return is_itanium ? from_itanium(&d) : from_microsoft(&d);
+    return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : accept(&d, "?") ? from_microsoft(&d) : NULL;
 }
