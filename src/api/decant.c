@@ -33,7 +33,9 @@ static void report_progress(void *context, const char *phase, uint32_t done, uin
 static Err start_program(Decant *d, Program *p) {
     p->progress = d->options.progress ? report_progress : NULL;
     p->progress_context = &d->options;
-    return program_open(p, &d->image, (ProgramOptions){d->options.threads, d->options.whole_program});
+    return program_open(p, &d->image,
+                        (ProgramOptions){d->options.threads, d->options.whole_program,
+                                         .reads_debug_info = !d->options.ignores_debug_info});
 }
 
 DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options,

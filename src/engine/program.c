@@ -1,6 +1,7 @@
 /* The pipeline: shapes, then summaries in parallel, then the link. Each back end runs phase 3 itself. */
 #include "engine/program.h"
 
+#include "debug/debug.h"
 #include "facts/windows_prototypes.h"
 #include "link/data.h"
 #include "link/link.h"
@@ -8,6 +9,7 @@
 #include "link/summarise.h"
 #include "opt/opt.h"
 #include "shape/numbers.h"
+#include "types/assertions.h"
 #include "types/types.h"
 #include "x86/abi.h"
 #include "x86/lift.h"
@@ -109,6 +111,7 @@ void program_discover(Program *p, const U64Vec *roots) {
         if (symbol->kind == SYMBOL_IFUNC) mark_resolver(p, symbol->address);
     VEC_EACH (reloc, &p->image.relocs)
         if (reloc->kind == RELOC_IFUNC) mark_resolver(p, reloc->target);
+    if (p->options.reads_debug_info) debug_declare(&p->arena, &p->image, &p->facts.declared);
     names_assign(&p->arena, &p->image, &p->facts);
 }
 
@@ -130,6 +133,8 @@ void program_link(Program *p) {
 
     link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
     arena_free(&p->link_scratch);
+    if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
+        names_assign(&p->arena, &p->image, &p->facts);
     p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
     types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
     arena_free(&p->link_scratch);

@@ -9,6 +9,7 @@
 typedef struct {
     unsigned threads;
     bool drops_unreachable;
+    bool reads_debug_info;
 } ProgramOptions;
 
 typedef struct {

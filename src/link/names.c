@@ -1,6 +1,9 @@
 #include "link/names.h"
 
 #include "base/text.h"
+#include "link/demangle.h"
+#include "types/adopt.h"
+#include "types/constants.h"
 
 enum { LONGEST_NAME = 200 };
 
@@ -20,12 +23,6 @@ static const char *const reserved_prefixes[] = {"__builtin_", "__sync_", "__atom
 
 /* Functions that the compilers know, though the C library's table lacks them. */
 static const char builtin_words[] = " alloca isinf isnan signbit ";
-
-static uint64_t hash_name(const char *name) {
-    uint64_t hash = 0;
-    for (; *name; name++) hash = hash_mix(hash + (uint8_t)*name);
-    return hash;
-}
 
 static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -57,10 +54,13 @@ static bool is_helper_name(const char *name) {
                             : last != name && is_listed(" 8 16 32 64 80 128 ", last + 1);
 }
 
+static bool is_reserved_everywhere(const char *name) {
+    return is_listed(reserved_words, name) || (name[0] == '_' && ends_with(name, "__")) || is_helper_name(name) ||
+           constants_has_name(name);
+}
+
 static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
-    if (is_listed(reserved_words, name) || ends_with(name, "_t") || (name[0] == '_' && ends_with(name, "__")))
-        return true;
-    if (is_helper_name(name)) return true;
+    if (is_reserved_everywhere(name) || ends_with(name, "_t")) return true;
     if (kind == NAME_IMPORTED) return false;
     /* A compiler assumes what a function does from its name, and makes calls of its own to some. */
     return prototype_find(name, namer->image->word) || is_listed(builtin_words, name);
@@ -69,22 +69,35 @@ static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
 static const char *identifier_like(Arena *a, const char *wanted) {
     Text name = {.arena = a};
     if (!wanted[0] || is_digit(wanted[0])) text_char(&name, 'n');
-    for (const char *c = wanted; *c && name.count < LONGEST_NAME; c++)
+    for (const char *c = wanted; *c && name.count < LONGEST_NAME; c += 1 + (c[0] == ':' && c[1] == ':'))
         text_bytes(&name, is_letter(*c) || is_digit(*c) ? c : "_", 1);
     return has_reserved_prefix(text_string(&name)) ? arena_format(a, "n%s", name.at) : name.at;
 }
 
+const char *names_identifier(Arena *a, const char *wanted) {
+    const char *name = identifier_like(a, wanted);
+    bool is_taken = is_reserved_everywhere(name) || strcmp(name, "errno") == 0;
+    return is_taken ? arena_format(a, ends_with(name, "_") ? "%s1" : "%s_", name) : name;
+}
+
+bool namer_is_free(const Namer *namer, const char *name) {
+    return !map_get(&namer->taken, hash_text(name)) && !map_get(&namer->linked, hash_text(name)) &&
+           !prototype_find(name, namer->image->word);
+}
+
 const char *namer_claim(Namer *namer, const char *wanted, NameKind kind) {
     Arena *a = namer->arena;
-    const char *stem = identifier_like(a, wanted), *name = stem;
+    const char *plain = demangle(a, wanted);
+    const char *stem = identifier_like(a, plain ? plain : wanted), *name = stem;
     if (is_reserved(namer, stem, kind)) name = arena_format(a, ends_with(stem, "_") ? "%s1" : "%s_", stem);
     bool owns_linker_name = kind != NAME_LOCAL && strcmp(name, wanted) == 0;
-    uint64_t stem_hash = hash_name(stem), hash = hash_name(name);
-    while (map_get(&namer->taken, hash) || (!owns_linker_name && map_get(&namer->linked, hash))) {
+    uint64_t stem_hash = hash_text(stem), hash = hash_text(name);
+    while (map_get(&namer->taken, hash) || map_get(namer->type_names, hash) ||
+           (!owns_linker_name && map_get(&namer->linked, hash))) {
         uint32_t suffix = MAX(map_get(&namer->taken, stem_hash), 1) + 1;
         map_put(a, &namer->taken, stem_hash, suffix);
         name = arena_format(a, "%s_%u", stem, suffix);
-        hash = hash_name(name);
+        hash = hash_text(name);
         owns_linker_name = false;
     }
     map_put(a, &namer->taken, hash, 1);
@@ -92,12 +105,12 @@ const char *namer_claim(Namer *namer, const char *wanted, NameKind kind) {
 }
 
 Namer namer_open(Arena *a, const Image *image, const Facts *facts) {
-    Namer namer = {a, image};
-    VEC_EACH (import, &image->imports) map_put(a, &namer.linked, hash_name(import->name), 1);
+    Namer namer = {a, image, .type_names = &facts->declared.type_names};
+    VEC_EACH (import, &image->imports) map_put(a, &namer.linked, hash_text(import->name), 1);
     VEC_EACH (symbol, &image->symbols)
-        if (symbol->exported) map_put(a, &namer.linked, hash_name(symbol->name), 1);
+        if (symbol->exported) map_put(a, &namer.linked, hash_text(symbol->name), 1);
     VEC_EACH (function, &facts->functions)
-        if (function->name) map_put(a, &namer.taken, hash_name(function->name), 1);
+        if (function->name) map_put(a, &namer.taken, hash_text(function->name), 1);
     return namer;
 }
 
@@ -136,6 +149,7 @@ static const char *local_name(Namer *namer, const Facts *facts, const FunctionFa
 void names_assign(Arena *a, const Image *image, Facts *facts) {
     VEC_EACH (function, &facts->functions) function->name = NULL;
     Namer namer = namer_open(a, image, facts);
+    adopt_declarations(&namer, facts);
     bool has_main = false;
     VEC_EACH (function, &facts->functions) {
         const Import *import = function->shape ? NULL : image_import(image, function->address);
