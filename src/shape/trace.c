@@ -1,5 +1,7 @@
 /* trace.c: recursive descent through one function, deciding at each transfer whether it stays inside. */
 #include "shape/tracer.h"
+
+#include "x86/disguise.h"
 #include "x86/runtime.h"
 
 enum {
@@ -212,8 +214,35 @@ static void visit_call(Tracer *t, uint32_t index) {
     if (comes_back(t, &site)) fall_through(t, index);
 }
 
+static bool follow_disguise(Tracer *t, uint32_t index) {
+    uint64_t destination = disguise_destination(&t->trail, index);
+    if (!destination) return false;
+    uint32_t target = tracer_reach(t, index, destination, BY_JUMPING);
+    t->trail.steps.at[index].target = target;
+    VEC_PUSH(t->arena, &t->disguised, index);
+    return true;
+}
+
+/* Those that another path now leads into are visited again, as what they seem. */
+static void review_disguises(Tracer *t) {
+    uint32_t kept = 0;
+    VEC_EACH (index, &t->disguised) {
+        if (disguise_destination(&t->trail, *index)) {
+            t->disguised.at[kept++] = *index;
+        } else {
+            t->trail.steps.at[*index].target = NO_STEP;
+            VEC_PUSH(t->arena, &t->pending, *index);
+        }
+    }
+    t->disguised.count = kept;
+}
+
 static void visit(Tracer *t, uint32_t index) {
     Step *step = &t->trail.steps.at[index];
+    Insn *insn = &step->insn;
+    if (insn->flow == FLOW_CALL) disguise_note_pushed_pc(insn, code_at(t, insn_end(insn)), t->atlas->image->word);
+    bool may_deceive = insn->flow == FLOW_BRANCH || insn->flow == FLOW_RETURN || insn->flow == FLOW_JUMP;
+    if (may_deceive && follow_disguise(t, index)) return;
     Flow flow = insn_pushes_pc(&step->insn) ? FLOW_NEXT : step->insn.flow;
     switch (flow) {
     case FLOW_NEXT:
@@ -262,7 +291,8 @@ static void explore(Tracer *t) {
                 comes_back(t, &site))
                 fall_through(t, site.step);
         }
-        if (steps == t->trail.steps.count && arrivals == t->trail.arrivals.count) return;
+        review_disguises(t);
+        if (steps == t->trail.steps.count && arrivals == t->trail.arrivals.count && !t->pending.count) return;
     }
 }
 

@@ -55,6 +55,7 @@ typedef struct {
     U32Vec pending;
     VEC(IndirectJump) jumps;
     VEC(CallSite) calls;
+    U32Vec disguised;   /* steps that were taken for direct jumps: see x86/disguise.h */
     U32Vec stack_reads; /* steps whose source is the stack pointer, until landings.c has seen them */
     U64Vec entered, stopped_at;
     CodePointerVec labels; /* with no place for those that an instruction holds */

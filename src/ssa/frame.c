@@ -46,7 +46,25 @@ void frame_give_up(Ssa *s) {
     if (s->report.arguments_escape >= 0) add_memory(s, 0, FRAME_TOP);
 }
 
+void ssa_fence(Ssa *s, int32_t offset, uint32_t size) {
+    Extent object = {offset, offset + (int32_t)size};
+    if (!s->fenced.count || object.high == VEC_LAST(&s->fenced).low) VEC_PUSH(s->f->arena, &s->fenced, object);
+}
+
+/* The start of one object is also the end of the next, which then joins it if it may be meant. */
+static bool escapes_within_fence(Ssa *s, int32_t offset, ArgumentReach reach) {
+    VEC_EACH (object, &s->fenced) {
+        if (offset < object->low || offset >= object->high) continue;
+        bool has_next = offset == object->low && object < &VEC_LAST(&s->fenced);
+        bool joins = has_next && (reach.low < 0 || frame_is_memory(s, offset - 1, 1));
+        add_memory(s, object[joins].low, object->high);
+        return true;
+    }
+    return false;
+}
+
 static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
+    if (escapes_within_fence(s, offset, reach)) return;
     int32_t low = offset + MIN(reach.low, 0), high = offset + MAX(reach.high, 1);
     if (offset < 0) {
         s->walks_down |= !reach.bounded && reach.low < 0;

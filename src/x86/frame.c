@@ -71,6 +71,7 @@ static StackPlace top_after(const Trail *trail, const Frame *frame, const Step *
     case ZYDIS_MNEMONIC_POPFD:
     case ZYDIS_MNEMONIC_POPFQ:
         return operand_register(insn, 0) == R_SP ? (StackPlace){0} : moved(frame->top, insn->operand_bits / 8);
+    case ZYDIS_MNEMONIC_RET: return moved(frame->top, word); /* where it is a jump in disguise */
     case ZYDIS_MNEMONIC_LEAVE: return moved(frame->base, word);
     default: return computed_place(frame, insn);
     }

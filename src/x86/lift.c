@@ -112,13 +112,15 @@ static void lift_instruction(FunctionLifter *fl) {
                        insn->mnemonic == ZYDIS_MNEMONIC_MOVSB ? 1 : insn->operand_bits / 8U);
     if (insn->flow == FLOW_NEXT) {
         if (fl->abi->platform == PLATFORM_WINDOWS && lift_cookie(fl)) return;
- if (fl->abi->callee_may_pop && lift_room_for_local(fl)) return;
+        if (fl->abi->callee_may_pop && lift_room_for_local(fl)) return;
         if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
         if (names_stack_pointer(insn))
             lift_with_stack_pointer(fl, lift_plain);
         else
             lift_plain(l);
         if (l->assigns_stack) lift_allocate_early(fl);
+    } else if (insn->flow == FLOW_RETURN && fl->shape->blocks.at[fl->block].end == END_JUMP) {
+        lift_pop(l, 8 * l->word);
     } else if (insn->flow == FLOW_CALL) {
         bool takes_pc = insn->operands[0].kind == OPERAND_IMMEDIATE && (uint64_t)insn->immediate == next &&
                         !facts_function(l->facts, next);
@@ -213,6 +215,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         fl.probing ? stack_argument : NULL,
                         fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home,
                         !fl.probing && f->signature->keeps_pushes};
+    source.route = function->route;
     *report = ssa_build(f, &source, fl.probing);
     lift_settle_got(&fl.l);
     report->unread_at_return = fl.unread_at_return;
