@@ -5,8 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 #ifdef __SANITIZE_ADDRESS__
 enum { RED_ZONE = 16 };
@@ -30,8 +31,12 @@ static void start_chunk(Arena *a, ArenaChunk *chunk) {
 static void add_chunk(Arena *a, size_t needed) {
     size_t size = a->chunks ? MIN(2 * a->chunks->size, (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
     size = MAX(size, needed);
-    ArenaChunk *chunk = malloc(sizeof *chunk + size);
+    /* Faulting in small pages would take a twentieth of a large program's time. */
+    size_t alignment = size < HUGE_PAGE ? ALIGNMENT : HUGE_PAGE,
+           bytes = (size + sizeof(ArenaChunk) + alignment - 1) & ~(alignment - 1);
+    ArenaChunk *chunk = aligned_alloc(alignment, bytes);
     if (!chunk) err_raise(ERR_BUDGET, "out of memory");
+    if (alignment == HUGE_PAGE) madvise(chunk, bytes, MADV_HUGEPAGE);
     *chunk = (ArenaChunk){a->chunks, size};
     start_chunk(a, chunk);
 }

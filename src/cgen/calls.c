@@ -8,7 +8,7 @@ const CType *call_slot_type(Maker *m, const Slot *slot) {
     if (slot->type) return slot->type;
     if (slot->kind == SLOT_INTEGER) return type_integer(m, slot->bits, true);
     if (slot->kind == SLOT_FLOAT) return ctype_float(slot->bits, m->word);
-    if (slot->bits > 128) helper_need(m, NEED_FEATURE, "avx");
+
     return helper_vector(m, slot->bits, type_integer(m, MIN(slot->bits / 2, 64), true));
 }
 
@@ -172,7 +172,11 @@ static void need_intrinsic(Maker *m, const Intrinsic *intrinsic) {
     if (intrinsic->feature) helper_need(m, NEED_FEATURE, intrinsic->feature);
     if (intrinsic->header) helper_need(m, NEED_HEADER, intrinsic->header);
     if (intrinsic->definition) helper_need(m, NEED_HEADER, "stddef.h");
-    if (intrinsic->definition) helper_need(m, NEED_DEFINITION, intrinsic->definition);
+    if (!intrinsic->definition) return;
+    helper_need(m, NEED_DEFINITION,
+                intrinsic->feature ? arena_format(m->arena, "__attribute__((target(\"%s\"))) %s", intrinsic->feature,
+                                                  intrinsic->definition)
+                                   : intrinsic->definition);
 }
 
 static CExpr *intrinsic_argument(Generator *g, Ref call, uint32_t index) {

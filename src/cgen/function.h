@@ -6,7 +6,7 @@
 
 /* Something that the file must have before its functions. */
 typedef enum {
-    NEED_FEATURE,    /* text is an instruction set extension, as in -mavx2 */
+    NEED_FEATURE,    /* text is an instruction set extension, as the target attribute names it */
     NEED_HEADER,     /* text is one of the compiler's own headers */
     NEED_TYPE,       /* text is a typedef or struct definition */
     NEED_DEFINITION, /* text is a helper function or macro */

@@ -56,6 +56,7 @@ const CType *helper_vector(Maker *m, unsigned bits, const CType *element) {
     uint64_t key = bits << 16 | element->size << 8 | element->kind << 1 | element->is_signed;
     uint32_t index = map_get(&m->vector_index, key);
     if (index) return m->vectors.at[index - 1];
+    if (bits > 128) helper_need(m, NEED_FEATURE, "avx");
     element = basic(m, element);
     uint32_t count = bits / 8 / element->size;
     CType *type = NEW(m->arena, CType, 1);
@@ -109,6 +110,9 @@ static void define(Maker *m, const char *name, const CType *result, const CType 
                    const char *body) {
     if (!is_new(m, name)) return;
     Text text = {.arena = m->arena};
+    bool is_wide =
+        (result->kind == CTYPE_VECTOR && result->size > 16) || (operand->kind == CTYPE_VECTOR && operand->size > 16);
+    if (is_wide) text_add(&text, "__attribute__((target(\"avx\"))) ");
     for (const char *c = arena_format(m->arena, "static inline $R %s(%s) { %s }", name, parameters, body); *c; c++) {
         if (*c != '$')
             text_char(&text, *c);

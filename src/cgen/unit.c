@@ -92,10 +92,21 @@ static bool is_static(const Unit *u, const FunctionFacts *function) {
            !unit_function_export(u, function);
 }
 
+/* On i386 a call through a pointer may pass a double as two words, which gcc would take for two arguments if it
+ * found the target and inlined it. */
+static bool may_be_called_with_words(const FunctionFacts *function) {
+    const Signature *signature = function->signature;
+    for (uint32_t i = 0; signature && function->shape && function->shape->address_taken && i < signature->param_count;
+         i++)
+        if (signature->params[i].reg == ON_STACK && signature->params[i].kind == SLOT_FLOAT) return true;
+    return false;
+}
+
 static void write_specifiers(const Unit *u, Text *out, const FunctionFacts *function) {
     const Signature *signature = function->signature;
     if (is_static(u, function)) text_add(out, "static ");
     if (signature && signature->no_return && strcmp(function->name, "main") != 0) text_add(out, "_Noreturn ");
+    if (may_be_called_with_words(function)) text_add(out, "__attribute__((noinline)) ");
     if (signature && signature->returns_twice) text_add(out, "__attribute__((returns_twice)) ");
 }
 
@@ -159,6 +170,16 @@ static void write_doubts(Unit *u, Text *out, uint32_t index) {
     }
 }
 
+/* On the function and not on the file, so that a program that asks the processor first still runs on any. */
+static void write_target(Text *out, const FunctionText *text) {
+    uint32_t start = out->count;
+    VEC_EACH (need, &text->needs) {
+        if (need->kind != NEED_FEATURE || strcmp(need->text, "sse2") == 0 || strcmp(need->text, "sse") == 0) continue;
+        text_format(out, "%s%s", out->count == start ? "__attribute__((target(\"" : ",", need->text);
+    }
+    if (out->count > start) text_add(out, "\"))) ");
+}
+
 /* All of a definition that comes before the text of its body, or the whole of one that has none. */
 static void write_heading(Unit *u, Text *out, uint32_t index) {
     const FunctionFacts *function = &u->facts->functions.at[index];
@@ -170,6 +191,7 @@ static void write_heading(Unit *u, Text *out, uint32_t index) {
         unit_note_uncertain(u, out, "this was start-up code, which the compiler adds again; a call to it traps");
         text_char(out, '\n');
     }
+    write_target(out, text);
     write_entry_attribute(out, "constructor", u->functions[index].constructor, u->constructors);
     write_entry_attribute(out, "destructor", u->functions[index].destructor, u->destructors);
     write_specifiers(u, out, function);

@@ -3,9 +3,9 @@
 #include "cgen/unit_parts.h"
 
 void unit_need(Unit *u, NeedKind kind, const char *text) {
-    bool is_baseline = kind == NEED_FEATURE && (strcmp(text, "sse2") == 0 || strcmp(text, "sse") == 0);
+
     uint64_t key = helper_hash(text, strlen(text)) + kind;
-    if (is_baseline || map_get(&u->needed, key)) return;
+    if (map_get(&u->needed, key)) return;
     map_put(u->arena, &u->needed, key, 1);
     VEC_PUSH(u->arena, &u->needs, (Need){kind, arena_string(u->arena, text, strlen(text))});
 }
@@ -28,10 +28,7 @@ static bool comes_with_compiler(const char *library) {
     return strcmp(library, "libc.so.6") == 0 || strncmp(library, "ld-linux", 8) == 0;
 }
 
-static void write_features(const Unit *u, Text *out) {
-    VEC_EACH (need, &u->needs)
-        if (need->kind == NEED_FEATURE) text_format(out, "-m%s ", need->text);
-}
+static void write_features(const Unit *u, Text *out) {}
 
 static void write_windows_build_line(const Unit *u, Text *out, const char *source) {
     text_add(out,

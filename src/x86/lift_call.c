@@ -110,6 +110,28 @@ static Ref resolve_ifunc(FunctionLifter *fl, const FunctionFacts *resolver) {
     return ir_result(fl->l.f, 8 * fl->l.word, call, 0);
 }
 
+static void evaluate_unseen(const Intrinsic *self, const Value *arguments, Value *results) {
+    (void)self;
+    results[0] = arguments[0];
+}
+
+/* A compiler that finds out the target matches arguments by position and not by register. That goes wrong only where
+ * the call passes both kinds, and more integers than the target declares. */
+static Ref hide_target(FunctionLifter *fl, const Signature *signature, Ref target) {
+    static const char definition[] = "static inline void *unseen(void *p) { __asm__(\"\" : \"+r\"(p)); return p; }\n";
+    static const IntrinsicOperand pointer = {64, "void *"};
+    static const Intrinsic unseen = {
+        "unseen",         definition,        .params = &pointer,         .results = &pointer,
+        .param_count = 1, .result_count = 1, .evaluate = evaluate_unseen};
+    bool has_integers = false, has_others = false;
+    for (const Slot *slot = signature->params; slot < signature->params + signature->param_count; slot++) {
+        has_integers |= slot->kind == SLOT_INTEGER;
+        has_others |= slot->kind != SLOT_INTEGER;
+    }
+    if (!has_integers || !has_others || signature->is_probe || fl->l.word != 8) return target;
+    return ir_result(fl->l.f, 64, ssa_intrinsic(fl->l.ssa, &unseen, &target), 0);
+}
+
 static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref target, bool is_tail) {
     Lifter *l = &fl->l;
     Func *f = l->f;
@@ -125,6 +147,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     if (is_named(signature->prototype, "memcpy") && !signature->is_probe && ir_is_const(f, values[2]))
         lift_note_copy(fl, values[0], values[2], 1);
     f->returns_twice |= signature->returns_twice;
+    if (!callee) target = hide_target(fl, signature, target);
     Ref node = ssa_call(l->ssa, call, target, values, signature->param_count);
 
     const Shape *shape = callee ? callee->shape : NULL;

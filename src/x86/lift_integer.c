@@ -208,6 +208,10 @@ static void divide(Lifter *l, bool is_signed) {
         dividend = bits == 8 ? lift_get(l, ZYDIS_REGISTER_AX) : ir_concat(f, high, dividend);
         divisor = lift_extend(f, is_signed, 2 * bits, divisor);
     }
+    /* The compiler would take a division by a plain zero for code that never runs. */
+    static const Intrinsic fault = {"divide_by_zero", .assembly = "xor %%eax, %%eax; div %%al",
+                                    .clobbers = "\"eax\", \"cc\", \"memory\"", .has_effects = true};
+    if (ir_is(f, divisor, 0)) ssa_intrinsic(l->ssa, &fault, NULL);
     Ref quotient = ssa_divide(l->ssa, is_signed ? OP_SDIV : OP_UDIV, dividend, divisor);
     Ref remainder = ssa_divide(l->ssa, is_signed ? OP_SREM : OP_UREM, dividend, divisor);
     set_sized(l, R_AX, ir_resize(f, bits, quotient));

@@ -1,7 +1,7 @@
 /* Registers, memory and operands. This is where a number becomes an address. */
 #include "x86/lift_scalar.h"
 
-enum { CANARY_OFFSET_32 = 0x14, CANARY_OFFSET_64 = 0x28, NULL_PAGE_SIZE = 0x1000 };
+enum { CANARY_OFFSET_32 = 0x14, CANARY_OFFSET_64 = 0x28, NULL_PAGE_SIZE = 0x1000, SUM_LOOKAHEAD = 3 };
 
 #define EIGHT(bits) bits, bits, bits, bits, bits, bits, bits, bits
 #define SIXTEEN(bits) EIGHT(bits), EIGHT(bits)
@@ -227,6 +227,22 @@ void lift_settle_got(Lifter *l) {
     }
 }
 
+static bool adds_up_object(const Lifter *l, Ref x, unsigned lookahead) {
+    Node n = ir_node(l->f, x);
+    if (n.op == OP_ADDR) return !is_pic_base(l, x);
+    return lookahead && n.op == OP_ADD &&
+           (adds_up_object(l, n.in[0], lookahead - 1) || adds_up_object(l, n.in[1], lookahead - 1));
+}
+
+/* Whether a register brings the object's offset, so that the displacement is that of a field. In a loop only the first
+ * sweep shows it, before the register becomes a phi. */
+static bool reaches_field(Lifter *l, Ref base, Ref index) {
+    if (!l->keeps_got_offsets) return false;
+    if (adds_up_object(l, base, SUM_LOOKAHEAD) || adds_up_object(l, index, SUM_LOOKAHEAD))
+        map_put(l->f->arena, &l->field_accesses, l->insn->address, 1);
+    return map_get(&l->field_accesses, l->insn->address);
+}
+
 static Ref sum_of_terms(Lifter *l, unsigned bits) {
     const Insn *insn = l->insn;
     Func *f = l->f;
@@ -237,7 +253,7 @@ static Ref sum_of_terms(Lifter *l, unsigned bits) {
         scale++;
     }
     if (index && scale > 1) index = ir_with(f, OP_MUL, index, scale);
-    if (bits == 8 * l->word) {
+    if (bits == 8 * l->word && !reaches_field(l, base, index)) {
         Ref address = base && insn->displacement ? pic_sum(l, base, insn->displacement) : 0;
         if (address) return add_terms(f, address, index);
         address = index && insn->displacement ? pic_sum(l, index, insn->displacement) : 0;

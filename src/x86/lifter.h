@@ -18,6 +18,7 @@ typedef struct {
     Conditions live;        /* those that something may read after it */
     bool has_zmm;           /* the function has the variables up to R_COUNT_WITH_ZMM */
     bool keeps_got_offsets; /* see lift_settle_got */
+    Map field_accesses;     /* the instructions that add such an offset to the GOT */
     bool assigns_stack;     /* the function moves another register into the stack pointer */
 } Lifter;
 
