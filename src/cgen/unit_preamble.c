@@ -28,13 +28,10 @@ static bool comes_with_compiler(const char *library) {
     return strcmp(library, "libc.so.6") == 0 || strncmp(library, "ld-linux", 8) == 0;
 }
 
-static void write_features(const Unit *u, Text *out) {}
-
 static void write_windows_build_line(const Unit *u, Text *out, const char *source) {
     text_add(out,
              u->image->word == 8 ? " *   x86_64-w64-mingw32-gcc " : " *   i686-w64-mingw32-gcc -msse2 -mfpmath=sse ");
     text_add(out, "-fno-strict-aliasing -fwrapv ");
-    write_features(u, out);
     unit_write_windows_options(u, out);
     write_word(out, source);
     VEC_EACH (library, &u->image->needed) {
@@ -60,7 +57,6 @@ static void write_build_line(const Unit *u, Text *out, const char *source) {
     }
     text_add(out, "-fno-strict-aliasing -fwrapv ");
     if (image->word == 4) text_add(out, "-m32 -msse2 -mfpmath=sse ");
-    write_features(u, out);
     if (!u->is_whole)
         text_add(out, "-c ");
     else if (image->kind == IMAGE_OBJECT)
