@@ -66,14 +66,15 @@ def blank_strings(text: str) -> str:
 def whole_lines(text: str) -> list[str]:
     """The file, with each wrapped statement on one line again."""
     lines: list[str] = []
-    depth = 0
+    goes_on = False
     for line in text.splitlines():
-        if depth > 0:
+        if goes_on:
             lines[-1] += " " + line.strip()
         else:
             lines.append(line)
         bare = blank_strings(lines[-1])
-        depth = bare.count("(") - bare.count(")") if bare.startswith("    ") and "/*" not in bare else 0
+        goes_on = bare.startswith("    ") and "/*" not in bare and (
+            bare.count("(") > bare.count(")") or re.search(r" [-+*/%&|^<>=!?:]+$", bare) is not None)
     return lines
 
 

@@ -56,7 +56,7 @@ static Word *outer_word(World *w, const Chunk *chunk) {
     if (word->epoch != w->epoch) word->valid = 0;
     word->epoch = w->epoch;
     w->course = hash_mix(w->course + chunk->address);
-    w->touched_null |= chunk->address < NULL_PAGE;
+    w->touched_null |= ((chunk->address + NULL_PAGE) & bits_mask(8 * w->places->word)) < (uint64_t)2 * NULL_PAGE;
     return word;
 }
 
