@@ -1,4 +1,5 @@
 /* The fields of a class, and whether two classes could be one type. */
+#include "base/bits.h"
 #include "types/solver.h"
 
 enum {
@@ -145,7 +146,7 @@ static Likeness compare_folded(const Solver *s, const Class *c, uint32_t period)
     return likeness;
 }
 
-Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
+static Likeness compare_classes(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
     if (is_known(x) && is_known(y)) return (Likeness){0, 1};
     if ((x->seen & SEEN_CALLED && y->fields.count) || (y->seen & SEEN_CALLED && x->fields.count))
         return (Likeness){0, 1};
@@ -165,6 +166,28 @@ Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool go
     /* What folds many fields into one agrees no more than once for each of its own. */
     likeness.agreements = MIN(likeness.agreements, 3 * x->fields.count);
     return likeness;
+}
+
+struct Comparison {
+    uint64_t key;
+    Likeness likeness;
+};
+
+static size_t comparison_room(const Solver *s) { return (size_t)1 << bit_length(s->variables.count / 8); }
+
+void fields_forget(Solver *s) { s->comparisons = NEW(s->scratch, struct Comparison, comparison_room(s)); }
+
+/* A class counts as unchanged until it has grown by a good part. */
+static uint64_t state_of(const Solver *s, const Class *c) {
+    uint32_t count = c->fields.count, shift = MAX(bit_length(count), 4) - 4;
+    return hash_mix((uint64_t)(c - s->classes) << 32 | (count >> shift << shift) << 20 | c->period);
+}
+
+Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
+    uint64_t key = hash_mix(state_of(s, x) + state_of(s, y) + goes_deeper);
+    struct Comparison *recent = &s->comparisons[key & (comparison_room(s) - 1)];
+    if (recent->key != key) *recent = (struct Comparison){key, compare_classes(s, x, y, goes_deeper)};
+    return recent->likeness;
 }
 
 static void fold_all(Solver *s, Class *c, uint32_t period) {

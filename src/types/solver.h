@@ -98,7 +98,7 @@ typedef struct {
     Class *classes;
     Cell *cells;
     FlowVec pending;
-    Map refusals;
+    struct Comparison *comparisons; /* recent ones; see fields.c */
 
     const char **cell_names;
     struct Layouts *layouts; /* layout.c */
@@ -136,6 +136,7 @@ typedef struct {
     uint32_t unmatched; /* fields of the smaller class that the other lacks */
 } Likeness;
 bool fields_are_alike(Likeness likeness);
+void fields_forget(Solver *s); /* the comparisons so far; call it before the first */
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */

@@ -6,7 +6,7 @@ enum {
     STRONG = 4,        /* agreements that join two classes even through a generic cell */
     GENERIC_SHARE = 4, /* a cell is generic if it refuses more than one flow for this many that agree */
     MOST_SWEEPS = 4,
-    SPREADING_SWEEPS = 4,
+    SPREADING_SWEEPS = 2,
 };
 
 typedef enum { WAITING, JOINED, REFUSED } Outcome;
@@ -26,18 +26,6 @@ static void join(Solver *s, Class *kept, Class *other) {
 }
 
 static bool has_shape(const Class *c) { return is_pointer_class(c) && !is_bare(c); }
-
-static bool are_alike(Solver *s, const Class *x, const Class *y, Likeness *likeness) {
-    uint64_t key = (uint64_t)(MIN(x, y) - s->classes) << 32 | (uint64_t)(MAX(x, y) - s->classes);
-    uint32_t state = x->fields.count + y->fields.count + 1;
-    bool is_costly = MIN(x->fields.count, y->fields.count) > 2;
-    if (is_costly && map_get(&s->refusals, key) == state) return false;
-    *likeness = fields_compare(s, x, y, true);
-    bool is_alike = fields_are_alike(*likeness);
-    if (!is_alike && is_costly) map_put(s->scratch, &s->refusals, key, state);
-
-    return is_alike;
-}
 
 /* A pointer with nothing known behind it takes on the type at the other end, unless many objects meet in it. */
 static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to, uint32_t least) {
@@ -70,8 +58,8 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
         return JOINED;
     }
     if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to, least);
-    Likeness likeness;
-    if (!are_alike(s, from, to, &likeness)) return REFUSED;
+    Likeness likeness = fields_compare(s, from, to, true);
+    if (!fields_are_alike(likeness)) return REFUSED;
     uint32_t against = likeness.conflicts + likeness.doubts;
     bool is_generic = cell_of(s, flow->cell)->is_generic;
     uint32_t needed =
@@ -81,9 +69,9 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
     return JOINED;
 }
 
-/* Numbers are joined only where they share a field, so their other flows need no second look. */
-static bool is_between_numbers(const Solver *s, const Flow *flow) {
-    return is_number_class(class_of(s, flow->from.variable)) && is_number_class(class_of(s, flow->to));
+/* Numbers are joined only where they share a field, which is done at the first look. */
+static bool has_number(const Solver *s, const Flow *flow) {
+    return is_number_class(class_of(s, flow->from.variable)) || is_number_class(class_of(s, flow->to));
 }
 
 static void sweep(Solver *s, uint32_t least) {
@@ -94,10 +82,10 @@ static void sweep(Solver *s, uint32_t least) {
             Flow flow = s->pending.at[i];
             if (follow(s, &flow, least) == JOINED)
                 cell_of(s, flow.cell)->joined++;
-            else if (!is_between_numbers(s, &flow))
+            else if (!has_number(s, &flow))
                 s->pending.at[kept++] = flow;
         }
-        changed = s->pending.count - kept > before / 64;
+        changed = s->pending.count - kept > before / 16;
         s->pending.count = kept;
     }
 }
@@ -111,7 +99,7 @@ static void start_classes(Solver *s) {
     for (uint32_t v = 0; v < s->variables.count; v++)
         s->classes[v] = (Class){0, s->variables.at[v].seen, s->variables.at[v].sign, .known = s->known.at[v]};
     s->pending.count = 0;
-    s->refusals = (Map){0};
+    fields_forget(s);
     VEC_EACH (owned, &s->fields) fields_add(s, &s->classes[owned->owner], owned->field);
     for (uint32_t v = 0; v < s->variables.count; v++) {
         Class *c = &s->classes[v];
@@ -121,7 +109,7 @@ static void start_classes(Solver *s) {
     VEC_EACH (flow, &s->flows)
         if (flow->kind == FLOW_SAME)
             join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
-        else
+        else if (!has_number(s, flow))
             VEC_PUSH(s->scratch, &s->pending, *flow);
 }
 
@@ -192,7 +180,7 @@ static void find_generic_cells(Solver *s) {
                 else if (is_comparing && c == model)
                     cell->agreeing += !is_hub;
                 else if (is_comparing && !(is_hub && cell->refused + cell->strangers))
-                    *(are_alike(s, c, model, &(Likeness){0}) ? &cell->strangers : &cell->refused) += 1;
+                    *(fields_are_alike(fields_compare(s, c, model, true)) ? &cell->strangers : &cell->refused) += 1;
             }
         }
     for (uint32_t i = 1; i < s->cell_count; i++) {
@@ -201,24 +189,22 @@ static void find_generic_cells(Solver *s) {
     }
 }
 
-static void join_all(Solver *s) {
-    static const uint32_t least_agreements[] = {STRONG, STRONG, 3, 2, 1, 1, 0, 0};
+static void join_all(Solver *s, uint32_t step) {
     start_classes(s);
-    for (size_t i = 0; i < COUNT_OF(least_agreements); i++) {
+    for (uint32_t least = STRONG; least <= STRONG; least -= step) {
         find_generic_cells(s);
-        sweep(s, least_agreements[i]);
+        sweep(s, least);
     }
 }
 
 /* What was joined through a cell before it proved generic is wrong, so the work is done again. */
-static bool remember_generic_cells(Solver *s) {
+static void remember_generic_cells(Solver *s) {
     find_generic_cells(s);
-    bool *is_generic = NEW(s->scratch, bool, s->cell_count), found = false;
+    bool *is_generic = NEW(s->scratch, bool, s->cell_count);
     for (uint32_t i = 1; i < s->cell_count; i++)
-        found |= is_generic[i] = cell_of(s, i)->is_generic && cell_of(s, i)->refused > 1;
-    for (uint32_t i = 0; found && i < s->cell_count; i++)
+        is_generic[i] = cell_of(s, i)->is_generic && cell_of(s, i)->refused > 1;
+    for (uint32_t i = 0; i < s->cell_count; i++)
         s->cells[i] = (Cell){.is_generic = is_generic[i], .was_generic = is_generic[i]};
-    return found;
 }
 
 /* A parameter or result that is never followed has the type of all that passes through it, if that is one type. */
@@ -254,8 +240,9 @@ void solver_unify(Solver *s) {
     s->classes = arena_reserve(s->scratch, s->variables.count, sizeof(Class));
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     find_arrays(s);
-    join_all(s);
-    if (remember_generic_cells(s)) join_all(s);
+    join_all(s, 2);
+    remember_generic_cells(s);
+    join_all(s, 1);
     spread_roles(s);
     resolve_sums(s);
     for (unsigned round = 0; round < 2; round++) {
