@@ -74,6 +74,10 @@ bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *targ
 bool lift_cookie(FunctionLifter *fl);
 bool lift_room_for_local(FunctionLifter *fl);
 
+/* lift_locals.c: locals of fixed size that are allocated as the function runs. */
+void lift_allocate_run(FunctionLifter *fl); /* all at once, if the instruction starts to allocate several */
+bool lift_grows_frame(FunctionLifter *fl, Ref before, Ref after); /* true if that move of the stack needs no more */
+
 /* lift_switch.c */
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);
 

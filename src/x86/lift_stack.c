@@ -146,16 +146,6 @@ Ref lift_into_allocation(Lifter *l, Ref address) {
     return inside ? ir_binary(f, OP_ADD, block, distance) : address;
 }
 
-/* An obfuscator that splits the entry block makes the compiler allocate each local as the function runs. */
-static bool grows_frame(FunctionLifter *fl, Ref before, Ref after) {
-    const Func *f = fl->l.f;
-    if (!fl->function->route || fl->abi->home || ir_op(f, before) != OP_FRAME || ir_op(f, after) != OP_FRAME)
-        return false;
-    ssa_fence(fl->l.ssa, ir_offset(f, after), (uint32_t)(ir_offset(f, before) - ir_offset(f, after)));
-    fl->frame_bottom = MIN(fl->frame_bottom, ir_offset(f, after));
-    return true;
-}
-
 static void after_move(FunctionLifter *fl, const Insn *insn, Ref before, Ref after) {
     Func *f = fl->l.f;
     int64_t ignored;
@@ -172,7 +162,7 @@ static void after_move(FunctionLifter *fl, const Insn *insn, Ref before, Ref aft
     } else if (!ir_is_const(f, size)) {
         if (!mentions_stack(f, size, base, SIZE_LOOKAHEAD)) allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) > 0 && insn->mnemonic == ZYDIS_MNEMONIC_MOV) {
-        if (!grows_frame(fl, before, after)) allocate(fl, size, alignment, before, after);
+        if (!lift_grows_frame(fl, before, after)) allocate(fl, size, alignment, before, after);
     } else if (ir_signed(f, size) < 0 && !fl->has_red_zone && insn == fl->l.insn) {
         /* With no red zone, what the stack pointer leaves behind is gone, and cannot pass for later arguments. */
         ssa_forget(fl->l.ssa, before, (uint32_t)-ir_signed(f, size));
@@ -199,6 +189,7 @@ void lift_allocate_early(FunctionLifter *fl) {
 void lift_with_stack_pointer(FunctionLifter *fl, void (*lift)(Lifter *l)) {
     Func *f = fl->l.f;
     Ssa *s = fl->l.ssa;
+    lift_allocate_run(fl);
     Ref before = ssa_get(s, R_SP);
     int64_t lowered;
     ir_base(f, before, &lowered);

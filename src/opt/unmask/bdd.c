@@ -1,0 +1,48 @@
+#include "opt/unmask/bdd.h"
+
+enum { CACHE_SIZE = 512 };
+
+static uint64_t hash_of(uint32_t x, uint32_t y, uint32_t z) { return hash_mix(hash_mix((uint64_t)x << 32 | y) + z); }
+
+static Bdd node_for(Bdds *b, BddNode n) {
+    if (n.low == BDD_UNKNOWN || n.high == BDD_UNKNOWN) return BDD_UNKNOWN;
+    if (n.low == n.high) return n.low;
+    while (b->nodes.count <= BDD_UNKNOWN) VEC_PUSH(b->arena, &b->nodes, (BddNode){0});
+    for (uint64_t key = hash_of(n.low, n.high, n.variable);; key++) {
+        Bdd found = map_get(&b->unique, key);
+        if (found && memcmp(&b->nodes.at[found], &n, sizeof n) == 0) return found;
+        if (found) continue;
+        map_put(b->arena, &b->unique, key, b->nodes.count);
+        VEC_PUSH(b->arena, &b->nodes, n);
+        return b->nodes.count - 1;
+    }
+}
+
+Bdd bdd_variable(Bdds *b, uint32_t variable) { return node_for(b, (BddNode){variable, BDD_FALSE, BDD_TRUE}); }
+
+static Bdd given(const Bdds *b, Bdd x, uint32_t variable, bool value) {
+    BddNode n = b->nodes.at[x];
+    return n.variable != variable ? x : value ? n.high : n.low;
+}
+
+Bdd bdd_choose(Bdds *b, Bdd condition, Bdd if_true, Bdd if_false) {
+    if (condition == BDD_TRUE || if_true == if_false) return if_true;
+    if (condition == BDD_FALSE) return if_false;
+    if (if_true == BDD_TRUE && if_false == BDD_FALSE) return condition;
+    if (condition == BDD_UNKNOWN || if_true == BDD_UNKNOWN || if_false == BDD_UNKNOWN || !b->steps) return BDD_UNKNOWN;
+    if (!b->cache) b->cache = NEW(b->arena, BddResult, CACHE_SIZE);
+    BddResult *cached = &b->cache[hash_of(condition, if_true, if_false) % CACHE_SIZE];
+    if (cached->condition == condition && cached->if_true == if_true && cached->if_false == if_false)
+        return cached->result;
+
+    b->steps--;
+    uint32_t top = MAX(b->nodes.at[if_true].variable, b->nodes.at[if_false].variable);
+    top = MAX(top, b->nodes.at[condition].variable);
+    Bdd sides[2];
+    for (unsigned side = 0; side < 2; side++)
+        sides[side] =
+            bdd_choose(b, given(b, condition, top, side), given(b, if_true, top, side), given(b, if_false, top, side));
+    Bdd result = node_for(b, (BddNode){top, sides[0], sides[1]});
+    if (result != BDD_UNKNOWN) *cached = (BddResult){condition, if_true, if_false, result};
+    return result;
+}

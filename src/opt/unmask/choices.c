@@ -1,0 +1,265 @@
+#include "opt/unmask/choices.h"
+
+#include "ir/eval.h"
+
+enum {
+    MOST_DEPTH = 24,
+    MOST_CHOICES = 16,
+    MOST_GUARDS = 3,
+    MOST_VALUES = 512,
+    MOST_MERGED_PHIS = 256,
+    STEPS_PER_VALUE = 96,
+    STEPS_PER_SEARCH = 1 << 14,
+    STEPS_PER_TREE = 512,
+};
+
+typedef enum { SETTLED, UNSETTLED, NEEDS_CHOICE } Outcome;
+
+static uint64_t open_bits(const Func *f, Ref r) { return ~(f->known[r].zeros | f->known[r].ones); }
+
+static bool spreads_sign(const Func *f, Node n) { return n.op == OP_SAR && !n.lane && ir_is(f, n.in[1], n.bits - 1U); }
+
+bool choice_is_binary(const Func *f, Ref r) {
+    Node n = ir_node(f, r);
+    return n.bits <= 64 && (is_power_of_two(open_bits(f, r)) || spreads_sign(f, n));
+}
+
+static Ref given(const Func *f, Ref r, Ref condition, bool holds) {
+    Node test = ir_node(f, condition);
+    bool is_equal = test.op == (holds ? OP_EQ : OP_NE) && test.in[0] == r && ir_is_const(f, test.in[1]);
+    return is_equal ? test.in[1] : r;
+}
+
+Ref choice_arm(const Func *f, Node select, bool condition) {
+    return given(f, select.in[condition ? 1 : 2], select.in[0], condition);
+}
+
+Ref choice_phi_operand(Func *f, Ref phi, uint32_t index) {
+    Ref operand = f->pool.at[ir_input(f, phi, 0) + index];
+    Ref core = ir_op(f, operand) == OP_ZEXT ? ir_input(f, operand, 0) : operand;
+    uint32_t to = ir_input(f, phi, 2);
+    for (unsigned up = 0; up < MOST_GUARDS && !ir_is_const(f, operand); up++, index = 0) {
+        const Block *from = &f->blocks.at[f->blocks.at[to].preds.at[index]];
+        Ref known = from->exit == EXIT_BRANCH ? given(f, core, from->values.at[0], from->succs.at[0] == to) : core;
+        if (known != core) return ir_resize(f, ir_bits(f, phi), known);
+        if (from->preds.count != 1) break;
+        to = f->blocks.at[to].preds.at[index];
+    }
+    return operand;
+}
+
+static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value);
+static bool gather(Chooser *c, Ref r, U64Vec *values, unsigned choices_made);
+
+static Outcome want(Chooser *c, Ref r, U64Vec options) {
+    c->wanted = r;
+    c->options = options;
+    return NEEDS_CHOICE;
+}
+
+static bool is_bound(const Chooser *c, Ref r, uint64_t *value) {
+    VEC_EACH (binding, &c->bindings) {
+        if (binding->node != r) continue;
+        *value = binding->value;
+        return true;
+    }
+    return false;
+}
+
+static Outcome want_either(Chooser *c, Ref r, uint64_t *value) {
+    /* The opposite of a comparison is another comparison. */
+    if (ir_bits(c->f, r) == 1 && is_bound(c, ir_unary(c->f, OP_NOT, r), value)) {
+        *value ^= 1;
+        return SETTLED;
+    }
+    U64Vec options = {0};
+    VEC_PUSH(c->f->arena, &options, c->f->known[r].ones);
+    VEC_PUSH(c->f->arena, &options, ~c->f->known[r].zeros);
+    return want(c, r, options);
+}
+
+static int by_number(const void *x, const void *y) { return COMPARE(*(const uint64_t *)x, *(const uint64_t *)y); }
+
+static void sort_unique(U64Vec *values) {
+    VEC_SORT(values, by_number);
+    uint32_t kept = 0;
+    VEC_EACH (value, values)
+        if (!kept || *value != values->at[kept - 1]) values->at[kept++] = *value;
+    values->count = kept;
+}
+
+/* Whatever path led to it, and whatever is given now. Empty if that is not known. */
+static U64Vec domain_of_phi(const Chooser *c, Ref phi) {
+    Arena *a = c->f->arena;
+    Chooser unbound = {c->f, c->image, .aliases = c->aliases, .steps = STEPS_PER_SEARCH, .phi_depth = c->phi_depth + 1};
+    U64Vec values = {0};
+    RefVec met = {0};
+    Map is_met = {0};
+    VEC_PUSH(a, &met, phi);
+    map_put(a, &is_met, phi, 1);
+    for (uint32_t i = 0, phis = 0; i < met.count; i++) {
+        Ref r = met.at[i];
+        if (ir_op(c->f, r) == OP_PHI ? ++phis > MOST_MERGED_PHIS : !gather(&unbound, r, &values, 0)) return (U64Vec){0};
+        for (uint32_t k = 0; ir_op(c->f, r) == OP_PHI && k < ir_input(c->f, r, 1); k++) {
+            Ref operand = choice_phi_operand(c->f, r, k);
+            if (!map_get(&is_met, operand)) VEC_PUSH(a, &met, operand);
+            map_put(a, &is_met, operand, 1);
+        }
+    }
+    sort_unique(&values);
+    return values;
+}
+
+static Outcome choose_for_phi(Chooser *c, Ref phi) {
+    if (c->phi_depth > 1) return UNSETTLED;
+    if (!map_get(&c->domain_of, phi)) {
+        VEC_PUSH(c->f->arena, &c->domains, domain_of_phi(c, phi));
+        map_put(c->f->arena, &c->domain_of, phi, c->domains.count);
+    }
+    U64Vec domain = c->domains.at[map_get(&c->domain_of, phi) - 1];
+    return domain.count ? want(c, phi, domain) : UNSETTLED;
+}
+
+/* The index that the branch before the load keeps under a constant. */
+static Outcome choose_index(Chooser *c, Ref load) {
+    const Func *f = c->f;
+    if (c->phi_depth) return UNSETTLED;
+    for (uint32_t b = c->block_of.count ? f->blocks.count : 0; b < f->blocks.count; b++)
+        VEC_EACH (statement, &f->blocks.at[b].statements) map_put(f->arena, &c->block_of, statement->node, b + 1);
+    uint32_t home = map_get(&c->block_of, load) - 1;
+    for (unsigned up = 0; up < MOST_DEPTH && home < f->blocks.count && f->blocks.at[home].preds.count == 1; up++) {
+        const Block *guard = &f->blocks.at[f->blocks.at[home].preds.at[0]];
+        Node test = ir_node(f, guard->exit == EXIT_BRANCH ? guard->values.at[0] : 0);
+        bool is_taken = guard->succs.at[0] == home;
+        home = f->blocks.at[home].preds.at[0];
+        if (test.op != OP_ULT || !ir_is_const(f, test.in[is_taken])) continue;
+        uint64_t last = ir_value(f, test.in[is_taken]) - is_taken;
+        U64Vec indices = {0};
+        if (is_bound(c, test.in[!is_taken], &(uint64_t){0})) return UNSETTLED;
+        while (last < MOST_VALUES && indices.count <= last) VEC_PUSH(f->arena, &indices, indices.count);
+        return indices.count ? want(c, test.in[!is_taken], indices) : UNSETTLED;
+    }
+    return UNSETTLED;
+}
+
+static Outcome evaluate_load(Chooser *c, Ref load, unsigned depth, bool chooses, uint64_t *value) {
+    const Func *f = c->f;
+    Node address = ir_node(f, ir_input(f, load, 0));
+    if (address.op != OP_ADD || ir_op(f, address.in[1]) != OP_ADDR || ir_bits(f, load) > 32) return UNSETTLED;
+    uint64_t table = ir_address(f, address.in[1]), offset;
+    if (!image_is_constant(c->image, table)) return UNSETTLED;
+    if (evaluate(c, address.in[0], depth, false, &offset) != SETTLED)
+        return chooses ? choose_index(c, load) : UNSETTLED;
+    uint64_t entry = (table + offset) & bits_mask(8 * f->word);
+    bool is_number = image_is_constant(c->image, entry) && !image_reloc(c->image, entry);
+    return is_number && image_read(c->image, entry, ir_bits(f, load) / 8, value) ? SETTLED : UNSETTLED;
+}
+
+static Outcome evaluate_operation(Chooser *c, Node n, unsigned depth, bool chooses, uint64_t *value) {
+    Value inputs[3];
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
+        uint64_t input;
+        Outcome outcome = evaluate(c, n.in[i], depth, chooses, &input);
+        if (outcome != SETTLED) return outcome;
+        if (n.op == OP_SELECT) return evaluate(c, choice_arm(c->f, n, input), depth, chooses, value);
+        inputs[i] = value_of(input);
+    }
+    *value = eval_node(c->f, n, inputs).u64[0];
+    return SETTLED;
+}
+
+/* Whether r is computed from constants and one other value that is binary. That is the one to choose, since more may
+ * depend on it. */
+static bool follows_choice(const Func *f, Ref r) {
+    for (unsigned i = 0; i < MOST_GUARDS; i++) {
+        Node n = ir_node(f, r);
+        unsigned inputs = ir_is_pure(f, r) ? op_info[n.op].inputs : 0;
+        if (!inputs || (inputs > 1 && !(ir_is_const(f, n.in[1]) && ir_is_const(f, n.in[inputs - 1])))) return false;
+        if (choice_is_binary(f, r = n.in[0])) return true;
+    }
+    return false;
+}
+
+static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value) {
+    const Func *f = c->f;
+    Node n = ir_node(f, r);
+    if (n.bits > 64 || depth > MOST_DEPTH || !c->steps) return UNSETTLED;
+    c->steps--;
+    *value = n.op == OP_CONST ? ir_value(f, r) : 0;
+    if (n.op == OP_CONST || n.op == OP_UNDEF || is_bound(c, r, value)) return SETTLED;
+    bool is_binary = chooses && choice_is_binary(f, r) && !follows_choice(f, r);
+    chooses &= !is_binary;
+    Outcome outcome = UNSETTLED;
+    if (n.op == OP_PHI) {
+        if (chooses) outcome = choose_for_phi(c, r);
+    } else if (n.op == OP_LOAD) {
+        Ref alias = map_get(&c->aliases, r);
+        outcome =
+            alias ? evaluate(c, alias, depth + 1, chooses, value) : evaluate_load(c, r, depth + 1, chooses, value);
+    } else if (ir_is_pure(f, r) && op_info[n.op].inputs && n.op != OP_RESULT) {
+        outcome = evaluate_operation(c, n, is_binary ? MAX(depth, MOST_DEPTH - 4) + 1 : depth + 1, chooses, value);
+    }
+    return is_binary && outcome != SETTLED ? want_either(c, r, value) : outcome;
+}
+
+bool choices_value(Chooser *c, Ref r, uint64_t *value) {
+    c->steps = STEPS_PER_VALUE;
+    return evaluate(c, r, 0, false, value) == SETTLED;
+}
+
+static bool gather(Chooser *c, Ref r, U64Vec *values, unsigned choices_made) {
+    uint64_t value;
+    Outcome outcome = evaluate(c, r, 0, true, &value);
+    if (outcome == SETTLED) VEC_PUSH(c->f->arena, values, value);
+    if (outcome != NEEDS_CHOICE) return outcome == SETTLED && values->count <= MOST_VALUES;
+    U64Vec options = c->options;
+    bool found = choices_made < MOST_CHOICES;
+    VEC_PUSH(c->f->arena, &c->bindings, (Binding){c->wanted});
+    for (uint32_t i = 0; found && i < options.count; i++) {
+        VEC_LAST(&c->bindings).value = options.at[i];
+        found = gather(c, r, values, choices_made + 1);
+    }
+    c->bindings.count--;
+    return found;
+}
+
+bool choices_values(Chooser *c, Ref r, U64Vec *values) {
+    c->steps = STEPS_PER_SEARCH;
+    bool found = gather(c, r, values, 0);
+    sort_unique(values);
+    return found;
+}
+
+static Ref tree_of(Chooser *c, Ref r) {
+    Func *f = c->f;
+    uint64_t value;
+    Outcome outcome = evaluate(c, r, 0, true, &value);
+    if (outcome == SETTLED) return ir_const(f, ir_bits(f, r), value);
+    if (outcome == UNSETTLED || c->options.count != 2 || c->bindings.count == MOST_CHOICES) return 0;
+    Ref choice = c->wanted, sides[2];
+    uint64_t options[2] = {c->options.at[0], c->options.at[1]};
+    for (unsigned side = 0; side < 2; side++) {
+        VEC_PUSH(f->arena, &c->bindings, (Binding){choice, options[side]});
+        sides[side] = tree_of(c, r);
+        c->bindings.count--;
+    }
+    return sides[0] && sides[1] ? ir_select(f, ir_with(f, OP_NE, choice, options[0]), sides[1], sides[0]) : 0;
+}
+
+Ref choices_as_tree(Chooser *c, Ref r) {
+    c->steps = STEPS_PER_TREE;
+    return tree_of(c, r);
+}
+
+Ref choices_as_table(Chooser *c, Ref r, U64Vec *entries) {
+    uint64_t value;
+    c->steps = STEPS_PER_VALUE;
+    if (evaluate(c, r, 0, true, &value) != NEEDS_CHOICE || VEC_LAST(&c->options) != c->options.count - 1) return 0;
+    Ref index = c->wanted;
+    uint32_t count = c->options.count;
+    VEC_PUSH(c->f->arena, &c->bindings, (Binding){index});
+    for (; entries->count < count && choices_value(c, r, &value); VEC_LAST(&c->bindings).value++)
+        VEC_PUSH(c->f->arena, entries, value);
+    c->bindings.count--;
+    return entries->count == count ? index : 0;
+}

@@ -1,0 +1,42 @@
+/* choices.h: the values that an expression can have, where it is made of constants and of a few choices: conditions,
+ * an index into a constant table, or phis of such values. Every combination is evaluated, so the answer is a proof. */
+#pragma once
+#include "base/map.h"
+#include "ir/ir.h"
+#include "load/image.h"
+
+typedef struct {
+    Ref node;
+    uint64_t value;
+} Binding;
+
+/* Start one as (Chooser){f, image}. */
+typedef struct {
+    Func *f;
+    const Image *image;
+    VEC(Binding) bindings; /* what is given; the caller may change it between calls */
+    Map aliases;           /* load -> the value that it reads; the same */
+
+    Map block_of; /* for each load; found on first use */
+    Map domain_of;
+    VEC(U64Vec) domains;
+    Ref wanted; /* the choice that the last evaluation stopped at */
+    U64Vec options;
+    unsigned steps, phi_depth;
+} Chooser;
+
+/* Whether r has at most two values, whatever its operands are. */
+bool choice_is_binary(const Func *f, Ref r);
+
+/* Compilers write `x == 6 ? 6 : y` as `x == 6 ? x : y`, and do the same on edges. These give the constant again. */
+Ref choice_arm(const Func *f, Node select, bool condition);
+Ref choice_phi_operand(Func *f, Ref phi, uint32_t index);
+
+bool choices_value(Chooser *c, Ref r, uint64_t *value); /* whether the bindings alone settle it */
+bool choices_values(Chooser *c, Ref r, U64Vec *values); /* sorted; false if they are many or unknown */
+
+/* r as a tree of selections among constants, or 0. */
+Ref choices_as_tree(Chooser *c, Ref r);
+
+/* If r is an entry of a constant table, gives the index, which counts from 0, and r's value for each. Otherwise 0. */
+Ref choices_as_table(Chooser *c, Ref r, U64Vec *entries);

@@ -1,0 +1,27 @@
+/* circuit.h: the bits of a function's values, as decision diagrams over the bits of other values.
+ * A bit that is too costly to describe, such as a high bit of a product, is a variable of its own. That loses
+ * relations and invents none, so a bit that comes out constant is constant. Start one as (Circuit){f, {f->arena}}. */
+#pragma once
+#include "ir/ir.h"
+#include "opt/unmask/bdd.h"
+
+typedef struct {
+    unsigned count;
+    Bdd *bits;
+} Word;
+
+typedef struct {
+    const Func *f;
+    Bdds bdds;
+    Map word_of; /* node -> index + 1 */
+    VEC(Word) words;
+    uint64_t work; /* steps so far */
+} Circuit;
+
+/* At least the low `count` bits of r, which has at most 64. None is BDD_UNKNOWN. */
+const Bdd *circuit_bits(Circuit *c, Ref r, unsigned count);
+
+/* A variable stands for one bit of one node. High bits lie nearest the root, which keeps sums small. */
+enum { CIRCUIT_NODE_BITS = 26 };
+static inline Ref circuit_node(uint32_t variable) { return variable & ((1U << CIRCUIT_NODE_BITS) - 1); }
+static inline unsigned circuit_position(uint32_t variable) { return variable >> CIRCUIT_NODE_BITS; }

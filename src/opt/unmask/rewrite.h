@@ -1,0 +1,21 @@
+/* rewrite.h: replaces each expression of a function by the simplest that is proved equal to it.
+ * Needs: blocks in the order of base/loops.h. */
+#pragma once
+#include "ir/ir.h"
+#include "load/image.h"
+
+typedef struct {
+    uint32_t predicates;  /* comparisons that were proved constant */
+    uint32_t expressions; /* that lost more than a compiler leaves behind */
+    uint32_t changes;     /* of any size */
+} Rewrites;
+
+typedef enum {
+    REWRITE_IF_TANGLED, /* nothing is known of the function, so only what looks promising is tried */
+    REWRITE_TO_ANALYSE, /* it is obfuscated; loads from the frame give way to the values that they read */
+    REWRITE_TO_READ,    /* it is obfuscated; loads stay, as they would in the plain function */
+} RewriteMode;
+
+/* Gives a copy of f with the replacements made, or f itself if there are none; f only gains unused nodes. Nodes and
+ * blocks keep their numbers, and nothing is removed: branches may be left constant, and statements dead. */
+Func *rewrite_expressions(Func *f, const Image *image, RewriteMode mode, Rewrites *found);

@@ -1,0 +1,253 @@
+#include "opt/unmask/states.h"
+
+#include "opt/unmask/memory.h"
+
+enum { SEARCHED_NODES = 32, MOST_IDLE_BLOCKS = 64, MANY_TESTS = 4, RANDOM_LENGTH = 18, MOST_WEBS = 64 };
+
+/* A phi, or a cell of memory, that some branches depend on alone. */
+typedef struct {
+    Ref node;
+    uint32_t tests, random_tests, first_block;
+} Tested;
+
+typedef VEC(Tested) TestedVec;
+
+typedef struct {
+    Chooser *c;
+    const Func *f;
+    const Waymarks *marks;
+    StateSearch search;
+    States states;
+    Ref cell_starts[MOST_CELLS], cell_ends[MOST_CELLS]; /* the range of each cell's phis */
+
+    /* The web at hand. */
+    RefVec members;
+    Map visited;
+    uint32_t random_values, steps;
+    bool has_failed;
+} Finder;
+
+static void add_sources(const Chooser *c, Ref r, Sources *found, unsigned *steps) {
+    Node n = ir_node(c->f, r);
+    if (n.op == OP_CONST || !*steps) return;
+    --*steps;
+    Ref alias = n.op == OP_LOAD ? map_get(&c->aliases, r) : 0;
+    if (alias) {
+        add_sources(c, alias, found, steps);
+    } else if (ir_is_pure(c->f, r) && op_info[n.op].inputs) {
+        for (unsigned i = 0; i < op_info[n.op].inputs; i++) add_sources(c, n.in[i], found, steps);
+    } else {
+        for (unsigned i = 0; i < found->count; i++)
+            if (found->at[i] == r) return;
+        found->at[found->count++] = r;
+        if (found->count == MOST_SOURCES) *steps = 0;
+    }
+}
+
+Sources states_sources(const Chooser *c, Ref r) {
+    Sources found = {0};
+    add_sources(c, r, &found, &(unsigned){SEARCHED_NODES});
+    return found;
+}
+
+/* Far from zero, and no mask or flag. */
+static bool looks_random(uint64_t value) {
+    uint32_t low = (uint32_t)value;
+    return bit_length(MIN(low, -low)) >= RANDOM_LENGTH && __builtin_popcount(low ^ low >> 1) > 6;
+}
+
+static bool is_fixed_load(const Func *f, Ref r) {
+    Op address = ir_op(f, r) == OP_LOAD ? ir_op(f, ir_input(f, r, 0)) : OP_NONE;
+    return (address == OP_FRAME || address == OP_ADDR) && ir_bits(f, r) <= 64;
+}
+
+static TestedVec find_tested(const Finder *d) {
+    const Func *f = d->f;
+    TestedVec tested = {0};
+    Map index_of = {0};
+    for (uint32_t b = 0; b < f->blocks.count; b++) {
+        const Block *block = &f->blocks.at[b];
+        if (block->succs.count < 2) continue;
+        Sources sources = states_sources(d->c, block->values.at[0]);
+        Ref r = sources.at[0];
+        if (sources.count != 1 || (ir_op(f, r) != OP_PHI && !is_fixed_load(f, r))) continue;
+        Ref key = ir_op(f, r) == OP_PHI ? r : ir_input(f, r, 0);
+        if (!map_get(&index_of, key)) {
+            VEC_PUSH(f->arena, &tested, (Tested){r, .first_block = b});
+            map_put(f->arena, &index_of, key, tested.count);
+        }
+        Tested *t = &tested.at[map_get(&index_of, key) - 1];
+        Node test = ir_node(f, block->values.at[0]);
+        t->tests += block->succs.count - 1;
+        for (unsigned i = 0; op_info[test.op].traits & COMPARES && i < 2; i++)
+            t->random_tests += ir_is_const(f, test.in[i]) && looks_random(ir_value(f, test.in[i]));
+    }
+    return tested;
+}
+
+static bool is_loop_header(const Func *f, uint32_t b) {
+    VEC_EACH (pred, &f->blocks.at[b].preds)
+        if (*pred >= b) return true;
+    return false;
+}
+
+/* Whether a loop starts with the block, but for a few others that at most spill registers. */
+static bool starts_loop(const Func *f, uint32_t b, bool past_test) {
+    for (unsigned i = 0; i < MOST_IDLE_BLOCKS; i++) {
+        const Block *block = &f->blocks.at[b];
+        VEC_EACH (statement, &block->statements) {
+            Node n = ir_node(f, statement->node);
+            if (n.op == OP_STORE ? ir_op(f, n.in[0]) != OP_FRAME : ir_has_effect(f, statement->node)) return false;
+        }
+        if (is_loop_header(f, b)) return true;
+        if (block->preds.count != 1 || (f->blocks.at[block->preds.at[0]].exit != EXIT_JUMP && !past_test)) return false;
+        b = block->preds.at[0];
+    }
+    return false;
+}
+
+static bool place_of(const Finder *d, Ref phi, StatePlace *place) {
+    for (unsigned i = 0; i < d->states.cell_count; i++) {
+        if (phi < d->cell_starts[i] || phi >= d->cell_ends[i]) continue;
+        *place = d->states.cells[i];
+        return true;
+    }
+    return waymarks_place(d->marks, phi, place);
+}
+
+/* False if the load reads no fixed cell, or one that was followed before. */
+static bool follow_cell(Finder *d, Ref load) {
+    Func *f = d->c->f;
+    States *states = &d->states;
+    if (!is_fixed_load(f, load) || states->cell_count == MOST_CELLS) return false;
+    Ref address = ir_input(f, load, 0);
+    for (unsigned i = 0; i < states->cell_count; i++)
+        if (ir_input(f, d->cell_starts[i], 0) == address) return false;
+    bool is_global = ir_op(f, address) == OP_ADDR;
+    states->cells[states->cell_count] = (StatePlace){is_global ? PLACE_GLOBAL : PLACE_FRAME_MEMORY, ir_bits(f, load),
+                                                     ir_offset(f, address), is_global ? ir_anchor(f, address) : 0};
+    d->cell_starts[states->cell_count] = f->nodes.count;
+    memory_follow_cell(f, load, d->search.assumes_private && !is_global, &d->c->aliases);
+    d->cell_ends[states->cell_count++] = f->nodes.count;
+    return true;
+}
+
+static void add_member(Finder *d, Ref phi) {
+    State *state = &d->states.at[ir_input(d->f, phi, 2)];
+    if (state->phi == phi) return;
+    StatePlace place;
+    if (state->phi || !place_of(d, phi, &place)) {
+        /* It is carried along beside the state, so all its values count wherever it is read. */
+        d->has_failed |= !choices_values(d->c, phi, &(U64Vec){0});
+        return;
+    }
+    *state = (State){phi, place, d->states.web_count + 1};
+    VEC_PUSH(d->f->arena, &d->members, phi);
+}
+
+static void add_value(Finder *d, Ref r) {
+    const Func *f = d->f;
+    Node n = ir_node(f, r);
+    if (d->has_failed || n.op == OP_UNDEF || map_get(&d->visited, r) || choice_is_binary(f, r)) return;
+    d->has_failed = !d->steps--;
+    map_put(f->arena, &d->visited, r, 1);
+    if (n.op == OP_CONST) {
+        d->random_values += looks_random(ir_value(f, r));
+    } else if (n.op == OP_PHI) {
+        add_member(d, r);
+    } else if (n.op == OP_LOAD) {
+        follow_cell(d, r);
+        if (map_get(&d->c->aliases, r))
+            add_value(d, map_get(&d->c->aliases, r));
+        else
+            d->has_failed |= !choices_values(d->c, r, &(U64Vec){0});
+    } else if (n.op == OP_SELECT) {
+        add_value(d, choice_arm(f, n, true));
+        add_value(d, choice_arm(f, n, false));
+    } else {
+        d->has_failed |= !ir_is_pure(f, r) || !op_info[n.op].inputs;
+        for (unsigned i = 0; i < op_info[n.op].inputs; i++) add_value(d, n.in[i]);
+    }
+}
+
+static bool is_counter(const Func *f, Ref phi) {
+    uint32_t count;
+    const Ref *operands = ir_operands(f, phi, &count);
+    if (count != 2) return false;
+    int64_t step;
+    Node last = ir_node(f, operands[1]);
+    Ref before = ir_base(f, last.op == OP_ZEXT ? last.in[0] : operands[1], &step);
+    return step && (ir_op(f, before) == OP_TRUNC ? ir_input(f, before, 0) : before) == phi;
+}
+
+/* The phi that the load reads, perhaps by way of other cells; or 0. */
+static Ref phi_in_memory(Finder *d, Ref load) {
+    while (follow_cell(d, load)) {
+        Sources sources = states_sources(d->c, load);
+        if (sources.count != 1) return 0;
+        if (ir_op(d->f, sources.at[0]) == OP_PHI) return sources.at[0];
+        load = sources.at[0];
+    }
+    return 0;
+}
+
+static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
+    Ref tested = t->node;
+    bool is_telling = t->random_tests >= MANY_TESTS;
+    const Func *f = d->f;
+    States *states = &d->states;
+    if (!states->at) states->at = NEW(f->arena, State, f->blocks.count);
+    unsigned first_cell = states->cell_count;
+    d->random_values = 0;
+    Ref seed = ir_op(f, tested) == OP_PHI ? tested : phi_in_memory(d, tested);
+    if (!seed || states->at[ir_input(f, seed, 2)].phi) return false;
+    d->members.count = 0;
+    d->visited = (Map){0};
+    add_member(d, seed);
+    uint32_t unknown = 0;
+    for (uint32_t i = 0; i < d->members.count; i++)
+        for (uint32_t k = 0; (!unknown || is_telling) && k < ir_input(f, d->members.at[i], 1); k++) {
+            d->steps = 4 * SEARCHED_NODES;
+            d->has_failed = false;
+            add_value(d, choice_phi_operand(d->c->f, d->members.at[i], k));
+            unknown += d->has_failed;
+        }
+    bool is_random = d->random_values >= 2, is_web = d->members.count && (is_random || !must_be_random);
+    if (unknown)
+        is_web &=
+            d->search.allows_unknown && is_telling && d->random_values >= MANY_TESTS && d->random_values > unknown;
+    if (!is_web || d->search.skipped) {
+        d->search.skipped -= is_web;
+        VEC_EACH (phi, &d->members) states->at[ir_input(f, *phi, 2)] = (State){0};
+        return false;
+    }
+    states->web_count++;
+    states->has_unknown |= unknown > 0;
+    states->is_random |= is_random;
+    if (is_random || d->search.is_nested) states->random_cells |= (1U << states->cell_count) - (1U << first_cell);
+    return true;
+}
+
+States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
+    const Func *f = c->f;
+    Finder d = {c, f, marks, search};
+    c->aliases = c->domain_of = (Map){0};
+    TestedVec tested = find_tested(&d);
+    for (uint32_t i = 0, tries = 0; i < tested.count && tries < MOST_WEBS; i++) {
+        const Tested *t = &tested.at[i];
+        bool is_phi = ir_op(f, t->node) == OP_PHI, is_masked = search.is_masked || d.states.web_count;
+        /* A programmer's flag has one test. What an optimiser has threaded is tested elsewhere than atop a loop. */
+        if (!t->random_tests && (t->tests < 2 ? !is_masked || !is_phi : is_phi && is_counter(f, t->node))) continue;
+        bool dispatches = starts_loop(f, t->first_block, !is_phi && is_masked);
+        if (!dispatches && !is_masked && t->random_tests < (is_phi ? 1 : MANY_TESTS)) continue;
+        if (is_phi && d.states.at && d.states.at[ir_input(f, t->node, 2)].phi == t->node) continue;
+        tries++;
+        /* Where a frame is memory, the dispatcher within another comes after the stores of the outer state. */
+        bool is_inner = search.is_nested && !is_phi;
+        bool grew = grow_web(&d, t, (!dispatches && !is_inner) || t->tests < 2);
+        d.states.has_stubborn |=
+            !grew && (dispatches || d.random_values >= MANY_TESTS) && t->random_tests >= MANY_TESTS;
+    }
+    if (!d.states.web_count) d.states.at = NULL;
+    return d.states;
+}

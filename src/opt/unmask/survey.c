@@ -1,0 +1,101 @@
+#include "opt/unmask/survey.h"
+
+#include "opt/unmask/choices.h"
+#include "opt/unmask/cone.h"
+
+enum { MOST_COMPARED = 96, ALWAYS_AFFORDABLE = 2 * (OPERATION_COST + 1) };
+
+static bool is_operation(const Func *f, Ref r) {
+    Node n = ir_node(f, r);
+    /* A division that was a statement may have been given newer operands. */
+    return op_info[n.op].inputs && n.op != OP_RESULT && ir_is_pure(f, r) && MAX(n.in[0], n.in[1]) < r;
+}
+
+static bool is_conversion(Op op) { return op == OP_ZEXT || op == OP_SEXT || op == OP_TRUNC; }
+
+static Traits traits_of(Survey *s, Ref r) {
+    const Func *f = s->f;
+    Node n = ir_node(f, r);
+    if (n.op == OP_CONST) return (Traits){.is_choice = true};
+    if (op_info[n.op].inputs && !n.bits) return (Traits){0};
+    if (!is_operation(f, r) || n.lane || n.bits > 64 || op_info[n.op].traits & FLOATING)
+        return (Traits){bit_at(s->next_leaf++), .has_phi = n.op == OP_PHI,
+                        .has_suspect = n.op == OP_PHI && s->is_suspect && s->is_suspect[r], .is_choice = n.bits == 1};
+    Traits own = {.is_choice = true, .uses = r < s->counted ? s->uses[r] : 1};
+    int tangle = 1, masks = 0;
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
+        const Traits *operand = &s->traits.at[n.in[i]];
+        tangle = own.leaves & operand->leaves ? TANGLE_HERE + 1 : MAX(tangle, operand->tangle + is_conversion(n.op));
+        if (tangle > TANGLE_HERE) own.tangle = TANGLE_HERE;
+        masks += operand->masks + (ir_is_const(f, n.in[i]) || n.op == OP_NOT);
+        own.leaves |= operand->leaves;
+        own.has_phi |= operand->has_phi;
+        own.has_product |= operand->has_product;
+        own.has_suspect |= operand->has_suspect && n.op != OP_SELECT;
+        own.is_choice &= operand->is_choice;
+    }
+    own.tangle = MAX(own.tangle, tangle - 1);
+    own.masks = cone_is_bitwise(f, r) || n.op == OP_ZEXT ? MIN(masks, UINT8_MAX) : 0;
+    bool is_product = n.op == OP_MUL && !ir_is_const(f, n.in[1]);
+    own.has_product |= is_product;
+    own.has_suspect |= s->is_suspect && own.has_phi && is_product;
+    own.is_choice |= choice_is_binary(f, r);
+    return own;
+}
+
+Traits *survey_traits(Survey *s, Ref r) {
+    if (r >= s->traits.count) VEC_RESERVE(s->f->arena, &s->traits, s->f->nodes.count + 64 - s->traits.count);
+    for (; s->traits.count <= r; s->traits.count++) s->traits.at[s->traits.count] = traits_of(s, s->traits.count);
+    return &s->traits.at[r];
+}
+
+enum { IN_OLD = 1, IN_NEW = 2, IN_BOTH };
+
+typedef struct {
+    Ref node;
+    unsigned sides;
+    uint32_t lost_uses;
+} Visit;
+
+typedef struct {
+    Visit at[MOST_COMPARED + 3]; /* oldest node first */
+    unsigned count, one_sided;
+} Frontier;
+
+static void reach(Frontier *front, Visit v) {
+    unsigned i = front->count;
+    while (i && front->at[i - 1].node > v.node) i--;
+    if (i && front->at[i - 1].node == v.node) {
+        Visit *known = &front->at[i - 1];
+        front->one_sided -= known->sides != IN_BOTH && (known->sides | v.sides) == IN_BOTH;
+        known->sides |= v.sides;
+        known->lost_uses += v.lost_uses;
+        return;
+    }
+    memmove(&front->at[i + 1], &front->at[i], (front->count++ - i) * sizeof v);
+    front->at[i] = v;
+    front->one_sided += v.sides != IN_BOTH;
+}
+
+/* Walks down both expressions, newest node first, until all that is left is common to them. */
+int survey_saving(Survey *s, Ref old, Ref simpler) {
+    const Func *f = s->f;
+    Frontier front;
+    front.count = front.one_sided = 0;
+    reach(&front, (Visit){old, IN_OLD, UINT32_MAX});
+    reach(&front, (Visit){simpler, IN_NEW});
+    int counts[IN_BOTH + 1] = {0}, freed = 0;
+    for (unsigned step = 0; front.one_sided && step < 4 * MOST_COMPARED && front.count < MOST_COMPARED; step++) {
+        Visit v = front.at[--front.count];
+        front.one_sided -= v.sides != IN_BOTH;
+        if (!is_operation(f, v.node)) continue;
+        Node n = ir_node(f, v.node);
+        bool is_freed = v.sides == IN_OLD && v.lost_uses >= survey_traits(s, v.node)->uses;
+        int cost = is_conversion(n.op) ? 0 : OPERATION_COST + (n.op >= OP_ADD && n.op <= OP_MUL) + (n.op == OP_NEG);
+        counts[v.sides] += cost;
+        freed += is_freed ? cost : 0;
+        for (unsigned i = 0; i < op_info[n.op].inputs; i++)
+            if (is_operation(f, n.in[i])) reach(&front, (Visit){n.in[i], v.sides, is_freed});
+    }
+    return counts[IN_NEW] > MAX(freed, ALWAYS_AFFORDABLE) ? 0 : counts[IN_OLD] - counts[IN_NEW];
+}

@@ -1,0 +1,163 @@
+#include "opt/unmask/unmask.h"
+
+#include "base/text.h"
+#include "opt/demand.h"
+#include "opt/opt.h"
+#include "opt/unmask/forks.h"
+#include "opt/unmask/memory.h"
+#include "opt/unmask/reroute.h"
+#include "opt/unmask/rewrite.h"
+#include "opt/unmask/suspect.h"
+
+enum { MOST_ROUTES = 8, MOST_REWRITES = 3, MOST_SKIPPED_WEBS = 3 };
+
+static bool has_constant_branch(const Func *f) {
+    VEC_EACH (block, &f->blocks)
+        if (block->succs.count > 1 && ir_is_const(f, block->values.at[0])) return true;
+    return false;
+}
+
+typedef struct {
+    Arena *keep;
+    Unmasking *u;
+    Chooser chooser;
+    Waymarks *marks;
+    Route route;
+    bool has_stubborn, has_cells;
+} Search;
+
+static void note_cells(Search *s, const States *states, bool assumes_private) {
+    for (unsigned i = 0; i < states->cell_count; i++) {
+        const StatePlace *cell = &states->cells[i];
+        if (cell->kind != PLACE_FRAME_MEMORY) continue;
+        if (assumes_private) VEC_PUSH(s->keep, &s->u->assumed_private, *cell);
+        if (states->random_cells >> i & 1) VEC_PUSH(s->keep, &s->u->spent, *cell);
+    }
+}
+
+/* Follows all the dispatchers together, or failing that one of the first few. */
+static bool follow_dispatchers(Search *s, bool assumes_private, bool allows_unknown) {
+    for (unsigned skipped = 0; skipped < MOST_SKIPPED_WEBS; skipped++) {
+        States states = states_find(
+            &s->chooser, s->marks,
+            (StateSearch){s->u->is_masked, s->u->dispatchers > 0, assumes_private, allows_unknown, skipped});
+        s->has_stubborn |= states.has_stubborn;
+        s->has_cells |= states.cell_count > 0;
+        for (uint32_t webs = states.web_count; webs; webs = webs > 1) {
+            if (!reroute(&s->chooser, s->marks, &states, webs, &s->route)) continue;
+            note_cells(s, &states, assumes_private);
+            s->u->dispatchers += webs;
+            return true;
+        }
+        s->has_stubborn |= states.is_random;
+        if (!states.web_count) break;
+    }
+    return false;
+}
+
+static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
+    Search s = {keep, u, {f, image}, waymarks_start(f, report), {u->route}};
+    bool found = follow_dispatchers(&s, false, false);
+    if (!found && has_constant_branch(f)) {
+        s.chooser.aliases = (Map){0};
+        found = reroute(&s.chooser, s.marks, &(States){0}, 0, &s.route);
+    }
+    /* Flattening itself can make a frame escape: pointers into it pass through the dispatcher's phis. */
+    if (!found && s.has_cells && !u->is_wary && (u->is_masked || s.has_stubborn))
+        found = follow_dispatchers(&s, true, false);
+    /* With most edges restored, a value that passed through the dispatcher may be known the next time. */
+    if (!found && s.has_stubborn && !u->went_part_way) found = u->went_part_way = follow_dispatchers(&s, false, true);
+    u->suspicions = !found && s.has_stubborn ? SUSPECT_FLATTENING : 0;
+    return found ? route_finish(keep, f->arena, &s.route) : NULL;
+}
+
+/* If nothing reaches those cells along the route, then no run is the first to leave it. */
+static bool assumptions_hold(const Func *f, const Unmasking *u) {
+    VEC_EACH (cell, &u->assumed_private)
+        VEC_EACH (object, &f->frame)
+            if (cell->where < object->offset + (int64_t)object->size &&
+                object->offset < cell->where + (int64_t)cell->bits / 8)
+                return false;
+    return true;
+}
+
+/* Phase 3 reads a parameter that the link has dropped as zero, which is right even if it simplifies less. But a load
+ * that it keeps must keep its address. */
+static void drop_idle_parameters(Func *f, const Func *simple) {
+    const uint32_t *uses = ir_count_uses(f, f->arena);
+    Demand demand = demand_start(simple);
+    VEC_EACH (block, &simple->blocks) {
+        VEC_EACH (statement, &block->statements)
+            if (uses[statement->node] || ir_has_effect(f, statement->node))
+                demand_add(&demand, statement->node, DEMAND_ALL);
+        VEC_EACH (value, &block->values) demand_add(&demand, *value, DEMAND_ALL);
+    }
+    demand_spread(&demand);
+    for (Ref r = 1; r < MIN(f->nodes.count, simple->nodes.count); r++)
+        if (ir_op(f, r) == OP_PARAM && uses[r] && !demand.bits[r]) f->nodes.at[r] = (Node){OP_CONST, 0, ir_bits(f, r)};
+}
+
+static Func *simplified(Func *f, const Image *image, Unmasking *u) {
+    Rewrites found = {0};
+    Func *simple = rewrite_expressions(f, image, u->is_masked ? REWRITE_TO_ANALYSE : REWRITE_IF_TANGLED, &found);
+    u->has_substitutions |= found.expressions > 0;
+    u->predicates += found.predicates;
+    if (u->is_masked || !found.changes) return simple;
+    u->is_masked = true;
+    return simplified(simple, image, u);
+}
+
+bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
+    Func *simple = simplified(f, image, u);
+    const Route *route = u->rounds < MOST_ROUTES ? find_route(keep, simple, report, image, u) : NULL;
+    if (route) {
+        u->route = route;
+        u->rounds++;
+        return u->is_masked = true;
+    }
+    if (!assumptions_hold(f, u)) {
+        *u = (Unmasking){.is_wary = true};
+        return true;
+    }
+    if (suspect_virtualiser(simple, image)) u->suspicions |= SUSPECT_VIRTUALISER;
+    if (suspect_packer(simple, image)) u->suspicions |= SUSPECT_PACKER;
+    if (simple != f) drop_idle_parameters(f, simple);
+    return false;
+}
+
+Func *unmask_optimise(Func *f, const Image *image, const Unmasking *u) {
+    if (!u->is_masked) return opt_function(f);
+    f = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+    if (u->dispatchers) forks_resolve(f, image);
+    for (unsigned round = 0;; round++) {
+        f = opt_function(f);
+        if (round == MOST_REWRITES) return f;
+        bool dropped = false;
+        VEC_EACH (cell, &u->spent) dropped |= memory_drop_cell(f, cell->where, cell->bits);
+        Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+        if (simple == f && !dropped) return f;
+        f = simple;
+    }
+}
+
+static void add_removed(Text *t, const char *what) {
+    text_add(t, t->count ? ", " : "/* Removed: ");
+    text_add(t, what);
+}
+
+const char *unmask_comment(Arena *a, const Unmasking *u) {
+    static const char *const suspicions[] = {
+        "its control flow is flattened, with a state that could not be followed",
+        "it is a virtual machine that interprets bytecode held in the file",
+        "it unpacks or changes code as it runs, and that code is not shown",
+    };
+    Text t = {a};
+    if (u->dispatchers) add_removed(&t, "control-flow flattening");
+    if (u->predicates)
+        add_removed(&t, arena_format(a, "%u opaque predicate%s", u->predicates, u->predicates > 1 ? "s" : ""));
+    if (u->has_substitutions) add_removed(&t, "substituted arithmetic");
+    if (t.count) text_add(&t, ". */\n");
+    for (unsigned i = 0; i < COUNT_OF(suspicions); i++)
+        if (u->suspicions >> i & 1) text_format(&t, "/* Suspected: %s. */\n", suspicions[i]);
+    return t.count ? text_string(&t) : NULL;
+}
