@@ -278,9 +278,7 @@ static void try_cut(Mixed *m) {
     Cone *r = &m->cone;
     if (!cone_tabulate(r) || !find_classes(m)) return;
     Sum rest = m->rest;
-    Weights w;
-    w.constant = 0;
-    for (unsigned c = 0; c < m->class_count; c++) memset(w.at[c], 0, r->points * sizeof(uint64_t));
+    Weights w = {0};
     for (unsigned i = 0; i < m->part_count; i++) add_weights(m, &w, m->parts[i].member, m->parts[i].factor);
     for (unsigned i = 0; i < r->count; i++)
         if (!r->members[i].is_inner) add_weights(m, &w, &r->members[i], sum_take(&rest, r->members[i].node));

@@ -265,6 +265,7 @@ static bool repeats_little(const Explorer *e) {
 bool reroute(Chooser *c, Waymarks *marks, const States *states, uint32_t web_count, Route *route) {
     Explorer e = {c, c->f, marks, states, web_count, route};
     route->steps.count = 0;
+    e.situations.at = NEW(c->f->arena, Situation, e.situations.cap = c->f->blocks.count);
     if (web_count) {
         find_live_states(&e);
         find_runs(&e);

@@ -63,7 +63,7 @@ static bool is_fixed_load(const Func *f, Ref r) {
 
 static TestedVec find_tested(const Finder *d) {
     const Func *f = d->f;
-    TestedVec tested = {0};
+    TestedVec tested = {arena_reserve(f->arena, f->blocks.count, sizeof(Tested))};
     Map index_of = {0};
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         const Block *block = &f->blocks.at[b];
@@ -73,7 +73,7 @@ static TestedVec find_tested(const Finder *d) {
         if (sources.count != 1 || (ir_op(f, r) != OP_PHI && !is_fixed_load(f, r))) continue;
         Ref key = ir_op(f, r) == OP_PHI ? r : ir_input(f, r, 0);
         if (!map_get(&index_of, key)) {
-            VEC_PUSH(f->arena, &tested, (Tested){r, .first_block = b});
+            tested.at[tested.count++] = (Tested){r, .first_block = b};
             map_put(f->arena, &index_of, key, tested.count);
         }
         Tested *t = &tested.at[map_get(&index_of, key) - 1];

@@ -104,7 +104,7 @@ Sum sum_of(Func *f, Ref r, unsigned bits) {
 
 /* Some k for which k * part is whole, if there is one. */
 static uint64_t ratio(uint64_t whole, uint64_t part, unsigned bits) {
-    unsigned twos = trailing_zeros(part);
+    unsigned twos = trailing_zeros(part) % 64;
     uint64_t odd = part >> twos, inverse = odd;
     for (unsigned i = 0; i < 5; i++) inverse *= 2 - odd * inverse;
     return (uint64_t)sign_extend((whole >> twos) * inverse, bits - twos);

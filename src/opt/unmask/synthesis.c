@@ -36,7 +36,7 @@ static Ref solve(Search *s, const Goal *g, unsigned budget, Op after, unsigned f
 
 static Ref solve_with(Search *s, const Goal *g, Op op, Operand o, unsigned budget, unsigned next) {
     const Cone *r = s->r;
-    Goal rest;
+    Goal rest = *g;
     uint64_t progress = 0;
     for (unsigned p = 0; p < r->points; p++) {
         uint64_t operand = operand_at(o, p), value = g->value.at[p], care = g->care.at[p];
@@ -80,10 +80,9 @@ static Ref solve(Search *s, const Goal *g, unsigned budget, Op after, unsigned f
 }
 
 Ref cone_synthesise(const Cone *r, const Table *table, unsigned most_cost) {
-    Goal goal;
+    Goal goal = {*table};
     unsigned used = 0;
     for (unsigned p = 0; p < r->points; p++) {
-        goal.value.at[p] = table->at[p];
         goal.care.at[p] = bits_mask(r->bits);
         for (unsigned i = 0; i < r->input_count; i++) used |= (table->at[p] != table->at[p ^ 1U << i]) << i;
     }
