@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(decant VERSION 0.1.0 LANGUAGES C)
 
 option(DECANT_WERROR "Treat compiler warnings as errors" OFF)
+option(DECANT_LTO "Optimise the library across files" ON)
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_C_STANDARD 11)
@@ -26,24 +27,26 @@ find_package(Zydis REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(libdecant STATIC ${library_sources})
-set_target_properties(libdecant PROPERTIES OUTPUT_NAME decant)
 set_source_files_properties(src/api/decant.c PROPERTIES COMPILE_DEFINITIONS DECANT_VERSION="${PROJECT_VERSION}")
 target_include_directories(libdecant PUBLIC include PRIVATE src)
 include(cmake/prototypes.cmake)
 target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw z md sqlite3 xxhash m Threads::Threads)
 
 include(cmake/rules.cmake)
+include(cmake/library.cmake)
 
 # The program sees include/ and not src/, which keeps it a client of the public header.
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(decant ${program_sources})
-target_link_libraries(decant PRIVATE libdecant jansson)
+target_link_libraries(decant PRIVATE decant_static jansson)
 # The prototype table holds tens of thousands of pointers, which each start of the program relocates.
 include(CheckLinkerFlag)
 check_linker_flag(C LINKER:--fatal-warnings,-z,pack-relative-relocs LINKER_PACKS_RELOCATIONS)
 if(LINKER_PACKS_RELOCATIONS)
   target_link_options(decant PRIVATE LINKER:-z,pack-relative-relocs)
 endif()
+
+include(cmake/install.cmake)
 
 # Each tests/unit/NAME.c is one cmocka program; tests/support holds what they share.
 enable_testing()

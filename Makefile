@@ -2,11 +2,12 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 DEMO ?= /usr/bin/yes
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 export DECANT = $(abspath $(BUILD))/decant
 
-.PHONY: all configure demo test lint conformance bench clean
+.PHONY: all configure demo install package test lint conformance bench clean
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -20,22 +21,29 @@ demo: all
 	$(BUILD)/decant decompile $(DEMO) -f main
 	@echo "That was main. All of $(DEMO) is in $(BUILD)/demo.c."
 
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: all
+	@scripts/install-packages package
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
+
 test: all
-	@scripts/install-packages test
+	@scripts/install-packages package test
 	cmake --build $(BUILD) --parallel $(JOBS) --target unit_tests
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 lint: configure
-	@scripts/install-packages test lint
+	@scripts/install-packages package test lint
 	scripts/lint $(BUILD)
 
 conformance: all
-	@scripts/install-packages test conformance
+	@scripts/install-packages package test conformance
 	cmake --build $(BUILD) --parallel $(JOBS) --target unit_tests
 	python3 conformance/run.py
 
 bench: all
-	@scripts/install-packages test bench
+	@scripts/install-packages package test bench
 	python3 bench/run.py
 
 clean:
