@@ -55,6 +55,7 @@ const CType *type_common(const Maker *m, const CType *x, const CType *y) {
 CExpr *make_node(const Maker *m, CExpr e) {
     CExpr *node = arena_reserve(m->arena, 1, sizeof e);
     *node = e;
+    if (!e.origin) node->origin = m->origin;
     return node;
 }
 

@@ -240,6 +240,7 @@ CGraph statements_write(Generator *g) {
         w.out->leave_origin = block->exit_origin;
         for (uint32_t step = g->ranges[b].first; step <= g->ranges[b].last; step++) {
             g->step = step;
+            g->make.origin = g->steps.at[step].origin;
             for (uint32_t k = first_warning[step]; k; k = next_warning[k - 1])
                 write_warning(&w, &f->warnings.at[k - 1]);
             if (g->steps.at[step].node) write_step(&w, g->steps.at[step].node);
@@ -249,6 +250,7 @@ CGraph statements_write(Generator *g) {
     }
     VEC_EACH (statement, &graph.at[0].statements) VEC_PUSH(g->arena, &g->prologue, *statement);
     graph.at[0].statements = g->prologue;
+    g->make.origin = 0;
     temporaries_remove(g, &graph);
     return graph;
 }

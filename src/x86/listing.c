@@ -13,9 +13,8 @@ typedef struct {
 } Formatter;
 
 typedef struct {
-    Text *out;
+    Arena *arena;
     const Image *image;
-    const Shape *shape;
     Describe *describe;
     void *context;
     Formatter formatter;
@@ -56,21 +55,22 @@ const char *listing_instruction(Arena *a, unsigned word, const uint8_t *bytes, s
     return format(&f, bytes, available, address) ? arena_format(a, "%s", f.text) : NULL;
 }
 
-static Text comment_for(const Listing *l, const Insn *insn) {
-    Text comment = {.arena = l->out->arena};
+static void add_comment(const Listing *l, const Insn *insn, ListedInstruction *listed) {
+    Text comment = {.arena = l->arena};
     Mention mentions[MOST_MENTIONS];
     unsigned count = mentions_find(l->image, insn, l->has_frame_pointer, mentions);
     for (unsigned i = 0; i < count; i++) {
         Text description = {.arena = comment.arena};
         l->describe(l->context, &description, mentions[i].address, mentions[i].is_certain);
         if (description.count && comment.count) text_add(&comment, ", ");
+        if (description.count && !comment.count) listed->subject = mentions[i].address;
         text_bytes(&comment, description.at, description.count);
     }
-    return comment;
+    listed->comment = text_string(&comment);
 }
 
 /* Gives the instruction's length, or 0 if there is none. */
-static unsigned print_instruction(Listing *l, uint64_t address) {
+static unsigned list_instruction(Listing *l, uint64_t address, ListedBlock *block) {
     size_t available;
     const uint8_t *bytes = image_bytes(l->image, address, &available);
     Insn insn;
@@ -78,34 +78,39 @@ static unsigned print_instruction(Listing *l, uint64_t address) {
         !format(&l->formatter, bytes, available, address))
         return 0;
     l->has_frame_pointer |= mentions_sets_frame_pointer(&insn);
-    uint32_t start = l->out->count;
-    text_format(l->out, "    0x%" PRIx64 "  %s", address, l->formatter.text);
-    Text comment = comment_for(l, &insn);
-    int width = (int)(l->out->count - start);
-    if (comment.count) text_format(l->out, "%*s; %s", MAX(COMMENT_COLUMN - width, 1), "", text_string(&comment));
-    text_char(l->out, '\n');
+    ListedInstruction listed = {address, bytes, insn.length, arena_format(l->arena, "%s", l->formatter.text)};
+    add_comment(l, &insn, &listed);
+    VEC_PUSH(l->arena, &block->instructions, listed);
     return insn.length;
 }
 
-static void print_heading(const Listing *l, const CodeBlock *block, const U32Vec *sources) {
-    text_format(l->out, "  block_%" PRIx64 ":", block->address);
-    for (uint32_t i = 0; i < MIN(sources->count, MOST_SOURCES); i++)
-        text_format(l->out, "%s block_%" PRIx64, i ? "," : "  ; from", l->shape->blocks.at[sources->at[i]].address);
-    if (sources->count > MOST_SOURCES) text_format(l->out, " and %u more", sources->count - MOST_SOURCES);
-    text_char(l->out, '\n');
+static void print_instruction(Text *out, const ListedInstruction *insn) {
+    uint32_t start = out->count;
+    text_format(out, "    0x%" PRIx64 "  %s", insn->address, insn->text);
+    int width = (int)(out->count - start);
+    if (*insn->comment) text_format(out, "%*s; %s", MAX(COMMENT_COLUMN - width, 1), "", insn->comment);
+    text_char(out, '\n');
 }
 
-static void print_ending(const Listing *l, const CodeBlock *block) {
-    if (block->end == END_UNRESOLVED) text_add(l->out, "    ; where execution goes from here is not known\n");
+static void print_heading(Text *out, const Shape *shape, const CodeBlock *block, const U32Vec *sources) {
+    text_format(out, "  block_%" PRIx64 ":", block->address);
+    for (uint32_t i = 0; i < MIN(sources->count, MOST_SOURCES); i++)
+        text_format(out, "%s block_%" PRIx64, i ? "," : "  ; from", shape->blocks.at[sources->at[i]].address);
+    if (sources->count > MOST_SOURCES) text_format(out, " and %u more", sources->count - MOST_SOURCES);
+    text_char(out, '\n');
+}
+
+static void print_ending(Text *out, const Shape *shape, const CodeBlock *block) {
+    if (block->end == END_UNRESOLVED) text_add(out, "    ; where execution goes from here is not known\n");
     if (block->end != END_SWITCH) return;
     if (block->table)
-        text_format(l->out, "    ; the table at 0x%" PRIx64 " has %u entries\n", block->table, block->edge_count);
-    const uint32_t *edges = l->shape->edges.at + block->first_edge;
+        text_format(out, "    ; the table at 0x%" PRIx64 " has %u entries\n", block->table, block->edge_count);
+    const uint32_t *edges = shape->edges.at + block->first_edge;
     for (uint32_t first = 0, last = 0; first < block->edge_count; first = ++last) {
         while (last + 1 < block->edge_count && edges[last + 1] == edges[first]) last++;
-        text_add(l->out, "    ;   ");
-        if (block->table) text_format(l->out, last > first ? "%u to %u: " : "%u: ", first, last);
-        text_format(l->out, "block_%" PRIx64 "\n", l->shape->blocks.at[edges[first]].address);
+        text_add(out, "    ;   ");
+        if (block->table) text_format(out, last > first ? "%u to %u: " : "%u: ", first, last);
+        text_format(out, "block_%" PRIx64 "\n", shape->blocks.at[edges[first]].address);
     }
 }
 
@@ -132,22 +137,32 @@ static int compare_places(const void *left, const void *right) {
     return a->distance != b->distance ? COMPARE(a->distance, b->distance) : COMPARE(a->block, b->block);
 }
 
-void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context) {
-    Listing l = {out, image, shape, describe, context};
+ListedBlockVec listing_blocks(Arena *a, const Image *image, const Shape *shape, Describe *describe, void *context) {
+    Listing l = {a, image, describe, context};
     start_formatter(&l.formatter, image->word);
-    const U32Vec *sources = find_sources(out->arena, shape);
     VEC(Place) places = {0};
     for (uint32_t b = 0; b < shape->blocks.count; b++) {
         const CodeBlock *block = &shape->blocks.at[b];
         if (block->size || block->end != END_TAIL_CALL)
-            VEC_PUSH(out->arena, &places, (Place){block->address - shape->address, b});
+            VEC_PUSH(a, &places, (Place){block->address - shape->address, b});
     }
     VEC_SORT(&places, compare_places);
+    ListedBlockVec blocks = {0};
     VEC_EACH (place, &places) {
-        const CodeBlock *block = &shape->blocks.at[place->block];
-        print_heading(&l, block, &sources[place->block]);
-        for (uint32_t at = 0, length = 1; length && at < block->size; at += length)
-            length = print_instruction(&l, block->address + at);
-        print_ending(&l, block);
+        ListedBlock listed = {&shape->blocks.at[place->block]};
+        for (uint32_t at = 0, length = 1; length && at < listed.block->size; at += length)
+            length = list_instruction(&l, listed.block->address + at, &listed);
+        VEC_PUSH(a, &blocks, listed);
+    }
+    return blocks;
+}
+
+void listing_print(Text *out, const Image *image, const Shape *shape, Describe *describe, void *context) {
+    const U32Vec *sources = find_sources(out->arena, shape);
+    ListedBlockVec blocks = listing_blocks(out->arena, image, shape, describe, context);
+    VEC_EACH (listed, &blocks) {
+        print_heading(out, shape, listed->block, &sources[listed->block - shape->blocks.at]);
+        VEC_EACH (insn, &listed->instructions) print_instruction(out, insn);
+        print_ending(out, shape, listed->block);
     }
 }
