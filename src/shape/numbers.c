@@ -237,8 +237,8 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
     Verdict verdict = judge_value(c, number);
     if (!verdict) return NOT_ADDRESS;
     if (spells_text(number) && is_printable(byte_at(c, place - 1)) && is_printable(byte_at(c, place - 2)) &&
-        is_text(c, place))
-        return NOT_ADDRESS;
+        is_text(c, place) && map_get(&c->accessed, place) != word)
+        return place % word == 0 && map_get(&c->used, number) ? UNLIKELY : NOT_ADDRESS;
     for (unsigned i = 0; i < word; i++) {
         uint32_t access = map_get(&c->used, place + i);
         if (access && (i ? verdict < CERTAIN : access < word)) return UNLIKELY;
