@@ -79,11 +79,35 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    const char *kind; /* "start", "main", "init", "fini", "constructor" or "destructor" */
+    const char *kind; /* "start", "main", "init", "fini", "constructor", "destructor" or "tls-callback" */
 } DecantEntryPoint;
 
 typedef struct {
-    const char *format;       /* "ELF" */
+    const char *type, *name; /* a number is written in decimal, and a standard type by its name */
+    uint32_t language;
+    uint64_t address, size;
+} DecantResource;
+
+typedef struct {
+    const char *name;
+    uint64_t address;         /* 0 if it is forwarded */
+    const char *forwarded_to; /* "library.function", or NULL */
+} DecantExport;
+
+/* What only a PE file has. */
+typedef struct {
+    const char *subsystem; /* "console", "gui", "native" and so on */
+    const char *pdb_path;  /* or NULL */
+    uint32_t timestamp;
+    uint64_t overlay_offset, overlay_size; /* of what follows all that the headers describe; 0 if nothing does */
+    uint64_t signature_size;               /* it is not verified */
+    const DecantResource *resources;
+    const DecantExport *exports;
+    size_t resource_count, export_count;
+} DecantWindows;
+
+typedef struct {
+    const char *format;       /* "ELF", "PE" or "COFF" */
     const char *architecture; /* "x86-64" or "x86" */
     const char *kind;         /* "executable", "library" or "object" */
     uint64_t size;
@@ -95,6 +119,7 @@ typedef struct {
     const DecantSection *sections;
     const DecantEntryPoint *entry_points;
     size_t needed_count, segment_count, section_count, entry_point_count;
+    const DecantWindows *windows; /* NULL unless it is a PE file */
 } DecantInfo;
 
 DecantStatus decant_info(Decant *decant, DecantInfo *info);
@@ -117,6 +142,7 @@ typedef struct {
     uint64_t address;
     const char *text; /* UTF-8, which may hold white space and escape characters */
     DecantUsers users;
+    bool wide; /* the file has it as UTF-16 */
 } DecantString;
 
 typedef struct {

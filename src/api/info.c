@@ -94,6 +94,24 @@ static void describe_entry_points(Arena *a, const Image *image, DecantInfo *info
     info->entry_points = points;
 }
 
+static const DecantWindows *describe_windows(Arena *a, const Image *image) {
+    if (image->format != FORMAT_PE) return NULL;
+    const WindowsDetails *details = &image->windows;
+    DecantWindows *result = NEW(a, DecantWindows, 1);
+    DecantResource *resources = NEW(a, DecantResource, details->resources.count);
+    DecantExport *exports = NEW(a, DecantExport, (size_t)image->symbols.count + details->forwarders.count);
+    *result =
+        (DecantWindows){details->subsystem,    details->pdb_path,       details->timestamp, details->overlay.offset,
+                        details->overlay.size, details->signature.size, resources,          exports};
+    VEC_EACH (r, &details->resources)
+        resources[result->resource_count++] = (DecantResource){r->type, r->name, r->language, r->address, r->size};
+    VEC_EACH (symbol, &image->symbols)
+        if (symbol->exported) exports[result->export_count++] = (DecantExport){symbol->name, symbol->address};
+    VEC_EACH (forwarder, &details->forwarders)
+        exports[result->export_count++] = (DecantExport){forwarder->name, .forwarded_to = forwarder->target};
+    return result;
+}
+
 static void describe(void *request) {
     static const char *const formats[] = {[FORMAT_ELF] = "ELF", [FORMAT_PE] = "PE", [FORMAT_COFF] = "COFF"};
     static const char *const kinds[] = {[IMAGE_EXECUTABLE] = "executable",
@@ -122,6 +140,7 @@ static void describe(void *request) {
     SHA256Data(image->file, image->file_size, info->sha256);
     describe_memory(&r->program->arena, image, info);
     describe_entry_points(&r->program->arena, image, info);
+    info->windows = describe_windows(&r->program->arena, image);
 }
 
 DecantStatus decant_info(Decant *decant, DecantInfo *info) {

@@ -1,5 +1,6 @@
 /* Strings and imports, each with the functions that use it. */
 #include "api/handle.h"
+#include "base/utf16.h"
 
 enum { SHORTEST_STRING = 4, LONGEST_LOOK = 1 << 16 };
 
@@ -100,6 +101,19 @@ static bool is_pointed_to(UseVec uses, uint64_t address) {
     return false;
 }
 
+/* Gives how many bytes of wide text start at `address`; they are listed if they are a string. */
+static size_t scan_wide(Request *r, const uint8_t *bytes, size_t size, uint64_t address) {
+    Program *p = &r->decant->whole;
+    bool may_be_wide = p->image.platform == PLATFORM_WINDOWS && address % 2 == 0 && !image_reloc(&p->image, address);
+    size_t count = may_be_wide ? utf16_text_length(bytes, size / 2) : 0;
+    if (count < 2) return 0;
+    UseVec uses = take_uses(&r->uses, address, 2 * count);
+    if (count < size / 2 && !utf16_unit(bytes, count) && (count >= SHORTEST_STRING || is_pointed_to(uses, address)))
+        VEC_PUSH(&p->arena, &r->strings,
+                 (DecantString){address, utf16_to_utf8(&p->arena, bytes, count), users_of(&p->arena, uses), true});
+    return 2 * count;
+}
+
 static void scan_section(Request *r, const Section *section) {
     Program *p = &r->decant->whole;
     size_t size;
@@ -108,6 +122,11 @@ static void scan_section(Request *r, const Section *section) {
     for (size_t at = 0, length = 0; at < size; at += length + 1) {
         length = text_run(bytes + at, size - at);
         uint64_t address = section->address + at;
+        size_t wide = length < 2 ? scan_wide(r, (const uint8_t *)bytes + at, size - at, address) : 0;
+        if (wide) {
+            length = wide - 1;
+            continue;
+        }
         if (!length || at + length == size || bytes[at + length] || image_reloc(&p->image, address)) continue;
         UseVec uses = take_uses(&r->uses, address, length);
         if (length >= SHORTEST_STRING || is_pointed_to(uses, address))
@@ -146,6 +165,7 @@ static void list_imports(void *request) {
     Program *p = &r->decant->whole;
     gather_uses(r);
     VEC_EACH (import, &p->image.imports) {
+        if (p->image.format == FORMAT_PE && import->address == p->image.base) continue; /* the file's own headers */
         DecantUsers users = users_of(&p->arena, take_uses(&r->uses, import->address, MAX(import->size, 1)));
         VEC_PUSH(
             &p->arena, &r->imports,

@@ -2,17 +2,26 @@
 
 #include "base/text.h"
 
-enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, REPLACEMENT = 0xfffd, ALPHABETS_END = 0x700 };
+enum {
+    HIGH_SURROGATE = 0xd800,
+    LOW_SURROGATE = 0xdc00,
+    REPLACEMENT = 0xfffd,
+    ALPHABETS_END = 0x700,
+    LONGEST_WORD = 24
+};
 
 static bool is_surrogate(unsigned unit, unsigned half) { return (unit & 0xfc00) == half; }
 
-size_t utf16_text_length(const uint8_t *bytes, size_t count, bool any_script) {
-    size_t length = 0;
+size_t utf16_text_length(const uint8_t *bytes, size_t count) {
+    size_t length = 0, ascii = 0;
     for (; length < count; length++) {
         unsigned unit = utf16_unit(bytes, length);
         bool is_ascii = (unit >= ' ' && unit < 0x7f) || unit == '\t' || unit == '\n' || unit == '\r';
         bool is_punctuation = (unit >= 0x2010 && unit <= 0x2026) || unit == 0x20ac || unit == 0x2122;
-        if (!is_ascii && !is_punctuation && (unit < 0xa0 || unit >= (any_script ? REPLACEMENT : ALPHABETS_END))) break;
+        if (!is_ascii && !is_punctuation && (unit < 0xa0 || unit >= ALPHABETS_END)) break;
+        ascii += is_ascii;
+        /* A table of rising numbers passes through every alphabet, where text keeps to one and has spaces. */
+        if (length - ascii + 1 > LONGEST_WORD * (ascii + 1)) break;
     }
     return length;
 }

@@ -2,7 +2,7 @@
  * struct with the original layout. */
 #include "cgen/generator.h"
 
-enum { MOST_MEMBERS = 64 };
+enum { MOST_MEMBERS = 64, JUMP_BUFFER_SIZE = 256 };
 
 typedef struct {
     int64_t offset; /* in the frame */
@@ -112,6 +112,9 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
     const FrameObject *object = &g->f->frame.at[number];
     int64_t start = object->offset, end = start + MAX(object->size, 1);
     uint32_t alignment = MIN(alignment_at(g, start), g->f->word);
+    /* Windows saves vector registers in a jmp_buf or a CONTEXT with aligned stores. */
+    survey->is_inspected |= g->facts->facts->platform == PLATFORM_WINDOWS && g->f->word == 8 && survey->is_taken &&
+                            object->size >= JUMP_BUFFER_SIZE;
     if (survey->is_inspected || (survey->inner_alignment > 16 && object->size > 16)) {
         alignment = g->f->frame_alignment;
         start = align_down(start, alignment);

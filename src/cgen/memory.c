@@ -167,8 +167,10 @@ static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     if (datum->kind == DATUM_NUMBER)
         return (Start){.pointer = make_cast(m, text_type, make_unsigned(m, datum->address))};
     Text text = {.arena = g->arena};
-    print_string_literal(&text, datum->bytes, datum->size - 1);
-    return (Start){.pointer = make_text(m, text_string(&text), text_type)};
+    print_string_datum(&text, datum);
+    return (Start){.pointer =
+                       make_text(m, text_string(&text),
+                                 datum->type->target->size == 1 ? text_type : type_pointer(m, datum->type->target))};
 }
 
 static Start find_start(Generator *g, Sum *sum, bool is_pointer) {

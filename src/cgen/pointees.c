@@ -164,7 +164,8 @@ static void note_pointer(const Inference *in, Ref r) {
     for (uint32_t i = 0; !family->expected && ir_op(in->f, r) != OP_CALL && ir_op(in->f, r) != OP_LOAD && i < count;
          i++)
         if (ir_op(in->f, operands[i]) == OP_ADDR && memory_datum(in->g, operands[i])->kind == DATUM_STRING)
-            family->expected = type_integer(&in->g->make, 8, true);
+            family->expected = type_integer(&in->g->make, 8 * memory_datum(in->g, operands[i])->type->target->size,
+                                            memory_datum(in->g, operands[i])->type->target->is_signed);
 }
 
 static int compare_accesses(const void *left, const void *right) {

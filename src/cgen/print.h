@@ -1,10 +1,12 @@
 /* print.h: the C syntax tree as text. */
 #pragma once
 #include "cgen/syntax.h"
+#include "facts/facts.h"
 
 void print_declaration(Text *out, const CType *type, const char *name); /* an empty name gives the type's name */
 void print_expression(Text *out, const CExpr *e);
 /* A quoted literal that holds exactly these bytes, whatever they are, and then a terminator. */
+void print_string_datum(Text *out, const Datum *datum); /* narrow or wide */
 void print_string_literal(Text *out, const uint8_t *bytes, size_t length);
 /* From "{" to "}", with declarations of the variables that the statements mention. */
 void print_body(Text *out, const CBody *body);

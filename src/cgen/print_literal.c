@@ -1,4 +1,5 @@
 #include "base/bits.h"
+#include "base/utf16.h"
 #include "cgen/print_internal.h"
 
 #include <ctype.h>
@@ -110,20 +111,39 @@ static void print_escaped_byte(Text *out, uint8_t byte, uint8_t next) {
     }
 }
 
+static void print_character(Text *out, uint8_t byte, uint8_t previous, uint8_t next) {
+    if (byte >= '\a' && byte <= '\r') {
+        text_char(out, '\\');
+        text_char(out, "abtnvfr"[byte - '\a']);
+    } else if (byte < ' ' || byte > '~') {
+        print_escaped_byte(out, byte, next);
+    } else {
+        bool may_be_trigraph = byte == '?' && previous == '?';
+        if (byte == '"' || byte == '\\' || may_be_trigraph) text_char(out, '\\');
+        text_char(out, (char)byte);
+    }
+}
+
 void print_string_literal(Text *out, const uint8_t *bytes, size_t length) {
     text_char(out, '"');
-    for (size_t i = 0; i < length; i++) {
-        uint8_t byte = bytes[i];
-        if (byte >= '\a' && byte <= '\r') {
-            text_char(out, '\\');
-            text_char(out, "abtnvfr"[byte - '\a']);
-        } else if (byte < ' ' || byte > '~') {
-            print_escaped_byte(out, byte, i + 1 < length ? bytes[i + 1] : 0);
-        } else {
-            bool may_be_trigraph = byte == '?' && i && bytes[i - 1] == '?';
-            if (byte == '"' || byte == '\\' || may_be_trigraph) text_char(out, '\\');
-            text_char(out, (char)byte);
-        }
+    for (size_t i = 0; i < length; i++)
+        print_character(out, bytes[i], i ? bytes[i - 1] : 0, i + 1 < length ? bytes[i + 1] : 0);
+    text_char(out, '"');
+}
+
+/* A wide one holds only what utf16_text_length passes, so each unit beyond ASCII has a universal character name. */
+void print_string_datum(Text *out, const Datum *datum) {
+    if (datum->type->target->size == 1) {
+        print_string_literal(out, datum->bytes, datum->size - 1);
+        return;
+    }
+    text_add(out, "L\"");
+    for (size_t i = 0; i < datum->size / 2 - 1; i++) {
+        unsigned unit = utf16_unit(datum->bytes, i);
+        if (unit > '~')
+            text_format(out, "\\u%04x", unit);
+        else
+            print_character(out, (uint8_t)unit, i ? datum->bytes[2 * i - 2] : 0, 0);
     }
     text_char(out, '"');
 }

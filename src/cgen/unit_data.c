@@ -59,7 +59,9 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
         if (!piece) text_char(out, ' ');
         if (!piece) unit_note_uncertain(u, out, "this pointed to something that the C does not have");
     } else if (piece->datum.kind == DATUM_STRING) {
-        print_string_literal(out, piece->datum.bytes, piece->datum.size - 1);
+        if (address != piece->datum.address && piece->datum.type->target->size > 1 && !w->is_in_bytes)
+            text_add(out, "(char *)");
+        print_string_datum(out, &piece->datum);
         write_offset(out, (int64_t)(address - piece->datum.address));
     } else {
         bool is_array = piece->datum.type->kind == CTYPE_ARRAY;
@@ -81,7 +83,7 @@ static void write_conversion(Initialiser *w, const CType *type, const DataPointe
         w->is_in_bytes = true;
         return;
     }
-    const CType *own = piece && piece->datum.kind == DATUM_STRING ? ctype_integer(8, true, type->size) : NULL;
+    const CType *own = piece && piece->datum.kind == DATUM_STRING ? piece->datum.type->target : NULL;
     if (piece && piece->datum.kind == DATUM_VARIABLE &&
         piece->datum.address == pointer->anchor + (uint64_t)pointer->offset)
         own = piece->datum.type->kind == CTYPE_ARRAY ? piece->datum.type->target : piece->datum.type;

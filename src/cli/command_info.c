@@ -2,6 +2,7 @@
 #include "cli.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 typedef struct {
     char letters[4];
@@ -18,6 +19,40 @@ static void print_field(FILE *out, const char *label, const char *value) {
     fputc('\n', out);
 }
 
+static void print_windows_fields(FILE *out, const DecantWindows *w) {
+    print_field(out, "Subsystem", w->subsystem);
+    print_field(out, "PDB", w->pdb_path);
+    char date[32];
+    time_t seconds = w->timestamp;
+    if (seconds && strftime(date, sizeof date, "%F %T UTC", gmtime_r(&seconds, &(struct tm){0})))
+        print_field(out, "Timestamp", date);
+    if (w->overlay_size)
+        fprintf(out, "%-13s%" PRIu64 " bytes at 0x%" PRIx64 "\n", "Overlay", w->overlay_size, w->overlay_offset);
+    if (w->signature_size) fprintf(out, "%-13s%" PRIu64 " bytes, not verified\n", "Signature", w->signature_size);
+}
+
+static void print_windows_lists(FILE *out, const DecantWindows *w) {
+    if (w->export_count) fputs("\nExports\n", out);
+    for (const DecantExport *e = w->exports; e < w->exports + w->export_count; e++) {
+        if (e->forwarded_to)
+            fputs("  forwarded  ", out);
+        else
+            fprintf(out, "  0x%-8" PRIx64 " ", e->address);
+        print_escaped(out, e->name);
+        if (e->forwarded_to) fputs(" -> ", out);
+        if (e->forwarded_to) print_escaped(out, e->forwarded_to);
+        fputc('\n', out);
+    }
+    if (w->resource_count) fputs("\nResources\n  address         size  language  type/name\n", out);
+    for (const DecantResource *r = w->resources; r < w->resources + w->resource_count; r++) {
+        fprintf(out, "  0x%-8" PRIx64 " %9" PRIu64 " %9" PRIu32 "  ", r->address, r->size, r->language);
+        print_escaped(out, r->type);
+        fputc('/', out);
+        print_escaped(out, r->name);
+        fputc('\n', out);
+    }
+}
+
 static void print_info(FILE *out, const char *path, const DecantInfo *info) {
     print_field(out, "File", path);
     fprintf(out, "%-13s%s %s %s, %s, %s, %" PRIu64 " bytes\n", "Format", info->format, info->architecture, info->kind,
@@ -28,7 +63,8 @@ static void print_info(FILE *out, const char *path, const DecantInfo *info) {
     print_field(out, "SHA-1", info->sha1);
     print_field(out, "SHA-256", info->sha256);
     print_field(out, "Build ID", info->build_id);
-    print_field(out, "Soname", info->soname);
+    if (info->windows) print_windows_fields(out, info->windows);
+    print_field(out, info->windows ? "Name" : "Soname", info->soname);
     print_field(out, "Interpreter", info->interpreter);
     for (size_t i = 0; i < info->needed_count; i++) print_field(out, i ? "" : "Needs", info->needed[i]);
 
@@ -50,6 +86,24 @@ static void print_info(FILE *out, const char *path, const DecantInfo *info) {
         print_escaped(out, s->name);
         fputc('\n', out);
     }
+    if (info->windows) print_windows_lists(out, info->windows);
+}
+
+static json_t *windows_json(const DecantWindows *w) {
+    if (!w) return json_null();
+    json_t *resources = json_array(), *exports = json_array();
+    for (const DecantResource *r = w->resources; r < w->resources + w->resource_count; r++)
+        json_add(resources,
+                 json_pack("{so so sI so sI}", "type", json_text(r->type), "name", json_text(r->name), "language",
+                           (json_int_t)r->language, "address", json_address(r->address), "size", (json_int_t)r->size));
+    for (const DecantExport *e = w->exports; e < w->exports + w->export_count; e++)
+        json_add(exports, json_pack("{so so so}", "name", json_text(e->name), "address",
+                                    e->forwarded_to ? json_null() : json_address(e->address), "forwarded_to",
+                                    json_text(e->forwarded_to)));
+    return json_pack("{ss so sI sI sI sI so so}", "subsystem", w->subsystem, "pdb_path", json_text(w->pdb_path),
+                     "timestamp", (json_int_t)w->timestamp, "overlay_offset", (json_int_t)w->overlay_offset,
+                     "overlay_size", (json_int_t)w->overlay_size, "signature_size", (json_int_t)w->signature_size,
+                     "resources", resources, "exports", exports);
 }
 
 static json_t *segments_json(const DecantInfo *info) {
@@ -100,6 +154,7 @@ static json_t *info_json(const char *path, const DecantInfo *info) {
         {"entry_points", entry_points},
         {"segments", segments_json(info)},
         {"sections", sections_json(info)},
+        {"windows", windows_json(info->windows)},
     };
     json_t *object = json_object();
     for (size_t i = 0; i < LENGTH(fields); i++)

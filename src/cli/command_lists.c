@@ -32,7 +32,7 @@ static void print_function(FILE *out, const void *item) {
 
 static void print_string(FILE *out, const void *item) {
     const DecantString *s = item;
-    fprintf(out, "0x%-8" PRIx64 " \"", s->address);
+    fprintf(out, "0x%-8" PRIx64 " %s\"", s->address, s->wide ? "L" : "");
     print_escaped(out, s->text);
     fputc('"', out);
     print_users(out, s->users);
@@ -56,8 +56,8 @@ static void print_import(FILE *out, const void *item) {
 
 static json_t *string_json(const void *item) {
     const DecantString *s = item;
-    return json_pack("{so so so}", "address", json_address(s->address), "text", json_text(s->text), "functions",
-                     users_json(s->users));
+    return json_pack("{so so sb so}", "address", json_address(s->address), "text", json_text(s->text), "wide", s->wide,
+                     "functions", users_json(s->users));
 }
 
 static json_t *import_json(const void *item) {

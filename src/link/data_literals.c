@@ -1,6 +1,7 @@
 /* Which constant data may be written as string literals. A literal loses its neighbours, so it must be all that its
  * pointers reach. The main evidence is coverage: every string in a program is referred to, so bytes that nothing
  * refers to after a terminator show a table that merely starts like text. */
+#include "base/utf16.h"
 #include "link/data_layout.h"
 
 enum {
@@ -18,6 +19,7 @@ typedef struct {
     unsigned flags;       /* of them all */
     uint64_t padding;     /* zeros between its terminator and the next mark */
     bool is_covered;      /* nothing else lies between them */
+    bool is_wide;         /* UTF-16; then `length` counts the first byte of its terminator too */
 } Candidate;
 
 bool is_zero(const uint8_t *bytes, uint64_t stored, uint64_t from, uint64_t to) {
@@ -49,16 +51,26 @@ static uint64_t next_place(const Layout *l, const Area *area, uint32_t mark) {
 
 static bool is_only_text(unsigned flags) { return (flags & USE_POINTER) == USE_TEXT; }
 
+/* The length of a wide string that nothing else points into, as a Candidate has it; or 0. */
+static uint64_t wide_length(const Layout *l, const Area *area, uint32_t first, const uint8_t *bytes, uint64_t stored) {
+    uint64_t place = l->marks.at[first].place, units = MIN(stored, next_place(l, area, first + 1) - place) / 2;
+    uint64_t count = l->image->platform == PLATFORM_WINDOWS && place % 2 == 0 ? utf16_text_length(bytes, units) : 0;
+    return count >= 2 && count < units && !utf16_unit(bytes, count) ? 2 * count + 1 : 0;
+}
+
 static bool read_candidate(const Layout *l, const Area *area, uint32_t first, Candidate *c) {
     const Mark *mark = &l->marks.at[first];
     if (!(mark->flags & USE_POINTER) || layout_region(l, mark->place)) return false;
     uint64_t stored = 0;
     const uint8_t *bytes = layout_bytes(l, area, mark->place, &stored);
     if (!stored) return false;
-    uint64_t length = is_only_text(mark->flags) ? strnlen((const char *)bytes, stored) : text_length(bytes, stored);
+    uint64_t wide = wide_length(l, area, first, bytes, stored);
+    uint64_t length = wide                        ? wide
+                      : is_only_text(mark->flags) ? strnlen((const char *)bytes, stored)
+                                                  : text_length(bytes, stored);
     c->length = length;
     if (length == stored || bytes[length]) return false;
-    *c = (Candidate){mark->place, length, bytes, first, first};
+    *c = (Candidate){mark->place, length, bytes, first, first, .is_wide = wide};
     for (; next_place(l, area, c->past) <= c->place + length; c->past++) c->flags |= l->marks.at[c->past].flags;
     uint64_t next = next_place(l, area, c->past) - c->place;
     c->padding = next - length - 1;
@@ -89,6 +101,7 @@ static bool stays_inside(const Layout *l, const Candidate *c) {
     if (is_only_text(c->flags)) return true;
     if (!c->is_covered) return l->is_partial && c->length >= SURE_LENGTH && !(c->flags & USE_INDEXED);
     if (!c->padding) return true;
+    if (c->is_wide) return !(c->flags & USE_INDEXED) && is_alignment(c);
     bool may_read_padding = c->flags & USE_INDEXED || c->length < SURE_LENGTH ||
                             (c->flags & USE_BYTES && c->length < ALIGNED_LENGTH && c->bytes[c->length - 1] != '\n');
     return !may_read_padding && is_alignment(c);
@@ -115,7 +128,8 @@ static void add_literals(Layout *l, const Candidate *c) {
                         (c->flags & USE_COMPARED || layout_share_user(l, &l->marks.at[c->first], mark));
         if (!may_meet) {
             uint64_t skipped = mark->place - c->place, size = c->length + 1 - skipped;
-            const CType *type = ctype_array(l->arena, ctype_integer(8, true, l->image->word), (uint32_t)size);
+            const CType *type = ctype_array(l->arena, ctype_integer(c->is_wide ? 16 : 8, !c->is_wide, l->image->word),
+                                            (uint32_t)size >> c->is_wide);
             Datum datum = {DATUM_STRING, mark->place, size, .type = type, .bytes = c->bytes + skipped};
             VEC_PUSH(l->arena, &l->literals, (DataPiece){datum, mark->place, .object = NO_OBJECT});
             if (!whole) whole = l->literals.count;

@@ -52,7 +52,7 @@ static void choose_x86_registers(const Linker *l, const Site *site, OpenCall *ca
 static unsigned result_evidence(const Vertex *result) {
     if (!result || !result->demand) return 0;
     return 1 + (result->conviction & FIRM ? 8 : 0) + (result->flags & FLOW_OWN ? 4 : 0) +
-           (result->flags & FLOW_GARBAGE ? 0 : 2);
+           (result->flags & FLOW_GARBAGE ? 0 : 2) + (result->flags & FLOW_OWN && result->flags & FLOW_SCALAR);
 }
 
 void microsoft_keep_one_result(Level *levels, const Vertex *integer, const Vertex *number) {

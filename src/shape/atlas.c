@@ -179,6 +179,14 @@ static bool recognise_windows(const Atlas *atlas, const Region *region, Function
         return true;
     }
 
+    uint64_t import =
+        atlas_slot_target(atlas, idiom_delay_thunk(code_from(region->code, function->address), atlas->image->word));
+    if (image_import(atlas->image, import) && atlas->image->format == FORMAT_PE) {
+        function->role = ROLE_STUB;
+        function->forwards_to = import;
+        function->behaviour = outside_behaviour(atlas, import);
+        return true;
+    }
     const Extent *extent = atlas_extent(atlas, function->address);
     RuntimeHelper helper = extent && extent->end - extent->address > LARGEST_HELPER
                                ? HELPER_NONE

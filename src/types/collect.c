@@ -161,7 +161,8 @@ static void link_global(Collector *c, const TypeLink *link, TypeTerm value) {
 
 static void link_address(Collector *c, const TypeLink *link, TypeTerm value) {
     const DataPiece *piece = data_pointee(c->s->facts->data, link->address, link->stack);
-    if (piece && piece->datum.kind == DATUM_STRING) add_flow(c->s, value, c->text, 0, FLOW_COPY);
+    if (piece && piece->datum.kind == DATUM_STRING && piece->datum.type->target->size == 1)
+        add_flow(c->s, value, c->text, 0, FLOW_COPY);
     if (!piece && map_get(&c->s->facts->function_index, link->address))
         c->s->variables.at[value.variable].seen |= SEEN_CALLED;
     if (!piece || !piece->is_declared || link->address + (uint64_t)link->stack != piece->datum.address) return;

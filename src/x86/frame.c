@@ -215,11 +215,12 @@ static int64_t bytes_pushed(const Trail *trail, const Step *step) {
         const Insn *insn = &step->insn;
         if (!(insn->writes & bit_at(R_SP))) continue;
         if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH && !saves_register(trail, step))
-            most = MAX(most, pushed += 4);
+            pushed += 4;
         else if (insn->flow == FLOW_CALL && (step->helper == HELPER_CHECKS || step->pops || !pushed))
             pushed -= step->pops;
         else
             break;
+        most = MAX(most, pushed);
     }
     return most;
 }

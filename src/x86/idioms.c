@@ -102,6 +102,16 @@ Stub idiom_stub(const Image *image, Code code) {
                   rest.size && rest.bytes[0] == OPCODE_PUSH_IMMEDIATE};
 }
 
+uint64_t idiom_delay_thunk(Code code, unsigned word) {
+    Insn load, jump;
+    if (!take(&code, word, &load) || operand_register(&load, 0) != R_AX || !take(&code, word, &jump) ||
+        jump.flow != FLOW_JUMP || !insn_is_direct(&jump))
+        return 0;
+    return load.mnemonic == ZYDIS_MNEMONIC_LEA   ? insn_fixed_operand(&load, word)
+           : load.mnemonic == ZYDIS_MNEMONIC_MOV ? (uint32_t)load.immediate
+                                                 : 0;
+}
+
 uint64_t idiom_jump_table_entry(Code region, uint64_t address) {
     enum { OPCODE_JUMP = 0xe9, LENGTH = 5, SHORTEST_TABLE = 4 };
     uint64_t at = address - region.address;

@@ -43,6 +43,9 @@ typedef struct {
 
 Stub idiom_stub(const Image *image, Code code);
 
+/* The slot that the code binds, if it is the thunk of a delayed import; otherwise 0. */
+uint64_t idiom_delay_thunk(Code code, unsigned word);
+
 /* Incremental linking puts a table of jumps before the code, and every call goes through it. Gives the target of the
  * entry at `address`, or 0 if there is none. */
 uint64_t idiom_jump_table_entry(Code region, uint64_t address);

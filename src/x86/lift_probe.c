@@ -147,7 +147,7 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     VEC_RESERVE(a, &results, RESULT_PLACES);
     bool registers_full = !abi->integer_count || is_set_for_call(fl, abi->integer_count - 1) ||
                           is_set_for_call(fl, abi->integer_count + abi->vector_count - 1);
-    add_register_params(fl, &params, probe, shape && fl->probing);
+    add_register_params(fl, &params, probe, (shape || abi->callee_may_pop) && fl->probing);
     uint32_t pops = is_tail ? fl->shape->pops : map_get(&fl->shape->site_pops, fl->l.insn->address);
     uint32_t words = abi->home ? home_stack_words(fl, &params, arguments, is_tail, shape)
                                : stack_words(fl, arguments, is_tail, registers_full, shape);

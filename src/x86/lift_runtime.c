@@ -78,7 +78,14 @@ static void lift_frame_helper(FunctionLifter *fl, uint64_t address) {
         REQUIRE(code_decode(code_at_address(l->image, address), l->word, insn));
         if (insn->flow != FLOW_NEXT) break;
         l->insn = insn;
-        if (!lift_cookie(fl) && !lift_integer(l)) lift_unknown(l);
+        /* The frame's size is an argument, in what becomes memory once the frame is linked into the thread's list. */
+        bool loads = insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[1].kind == OPERAND_MEMORY &&
+                     insn_register(insn->base) == R_SP;
+        Ref argument = loads ? ssa_peek(l->ssa, lift_address(l), insn->operands[1].bits / 8) : 0;
+        if (argument)
+            lift_write(l, 0, argument);
+        else if (!lift_cookie(fl) && !lift_integer(l))
+            lift_unknown(l);
     }
     lift_pop(l, 32);
     l->insn = call;
@@ -108,7 +115,9 @@ bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *targ
     return true;
 }
 
-static bool pushes_ecx(const Insn *insn) { return insn->mnemonic == ZYDIS_MNEMONIC_PUSH && operand_register(insn, 0) == R_CX; }
+static bool pushes_ecx(const Insn *insn) {
+    return insn->mnemonic == ZYDIS_MNEMONIC_PUSH && operand_register(insn, 0) == R_CX;
+}
 
 /* MSVC makes room for a local or two by pushing ecx, before all else or just after it sets the frame pointer. */
 bool lift_room_for_local(FunctionLifter *fl) {
@@ -117,10 +126,14 @@ bool lift_room_for_local(FunctionLifter *fl) {
     uint32_t first = fl->at;
     while (first && pushes_ecx(&fl->insns.at[first - 1])) first--;
     const Insn *before = first ? &fl->insns.at[first - 1] : NULL;
-    bool has_base = before && operand_register(before, 0) == R_BP && operand_register(before, 1) == R_SP, is_local = false;
+    bool has_base = before && operand_register(before, 0) == R_BP && operand_register(before, 1) == R_SP,
+         is_local = false;
     VEC_EACH (insn, &fl->insns) {
-        if (has_base) is_local |= insn_register(insn->base) == R_BP && insn->displacement < -4 * (int64_t)(fl->at - first);
-        if (!first && insn > fl->insns.at) is_local |= insn->flow == FLOW_RETURN && insn[-1].mnemonic == ZYDIS_MNEMONIC_POP && operand_register(insn - 1, 0) == R_CX && fl->insns.at[fl->at + 1].flow != FLOW_CALL;
+        if (has_base)
+            is_local |= insn_register(insn->base) == R_BP && insn->displacement < -4 * (int64_t)(fl->at - first);
+        if (!first && insn > fl->insns.at)
+            is_local |= insn->flow == FLOW_RETURN && insn[-1].mnemonic == ZYDIS_MNEMONIC_POP &&
+                        operand_register(insn - 1, 0) == R_CX && fl->insns.at[fl->at + 1].flow != FLOW_CALL;
     }
     if (is_local) ssa_set(fl->l.ssa, R_SP, ir_with(fl->l.f, OP_ADD, ssa_get(fl->l.ssa, R_SP), -(uint64_t)4));
     return is_local;

@@ -61,10 +61,8 @@ static void read_listing(const Image *image, uint64_t address, Listing *listing)
             address = (uint64_t)insn->immediate;
         else if ((jumps || insn->flow == FLOW_BRANCH) && (uint64_t)insn->immediate - insn->address < PAGE_BYTES)
             furthest = MAX(furthest, (uint64_t)insn->immediate);
-        if (insn->flow == FLOW_CALL ||
-            (insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH && furthest && address > furthest) ||
-            (insn->flow == FLOW_RETURN && !furthest))
-            return;
+        bool goes_on = insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH || (jumps && !furthest);
+        if (insn->flow == FLOW_CALL || (!goes_on && address > furthest)) return;
     }
 }
 
@@ -218,7 +216,8 @@ RuntimeHelper runtime_helper_at(const Image *image, uint64_t address) {
     Listing listing;
     read_listing(image, address, &listing);
     bool only_jumps = listing.count && listing.insns[0].flow == FLOW_JUMP;
-    if (only_jumps && runtime_helper_through(image, insn_fixed_operand(listing.insns, image->word)) == HELPER_CHECKS) return HELPER_CHECKS;
+    if (only_jumps && runtime_helper_through(image, insn_fixed_operand(listing.insns, image->word)) == HELPER_CHECKS)
+        return HELPER_CHECKS;
     if (listing.count < 3) return HELPER_NONE;
     if (checks(&listing, image->word) || runs_constructors(image, &listing)) return HELPER_CHECKS;
     RuntimeHelper helper = probe_kind(&listing);

@@ -56,7 +56,12 @@ static Value loaded(const Machine *m, const Insn *insn) {
         if (m->slots[i % MOST_SLOTS].base == base && m->slots[i % MOST_SLOTS].offset == insn->displacement)
             return m->slots[i % MOST_SLOTS].value;
     if (base == R_BP || base == R_SP) return (Value){LOCAL};
-    return (Value){base <= R_15 && m->registers[base].origin == RESULT && !insn->displacement ? BEHIND_RESULT : OTHER};
+    /* MinGW reaches another file's variable through a constant pointer. */
+    Value pointer = base <= R_15 ? m->registers[base] : (Value){UNSET};
+    if (pointer.origin == GLOBAL && image_is_constant(m->image, pointer.place) &&
+        image_read(m->image, pointer.place, m->image->word, &place))
+        return (Value){GLOBAL, place};
+    return (Value){pointer.origin == RESULT && !insn->displacement ? BEHIND_RESULT : OTHER};
 }
 
 static Value operand_value(const Machine *m, const Insn *insn, unsigned operand) {
@@ -70,14 +75,15 @@ static void store(Machine *m, const Insn *insn) {
     Register base = insn_register(insn->base);
     uint64_t index = (uint64_t)insn->displacement / m->image->word;
     if (base == R_SP && index < ARGUMENTS) m->stacked[index] = operand_value(m, insn, 1);
- m->has_stored |= base == R_SP && index < ARGUMENTS;
+    m->has_stored |= base == R_SP && index < ARGUMENTS;
     if (base == R_SP || base == R_BP)
         m->slots[m->slot_count % MOST_SLOTS] = (FrameSlot){base, insn->displacement, operand_value(m, insn, 1)};
     m->slot_count += base == R_SP || base == R_BP;
 }
 
 static void drop(Machine *m, uint64_t words) {
-    for (uint64_t i = 0; i < ARGUMENTS; i++) m->stacked[i] = words < ARGUMENTS - i ? m->stacked[i + words] : (Value){OTHER};
+    for (uint64_t i = 0; i < ARGUMENTS; i++)
+        m->stacked[i] = words < ARGUMENTS - i ? m->stacked[i + words] : (Value){OTHER};
 }
 
 static void execute(Machine *m, const Insn *insn) {
@@ -171,10 +177,11 @@ static WindowsMain search(const Image *image, uint64_t function, bool is_wrapper
                                : NULL;
         if (name) return (WindowsMain){target, function, name};
         if (target && (insn.flow == FLOW_CALL || leaves)) enqueue(queue, target);
-        
+
         if (insn.flow == FLOW_NEXT) execute(&m, &insn);
         if (insn.flow == FLOW_CALL) pass_call(&m, &insn);
-        if (insn_end(&insn) > furthest && insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL && insn.flow != FLOW_BRANCH) break;
+        if (insn_end(&insn) > furthest && insn.flow != FLOW_NEXT && insn.flow != FLOW_CALL && insn.flow != FLOW_BRANCH)
+            break;
     }
     return (WindowsMain){0};
 }

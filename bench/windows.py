@@ -1,0 +1,73 @@
+"""Windows programs: function starts in stripped PE files, and Wine's own files decompiled.
+
+$DECANT_WINE_SAMPLE, if it is set, is how many of Wine's files to take, by a seeded choice.
+"""
+
+import json
+import os
+import random
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import corpus
+import windows_corpus
+from figures import DECANT, Figure, on_all_cores
+from starts import score
+from windows_corpus import Build
+
+SYMBOL = re.compile(r"\(sec +(\d+)\)\(fl \w+\)\(ty +20\)\(scl +[23]\) \(nx \d\) (\w+) (\S+)")
+SECTION = re.compile(r"^ +(\d+) \S+ +\w+ +(\w+)", re.MULTILINE)
+
+
+def true_starts(path: Path) -> set[int]:
+    """The symbols that have a function's type. A cold part is a piece of another function."""
+    listing = corpus.run(["objdump", "--section-headers", "--syms", path])
+    sections = {int(index) + 1: int(address, 16) for index, address in SECTION.findall(listing)}
+    return {sections[int(section)] + int(offset, 16) for section, offset, name in SYMBOL.findall(listing)
+            if int(section) in sections and ".cold" not in name}
+
+
+def starts(unstripped: Path, without: list[str]) -> tuple[set[int], set[int]]:
+    """Stubs that jump to imports are not listed, and some have symbols that call them functions; those are left out."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stripped = Path(scratch) / unstripped.name
+        corpus.run(["x86_64-w64-mingw32-strip", *(f"-R{name}" for name in without), "-o", stripped, unstripped])
+        functions = json.loads(corpus.run([DECANT, "functions", stripped, "--json"]))["functions"]
+        text = SECTION.findall(corpus.run(["objdump", "--section-headers", stripped]))
+        corpus.run(["objcopy", "-O", "binary", "-j", ".text", stripped, Path(scratch) / "text"])
+        code = (Path(scratch) / "text").read_bytes()
+    base = int(text[0][1], 16) if text else 0
+    truth = {start for start in true_starts(unstripped) if code[start - base:start - base + 2] != b"\xff\x25"}
+    return truth, {int(function["address"], 16) for function in functions}
+
+
+def decompiled(path: Path) -> tuple[int, int, bool]:
+    """How many functions it has, how many failed, and whether Decant crashed or refused it."""
+    done = subprocess.run([DECANT, "decompile", "-j1", path], capture_output=True, check=False)
+    failed = done.stdout.count(b"\n/* FAILED to decompile")
+    crashed =  done.returncode < 0 or not done.stdout
+    if failed or crashed:
+        print(f"{path.name}: {failed} failed, status {done.returncode}", flush=True)
+    return done.stdout.count(b"\n}\n") + failed, failed, crashed
+
+
+def measure() -> Iterator[Figure]:
+    files = windows_corpus.wine_files()
+    sample = random.Random(1).sample(files, int(os.environ.get("DECANT_WINE_SAMPLE", len(files))))
+    for machine, tables in ("x86_64", ".pdata"), ("i686", ".eh_frame"):
+        programs = [windows_corpus.unstripped(make(Build(machine)))
+                    for make in (windows_corpus.minigzip, windows_corpus.lua)]
+        yield score(f"F1, minigzip and Lua, {machine}", [starts(path, []) for path in programs], 0.99)
+        bare = [starts(path, [tables]) for path in programs]
+        yield score(f"F1, minigzip and Lua, {machine}, no {tables}", bare, 0.99)
+    pairs = on_all_cores(lambda path: starts(path, []), sample)
+    yield score("F1, Wine", [(truth, found) for truth, found in pairs if truth], 0.99)
+    results = on_all_cores(decompiled, sample)
+    functions, failed = sum(result[0] for result in results), sum(result[1] for result in results)
+    detail = f"{len(sample)} of {len(files)} files, {functions} functions"
+    crashes = sum(result[2] for result in results)
+    yield Figure("Wine's files that crash or are refused", crashes, at_most=0, detail=detail)
+    yield Figure("Wine's failed functions in 10,000", 10000 * failed / functions, at_most=1, detail=detail)
