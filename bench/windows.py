@@ -48,7 +48,7 @@ def decompiled(path: Path) -> tuple[int, int, bool]:
     """How many functions it has, how many failed, and whether Decant crashed or refused it."""
     done = subprocess.run([DECANT, "decompile", "-j1", path], capture_output=True, check=False)
     failed = done.stdout.count(b"\n/* FAILED to decompile")
-    crashed =  done.returncode < 0 or not done.stdout
+    crashed = done.returncode < 0 or not done.stdout
     if failed or crashed:
         print(f"{path.name}: {failed} failed, status {done.returncode}", flush=True)
     return done.stdout.count(b"\n}\n") + failed, failed, crashed
