@@ -20,3 +20,5 @@ void text_decimal(Text *t, uint64_t value);
 void text_hex(Text *t, uint64_t value); /* lower case, with no prefix */
 __attribute__((format(printf, 2, 3))) void text_format(Text *t, const char *format, ...);
 const char *text_string(Text *t); /* terminated; valid until the next addition */
+
+size_t text_printable(const char *text, size_t length); /* see decant_printable */

@@ -129,12 +129,17 @@ typedef struct {
     VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
     VEC(ImageModule) modules;    /* empty for one executable or library */
     WindowsDetails windows;
+    const struct Hints *hints; /* from the user's notes (facts/hints.h), or NULL */
 } Image;
 
 static inline bool image_hides_addresses(const Image *image) { return image->fixed_address && !image->from_objects; }
 
 /* Memory: everything, the file's bytes included, lives in `a`. Fails: with a message that names the cause. */
 MUST_CHECK Err image_load(Arena *a, const char *path, Image *image);
+
+/* For a copy of an image: each replaces one list by these items, which it sorts in place. */
+void image_set_symbols(Image *image, Symbol *symbols, uint32_t count);
+void image_set_relocs(Image *image, Reloc *relocs, uint32_t count);
 
 /* Each of these gives NULL where there is none. */
 const Segment *image_segment(const Image *image, uint64_t address);    /* that holds the address */

@@ -148,3 +148,13 @@ void settle_unwind(Image *image) {
     VEC_SORT(&image->unwind, compare_unwind);
     KEEP_IF(&image->unwind, is_code(image, item) && FOLLOWS(item, last));
 }
+
+void image_set_symbols(Image *image, Symbol *symbols, uint32_t count) {
+    image->symbols = (__typeof__(image->symbols)){symbols, count, count};
+    settle_symbols(image);
+}
+
+void image_set_relocs(Image *image, Reloc *relocs, uint32_t count) {
+    image->relocs = (__typeof__(image->relocs)){relocs, count, count};
+    settle_relocs(image);
+}
