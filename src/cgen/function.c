@@ -31,24 +31,26 @@ static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
 }
 
 /* The unnamed arguments that came in registers are fetched in order; OP_REST points at the others. */
-static void start_arguments(Generator *g, const Ref *params, Ref rest) {
+static void start_arguments(Generator *g, const Ref *params, const RefVec *areas) {
     Maker *m = &g->make;
     const Signature *signature = g->f->signature;
     uint32_t end = signature->param_count;
     while (end > signature->named_count && !params[end - 1]) end--;
-    if (!rest && end == signature->named_count) return;
+    if (!areas->count && end == signature->named_count) return;
     REQUIRE(signature->named_count);
 
     CVariable *list = locals_add(g, &call_va_list, "args");
     list->in_memory = true;
 
     statements_add_to_prologue(g, call_va_start(g, make_variable(m, list)));
-    if (rest) {
+    VEC_EACH (rest, areas) {
+        uint32_t number = ir_input(g->f, *rest, 0);
         CExpr *area = make_variable(m, list);
-        const CMember overflow = {"overflow_arg_area", type_pointer(m, ctype_void())};
+        const CMember member = {number ? "reg_save_area" : "overflow_arg_area", type_pointer(m, ctype_void())};
         bool is_struct = m->word == 8 && g->facts->facts->platform == PLATFORM_SYSTEM_V;
         area->type = is_struct ? type_pointer(m, &call_va_list) : type_pointer(m, type_integer(m, 8, true));
-        initialise(g, rest, is_struct ? make_member(m, area, &overflow) : area);
+        if (is_struct) area = make_member(m, area, &member);
+        initialise(g, *rest, number > 1 ? make_binary(m, C_ADD, area, make_number(m, number - 1)) : area);
     }
     for (uint32_t i = signature->named_count; i < end; i++) {
         const Slot *slot = &signature->params[i];
@@ -68,10 +70,11 @@ static void start_arguments(Generator *g, const Ref *params, Ref rest) {
 static void declare_parameters(Generator *g) {
     const Func *f = g->f;
     const CType *type = g->body.type;
-    Ref *params = NEW(g->arena, Ref, f->signature->param_count), rest = 0;
+    Ref *params = NEW(g->arena, Ref, f->signature->param_count);
+    RefVec areas = {0};
     for (Ref r = 1; r < f->nodes.count; r++) {
         if (g->values[r].form && ir_op(f, r) == OP_PARAM) params[ir_input(f, r, 0)] = r;
-        if (g->values[r].form && ir_op(f, r) == OP_REST) rest = r;
+        if (g->values[r].form && ir_op(f, r) == OP_REST) VEC_PUSH(g->arena, &areas, r);
     }
     for (uint32_t i = 0; i < type->count; i++)
         locals_add(g, type->members[i].type, parameter_name(g, i, params[i]))->is_parameter = true;
@@ -82,7 +85,7 @@ static void declare_parameters(Generator *g) {
         else if (params[i])
             initialise(g, params[i], make_variable(&g->make, parameter));
     }
-    if (f->signature->variadic) start_arguments(g, params, rest);
+    if (f->signature->variadic) start_arguments(g, params, &areas);
 }
 
 static void declare_web(Generator *g, Ref r) {

@@ -57,12 +57,13 @@ static Ref restore_va_start(Func *f, Block *block, uint32_t at) {
     return saved;
 }
 
-static bool saves_argument(const Func *f, Ref r, int64_t area) {
-    if (!is_frame_store(f, r, area, area + SAVE_AREA_SIZE)) return false;
+/* The unnamed parameter that the statement puts in the area, or 0. */
+static Ref saved_argument(const Func *f, Ref r, int64_t area) {
+    if (!is_frame_store(f, r, area, area + SAVE_AREA_SIZE)) return 0;
     Ref value = ir_input(f, r, 1);
     if (ir_op(f, value) == OP_ZEXT || ir_op(f, value) == OP_CONCAT || ir_op(f, value) == OP_INSERT)
         value = ir_input(f, value, ir_op(f, value) != OP_ZEXT);
-    return ir_op(f, value) == OP_PARAM && ir_input(f, value, 0) >= f->signature->named_count;
+    return ir_op(f, value) == OP_PARAM && ir_input(f, value, 0) >= f->signature->named_count ? value : 0;
 }
 
 void idioms_drop_removed(Block *block) {
@@ -72,13 +73,21 @@ void idioms_drop_removed(Block *block) {
     block->statements.count = kept;
 }
 
+static void remove_saves(Func *f, int64_t area) {
+    VEC_EACH (block, &f->blocks) {
+        VEC_EACH (statement, &block->statements)
+            if (saved_argument(f, statement->node, area)) statement->node = 0;
+        idioms_drop_removed(block);
+    }
+}
+
 /* The compiler saves the registers again for va_start, so our copies can go if nothing else looks at them. */
 static void drop_saved_arguments(Func *f, Ref saved) {
     uint32_t *uses = ir_count_uses(f, f->arena);
     int64_t area = ir_offset(f, saved), from = INT64_MAX, to = INT64_MIN;
     VEC_EACH (block, &f->blocks)
         VEC_EACH (statement, &block->statements) {
-            if (!saves_argument(f, statement->node, area)) continue;
+            if (!saved_argument(f, statement->node, area)) continue;
             Node n = ir_node(f, statement->node);
             uses[n.in[0]]--;
             from = MIN(from, ir_offset(f, n.in[0]));
@@ -87,11 +96,7 @@ static void drop_saved_arguments(Func *f, Ref saved) {
     if (uses[saved]) return;
     for (Ref r = 1; r < f->nodes.count; r++)
         if (uses[r] && ir_op(f, r) == OP_FRAME && ir_offset(f, r) >= from && ir_offset(f, r) < to) return;
-    VEC_EACH (block, &f->blocks) {
-        VEC_EACH (statement, &block->statements)
-            if (saves_argument(f, statement->node, area)) statement->node = 0;
-        idioms_drop_removed(block);
-    }
+    remove_saves(f, area);
 }
 
 /* If the list is all that is left in use of the object that held the saved registers, the rest of it can go. */
@@ -108,6 +113,59 @@ static void shrink_to_list(Func *f, const FrameObject *object) {
         if (is_start && f->pool.at[ir_input(f, r, 0) + 1] == only)
             f->frame.at[object - f->frame.at] = (FrameObject){ir_offset(f, only), LIST_SIZE};
     }
+}
+
+/* Where the saved registers start, by the store of the first unnamed integer; INT64_MAX if there is none. */
+static int64_t find_save_area(const Func *f) {
+    VEC_EACH (statement, &f->blocks.at[0].statements) {
+        Node n = ir_node(f, statement->node);
+        if (!is_frame_store(f, statement->node, INT32_MIN, 0) || ir_op(f, n.in[1]) != OP_PARAM ||
+            ir_input(f, n.in[1], 0) != f->signature->named_count || ir_bits(f, n.in[1]) != 64)
+            continue;
+        if (f->signature->params[f->signature->named_count].kind == SLOT_INTEGER)
+            return ir_offset(f, n.in[0]) - (int64_t)(uint32_t)first_offsets(f->signature);
+    }
+    return INT64_MAX;
+}
+
+static int64_t saved_at(const Signature *signature, uint32_t param) {
+    uint64_t offsets = first_offsets(signature);
+    bool is_integer = signature->params[param].kind == SLOT_INTEGER;
+    int64_t offset = (int64_t)(is_integer ? (uint32_t)offsets : offsets >> 32);
+    for (uint32_t i = signature->named_count; i < param; i++)
+        if ((signature->params[i].kind == SLOT_INTEGER) == is_integer) offset += is_integer ? 8 : 16;
+    return offset;
+}
+
+/* Then the bytes are some variable that was given the arguments, and not where they were saved. */
+static bool hands_on_or_writes(const Func *f, Ref statement, int64_t from, int64_t to) {
+    uint32_t count;
+    const Ref *operands = ir_operands(f, statement, &count);
+    for (uint32_t i = 0; ir_op(f, statement) == OP_CALL && i < count; i++)
+        if (ir_op(f, operands[i]) == OP_FRAME && ir_offset(f, operands[i]) >= from && ir_offset(f, operands[i]) < to)
+            return true;
+    return is_frame_store(f, statement, from, to);
+}
+
+/* An inlined va_arg reads the saved registers itself. It may as well read those that the C compiler saves. */
+static void share_save_area(Func *f) {
+    int64_t area = find_save_area(f), end = area;
+    if (area == INT64_MAX) return;
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements) {
+            Ref param = saved_argument(f, statement->node, area), address = ir_input(f, statement->node, 0);
+            if (param && ir_offset(f, address) - area != saved_at(f->signature, ir_input(f, param, 0))) return;
+            if (param) end = MAX(end, ir_offset(f, address) + 8L);
+        }
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements)
+            if (!saved_argument(f, statement->node, area) && hands_on_or_writes(f, statement->node, area, end)) return;
+    Ref start = ir_leaf(f, OP_FRAME, 64, (uint32_t)area);
+    if (end < area + SAVED_INTEGERS_SIZE || !ir_count_uses(f, f->arena)[start]) return;
+    remove_saves(f, area);
+    for (Ref r = 1; r < f->nodes.count; r++)
+        if (ir_op(f, r) == OP_FRAME && ir_offset(f, r) >= area && ir_offset(f, r) < end)
+            f->nodes.at[r] = (Node){OP_REST, 0, 64, {(uint32_t)(1 + ir_offset(f, r) - area)}};
 }
 
 static void restore_variadic(Func *f) {
@@ -160,10 +218,14 @@ static void restore_stores(Func *f, Block *block) {
     block->statements = statements;
 }
 
+void idioms_restore_variadic(Func *f) {
+    if (!f->signature->variadic || !f->signature->named_count) return;
+    restore_variadic(f);
+    share_save_area(f);
+}
+
 /* New statements are numbered after all else. Nothing uses them, so nodes still come after their operands. */
 void idioms_restore(Func *f) {
-    if (f->signature->variadic && f->signature->named_count && f->word == 8) restore_variadic(f);
-
     VEC_EACH (block, &f->blocks) {
         bool has_vectors = false;
         VEC_EACH (statement, &block->statements) has_vectors |= stores_vector(f, statement->node);

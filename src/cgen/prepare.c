@@ -154,6 +154,7 @@ void prepare_function(Generator *g) {
     for (uint32_t b = 0; b < original; b++)
         if (f->blocks.at[b].phis.count) split_edges(f, b);
     strings_restore(f, g->facts);
+    if (f->word == 8 && g->facts->facts->platform == PLATFORM_SYSTEM_V) idioms_restore_variadic(f);
     idioms_restore(f);
     drop_single_results(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);

@@ -7,7 +7,25 @@ typedef struct {
     const Program *program;
     U32Vec wanted; /* indices of functions */
     FunctionText *texts;
+    const Pattern **bodies; /* for each wanted function, or NULL */
+    Patterns patterns;
 } Job;
+
+static void make_pattern(void *context, Worker *worker, uint32_t task) {
+    const Job *job = context;
+    uint32_t index = job->wanted.at[task];
+    if (!pattern_is_likely(&job->program->shapes.at[index])) return;
+    FactReader reader = {&job->program->facts, &worker->scratch};
+    job->bodies[task] =
+        pattern_make(&worker->keep, program_lift(job->program, &worker->scratch, &reader, index, STAGE_OPTIMISED));
+}
+
+/* Only a function that the C defines can be called where it was inlined. One that fails here fails again later. */
+static void find_patterns(Program *p, Job *job) {
+    job->bodies = NEW(&p->arena, const Pattern *, job->wanted.count);
+    pool_run(&p->pool, job->wanted.count, make_pattern, job, NEW(&p->arena, Err, job->wanted.count));
+    job->patterns = patterns_index(&p->arena, job->bodies, job->wanted.count);
+}
 
 static void decompile_function(void *context, Worker *worker, uint32_t task) {
     const Job *job = context;
@@ -17,7 +35,8 @@ static void decompile_function(void *context, Worker *worker, uint32_t task) {
     FactReader reader = {facts, scratch};
     NeedVec needs = {0};
     Text text = {scratch};
-    Func *f = undo_function(program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED), &reader);
+    Func *f =
+        undo_function(program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED), &reader, &job->patterns);
     cgen_function(&text, f, &reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count};
@@ -48,6 +67,7 @@ DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char
                                   void *context) {
     Job job = {p, choose_functions(p, selected), NEW(&p->arena, FunctionText, p->shapes.count)};
     Err *errors = NEW(&p->arena, Err, job.wanted.count);
+    find_patterns(p, &job);
     program_run(p, "decompiling", job.wanted.count, decompile_function, &job, errors);
 
     DecompileCounts counts = {job.wanted.count};

@@ -38,6 +38,7 @@ Effect alias_effect(const Func *f, Ref statement) {
     const Intrinsic *intrinsic = ir_call_of(f, statement)->intrinsic;
     if (intrinsic && intrinsic->has_effects) return EFFECT_WRITES;
     if (intrinsic) return intrinsic->evaluate && !intrinsic->reads_memory ? EFFECT_NONE : EFFECT_MAY_TRAP;
+    if (ir_call_of(f, statement)->only_reads) return EFFECT_READS;
     const char *name = library_name(f, statement);
     if (is_listed(name, constant, COUNT_OF(constant))) return EFFECT_CONSTANT;
     return is_listed(name, reading, COUNT_OF(reading)) ? EFFECT_READS : EFFECT_WRITES;

@@ -63,6 +63,12 @@ static bool read_unchecked(const Func *f, Node n, bool is_signed, unsigned looka
     case OP_ADD:
         return read_sum(f, n.in[0], n.in[1], is_signed, lookahead, s) ||
                read_sum(f, n.in[1], n.in[0], is_signed, lookahead, s);
+    case OP_SUB:
+        if (!is_signed || !read_scaled(f, n.in[0], true, lookahead, s) || !s->shift || s->shift > 64 ||
+            !is_source(f, n.in[1], s))
+            return false;
+        s->multiplier -= (__int128)power(s->shift);
+        return true;
     case OP_SHR:
     case OP_SAR:
         if (!by_constant || (n.op == OP_SAR) != is_signed) return false;
@@ -122,9 +128,51 @@ static Ref signed_quotient(Func *f, Node n) {
     return 0;
 }
 
+static uint64_t inverse_of(uint64_t odd) {
+    uint64_t inverse = odd;
+    for (int i = 0; i < 5; i++) inverse *= 2 - odd * inverse;
+    return inverse;
+}
+
+/* Section 9 of the paper: multiplying by the inverse of d's odd part, and rotating its zeros to the top, takes the
+ * multiples of d to the quotients and all else above them. A bias makes room for negative quotients. */
+static Ref divisibility(Func *f, Ref r, uint64_t most) {
+    Node n = ir_node(f, r);
+    unsigned bits = n.bits,
+             zeros = n.op == OP_ROL && ir_is_const(f, n.in[1]) ? bits - (unsigned)ir_value(f, n.in[1]) : 0;
+    int64_t bias;
+    n = ir_node(f, ir_base(f, zeros ? n.in[0] : r, &bias));
+    if (n.op != OP_MUL || n.lane || zeros >= bits || !ir_is_const(f, n.in[1]) || !(ir_value(f, n.in[1]) & 1)) return 0;
+    uint64_t all = bits_mask(bits), odd = inverse_of(ir_value(f, n.in[1])) & all, divisor = odd << zeros;
+    if (odd < 3 || odd > all / 2 >> zeros) return 0;
+    uint64_t signed_bias = all / 2 / odd & ~bits_mask(zeros);
+    if (bias ? (uint64_t)bias != signed_bias || most != 2 * signed_bias >> zeros : most != all / divisor) return 0;
+    return ir_with(f, OP_EQ, ir_with(f, bias ? OP_SREM : OP_UREM, n.in[0], divisor), 0);
+}
+
+static Ref fold_comparison(Func *f, Node n) {
+    if (ir_bits(f, n.in[0]) > 64) return 0;
+    if (ir_is_const(f, n.in[1])) return ir_value(f, n.in[1]) ? divisibility(f, n.in[0], ir_value(f, n.in[1]) - 1) : 0;
+    Ref divides = ir_is_const(f, n.in[0]) ? divisibility(f, n.in[1], ir_value(f, n.in[0])) : 0;
+    return divides ? ir_unary(f, OP_NOT, divides) : 0;
+}
+
+/* A remainder multiplies the quotient back, and for an even factor the two shifts become a mask. */
+static Ref masked_quotient(Func *f, Node n) {
+    Op op = ir_op(f, n.in[0]);
+    if ((op != OP_UMULH && op != OP_UDIV) || n.bits > 64 || !ir_is_const(f, n.in[1])) return 0;
+    uint64_t mask = ir_value(f, n.in[1]);
+    unsigned zeros = trailing_zeros(mask);
+    if (!zeros || zeros >= n.bits || ~(mask | f->known[n.in[0]].zeros) >> zeros) return 0;
+    Ref shifted = ir_with(f, OP_SHR, n.in[0], zeros);
+    return ir_op(f, shifted) == OP_UDIV ? ir_with(f, OP_SHL, shifted, zeros) : 0;
+}
+
 Ref fold_division(Func *f, Node n) {
     Scaled s;
     if (n.lane) return 0;
+    if (n.op == OP_AND) return masked_quotient(f, n);
+    if (n.op == OP_ULT) return fold_comparison(f, n);
     if (n.op == OP_ADD || n.op == OP_SUB) return ir_is_const(f, n.in[1]) ? 0 : signed_quotient(f, n);
     bool may_divide = n.op == OP_SHR || n.op == OP_EXTRACT || n.op == OP_UMULH;
     return may_divide && read_node(f, n, false, LOOKAHEAD, &s) ? quotient(f, n.bits, &s, false) : 0;

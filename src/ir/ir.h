@@ -73,7 +73,8 @@ typedef struct {
     const Signature *signature; /* of this call: one parameter for each argument; NULL for an intrinsic */
     const Intrinsic *intrinsic;
     bool is_tail;
-    uint32_t site; /* the front end's number for the call, the same in every phase */
+    uint32_t site;   /* the front end's number for the call, the same in every phase */
+    bool only_reads; /* the callee is known to store and call nothing */
 } Call;
 
 /* Stack memory whose address matters. Every OP_FRAME belongs to one: see ir_frame_object. */

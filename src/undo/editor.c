@@ -1,9 +1,10 @@
 #include "undo/editor.h"
 
+#include "ir/alias.h"
 #include "ir/walk.h"
 #include "opt/opt.h"
 
-enum { STEPS_PER_NODE = 24, LARGEST_TRANSLATED = 12, GUARD_DISTANCE = 12 };
+enum { STEPS_PER_NODE = 24, LARGEST_TRANSLATED = 12, GUARD_DISTANCE = 12, FARTHEST_LOAD = 20 };
 
 Editor editor_start(Func *f, FactReader *facts) {
     Arena *a = f->arena;
@@ -46,6 +47,21 @@ void editor_replace(Editor *e, Ref old, Ref value) {
     if (old == value) return;
     e->replacements[old] = value;
     e->changed = true;
+}
+
+bool editor_is_fresh(const Editor *e, Ref load, uint32_t b, uint32_t index) {
+    for (unsigned distance = 0; distance < FARTHEST_LOAD; distance++) {
+        const Block *block = editor_block(e, b);
+        for (; index-- > 0; distance++) {
+            Ref r = block->statements.at[index].node;
+            if (r == load) return true;
+            if (distance > FARTHEST_LOAD || (r && alias_may_change(e->f, r, alias_access(e->f, load)))) return false;
+        }
+        if (block->preds.count != 1) break;
+        b = block->preds.at[0];
+        index = editor_block(e, b)->statements.count;
+    }
+    return false;
 }
 
 Ref editor_add_phi(Editor *e, uint32_t block, unsigned bits, const Ref *operands) {

@@ -4,7 +4,7 @@
 #pragma once
 #include "base/dominators.h"
 #include "facts/facts.h"
-#include "ir/ir.h"
+#include "undo/outline.h"
 
 typedef struct {
     Func *f;
@@ -29,6 +29,8 @@ static inline uint32_t editor_uses(const Editor *e, Ref r) { return r < e->origi
 
 uint32_t editor_home(Editor *e, Ref r);
 bool editor_is_known_before(Editor *e, Ref r, uint32_t block); /* it has its value whenever the block is entered */
+
+bool editor_is_fresh(const Editor *e, Ref load, uint32_t block, uint32_t index); /* it would give the same there */
 
 Ref editor_add_phi(Editor *e, uint32_t block, unsigned bits, const Ref *operands); /* operands may be NULL for now */
 Ref editor_insert(Editor *e, uint32_t block, uint32_t index, Node statement);
@@ -58,6 +60,8 @@ uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 void undo_copied_tests(Editor *e); /* changes edges */
 void undo_unrolling(Editor *e);    /* changes edges */
 void undo_pairs(Editor *e);
-void undo_string_scans(Editor *e);
+void undo_library(Editor *e);
+Ref library_returned_argument(const Func *f, Ref result);                 /* as memcpy gives its first; or 0 */
+void undo_inlining(Editor *e, const Patterns *patterns, bool has_events); /* with events, it changes edges */
 void undo_joins(Editor *e);
 void undo_counters(Editor *e);

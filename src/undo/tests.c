@@ -2,10 +2,9 @@
  * end of each of its cases. This makes the copies one block again, and leaves it to joins.c to move there what led up
  * to each. Every path through the new block stands for one that existed, so definitions still dominate their uses. */
 #include "base/map.h"
-#include "ir/alias.h"
 #include "undo/editor.h"
 
-enum { LARGEST_CONDITION = 12, RIVALS_CONSIDERED = 4, FARTHEST_LOAD = 12 };
+enum { LARGEST_CONDITION = 12, RIVALS_CONSIDERED = 4 };
 
 typedef struct {
     Editor *e;
@@ -174,19 +173,8 @@ static bool meet_anyway(const Pair *p, Ref x, Ref y) {
     return false;
 }
 
-/* Whether the load would give the same at the end of the block. */
 static bool is_fresh(const Editor *e, Ref load, uint32_t b) {
-    for (unsigned distance = 0; distance < FARTHEST_LOAD; distance++) {
-        const Block *block = editor_block(e, b);
-        for (uint32_t i = block->statements.count; i-- > 0; distance++) {
-            Ref r = block->statements.at[i].node;
-            if (r == load) return true;
-            if (distance > FARTHEST_LOAD || alias_may_change(e->f, r, alias_access(e->f, load))) return false;
-        }
-        if (block->preds.count != 1) break;
-        b = block->preds.at[0];
-    }
-    return false;
+    return editor_is_fresh(e, load, b, editor_block(e, b)->statements.count);
 }
 
 /* What stands in the merged block for x of the first copy and y of the second; 0 if nothing does without a phi of its

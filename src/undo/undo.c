@@ -6,10 +6,14 @@ static void finish_round(Editor *e) {
     if (e->changed) *e = editor_start(editor_finish(e), e->facts);
 }
 
-Func *undo_function(Func *f, FactReader *facts) {
+Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     if (f->returns_twice) return f;
     Editor e = editor_start(f, facts);
-    undo_string_scans(&e);
+    undo_inlining(&e, patterns, true);
+    finish_round(&e);
+    undo_inlining(&e, patterns, false);
+    finish_round(&e);
+    undo_library(&e);
     undo_pairs(&e);
     finish_round(&e);
     undo_unrolling(&e);

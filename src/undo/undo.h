@@ -4,6 +4,6 @@
  * Fails:  raises ERR_BUDGET. */
 #pragma once
 #include "facts/facts.h"
-#include "ir/ir.h"
+#include "undo/outline.h"
 
-Func *undo_function(Func *f, FactReader *facts);
+Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns);

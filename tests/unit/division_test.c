@@ -77,8 +77,33 @@ static void accepts_a_nearby_multiplier_only_if_it_divides(void **state) {
     arena_free(&arena);
 }
 
+static void recognises_every_test_for_a_multiple_and_nothing_else(void **state) {
+    (void)state;
+    Arena arena = {0};
+    unsigned accepted = 0;
+    for (uint64_t factor = 3; factor < 256; factor += 2) {
+        Func *f = ir_new(&arena, 8, 0, 0);
+        Ref product = ir_with(f, OP_MUL, ir_leaf(f, OP_PARAM, 8, 0), factor);
+        for (uint64_t each = 0; each < 4 * 43 * 87UL; each++) {
+            uint64_t rotation = (8 - each % 4) % 8, bias = each / 4 % 43, bound = each / 4 / 43;
+            Node test =
+                ir_node(f, ir_with(f, OP_ULT, ir_with(f, OP_ROL, ir_with(f, OP_ADD, product, bias), rotation), bound));
+            Node remainder = ir_node(f, test.op == OP_EQ ? test.in[0] : 0);
+            if (remainder.op != OP_UREM && remainder.op != OP_SREM) continue;
+            accepted++;
+            for (uint64_t x = 0; x < 256; x++)
+                assert_int_equal(eval_integer(OP_ROL, 8, 8, (x * factor + bias) & 255, rotation) < bound,
+                                 !eval_integer(remainder.op, 8, 8, x, ir_value(f, remainder.in[1])));
+        }
+        arena_reset(&arena);
+    }
+    assert_true(accepted > 150);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(recovers_quotients_and_remainders),
-                                       cmocka_unit_test(accepts_a_nearby_multiplier_only_if_it_divides)};
+                                       cmocka_unit_test(accepts_a_nearby_multiplier_only_if_it_divides),
+                                       cmocka_unit_test(recognises_every_test_for_a_multiple_and_nothing_else)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,44 @@
+/* What compilers know about the C library and make use of. */
+#include "undo/editor.h"
+
+Ref library_returned_argument(const Func *f, Ref result) {
+    static const char *const names[] = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat"};
+    Ref call = ir_op(f, result) == OP_RESULT ? ir_input(f, result, 0) : 0;
+    const Signature *signature = call ? ir_call_of(f, call)->signature : NULL;
+    for (size_t i = 0; signature && signature->prototype && signature->param_count && i < COUNT_OF(names); i++)
+        if (!strcmp(signature->prototype->name, names[i])) return f->pool.at[ir_input(f, call, 0) + 1];
+    return 0;
+}
+
+/* `repnz scasb` with no limit is strlen. It would have to pass every byte of memory not to find the terminator. */
+static void restore_length(Editor *e, Ref r) {
+    static const IntrinsicOperand text[] = {{32, "const void *"}, {64, "const void *"}},
+                                  size[] = {{32, "size_t"}, {64, "size_t"}};
+    static const Intrinsic lengths[] = {{"__builtin_strlen", .params = text, size, 1, 1, .reads_memory = true},
+                                        {"__builtin_strlen", .params = text + 1, size + 1, 1, 1, .reads_memory = true}};
+    Func *f = e->f;
+    Ref call = ir_input(f, r, 0);
+    const Intrinsic *intrinsic = ir_call_of(f, call)->intrinsic;
+    if (!intrinsic || !intrinsic->name || strcmp(intrinsic->name, "find_in_bytes") != 0) return;
+    const Ref *operands = f->pool.at + ir_input(f, call, 0);
+    Ref limit = operands[3];
+    if (!ir_is(f, operands[2], 0) || !ir_is(f, limit, bits_mask(8 * f->word))) return;
+    f->calls.at[ir_input(f, call, 2)].intrinsic = &lengths[f->word == 8];
+    f->nodes.at[call].in[1] = 2;
+    for (Op op = OP_EQ; op <= OP_NE; op++) {
+        Ref test = ir_binary(f, op, r, limit);
+        if (test < e->original) editor_replace(e, test, ir_const(f, 1, op == OP_NE));
+    }
+}
+
+void undo_library(Editor *e) {
+    for (Ref r = 1; r < e->original; r++) {
+        if (ir_op(e->f, r) != OP_RESULT || !e->uses[r]) continue;
+        restore_length(e, r);
+        /* Taking a pointer back from memcpy saves a register, and costs the reader a second name for it. */
+        Ref argument = library_returned_argument(e->f, r);
+        if (argument && (e->uses[argument] > 1 || !op_info[ir_op(e->f, argument)].inputs) &&
+            ir_bits(e->f, argument) == ir_bits(e->f, r))
+            editor_replace(e, r, argument);
+    }
+}
