@@ -6,7 +6,7 @@
 enum { SIZE = 1000 };
 int first[SIZE], second[SIZE], third[SIZE];
 
-// add,scale,fill,copy,count_up,flip,sum,wide_sum,greatest,byte_sum,dot,hash,ordered_sum has: for \(\w+ i = 0; i < \w+; i\+\+\) [^{]
+// add,scale,fill,copy,count_up,flip,sum,wide_sum,greatest,byte_sum,dot,hash,ordered_sum has: for \(\w+ i = 0; [^;]*i < [^;]*; i\+\+\) [^{]
 // add,scale,fill,copy,count_up,flip,sum,wide_sum,greatest,byte_sum,dot,hash,ordered_sum lacks: x[248]\b|while|goto|for.*for
 // add has: \[i\] = .*\[i\] \+ .*\[i\];
 KEPT void add(int *to, const int *a, const int *b, int n) {
