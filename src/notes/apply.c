@@ -23,7 +23,7 @@ static const char *comment_text(Arena *a, const char *written) {
         if (is_escape && written[1] == 'n')
             text_char(&text, '\n');
         else
-            text_bytes(&text, step ? written : " ", MAX(step, 1));
+            text_bytes(&text, step ? written : " ", (uint8_t)MAX(step, 1));
         step = is_escape ? 2 : MAX(step, 1);
     }
     return text_string(&text);

@@ -2,8 +2,8 @@
  */
 #include "notes/counterparts.h"
 
-#include "base/dictionary.h"
 #include "facts/data.h"
+#include "notes/directory.h"
 #include "x86/insn.h"
 
 enum { SMALL_NUMBER = 4096, WIDEST_CONTEXT = 4, MOST_WITNESSES = 16, DEEPEST_POINTERS = 3 };
@@ -26,8 +26,7 @@ struct Counterparts {
     VEC(Stretch) code;                 /* of the old program, sorted */
     InstructionVec *listings[2];       /* for each shape, once it is needed */
     ReferenceVec by_target, by_source; /* the old program's, and the new one's */
-    Dictionary names;                  /* of the new one -> index in `named` + 1 */
-    U64Vec named;                      /* 0 for a name that several things have */
+    Directory names;                   /* of the new one */
 };
 
 static int by_address(const void *x, const void *y) { return COMPARE(*(const uint64_t *)x, *(const uint64_t *)y); }
@@ -40,12 +39,6 @@ static int compare_stretches(const void *x, const void *y) {
 static int compare_targets(const void *left, const void *right) {
     const Reference *x = left, *y = right;
     return x->to != y->to ? COMPARE(x->to, y->to) : COMPARE(x->from, y->from);
-}
-
-static void add_name(Counterparts *c, const char *name, uint64_t address) {
-    uint32_t known = dictionary_get(&c->names, name);
-    VEC_PUSH(c->arena, &c->named, known && c->named.at[known - 1] != address ? 0 : address);
-    dictionary_put(c->arena, &c->names, name, c->named.count);
 }
 
 Counterparts *counterparts_open(Arena *a, Program *old, Program *new, const uint32_t *partners) {
@@ -63,9 +56,7 @@ Counterparts *counterparts_open(Arena *a, Program *old, Program *new, const uint
         VEC_EACH (block, &old->shapes.at[i].blocks)
             if (block->size) VEC_PUSH(a, &c->code, (Stretch){block->address, block->address + block->size, i});
     VEC_SORT(&c->code, compare_stretches);
-    VEC_EACH (symbol, &new->image.symbols)
-        if (symbol->kind != SYMBOL_THREAD_DATA) add_name(c, symbol->name, symbol->address);
-    VEC_EACH (import, &new->image.imports) add_name(c, import->name, import->address);
+    c->names = directory_of(a, &new->image);
     return c;
 }
 
@@ -145,8 +136,7 @@ static uint64_t code_for(Counterparts *c, uint64_t address, const char **why_not
 static uint64_t by_name(const Counterparts *c, uint64_t address) {
     const Import *import = image_import(&c->old->image, address);
     const Symbol *symbol = image_symbol(&c->old->image, address);
-    uint32_t index = import || symbol ? dictionary_get(&c->names, import ? import->name : symbol->name) : 0;
-    return index ? c->named.at[index - 1] : 0;
+    return import || symbol ? directory_find(&c->names, &c->new->image, import ? import->name : symbol->name) : 0;
 }
 
 static uint64_t find(Counterparts *c, uint64_t address, unsigned depth, const char **why_not);

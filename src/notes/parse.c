@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "notes/c_names.h"
 #include "notes/c_parser.h"
+#include "notes/directory.h"
 #include "notes/notes.h"
 #include "shape/discover.h"
 
@@ -19,8 +20,7 @@ typedef struct {
     const Image *image;
     Notes notes;
     uint32_t line;
-    Dictionary symbols, given; /* names -> index in `addresses` + 1; made when first needed */
-    U64Vec addresses;          /* 0 for a name that several things have */
+    Directory symbols, given; /* the first is made when it is needed */
     CParser c;
     const Note *definition; /* that `c` is in the middle of */
 } Parser;
@@ -67,23 +67,13 @@ static bool is_amount(const char *text, uint64_t *amount) {
 
 /* Places. */
 
-static void add_name(Parser *p, Dictionary *names, const char *name, uint64_t address) {
-    uint32_t known = dictionary_get(names, name);
-    VEC_PUSH(p->arena, &p->addresses, known && p->addresses.at[known - 1] != address ? 0 : address);
-    dictionary_put(p->arena, names, name, p->addresses.count);
-}
-
 static uint64_t address_named(Parser *p, const char *name) {
-    if (!p->symbols.entries.count) {
-        VEC_EACH (symbol, &p->image->symbols)
-            if (symbol->kind != SYMBOL_THREAD_DATA) add_name(p, &p->symbols, symbol->name, symbol->address);
-        VEC_EACH (import, &p->image->imports) add_name(p, &p->symbols, import->name, import->address);
-    }
-    uint32_t index = dictionary_get(&p->symbols, name);
-    if (!index) index = dictionary_get(&p->given, name);
-    if (index && !p->addresses.at[index - 1])
+    if (!p->symbols.entries.count) p->symbols = directory_of(p->arena, p->image);
+    const Directory *names = dictionary_get(&p->symbols, name) ? &p->symbols : &p->given;
+    uint64_t address = directory_find(names, p->image, name);
+    if (!address && dictionary_get(names, name))
         refuse(arena_format(p->arena, "several things are named '%.200s': give the address", name));
-    uint64_t address = index ? p->addresses.at[index - 1] : strcmp(name, "main") ? 0 : shape_find_main(p->image);
+    if (!address && !strcmp(name, "main")) address = shape_find_main(p->image);
     /* Names that the C makes up end in their address. */
     const char *suffix = strrchr(name, '_');
     if (!address && !(suffix && is_number(suffix + 1, 16, &address) && image_section(p->image, address)))
@@ -301,7 +291,8 @@ static void parse(void *context) {
         check_place(p, note);
         read_value(p, note);
         check_repeat(p, &said, note);
-        if (note->name && note->kind != NOTE_LOCAL) add_name(p, &p->given, note->name, note->address);
+        if (note->name && note->kind != NOTE_LOCAL)
+            directory_add(p->arena, &p->given, p->image, note->name, note->address);
     }
 }
 
@@ -342,7 +333,7 @@ Note notes_parse_one(Arena *a, const Notes *notes, const char *text, const Image
     split(&p);
     if (p.notes.all.count != 1 || p.notes.version_line || p.notes.binary_line) refuse("this is not exactly one note");
     VEC_EACH (note, &notes->all)
-        if (note->name && note->kind != NOTE_LOCAL) add_name(&p, &p.given, note->name, note->address);
+        if (note->name && note->kind != NOTE_LOCAL) directory_add(a, &p.given, image, note->name, note->address);
     Note note = p.notes.all.at[0];
     if (!note.place) return note;
     note.address = address_of(&p, note.place);
