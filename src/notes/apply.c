@@ -20,10 +20,10 @@ static const char *comment_text(Arena *a, const char *written) {
         bool is_escape = written[0] == '\\' && (written[1] == 'n' || written[1] == '\\');
         char last = text.count ? VEC_LAST(&text) : ' ';
         if ((*written == '/' && strchr("*?", last)) || (*written == '*' && last == '/')) text_char(&text, ' ');
-        if (is_escape && written[1] == 'n')
-            text_char(&text, '\n');
+        if (!step || (is_escape && written[1] == 'n'))
+            text_add(&text, step ? "\n" : " ");
         else
-            text_bytes(&text, step ? written : " ", (uint8_t)MAX(step, 1));
+            text_format(&text, "%.*s", (int)step, written);
         step = is_escape ? 2 : MAX(step, 1);
     }
     return text_string(&text);

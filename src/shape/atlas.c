@@ -1,12 +1,20 @@
 #include "shape/atlas.h"
 
 #include "base/bits.h"
+<<<<<<< ours
 #include "facts/windows_prototypes.h"
 #include "x86/runtime.h"
 
-enum { LARGEST_HELPER = 256 }; /* bytes */
+    enum {
+        LARGEST_HELPER = 256
+    }; /* bytes */
+=======
+#include "facts/hints.h"
+#include "facts/prototypes.h"
+>>>>>>> theirs
 
-const Region *atlas_region(const Atlas *atlas, uint64_t address) {
+    const Region *
+    atlas_region(const Atlas *atlas, uint64_t address) {
     uint32_t low = 0, high = atlas->regions.count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -269,7 +277,7 @@ const Function *atlas_callee(const Atlas *atlas, uint64_t target) {
     return function && function->role != ROLE_STUB ? function : NULL;
 }
 
-Behaviour atlas_behaviour(const Atlas *atlas, uint64_t target) {
+static Behaviour found_behaviour(const Atlas *atlas, uint64_t target) {
     const Function *function = atlas_function(atlas, target);
     if (function && !function->forwards_in_file) return function->behaviour;
     if (function) {
@@ -281,6 +289,15 @@ Behaviour atlas_behaviour(const Atlas *atlas, uint64_t target) {
     Function unseen = {target};
     recognise(atlas, &unseen);
     return unseen.behaviour;
+}
+
+Behaviour atlas_behaviour(const Atlas *atlas, uint64_t target) {
+    Behaviour behaviour = found_behaviour(atlas, target);
+    const Hints *hints = atlas->image->hints;
+    if (hints && (hints_find(hints, HINT_NO_RETURN, target) ||
+                  hints_find(hints, HINT_NO_RETURN, atlas_through_stub(atlas, target))))
+        behaviour.fate = NEVER_RETURNS;
+    return behaviour;
 }
 
 static uint32_t count_starts(const Atlas *atlas, uint64_t address, uint64_t end) {

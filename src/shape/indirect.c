@@ -1,5 +1,6 @@
 /* indirect.c: where an indirect jump goes: through a table, to a label whose address is taken, or out. */
 #include "base/bits.h"
+#include "facts/hints.h"
 #include "shape/lists.h"
 #include "shape/tracer.h"
 
@@ -250,7 +251,44 @@ static void set_targets(Tracer *t, IndirectJump *jump, U64Vec addresses) {
     VEC_EACH (address, &addresses) VEC_PUSH(t->arena, &jump->targets, tracer_reach(t, jump->step, *address, BY_TABLE));
 }
 
+/* The table that the jump reads, as far as its entries are among the targets, if that covers them all. */
+static U64Vec noted_table(Tracer *t, IndirectJump *jump, const U64Vec *noted) {
+    for (unsigned attempt = 0; attempt < SLICE_ATTEMPTS; attempt++) {
+        if (!slice_table_jump(&t->trail, jump->step, attempt, &jump->table) || jump->table.merged) continue;
+        Map is_noted = {0};
+        VEC_EACH (target, noted) map_put(t->arena, &is_noted, *target, 1);
+        U64Vec entries = {0};
+        uint32_t missing = noted->count;
+        while (!jump->table.compared || entries.count < jump->table.most) {
+            uint64_t target = read_target(t->atlas->image, &jump->table, entries.count);
+            if (!map_get(&is_noted, target)) break;
+            charge(t, 1);
+            missing -= map_get(&is_noted, target) == 1;
+            map_put(t->arena, &is_noted, target, 2);
+            VEC_PUSH(t->arena, &entries, target);
+        }
+        /* A table of addresses may be changed while the program runs, and then only its labels are certain. */
+        if (!missing && (jump->table.bias || image_is_constant(t->atlas->image, jump->table.table))) return entries;
+    }
+    return (U64Vec){0};
+}
+
+static void follow_note(Tracer *t, IndirectJump *jump, const Hint *hint) {
+    if (!hint->numbers.count) t->trail.steps.at[jump->step].end = END_TAIL_CALL;
+    if (!hint->numbers.count || jump->addresses.count) return;
+    U64Vec noted = {COPY(t->arena, hint->numbers.at, hint->numbers.count), hint->numbers.count};
+    list_sort_unique(&noted);
+    U64Vec entries = noted_table(t, jump, &noted);
+    jump->is_table = entries.count;
+    set_targets(t, jump, entries.count ? entries : noted);
+}
+
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
+    const Hint *hint = hints_find(t->atlas->image->hints, HINT_JUMP, t->trail.steps.at[jump->step].insn.address);
+    if (hint) {
+        follow_note(t, jump, hint);
+        return;
+    }
     if (jump->is_landing) return;
     const Image *image = t->atlas->image;
     Frame frame = t->trail.steps.at[jump->step].frame;

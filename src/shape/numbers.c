@@ -147,7 +147,17 @@ static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_
     return computes ? LIKELY : CERTAIN;
 }
 
+static Verdict as_noted(const Classifier *c, uint64_t site, uint64_t number, Verdict verdict) {
+    Hints here = hints_between(c->image->hints, site, site + 1);
+    VEC_EACH (hint, &here.all)
+        if ((hint->kind == HINT_POINTER || hint->kind == HINT_NUMBER) &&
+            (!hint->numbers.count || hint->numbers.at[0] == number))
+            verdict = hint->kind == HINT_POINTER ? CERTAIN : NOT_ADDRESS;
+    return verdict;
+}
+
 static void decide(Classifier *c, const Shape *shape, uint64_t site, uint64_t number, Verdict verdict) {
+    verdict = as_noted(c, site, number, verdict);
     if (verdict == LIKELY || verdict == UNLIKELY)
         VEC_PUSH(c->arena, &c->facts->doubts, (Doubt){shape->address, site, number, verdict == LIKELY});
     if (verdict < LIKELY) return;
@@ -269,7 +279,7 @@ static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
         uint64_t number = 0;
         memcpy(&number, bytes + (place - start), word);
         if (number < c->image->base || number > c->data_end || image_reloc(c->image, place)) continue;
-        Verdict verdict = judge_word(c, place, number, element);
+        Verdict verdict = as_noted(c, place, number, judge_word(c, place, number, element));
         if (!verdict) continue;
         PointerKind kind = verdict == CERTAIN  ? POINTER_ADDRESS
                            : verdict == LIKELY ? POINTER_DOUBTFUL

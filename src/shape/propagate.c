@@ -1,5 +1,6 @@
 #include "shape/propagate.h"
 
+#include "facts/hints.h"
 #include "x86/abi.h"
 
 /* A place that control is known to reach: a block of a function, before one of its calls or at its end. */
@@ -90,7 +91,7 @@ void propagate_behaviour(Atlas *atlas, Arena *scratch) {
     for (uint32_t i = 0; i < atlas->functions.count; i++) {
         if (!has_own_behaviour(&atlas->functions.at[i])) continue;
         atlas->functions.at[i].behaviour = (Behaviour){NEVER_RETURNS};
-        start(&s, i);
+        if (!hints_find(atlas->image->hints, HINT_NO_RETURN, atlas->functions.at[i].address)) start(&s, i);
     }
     while (s.ready.count) {
         Cursor at = VEC_POP(&s.ready);

@@ -1,4 +1,5 @@
 /* trace.c: recursive descent through one function, deciding at each transfer whether it stays inside. */
+#include "facts/hints.h"
 #include "shape/tracer.h"
 
 #include "x86/disguise.h"
@@ -188,6 +189,7 @@ static bool comes_back(Tracer *t, const CallSite *site) {
     if (site->behaviour.traits & CALL_GIVES_PC) return true;
     if (site->behaviour.fate == NEVER_RETURNS) return false;
     if (map_get(&t->lessons.dead_ends, step->insn.address)) return false;
+    if (hints_find(t->atlas->image->hints, HINT_NO_RETURN, step->insn.address)) return false;
     if (site->behaviour.fate == RETURNS_IF_ZERO && slice_first_argument_is_set(&t->trail, site->step)) return false;
     return !only_padding_follows(t, step, insn_end(&step->insn));
 }
