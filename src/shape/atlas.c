@@ -1,20 +1,14 @@
 #include "shape/atlas.h"
 
 #include "base/bits.h"
-<<<<<<< ours
 #include "facts/windows_prototypes.h"
 #include "x86/runtime.h"
 
-    enum {
-        LARGEST_HELPER = 256
-    }; /* bytes */
-=======
+enum { LARGEST_HELPER = 256 }; /* bytes */
 #include "facts/hints.h"
 #include "facts/prototypes.h"
->>>>>>> theirs
 
-    const Region *
-    atlas_region(const Atlas *atlas, uint64_t address) {
+const Region *atlas_region(const Atlas *atlas, uint64_t address) {
     uint32_t low = 0, high = atlas->regions.count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;

@@ -5,6 +5,7 @@
 #include "shape/numbers.h"
 
 #include "base/bits.h"
+#include "facts/hints.h"
 #include "x86/insn.h"
 
 enum {
