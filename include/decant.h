@@ -52,6 +52,9 @@ typedef struct {
      * So the rest becomes static, and the C leaves out functions that cannot be reached. */
     bool whole_program;
     bool ignores_debug_info; /* DWARF, in the file or in a separate one, supplies no names or types */
+    /* If set, the path of a library (see decant_library_open), whose confident matches give names and prototypes. */
+    const char *library;
+    bool hides_library; /* the C only declares what that library has, and what the C library has becomes an import */
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */

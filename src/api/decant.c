@@ -35,7 +35,14 @@ static Err start_program(Decant *d, Program *p) {
     p->progress_context = &d->options;
     return program_open(p, &d->image,
                         (ProgramOptions){d->options.threads, d->options.whole_program,
-                                         .reads_debug_info = !d->options.ignores_debug_info});
+                                         .reads_debug_info = !d->options.ignores_debug_info,
+                                         .recognised = d->recognised, .hides_recognised = d->options.hides_library});
+}
+
+static void end_call(Decant *d) {
+    program_close(&d->part);
+    d->part = (Program){0};
+    arena_free(&d->scratch);
 }
 
 DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options,
@@ -46,6 +53,10 @@ DecantStatus decant_open_modules(const char *const *paths, size_t count, const D
     ModuleOptions loading = {d->options.whole_program};
     d->unopened = count ? modules_load(&d->input, paths, (uint32_t)count, loading, &d->image)
                         : (Err){ERR_NOT_FOUND, "no file was given"};
+    if (!d->unopened.code && d->options.library) {
+        d->unopened = err_try(handle_recognise, d);
+        end_call(d);
+    }
     if (!d->unopened.code) d->unopened = start_program(d, &d->whole);
     return conclude(d, d->unopened);
 }
@@ -65,9 +76,7 @@ const char *decant_error(const Decant *decant) { return decant ? decant->error :
 
 DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request) {
     DecantStatus status = conclude(d, d->unopened.code ? d->unopened : err_try(work, request));
-    program_close(&d->part);
-    d->part = (Program){0};
-    arena_free(&d->scratch);
+    end_call(d);
     return status;
 }
 
@@ -75,8 +84,10 @@ static void deepen(void *context) {
     Decant *d = context;
     if (d->depth == DEPTH_LOADED)
         program_discover(&d->whole, NULL);
-    else
+    else if (d->depth == DEPTH_DISCOVERED)
         program_link(&d->whole);
+    else
+        program_infer_types(&d->whole);
     d->depth++;
 }
 
@@ -96,5 +107,6 @@ Program *handle_part(Decant *d, const U64Vec *roots) {
 
     program_discover(p, roots);
     program_link(p);
+    if (roots) program_infer_types(p);
     return p;
 }

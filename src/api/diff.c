@@ -15,6 +15,11 @@ typedef struct {
 
 static void take_features(void *decant) { handle_profile(decant, true); }
 
+static void prepare_for_c(void *decant) {
+    handle_whole(decant, DEPTH_LINKED);
+    take_features(decant);
+}
+
 /* Both handles must know the kept one, since a handle's address may be used again after it is closed. */
 static const Diff *diff_of(const Request *r) {
     Decant *a = r->side[0], *b = r->side[1];
@@ -44,7 +49,9 @@ static DecantEvidenceList only_on_side(Arena *a, const Diff *diff, const Pairing
 
 static DecantPair pair_listed(Arena *a, const Diff *diff, const Pairing *pair) {
     const char *name = diff->side[0]->sketches[pair->function[0]].name;
-    bool gives_name = name && !diff->side[1]->sketches[pair->function[1]].name && pair->confidence >= CONFIDENT;
+    const Program *second = diff->side[1]->program;
+    bool gives_name = name && !image_symbol(&second->image, second->shapes.at[pair->function[1]].address) &&
+                      pair->confidence >= CONFIDENT;
     return (DecantPair){function_of(diff, 0, pair->function[0]),
                         function_of(diff, 1, pair->function[1]),
                         pair->similarity,
@@ -121,6 +128,7 @@ static void compare_selected(void *request) {
     Request *r = request;
     Decant *a = r->side[0];
     DecantSelection all = r->selection;
+    prepare_for_c(a);
     for (size_t i = 0; i < MAX(all.count, 1); i++) {
         r->selection = all.count ? (DecantSelection){all.names + i, 1} : all;
         r->selected = (U32Vec){0};
@@ -135,7 +143,7 @@ static void compare_selected(void *request) {
 DecantStatus decant_compare(Decant *a, Decant *b, DecantSelection selection, const DecantComparison **comparisons,
                             size_t *count) {
     Request r = {{a, b}, .selection = selection};
-    DecantStatus status = handle_call(b, take_features, b);
+    DecantStatus status = handle_call(b, prepare_for_c, b);
     if (status == DECANT_OK) status = handle_call(a, compare_selected, &r);
     *comparisons = r.comparisons.at;
     *count = r.comparisons.count;

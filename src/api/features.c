@@ -11,7 +11,7 @@ unsigned decant_feature_version(void) { return FEATURE_VERSION; }
 
 const Profile *handle_profile(Decant *d, bool with_digests) {
     if (d->profile && (d->profile->digests || !with_digests)) return d->profile;
-    Program *p = handle_whole(d, DEPTH_LINKED);
+    Program *p = handle_whole(d, DEPTH_UNTYPED);
     Profile profile = profile_make(p, d->options.without, with_digests);
     return d->profile = COPY(&p->arena, &profile, 1);
 }

@@ -3,7 +3,7 @@
 #include "decant.h"
 #include "engine/program.h"
 
-typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_LINKED } Depth;
+typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_UNTYPED, DEPTH_LINKED } Depth;
 
 typedef VEC(DecantFunction) FunctionVec;
 
@@ -11,7 +11,8 @@ struct Decant {
     DecantOptions options;
     Arena input; /* holds the image */
     Image image;
-    Program whole; /* its arena holds every result */
+    RecognisedVec recognised; /* by the library that the options name */
+    Program whole;            /* its arena holds every result */
     Err unopened;
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
@@ -31,7 +32,9 @@ DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request);
 
 /* The rest raise their errors. */
 Program *handle_whole(Decant *d, Depth depth);
-Program *handle_part(Decant *d, const U64Vec *roots); /* linked; once in a call */
+Program *handle_part(Decant *d, const U64Vec *roots); /* once in a call; linked, or untyped if there are no roots */
+
+void handle_recognise(void *decant); /* sets `recognised`; uses `part` and `scratch` */
 
 const FunctionVec *functions_list(Decant *d);
 const char *function_name(const Program *p, uint32_t function); /* for an index in p->facts.functions */

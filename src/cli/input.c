@@ -14,7 +14,16 @@ static void ignore_debug_info(DecantOptions *options, const char *value) { optio
 const Option no_debug_info_option = {"no-debug-info", 0, NULL, "take no names or types from DWARF",
                                      .configure = ignore_debug_info};
 
+static void set_library(DecantOptions *options, const char *value) { options->library = value; }
+static void hide_library(DecantOptions *options, const char *value) { options->hides_library = value; }
+
+const Option library_option = {"library", 0, "LIBRARY", "name the functions that `decant index` put in this library",
+                               .configure = set_library};
+const Option hide_library_option = {"hide-library", 0, NULL, "leave those functions out", .configure = hide_library};
+
 DecantOptions input_options(const Call *call) {
+    if (given(call, &hide_library_option) && !given(call, &library_option))
+        wrong_call(call->command, "--hide-library needs --library");
     DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)
         if (s->option->configure) s->option->configure(&options, s->value);

@@ -60,6 +60,9 @@ static bool deliver(const Call *call, const char *text, size_t length) {
 static int run(const Call *call) {
     for (size_t i = 0; call->output && i < call->operand_count; i++)
         if (same_file(call->operands[i], call->output)) wrong_call(call->command, "-o would overwrite the input");
+    const char *library = value_of(call, &library_option);
+    if (call->output && library && same_file(library, call->output))
+        wrong_call(call->command, "-o would overwrite the library");
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);

@@ -57,7 +57,8 @@ static U32Vec choose_functions(Program *p, const U64Vec *selected) {
         VEC_EACH (address, selected) map_put(&p->arena, &is_selected, *address, 1);
     for (uint32_t i = 0; i < p->shapes.count; i++) {
         const Shape *shape = &p->shapes.at[i];
-        bool is_source = (shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) && (!is_live || is_live[i]);
+        bool is_source = (shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) && (!is_live || is_live[i]) &&
+                         !p->facts.functions.at[i].is_hidden;
         if (selected ? map_get(&is_selected, shape->address) : is_source) VEC_PUSH(&p->arena, &wanted, i);
     }
     return wanted;
@@ -78,6 +79,7 @@ DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char
         for (unsigned kind = 0; kind < WARNING_KINDS; kind++) counts.warnings[kind] += text->warnings[kind];
     }
     counts.warnings[WARN_UNCERTAIN] +=
-        unit_write(&p->arena, &p->image, &p->facts, job.texts, !selected, source_name, sink, context);
+        unit_write(&p->arena, &p->image, &p->facts, job.texts, !selected && !p->options.hides_recognised, source_name,
+                   sink, context);
     return counts;
 }

@@ -2,6 +2,7 @@
 #include "engine/program.h"
 
 #include "debug/debug.h"
+#include "engine/recognised.h"
 #include "facts/windows_prototypes.h"
 #include "link/data.h"
 #include "link/link.h"
@@ -95,13 +96,14 @@ static void see_through_stubs(Program *p) {
 
 static void mark_resolver(Program *p, uint64_t address) {
     uint32_t index = map_get(&p->facts.function_index, address);
-    if (index) p->facts.functions.at[index - 1].is_resolver = true;
+    if (index && index <= p->shapes.count) p->facts.functions.at[index - 1].is_resolver = true;
 }
 
 void program_discover(Program *p, const U64Vec *roots) {
     p->shapes = shape_discover(&p->arena, &p->pool, &p->image, roots);
     p->is_whole = !roots;
     p->facts.platform = p->image.platform;
+    recognised_import(p);
     VEC_RESERVE(&p->arena, &p->facts.functions, p->shapes.count + p->image.imports.count);
     VEC_EACH (shape, &p->shapes) add_function(p, (FunctionFacts){shape->address, .shape = shape});
     add_imports(p);
@@ -112,6 +114,7 @@ void program_discover(Program *p, const U64Vec *roots) {
     VEC_EACH (reloc, &p->image.relocs)
         if (reloc->kind == RELOC_IFUNC) mark_resolver(p, reloc->target);
     if (p->options.reads_debug_info) debug_declare(&p->arena, &p->image, &p->facts.declared);
+    recognised_declare(p);
     names_assign(&p->arena, &p->image, &p->facts);
 }
 
@@ -136,6 +139,9 @@ void program_link(Program *p) {
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
     p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+}
+
+void program_infer_types(Program *p) {
     types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
     arena_free(&p->link_scratch);
 }

@@ -6,10 +6,21 @@
 #include "shape/discover.h"
 #include "ssa/ssa.h"
 
+/* A function that a library has recognised. */
+typedef struct {
+    uint64_t address;
+    const char *name;  /* or NULL */
+    const CType *type; /* or NULL */
+} Recognised;
+
+typedef VEC(Recognised) RecognisedVec;
+
 typedef struct {
     unsigned threads;
     bool drops_unreachable;
     bool reads_debug_info;
+    RecognisedVec recognised;
+    bool hides_recognised;
 } ProgramOptions;
 
 typedef struct {
@@ -32,9 +43,10 @@ typedef struct {
 MUST_CHECK Err program_open(Program *p, const Image *image, ProgramOptions options);
 void program_close(Program *p);
 
-/* The rest raise their errors (base/err.h). Call these two once each, in order. */
+/* The rest raise their errors (base/err.h). Call these three once each, in order. */
 void program_discover(Program *p, const U64Vec *roots); /* shapes; see shape_discover */
 void program_link(Program *p);                          /* phases 1 and 2: summaries, then signatures and data */
+void program_infer_types(Program *p);                   /* the rest of phase 2, which only C needs */
 
 /* The start of phase 3 for one function, in `a`. Safe to call from many threads. */
 typedef enum { STAGE_SSA, STAGE_OPTIMISED } Stage;

@@ -20,6 +20,7 @@ typedef struct {
     bool visible;               /* code that we do not see may call it, so it keeps the platform's convention */
     bool unmet_convention; /* it is visible, yet takes an argument in a register that the convention does not use */
     bool is_resolver;      /* of an ifunc: a call through its stub goes to the function that it returns */
+    bool is_hidden;        /* library code, which the C declares and does not define */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */

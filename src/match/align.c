@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { ROUNDS = 5, CLAIM_PASSES = 3, KEPT = 12 };
+enum { ROUNDS = 5, CLAIM_PASSES = 3, KEPT = 12, KEPT_IF_SETTLED = 5 };
 
 static const float context_share = 0.45f;
 static const float context_doubt = 0.5f;    /* the weight of links at which context starts to count */
@@ -13,6 +13,7 @@ static const float temperature = 0.035f;   /* the lead in score that makes a can
 static const float unmatched_score = 0.3f; /* at which a lone candidate is as likely right as wrong */
 static const float claim_power = 0.06f;
 static const float uncalled_bonus = 0.12f; /* inlining cannot have removed a function that nothing calls */
+static const float settling_lead = 0.3f;
 static const float least_belief = 0.02f;
 
 static void compare_new(void *context, Worker *worker, uint32_t function) {
@@ -149,12 +150,14 @@ static void settle_claims(Aligner *al, unsigned passes) {
 }
 
 /* Scores are rounded so that the order of a sum cannot break a tie. */
-static void rank(Aligner *al, uint32_t kept) {
+static void rank(Aligner *al, uint32_t wanted) {
     for (uint32_t f = 0; f < al->query->count; f++) {
         CandidateVec *list = &al->lists[f];
         VEC_EACH (c, list) c->score = roundf(c->score * powf(c->freedom, claim_power) * 1e4f) / 1e4f;
         VEC_SORT(list, by_score);
-        al->compared[f] = list->count = MIN(list->count, kept);
+        bool is_settled =
+            list->count > KEPT_IF_SETTLED && list->at[KEPT_IF_SETTLED].score < list->at[0].score - settling_lead;
+        al->compared[f] = list->count = MIN(list->count, MAX(wanted, is_settled ? KEPT_IF_SETTLED : KEPT));
     }
 }
 
@@ -171,7 +174,7 @@ CandidateVec *align(Arena *a, const Profile *query, Collection collection, uint3
         pool_run(&p->pool, query->count, compare_new, &al, NULL);
         pool_run(&p->pool, query->count, score_context, &al, NULL);
         settle_claims(&al, CLAIM_PASSES);
-        rank(&al, MAX(wanted, KEPT));
+        rank(&al, wanted);
     }
     confidence_assign(&al);
     return al.lists;

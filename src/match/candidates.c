@@ -6,6 +6,7 @@
 
 enum { KEYS_ASKED = 64, RETRIEVED = 20, MOST_PAIRS_AT_ONE_LINK = 24, FILES_FOLLOWED = 3, MOST_CANDIDATES = 160 };
 static const float belief_to_follow = 0.4f;
+
 static const float settled_belief = 0.9f;
 
 static void propose(Aligner *al, uint32_t function, SketchId id) {

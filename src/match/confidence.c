@@ -27,6 +27,7 @@ static const float coefficients[SIGNAL_COUNT] = {
 };
 
 static const float clear_lead = 0.02f;
+static const float hopeless_lead = -0.25f;
 static const float supporting_score = 0.5f;
 
 static size_t stem_length(const char *name) {
@@ -101,6 +102,7 @@ static float confidence(const Judge *judge, uint32_t function, const Candidate *
     float copied =
         (float)map_get(&judge->copies, id_file(c->id)) / (float)(map_get(&judge->supporters, id_file(c->id)) + 1);
     float lead = c->score - (rival ? rival->score : 0), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
+    if (lead < hopeless_lead) return 0;
     Surplus ours = surplus(sketch, c->sketch), theirs = surplus(c->sketch, sketch);
     const float signals[SIGNAL_COUNT] = {
         [BIAS] = 1,

@@ -48,7 +48,7 @@ static void vote(DataPairs *data, Referent x, Referent y) {
     map_put(a, &data->votes, places_key(&x, &y), votes);
     map_put(a, &data->most[0], x.address, MAX(votes, map_get(&data->most[0], x.address)));
     map_put(a, &data->most[1], y.address, MAX(votes, map_get(&data->most[1], y.address)));
-    if (votes == 1) VEC_PUSH(a, &data->paired, (DataChange){{trimmed(data, 0, x), trimmed(data, 1, y)}});
+    if (votes == 1) VEC_PUSH(a, &data->paired, (DataPair){{trimmed(data, 0, x), trimmed(data, 1, y)}});
 }
 
 static bool is_best_pairing(const DataPairs *data, const Referent *x, const Referent *y) {
@@ -83,7 +83,7 @@ bool same_references(const DataPairs *data, const Digest *x, const Digest *y) {
 }
 
 /* Compares two tables of pointers, and pairs the data that they lead to. */
-static bool same_pointers(DataPairs *data, const DataChange *pair) {
+static bool same_pointers(DataPairs *data, const DataPair *pair) {
     const Program *first = program_of(data, 0), *second = program_of(data, 1);
     DataPointerVec xs = referent_pointers(first, &pair->datum[0]), ys = referent_pointers(second, &pair->datum[1]);
     bool same = xs.count == ys.count;
@@ -121,7 +121,7 @@ static bool same_bytes(const DataPairs *data, const Referent datum[2]) {
 }
 
 static int by_address(const void *left, const void *right) {
-    const Referent *x = ((const DataChange *)left)->datum, *y = ((const DataChange *)right)->datum;
+    const Referent *x = ((const DataPair *)left)->datum, *y = ((const DataPair *)right)->datum;
     return x[0].address != y[0].address ? COMPARE(x[0].address, y[0].address) : COMPARE(x[1].address, y[1].address);
 }
 
@@ -136,10 +136,11 @@ DataPairs data_compare(Arena *a, Diff *diff) {
                 vote(&data, x->referents.at[i], y->referents.at[i]);
     }
     for (uint32_t i = 0; i < data.paired.count; i++) {
-        DataChange pair = data.paired.at[i];
-        if (is_best_pairing(&data, &pair.datum[0], &pair.datum[1]) &&
-            (!same_pointers(&data, &pair) || !same_bytes(&data, pair.datum)))
-            VEC_PUSH(a, &diff->data, pair);
+        DataPair pair = data.paired.at[i];
+        if (!is_best_pairing(&data, &pair.datum[0], &pair.datum[1])) continue;
+        VEC_PUSH(a, &diff->data_pairs, pair);
+        map_put(a, &diff->data_pair_of, pair.datum[1].address, diff->data_pairs.count);
+        if (!same_pointers(&data, &pair) || !same_bytes(&data, pair.datum)) VEC_PUSH(a, &diff->data, pair);
     }
     VEC_SORT(&diff->data, by_address);
     return data;

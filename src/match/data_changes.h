@@ -9,7 +9,7 @@ typedef struct {
     Map jump_tables[2];
     Map votes;   /* a pair of addresses -> how many references pair the two data */
     Map most[2]; /* a datum's address -> the most votes that any pairing of it has */
-    VEC(DataChange) paired;
+    VEC(DataPair) paired;
 } DataPairs;
 
 /* Needs the functions paired. Fills in diff->data. */

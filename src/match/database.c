@@ -75,7 +75,9 @@ Sketch database_read_sketch(Library *l, Arena *a, sqlite3_stmt *row) {
     const char *name = (const char *)sqlite3_column_text(row, 2);
     Sketch sketch = {(uint64_t)sqlite3_column_int64(row, 0), (uint32_t)sqlite3_column_int64(row, 1),
                      name ? arena_string(a, name, strlen(name)) : NULL};
-    Reader features = column_reader(row, 3), links = column_reader(row, 4);
+    Reader features = column_reader(row, 3), links = column_reader(row, 4), prototype = column_reader(row, 5);
+    if (prototype.size)
+        sketch.prototype = (PackedType){arena_copy(a, prototype.bytes, prototype.size, 1), (uint32_t)prototype.size};
     bool is_sound = features.size % FEATURE_BYTES == 0 && links.size % LINK_BYTES == 0;
     VEC_RESERVE(a, &sketch.features, features.size / FEATURE_BYTES);
     VEC_RESERVE(a, &sketch.links, links.size / LINK_BYTES);
@@ -93,6 +95,7 @@ Sketch database_read_sketch(Library *l, Arena *a, sqlite3_stmt *row) {
         VEC_PUSH(a, &sketch.links, link);
     }
     if (!is_sound) database_fail(l, ERR_MALFORMED, "a function's record is damaged");
+    sketch.need = sketch_need(&sketch.features);
     return sketch;
 }
 
@@ -131,9 +134,10 @@ void database_write_sketch(Library *l, SketchId id, const Sketch *sketch) {
         *at++ = link->presence;
         *at++ = link->weight;
     }
-    database_step(l, database_query(l, "INSERT INTO functions (id, " SKETCH_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?)",
-                                    "iiisbb", id, sketch->address, (int64_t)sketch->size, sketch->name, features,
-                                    (int)(links - features), links, (int)(at - links)));
+    database_step(l, database_query(l, "INSERT INTO functions (id, " SKETCH_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?)",
+                                    "iiisbbb", id, sketch->address, (int64_t)sketch->size, sketch->name, features,
+                                    (int)(links - features), links, (int)(at - links), sketch->prototype.at,
+                                    (int)sketch->prototype.count));
     database_step(l, database_query(l, "INSERT INTO keys (rowid, words) VALUES (?, ?)", "is", id, keys_of(l, sketch)));
 }
 

@@ -13,7 +13,7 @@ void database_run(Library *l, const char *sql);
 sqlite3_stmt *database_query(Library *l, const char *sql, const char *types, ...);
 bool database_step(Library *l, sqlite3_stmt *query); /* whether it gave a row */
 
-#define SKETCH_COLUMNS "address, size, name, features, links"
+#define SKETCH_COLUMNS "address, size, name, features, links, prototype"
 Sketch database_read_sketch(Library *l, Arena *a, sqlite3_stmt *row); /* whose first columns are those */
 void database_write_sketch(Library *l, SketchId id, const Sketch *sketch);
 void database_forget_keys(Library *l, SketchId id, const Sketch *sketch);

@@ -28,16 +28,17 @@ typedef struct {
 
 typedef struct {
     Referent datum[2];
-} DataChange;
+} DataPair;
 
 typedef VEC(Inlining) InliningVec;
 
 typedef struct Diff {
     const Profile *side[2];
-    VEC(Pairing) pairs;       /* by kind of change, then novelty, then address */
-    uint32_t *partner[2];     /* for each function of a side, its partner's index plus one, or 0 */
-    InliningVec inlinings[2]; /* by the side that has the function, and in its order */
-    VEC(DataChange) data;
+    VEC(Pairing) pairs;             /* by kind of change, then novelty, then address */
+    uint32_t *partner[2];           /* for each function of a side, its partner's index plus one, or 0 */
+    InliningVec inlinings[2];       /* by the side that has the function, and in its order */
+    VEC(DataPair) data_pairs, data; /* all the data that is paired, and what of it changed */
+    Map data_pair_of;               /* an address in the second program -> index in `data_pairs` + 1 */
 } Diff;
 
 Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *second);

@@ -13,7 +13,7 @@ static const char schema[] =
     "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL, content_hash BLOB NOT NULL UNIQUE,"
     " functions INTEGER NOT NULL, feature_version INTEGER NOT NULL, left_out INTEGER NOT NULL);"
     "CREATE TABLE functions (id INTEGER PRIMARY KEY, address INTEGER NOT NULL, size INTEGER NOT NULL, name TEXT,"
-    " features BLOB NOT NULL, links BLOB NOT NULL);"
+    " features BLOB NOT NULL, links BLOB NOT NULL, prototype BLOB);"
     "CREATE VIRTUAL TABLE keys USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii);"
     "INSERT INTO keys (keys, rank) VALUES ('hashsize', 33554432);"
     "INSERT INTO keys (keys, rank) VALUES ('pgsz', 1000);";
@@ -148,7 +148,7 @@ static sqlite3_stmt *functions_of(Library *l, uint32_t file) {
                           sketch_id(file, 0), sketch_id(file, UINT32_MAX));
 }
 
-static SketchId id_of_row(sqlite3_stmt *row) { return (SketchId)sqlite3_column_int64(row, 5); }
+static SketchId id_of_row(sqlite3_stmt *row) { return (SketchId)sqlite3_column_int64(row, 6); }
 
 static void delete_file(Library *l, uint32_t file) {
     for (sqlite3_stmt *rows = functions_of(l, file); database_step(l, rows); arena_reset(&l->scratch)) {

@@ -134,19 +134,29 @@ static void weigh_one(void *context, Worker *worker, uint32_t index) {
         float weight = weight_scale * rarity * kind_weights[feature_kind(feature->hash)][feature_level(feature->hash)];
         feature->weight = (uint8_t)MAX(MIN(weight, HEAVIEST), 1);
     }
+    job->profile->sketches[index].need = sketch_need(features);
     uint32_t keys[MOST_KEYS];
     for (uint32_t count = features_strongest(features, MOST_KEYS, keys); count--;)
         features->at[keys[count]].is_key = features->at[keys[count]].presence > OWN / 2;
 }
 
+/* A compiler's copy of a function, such as f.isra.0, has other parameters than the source declares. */
+static Sketch blank_sketch(Program *p, const Shape *shape) {
+    const Symbol *symbol = image_symbol(&p->image, shape->address);
+    const Declaration *declared = declared_find(&p->facts.declared, shape->address);
+    Sketch sketch = {shape->address, shape->size,
+                     symbol && *symbol->name ? symbol->name
+                     : declared              ? declared->name
+                                             : NULL};
+    if (declared && declared->type && sketch.name && !strchr(sketch.name, '.'))
+        sketch.prototype = prototype_pack(&p->arena, declared->type, p->image.word);
+    return sketch;
+}
+
 static void sketch_all(Profile *profile) {
     Program *p = profile->program;
     profile->sketches = NEW(&p->arena, Sketch, profile->count);
-    for (uint32_t i = 0; i < profile->count; i++) {
-        const Shape *shape = &p->shapes.at[i];
-        const Symbol *symbol = image_symbol(&p->image, shape->address);
-        profile->sketches[i] = (Sketch){shape->address, shape->size, symbol && *symbol->name ? symbol->name : NULL};
-    }
+    for (uint32_t i = 0; i < profile->count; i++) profile->sketches[i] = blank_sketch(p, &p->shapes.at[i]);
     Job job = {profile, {profile->recipes, inlining_chances(profile), absorbing_chances(profile)}};
     program_run(p, "features", profile->count, sketch_one, &job, NEW(&p->arena, Err, profile->count));
     neighbours_link(profile, job.callees.inlined);

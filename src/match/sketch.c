@@ -30,7 +30,7 @@ static inline float credit(const Feature *wanted, const Feature *found) {
     return 1 - (1 - borrowed_credit) * (float)shortfall * (1.0f / OWN);
 }
 
-static float total_need(const FeatureVec *features) {
+float sketch_need(const FeatureVec *features) {
     float total = 0;
     for (uint32_t i = 0; i < features->count; i++) total += need(&features->at[i]);
     return total;
@@ -50,8 +50,8 @@ Likeness sketch_compare(const Sketch *a, const Sketch *b) {
         i += left <= right;
         k += right <= left;
     }
-    float cover_a = found_a / (total_need(&a->features) + unproven_weight);
-    float cover_b = found_b / (total_need(&b->features) + unproven_weight);
+    float cover_a = found_a / (a->need + unproven_weight);
+    float cover_b = found_b / (b->need + unproven_weight);
     float weaker = MIN(cover_a, cover_b);
     float similarity = weaker_side_share * weaker + (1 - weaker_side_share) * MAX(cover_a, cover_b);
     if (sketch_same_code(a, b)) similarity += same_code_credit * (1 - similarity) * similarity;

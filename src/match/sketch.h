@@ -2,7 +2,7 @@
  * A sketch holds no address of anything but the function, so it means the same in any file. */
 #pragma once
 #include "base/map.h"
-#include "base/vec.h"
+#include "match/prototype.h"
 
 /* Add one when a feature's hash or a link's label comes to mean something else. Stored files then need indexing again.
  */
@@ -59,9 +59,11 @@ typedef VEC(Link) LinkVec;
 typedef struct {
     uint64_t address;
     uint32_t size;
-    const char *name;    /* its symbol's bytes, or NULL */
-    FeatureVec features; /* by hash, without repeats; none if it is a stub or could not be lifted */
-    LinkVec links;       /* by relation, then function */
+    const char *name;     /* from its symbol or debug information, or NULL */
+    PackedType prototype; /* empty unless its file declares one */
+    FeatureVec features;  /* by hash, without repeats; none if it is a stub or could not be lifted */
+    LinkVec links;        /* by relation, then function */
+    float need;           /* sketch_need of its features */
 } Sketch;
 
 static inline uint32_t hash_pair(uint32_t x, uint32_t y) {
@@ -82,6 +84,7 @@ typedef struct {
     float shared;     /* the weight of what both have */
 } Likeness;
 
+float sketch_need(const FeatureVec *features); /* the weight that another function must match to explain them all */
 Likeness sketch_compare(const Sketch *a, const Sketch *b);
 bool sketch_same_code(const Sketch *a, const Sketch *b);
 const Feature *sketch_find(const Sketch *sketch, uint32_t hash); /* or NULL */

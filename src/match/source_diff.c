@@ -1,7 +1,7 @@
 #include "match/source_diff.h"
-#include "match/lists.h"
 
 #include "cgen/function.h"
+#include "match/lists.h"
 
 #include <ctype.h>
 #include <xxhash.h>
@@ -26,7 +26,8 @@ static bool is_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
 static bool is_called(Span word) { return word.at[word.length] == '('; }
 
-static bool is_free_name(Span line, Span word) {
+/* A member's name gives its offset, which matters, unless it is one of `variables`: those that share a struct. */
+static bool is_free_name(Span line, Span word, const Map *variables) {
     static const char fixed[] = " NULL bool break case char const continue default do double else false float for goto"
                                 " if int long return short signed struct switch true unsigned void volatile while ";
     const char *end = word.at + word.length;
@@ -35,10 +36,10 @@ static bool is_free_name(Span line, Span word) {
     const char *listed = fixed;
     while ((listed = memmem(listed + 1, strlen(listed + 1), word.at, word.length)))
         if (listed[-1] == ' ' && listed[word.length] == ' ') return false;
-    return !isdigit((unsigned char)*word.at) && !is_member && !is_type;
+    return !isdigit((unsigned char)*word.at) && (!is_member || map_get(variables, span_hash(word))) && !is_type;
 }
 
-static Line read_line(Arena *a, Span text) {
+static Line read_line(Arena *a, Span text, const Map *variables) {
     Line line = {text, .hash = span_hash(text)};
     const char *end = text.at + text.length;
     for (const char *c = text.at; c < end;) {
@@ -49,18 +50,18 @@ static Line read_line(Arena *a, Span text) {
         }
         while (is_word(*token.at) && c < end && is_word(*c)) c++;
         token.length = (uint32_t)(c - token.at);
-        bool is_name = is_word(*token.at) && is_free_name(text, token);
+        bool is_name = is_word(*token.at) && is_free_name(text, token, variables);
         if (is_name) VEC_PUSH(a, &line.names, token);
         if (*token.at != ' ') line.nameless_hash = hash_mix(line.nameless_hash + (is_name ? 1 : span_hash(token)));
     }
     return line;
 }
 
-static LineVec read_lines(Arena *a, const char *text) {
-    LineVec lines = {0};
+static LineVec read_lines(Arena *a, const char *text, const Map *variables) {
+    LineVec lines = {NEW(a, Line, 1), 0, 1};
     while (*text) {
         Span line = {text, (uint32_t)strcspn(text, "\n")};
-        VEC_PUSH(a, &lines, read_line(a, line));
+        VEC_PUSH(a, &lines, read_line(a, line, variables));
         text += line.length + (text[line.length] == '\n');
     }
     return lines;
@@ -145,13 +146,11 @@ static const char *renamed(Arena *a, const LineVec *after, RenamingVec renamings
         VEC_EACH (name, &line->names) {
             uint32_t at = map_get(&chosen, span_hash(*name));
             Span written = at ? renamings.at[at - 1].ours : *name;
-            text_bytes(&text, done, (size_t)(name->at - done));
-            text_bytes(&text, written.at, written.length);
+            text_format(&text, "%.*s%.*s", (int)(name->at - done), done, (int)written.length, written.at);
             if (!at && map_get(&taken, span_hash(*name))) text_add(&text, "_new");
             done = name->at + name->length;
         }
-        text_bytes(&text, done, (size_t)(line->text.at + line->text.length - done));
-        text_char(&text, '\n');
+        text_format(&text, "%.*s\n", (int)(line->text.at + line->text.length - done), done);
     }
     return text_string(&text);
 }
@@ -210,6 +209,29 @@ static void rename_function(Arena *a, RenamingVec *renamings, const Diff *diff, 
     VEC_PUSH(a, renamings, (Renaming){span_of(wanted), span_of(name)});
 }
 
+static const char *variable_name(const Diff *diff, unsigned side, uint64_t address) {
+    const DataPiece *piece = data_piece(diff->side[side]->program->facts.data, address, 0);
+    return !piece ? NULL : piece->field ? piece->field : piece->datum.name;
+}
+
+static void rename_referents(Arena *a, RenamingVec *renamings, const Diff *diff, uint32_t function) {
+    rename_function(a, renamings, diff, function);
+    VEC_EACH (used, &diff->side[1]->digests[function].referents) {
+        if (used->kind == REFERS_TO_FUNCTION) rename_function(a, renamings, diff, used->function);
+        uint32_t pair = map_get(&diff->data_pair_of, used->address);
+        const char *ours = pair ? variable_name(diff, 0, diff->data_pairs.at[pair - 1].datum[0].address) : NULL;
+        const char *theirs = variable_name(diff, 1, used->address);
+        if (ours && theirs) VEC_PUSH(a, renamings, (Renaming){span_of(ours), span_of(theirs)});
+    }
+}
+
+static void add_variables(Arena *a, Map *variables, const Diff *diff, unsigned side, uint32_t function) {
+    VEC_EACH (used, &diff->side[side]->digests[function].referents) {
+        const char *name = variable_name(diff, side, used->address);
+        if (name) map_put(a, variables, span_hash(span_of(name)), 1);
+    }
+}
+
 static const char *definition(Arena *a, const Program *p, uint32_t function) {
     FactReader reader = {&p->facts, a};
     NeedVec needs = {0};
@@ -221,19 +243,19 @@ static const char *definition(Arena *a, const Program *p, uint32_t function) {
 }
 
 SourceDiff source_diff(Arena *keep, Arena *scratch, const Diff *diff, const uint32_t function[2]) {
-    const char *text[2];
-    for (unsigned side = 0; side < 2; side++)
-        text[side] = function[side] ? definition(scratch, diff->side[side]->program, function[side] - 1) : "";
-    LineVec before = read_lines(scratch, text[0]), after = read_lines(scratch, text[1]);
-    RenamingVec renamings = {0}, proposed = propose_renamings(scratch, &before, &after);
-    if (function[1]) {
-        rename_function(scratch, &renamings, diff, function[1] - 1);
-        VEC_EACH (used, &diff->side[1]->digests[function[1] - 1].referents)
-            if (used->kind == REFERS_TO_FUNCTION) rename_function(scratch, &renamings, diff, used->function);
+    const char *text[2] = {"", ""};
+    Map variables = {0};
+    for (unsigned side = 0; side < 2; side++) {
+        if (!function[side]) continue;
+        text[side] = definition(scratch, diff->side[side]->program, function[side] - 1);
+        add_variables(scratch, &variables, diff, side, function[side] - 1);
     }
+    LineVec before = read_lines(scratch, text[0], &variables), after = read_lines(scratch, text[1], &variables);
+    RenamingVec renamings = {0}, proposed = propose_renamings(scratch, &before, &after);
+    if (function[1]) rename_referents(scratch, &renamings, diff, function[1] - 1);
     VEC_EACH (renaming, &proposed) VEC_PUSH(scratch, &renamings, *renaming);
     text[1] = renamed(scratch, &after, renamings);
-    const char *hunks = hunks_between(scratch, before, read_lines(scratch, text[1]));
+    const char *hunks = hunks_between(scratch, before, read_lines(scratch, text[1], &variables));
     return (SourceDiff){{arena_format(keep, "%s", text[0]), arena_format(keep, "%s", text[1])},
                         arena_format(keep, "%s", hunks)};
 }
