@@ -1,6 +1,7 @@
 """Sends MinGW's builds of zlib, Lua and the round-trip programs round the trip, and runs them under Debian's Wine.
 
-Debian's Wine runs only 64-bit programs without a second architecture, so the 32-bit ones are rebuilt and not run.
+Debian's Wine runs only 64-bit programs without a second architecture, so the 32-bit ones are only rebuilt. The part
+of 32-bit zlib that needs nothing of Windows is also compiled for Linux, and run there.
 """
 
 import argparse
@@ -87,6 +88,20 @@ def try_zlib_library(build: Build, scratch: Path) -> None:
             lambda folder: run_wine(folder, ["example.exe"]), scratch)
 
 
+def try_zlib_on_linux(build: Build, scratch: Path) -> None:
+    tree, driver = corpus.source_package("zlib"), str(PROJECT / "conformance/workloads/zlib_in_memory.c")
+    decompile(decant_path().resolve(), windows_corpus.zlib_library(build), scratch / "decompiled.c")
+    keywords = [f"-D__{name}=__attribute__(({name}))" for name in ("stdcall", "fastcall", "thiscall")]
+    common = ["gcc", "-m32", "-w", "-fno-pie", "-no-pie", f"-I{tree}", driver]
+    step("building", [*common, *map(str, sorted(tree.glob("*.c"))), "-o", "original"], scratch)
+    step("rebuilding", [*common, *keywords, "-fno-strict-aliasing", "-fwrapv", "-fshort-wchar", "decompiled.c",
+                        "-Wl,--unresolved-symbols=ignore-all", "-o", "rebuilt"], scratch)
+    runs = [subprocess.run([scratch / name], capture_output=True, check=False) for name in ("original", "rebuilt")]
+    expected, actual = [(done.returncode, done.stdout, b"") for done in runs]
+    if actual != expected or expected[0]:
+        raise RoundTripError(describe_difference(expected, actual))
+
+
 def try_lua(build: Build, scratch: Path) -> None:
     compare(build, [windows_corpus.lua(build), PROJECT / "conformance/workloads/language.lua"],
             lambda folder: run_wine(folder, ["lua.exe", "language.lua"]), scratch)
@@ -107,6 +122,8 @@ def trials() -> Iterator[Trial]:
             yield f"{source.stem} {build}", partial(try_program, source, build)
         yield f"minigzip {build}", partial(try_minigzip, build)
         yield f"libz.dll {build}", partial(try_zlib_library, build)
+        if build.machine == "i686":
+            yield f"libz.dll on Linux {build}", partial(try_zlib_on_linux, build)
         yield f"lua {build}", partial(try_lua, build)
 
 

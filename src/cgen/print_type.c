@@ -68,9 +68,17 @@ static void drop_trailing_space(Text *out) {
     if (out->count && out->at[out->count - 1] == ' ') out->count--;
 }
 
+static bool leads_to_function(const CType *type) {
+    while (is_derived(type) && type->kind != CTYPE_FUNCTION) type = type->target;
+    return is_derived(type);
+}
+
 void print_declarator(Text *out, const CType *type, const char *name) {
+    /* After a star that follows a parenthesis, it would describe the function that the result points to. */
+    bool goes_first = type->convention && leads_to_function(type->target);
+    if (goes_first) print_convention(out, type);
     print_before_name(out, type);
-    print_convention(out, type);
+    if (!goes_first) print_convention(out, type);
     if (name && *name)
         text_add(out, name);
     else

@@ -1,6 +1,8 @@
 /* What the C file of a Windows program has instead of what others have. It is for MinGW's gcc, or clang as that. */
 #include "cgen/unit_parts.h"
 
+enum { MINGW_STACK_SIZE = 2 << 20 };
+
 static const char *entry_name(const Unit *u, uint32_t index) {
     const FunctionFacts *function = &u->facts->functions.at[index];
     return u->is_whole && (u->texts[index].text || u->texts[index].failure) ? function->shape->entry_name : NULL;
@@ -33,6 +35,8 @@ void unit_write_windows_options(const Unit *u, Text *out) {
     }
     if (u->image->kind != IMAGE_EXECUTABLE) text_add(out, "-shared ");
     if (u->has_exports && u->image->word == 4) text_add(out, "-Wl,--kill-at ");
+    if (u->image->kind == IMAGE_EXECUTABLE && u->image->windows.stack_size > MINGW_STACK_SIZE)
+        text_format(out, "-Wl,--stack,%llu ", (unsigned long long)u->image->windows.stack_size);
     write_entry_options(u, out);
 }
 

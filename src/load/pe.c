@@ -94,6 +94,7 @@ static void read_optional_header(PeFile *f) {
     }
     image->kind = f->coff.flags & IS_LIBRARY ? IMAGE_LIBRARY : IMAGE_EXECUTABLE;
     image->windows.subsystem = subsystem_name(reader_field(r, 68, 2));
+    image->windows.stack_size = reader_field(r, 72, image->word);
     image->windows.timestamp = f->coff.timestamp;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     const char *subsystem; /* "console", "gui", "native" and so on */
     const char *pdb_path;  /* or NULL */
     uint32_t timestamp;
+    uint64_t stack_size; /* that is reserved for the first thread */
     bool has_mingw_runtime;
     /* Control-flow guard calls through these words: the first two check the target in ecx or rcx, and the others go on
      * to the target in rax. Each may be 0. */

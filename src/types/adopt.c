@@ -36,9 +36,19 @@ typedef struct {
 /* C would assume that a bool in memory holds 0 or 1. */
 static const CType stored_bool = {CTYPE_INTEGER, 1, "bool8_t"};
 
-static void index_library(Adopter *ad) {
-    const PrototypeTable *table = ad->word == 4 ? &prototype_table32 : &prototype_table64;
+/* The table of Windows is large and packed, so there only the types count that the program's own prototypes lead to. */
+static void index_library(Adopter *ad, const Facts *facts) {
+    static const PrototypeTable none = {0};
+    bool is_windows = facts->platform == PLATFORM_WINDOWS;
+    const PrototypeTable *table = is_windows ? &none : ad->word == 4 ? &prototype_table32 : &prototype_table64;
     VEC(const CType *) pending = {0};
+    VEC_EACH (function, &facts->functions) {
+        bool is_entry = function->shape && function->shape->entry_name;
+        const Declaration *entry = is_entry ? declared_find(&facts->declared, function->address) : NULL;
+        if (is_windows && function->prototype) VEC_PUSH(ad->arena, &pending, function->prototype->type);
+        if (entry && entry->type && entry->name == function->shape->entry_name)
+            VEC_PUSH(ad->arena, &pending, entry->type);
+    }
     for (unsigned bits = 8; bits <= 64; bits *= 2) VEC_PUSH(ad->arena, &pending, ctype_sized(bits, false, ad->word));
     VEC_PUSH(ad->arena, &pending, &stored_bool);
     for (uint32_t i = 0; i <= table->count; i++) {
@@ -289,7 +299,7 @@ void adopt_declarations(Namer *namer, Facts *facts) {
     Adopter ad = {namer->arena, namer, &facts->declared, namer->image->word};
     VEC_EACH (declaration, &facts->declared.all) {
         if (!declaration->type || declaration->is_adopted) continue;
-        if (!ad.library.count) index_library(&ad);
+        if (!ad.library.count) index_library(&ad, facts);
         declaration->type = declaration->type->kind == CTYPE_FUNCTION ? adopt_prototype(&ad, declaration->type)
                             : declaration->type->size                 ? adopt_whole(&ad, declaration->type, 0).type
                                                                       : NULL;

@@ -40,6 +40,8 @@ static void lift_wide_arithmetic(Lifter *l, RuntimeHelper helper, bool is_tail) 
              helper == HELPER_MULTIPLIES ? ir_binary(f, OP_MUL, x, y)
                                          : ssa_divide(l->ssa, gives_remainder ? remainder : quotient, x, y));
     ssa_set(l->ssa, R_CX, 0);
+    /* Compilers empty the x87 stack for it as for any call. */
+    for (Register reg = R_ST0; reg < R_ST0 + 8; reg++) ssa_set(l->ssa, reg, 0);
     if (helper >= HELPER_DIVISION) set_pair(l, R_BX, R_CX, ssa_divide(l->ssa, remainder, x, y));
     if (is_tail) return;
     ssa_forget(l->ssa, stack, runtime_helper_pops(helper));
@@ -104,7 +106,8 @@ bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *targ
     case HELPER_BUILDS_FRAME:
     case HELPER_LEAVES_FRAME:
         if (is_tail || !callee) return false;
-        helper == HELPER_ALLOCATES ? lift_allocation(fl) : lift_frame_helper(fl, callee->address);
+        helper == HELPER_ALLOCATES ? lift_allocation(fl)
+                                   : lift_frame_helper(fl, runtime_past_cookie_checks(l->image, callee->address));
         break;
     case HELPER_TRUNCATES: lift_truncation(l); break;
     case HELPER_SHIFTS_LEFT: lift_wide_shift(l, OP_SHL); break;

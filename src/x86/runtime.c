@@ -206,6 +206,24 @@ static bool runs_constructors(const Image *image, const Listing *listing) {
     return false;
 }
 
+uint64_t runtime_past_cookie_checks(const Image *image, uint64_t address) {
+    enum { MOST_COOKIES = 2 };
+    Listing listing;
+    for (uint64_t at = address, count = 0; count <= MOST_COOKIES; count++) {
+        Code code = code_at_address(image, at);
+        Insn *insn = listing.insns;
+        if (count && code.size && code_decode(code, image->word, insn) && insn->flow == FLOW_JUMP &&
+            insn_is_direct(insn))
+            return (uint64_t)insn->immediate;
+        read_listing(image, at, &listing);
+        if (listing.count != 3 || !is(insn, ZYDIS_MNEMONIC_MOV, R_CX) || !is(insn + 1, ZYDIS_MNEMONIC_XOR, R_CX) ||
+            operand_register(insn + 1, 1) != R_BP || insn[2].flow != FLOW_CALL)
+            break;
+        at = insn_end(insn + 2);
+    }
+    return address;
+}
+
 RuntimeHelper runtime_helper_at(const Image *image, uint64_t address) {
     if (image->platform != PLATFORM_WINDOWS) return HELPER_NONE;
     const Import *import = image_import(image, address);
@@ -215,6 +233,8 @@ RuntimeHelper runtime_helper_at(const Image *image, uint64_t address) {
     }
     Listing listing;
     read_listing(image, address, &listing);
+    if (image->word == 4 && listing.count == 3 && listing.insns[2].flow == FLOW_CALL)
+        read_listing(image, runtime_past_cookie_checks(image, address), &listing);
     bool only_jumps = listing.count && listing.insns[0].flow == FLOW_JUMP;
     if (only_jumps && runtime_helper_through(image, insn_fixed_operand(listing.insns, image->word)) == HELPER_CHECKS)
         return HELPER_CHECKS;
