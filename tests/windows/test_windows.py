@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import random
-import re
 import struct
 import subprocess
 import tempfile
