@@ -3,6 +3,7 @@
 #pragma once
 #include "base/platform.h"
 #include "facts/declared.h"
+#include "facts/hints.h"
 #include "facts/signature.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */
+    Hints hints;               /* those within its code */
 } FunctionFacts;
 
 typedef enum {
