@@ -173,6 +173,8 @@ static bool is_worth_naming(const Scheduler *s, Ref r) {
     if (use->as_address == use->count && n.op == OP_ADD && (ir_is_const(s->f, n.in[1]) || use->count == 2))
         return plan->size > 12 && !ir_is_const(s->f, n.in[1]);
     if (use->as_address && n.op == OP_ADD && ir_is_const(s->f, n.in[1]) && !plan->feeds_phi) return false;
+    bool is_scaled_index = (n.op == OP_SHL || n.op == OP_MUL) && ir_is_const(s->f, n.in[1]) && use->as_address;
+    if (is_scaled_index && !plan->feeds_phi) return false;
     bool is_conversion = (n.op == OP_ZEXT || n.op == OP_SEXT) && ir_op(s->f, n.in[0]) == OP_LOAD;
     if (is_conversion && use->count <= MOST_SITES && !use->in_copy) return false;
     if (plan->absorbed || (plan->feeds_phi && use->in_own_block && plan->size > 1)) return true;

@@ -89,7 +89,7 @@ static void run_statements(Replay *p, uint32_t b) {
     const Func *f = p->e->f;
     VEC_EACH (statement, &editor_block(p->e, b)->statements) {
         Node n = ir_node(f, statement->node);
-        if (p->is_learning)
+        if (p->is_learning || (n.op == OP_STORE && !p->region->stores))
             p->failed |= n.op == OP_STORE;
         else if (n.op == OP_STORE)
             check_store(p, replay_value(p, n.in[0]), replay_value(p, n.in[1]));
