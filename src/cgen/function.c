@@ -120,7 +120,7 @@ static void declare_webs(Generator *g) {
     }
 }
 
-void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
+SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
     Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
     g.body = (CBody){function->name, call_function_type(&g, f->signature)};
     helper_need_integers(&g.make);
@@ -144,5 +144,7 @@ void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *f
     g.body.type = named;
     print_declaration(out, named, function->name);
     text_char(out, ' ');
-    print_body(out, &g.body);
+    SourceMap map = print_body(out, &g.body);
+    VEC_EACH (warning, &f->warnings) VEC_PUSH(g.arena, &map.warnings, *warning);
+    return map;
 }

@@ -1,6 +1,7 @@
 /* function.h: one optimised function to C. Safe to call from many threads. Fails: raises its errors (base/err.h). */
 #pragma once
 #include "base/text.h"
+#include "cgen/source_map.h"
 #include "facts/facts.h"
 #include "ir/ir.h"
 
@@ -25,4 +26,4 @@ const CType *cgen_function_type(Arena *a, const Signature *signature, unsigned w
 /* Appends the definition, from its result type to the closing brace; the caller writes `static` and attributes before
  * it. Each warning of `f` becomes a comment at its place. The text and `needs` use f->arena. What the function refers
  * to is left in facts->reads. */
-void cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs);
+SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs);

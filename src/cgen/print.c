@@ -130,6 +130,7 @@ static void print_label_name(Text *out, const CStmt *s) {
 static void print_statement(BodyPrinter *b, const CStmt *s, const CType *switched) {
     Printer *p = &b->printer;
     Text *out = p->out;
+    if (s->kind <= STMT_RETURN) print_note_origin(p, s->origin);
     switch (s->kind) {
     case STMT_EXPRESSION:
         print_step(b, s, s->value);
@@ -258,11 +259,25 @@ static void print_declarations(BodyPrinter *b, const CBody *body) {
     if (groups.count) text_char(p->out, '\n');
 }
 
-void print_body(Text *out, const CBody *body) {
+static void map_variables(Arena *a, const CBody *body, const Placement *placements, SourceMap *map) {
+    VEC_EACH (each, &body->variables) {
+        const CVariable *v = *each;
+        if (!v->is_parameter && !placements[v->index].is_mentioned) continue;
+        Text type = {.arena = a};
+        print_declaration(&type, v->type, "");
+        VEC_PUSH(a, &map->variables, (MappedVariable){v->name, text_string(&type), v->is_parameter});
+    }
+}
+
+SourceMap print_body(Text *out, const CBody *body) {
+    SourceMap map = {0};
     BodyPrinter b = {
-        {out, 1, out->count, true}, place_declarations(out->arena, body), body->type ? body->type->target : NULL};
+        {out, 1, out->count, true, &map}, place_declarations(out->arena, body), body->type ? body->type->target : NULL};
     text_char(out, '{');
     print_declarations(&b, body);
     print_list(&b, &body->statements, NULL);
     text_add(out, "\n}");
+    source_map_number_lines(&map, out->at);
+    map_variables(out->arena, body, b.placements, &map);
+    return map;
 }

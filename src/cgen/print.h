@@ -1,5 +1,6 @@
 /* print.h: the C syntax tree as text. */
 #pragma once
+#include "cgen/source_map.h"
 #include "cgen/syntax.h"
 #include "facts/facts.h"
 
@@ -8,5 +9,6 @@ void print_expression(Text *out, const CExpr *e);
 /* A quoted literal that holds exactly these bytes, whatever they are, and then a terminator. */
 void print_string_datum(Text *out, const Datum *datum); /* narrow or wide */
 void print_string_literal(Text *out, const uint8_t *bytes, size_t length);
-/* From "{" to "}", with declarations of the variables that the statements mention. */
-void print_body(Text *out, const CBody *body);
+/* From "{" to "}", with declarations of the variables that the statements mention. The map's lines count from the
+ * start of `out`. */
+SourceMap print_body(Text *out, const CBody *body);

@@ -22,6 +22,13 @@ void print_new_line(Printer *p) {
     out->count += (uint32_t)width;
 }
 
+void print_note_origin(Printer *p, Origin origin) {
+    if (!origin || !p->map) return;
+    const LineOrigin *last = p->map->lines.count ? &VEC_LAST(&p->map->lines) : NULL;
+    if (!last || last->line != p->line_start || last->origin != origin)
+        VEC_PUSH(p->out->arena, &p->map->lines, (LineOrigin){p->line_start, origin});
+}
+
 static void print_space_or_wrap(Printer *p, unsigned slack) {
     if (!p->wraps || p->out->count - p->line_start < WRAP_COLUMN + slack) {
         text_char(p->out, ' ');
@@ -211,6 +218,7 @@ static void print_bare(Printer *p, const CExpr *e, unsigned place) {
 
 static void print_operand(Printer *p, const CExpr *e, unsigned lowest, unsigned place) {
     bool enclosed = precedence_of(e) < lowest;
+    print_note_origin(p, e->origin);
     if (enclosed) text_char(p->out, '(');
     print_bare(p, e, place);
     if (enclosed) text_char(p->out, ')');

@@ -7,6 +7,7 @@ typedef struct {
     uint32_t indent;     /* in levels */
     uint32_t line_start; /* in `out` */
     bool wraps;          /* long lines are broken */
+    SourceMap *map;      /* or NULL */
 } Printer;
 
 /* How the place of an integer literal affects its spelling. */
@@ -17,6 +18,7 @@ typedef enum {
 } LiteralPlace;
 
 void print_new_line(Printer *p);
+void print_note_origin(Printer *p, Origin origin); /* of the current line; 0 is none */
 
 /* `converted_to` is the type to which C converts the value there, or NULL. */
 void print_full_expression(Printer *p, const CExpr *e, const CType *converted_to);

@@ -200,8 +200,19 @@ static void write_heading(Unit *u, Text *out, uint32_t index) {
     text_add(out, " { __builtin_trap(); }");
 }
 
+static bool widens_longs(const Image *image) { return image->platform == PLATFORM_WINDOWS && image->word == 8; }
+
+static void add_to_text(void *text, const char *bytes, size_t length) { text_bytes(text, bytes, length); }
+
+const char *unit_spelling(Arena *a, const Image *image, const char *text) {
+    if (!widens_longs(image)) return text;
+    Text spelled = {a};
+    unit_widen_longs(&(Respelling){add_to_text, &spelled}, text, strlen(text));
+    return text_string(&spelled);
+}
+
 uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-                    const char *source_name, TextSink *sink, void *context) {
+                    const char *source_name, UnitOutput output) {
     Unit u = {a,
               image,
               facts,
@@ -233,19 +244,19 @@ uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const Func
     unit_finish_types(&u);
     unit_write_preamble(&u, &preamble, source_name);
 
-    Respelling respelling = {sink, context};
-    if (unit_is_windows(&u) && image->word == 8) {
-        sink = unit_widen_longs;
-        context = &respelling;
-    }
+    Respelling respelling = {output.sink, output.context};
+    TextSink *sink = widens_longs(image) ? unit_widen_longs : output.sink;
+    void *context = widens_longs(image) ? &respelling : output.context;
     sink(context, preamble.at, preamble.count);
     sink(context, text_string(&declarations), declarations.count);
     for (uint32_t i = 0; i < u.shape_count; i++) {
         if (heading_ends[i + 1] == heading_ends[i]) continue;
+        if (output.start_part) output.start_part(output.context, i, &functions[i]);
         sink(context, headings.at + heading_ends[i], heading_ends[i + 1] - heading_ends[i]);
         if (functions[i].text) sink(context, functions[i].text, functions[i].length);
         sink(context, "\n", 1);
     }
+    if (output.start_part) output.start_part(output.context, 0, NULL);
     sink(context, text_string(&ending), ending.count);
     return u.uncertain;
 }

@@ -13,11 +13,22 @@ typedef struct {
     NeedVec needs;
     VEC(FactRead) reads;
     uint32_t warnings[WARNING_KINDS];
+    SourceMap map;
 } FunctionText;
 
 typedef void TextSink(void *context, const char *bytes, size_t length);
 
+typedef struct {
+    TextSink *sink;
+    void *context;
+    /* If set, called before the blank line above each definition, and with no text before the file's ending. */
+    void (*start_part)(void *context, uint32_t function, const FunctionText *text);
+} UnitOutput;
+
+/* A piece of a function's text, as the file for this platform spells it. */
+const char *unit_spelling(Arena *a, const Image *image, const char *text);
+
 /* Writes the file. `functions` has an entry for each of facts->functions that has a shape. If not `is_whole`, the file
  * is only meant to compile, and not to link. Gives how many things it marked as uncertain outside the functions. */
 uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-                    const char *source_name, TextSink *sink, void *context);
+                    const char *source_name, UnitOutput output);

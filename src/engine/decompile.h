@@ -2,6 +2,7 @@
 #pragma once
 #include "cgen/unit.h"
 #include "engine/program.h"
+#include "undo/outline.h"
 
 typedef struct {
     uint32_t functions, failed;
@@ -13,3 +14,10 @@ typedef struct {
  * after the program if that is NULL. Raises any other error. */
 DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char *source_name, TextSink *sink,
                                   void *context);
+/* The same, with its working memory in `a`: one function leaves nothing anywhere else. With `patterns`, selected
+ * functions come out as they do in the whole file. */
+DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
+                                const char *source_name, UnitOutput output);
+
+/* Of all the functions that the whole file may call where they were inlined. */
+const Patterns *decompile_patterns(Program *p);
