@@ -55,6 +55,7 @@ typedef struct {
     /* If set, the path of a library (see decant_library_open), whose confident matches give names and prototypes. */
     const char *library;
     bool hides_library; /* the C only declares what that library has, and what the C library has becomes an import */
+    bool keeps_obfuscation; /* leave in opaque predicates, flattening and substituted arithmetic */
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */

@@ -35,6 +35,7 @@ static Err start_program(Decant *d, Program *p) {
     p->progress_context = &d->options;
     return program_open(p, &d->image,
                         (ProgramOptions){d->options.threads, d->options.whole_program,
+                                         .keeps_obfuscation = d->options.keeps_obfuscation,
                                          .reads_debug_info = !d->options.ignores_debug_info,
                                          .recognised = d->recognised, .hides_recognised = d->options.hides_library});
 }

@@ -86,7 +86,9 @@ bool same_file(const char *first, const char *second);
 /* input.c */
 extern const Option whole_program_option, no_debug_info_option, library_option, hide_library_option;
 /* Of the commands that analyse a program. */
-#define PROGRAM_OPTIONS &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option
+#define PROGRAM_OPTIONS                                                                                                \
+    &no_deobfuscate_option, &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option
+extern const Option no_deobfuscate_option;
 DecantOptions input_options(const Call *call);
 Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
 /* Complains if `status` is a failure, closes the handle, and gives the exit status. */

@@ -21,6 +21,11 @@ const Option library_option = {"library", 0, "LIBRARY", "name the functions that
                                .configure = set_library};
 const Option hide_library_option = {"hide-library", 0, NULL, "leave those functions out", .configure = hide_library};
 
+static void keep_obfuscation(DecantOptions *options, const char *value) { options->keeps_obfuscation = value; }
+
+const Option no_deobfuscate_option = {"no-deobfuscate", 0, NULL, "show obfuscated code as it is",
+                                      .configure = keep_obfuscation};
+
 DecantOptions input_options(const Call *call) {
     if (given(call, &hide_library_option) && !given(call, &library_option))
         wrong_call(call->command, "--hide-library needs --library");

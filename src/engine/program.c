@@ -2,13 +2,13 @@
 #include "engine/program.h"
 
 #include "debug/debug.h"
+#include "engine/first_lift.h"
 #include "engine/recognised.h"
 #include "facts/windows_prototypes.h"
 #include "link/data.h"
 #include "link/link.h"
 #include "link/names.h"
 #include "link/summarise.h"
-#include "opt/opt.h"
 #include "shape/numbers.h"
 #include "types/assertions.h"
 #include "types/types.h"
@@ -122,9 +122,8 @@ static void summarise_function(void *context, Worker *worker, uint32_t index) {
     Program *p = context;
     const FunctionFacts *function = &p->facts.functions.at[index];
     if (function->shape->role == ROLE_STUB || function->shape->role == ROLE_PC_THUNK) return;
-    FactReader reader = {&p->facts, &worker->scratch};
     SsaReport report;
-    Func *f = lift_function(&worker->scratch, &p->image, &reader, function, &report);
+    Func *f = first_lift(p, worker, index, &report);
     p->summaries[index] = summarise(&worker->keep, f, &report, &p->facts);
 }
 
@@ -132,7 +131,9 @@ void program_link(Program *p) {
     p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
     p->summaries = NEW(&p->arena, Summary, p->shapes.count);
     p->failures = NEW(&p->arena, Err, p->shapes.count);
+    p->unmaskings = NEW(&p->arena, Unmasking, p->shapes.count);
     program_run(p, "summaries", p->shapes.count, summarise_function, p, p->failures);
+    first_lift_publish(p);
 
     link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
     arena_free(&p->link_scratch);
@@ -150,5 +151,5 @@ Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t funct
     if (p->failures[function].code) err_raise(p->failures[function].code, p->failures[function].what);
     SsaReport report;
     Func *f = lift_function(a, &p->image, facts, &p->facts.functions.at[function], &report);
-    return stage == STAGE_SSA ? f : opt_function(f);
+    return stage == STAGE_SSA ? f : unmask_optimise(f, &p->image, &p->unmaskings[function]);
 }

@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "link/summary.h"
 #include "load/image.h"
+#include "opt/unmask/unmask.h"
 #include "shape/discover.h"
 #include "ssa/ssa.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     bool reads_debug_info;
     RecognisedVec recognised;
     bool hides_recognised;
+    bool keeps_obfuscation;
 } ProgramOptions;
 
 typedef struct {
@@ -32,8 +34,9 @@ typedef struct {
     Facts facts;   /* facts.functions starts with one entry for each shape, in the same order */
     bool is_whole; /* every function was discovered, not only what some roots need */
     Arena link_scratch;
-    Err *failures;      /* of phase 1, for each shape */
-    Summary *summaries; /* one for each shape */
+    Err *failures;         /* of phase 1, for each shape */
+    Unmasking *unmaskings; /* for each shape */
+    Summary *summaries;    /* one for each shape */
     /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
     void *progress_context;

@@ -72,6 +72,7 @@ static void redirect(Ssa *s, const RouteStep *step) {
 }
 
 static void pin(Ssa *s, const StatePlace *place, uint64_t value) {
+    if (place->kind == PLACE_NONE) return;
     Ref known = ir_const(s->f, place->bits, value);
     if (place->kind == PLACE_CELL && !frame_is_memory(s, place->where, place->bits / 8))
         ssa_store(s, address_of(s->f, place), known);
@@ -94,7 +95,7 @@ void route_lift(Ssa *s, const Route *route, uint32_t index) {
     } else if (step->kind == ROUTE_FORK) {
         Ref state = place->kind == PLACE_REGISTER ? ssa_get(s, (uint32_t)place->where)
                                                   : ssa_load(s, place->bits, address_of(s->f, place));
-        ssa_switch(s, state, step->ways.at, step->ways.count);
+        ssa_switch(s, ir_resize(s->f, place->bits, state), step->ways.at, step->ways.count);
     } else {
         pin(s, place, step->ways.at[0].value);
         ssa_jump(s, step->ways.at[0].target);

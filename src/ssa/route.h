@@ -4,7 +4,7 @@
 #pragma once
 #include "ssa/ssa.h"
 
-typedef enum { PLACE_REGISTER, PLACE_CELL, PLACE_FRAME_MEMORY, PLACE_GLOBAL } PlaceKind;
+typedef enum { PLACE_NONE, PLACE_REGISTER, PLACE_CELL, PLACE_FRAME_MEMORY, PLACE_GLOBAL } PlaceKind;
 
 typedef struct {
     PlaceKind kind;
@@ -15,8 +15,8 @@ typedef struct {
 
 typedef enum {
     ROUTE_BLOCK, /* lifts block `source`; each way's value is a successor of it, and no other is ever taken */
-    ROUTE_FORK,  /* switches on what `place` holds, which is the value of one of the ways */
-    ROUTE_PIN,   /* `place` holds the value of the one way */
+    ROUTE_FORK,  /* switches on the low bits of `place`, which is the value of one of the ways */
+    ROUTE_PIN,   /* `place`, if there is one, holds the value of the one way */
 } RouteKind;
 
 typedef struct {

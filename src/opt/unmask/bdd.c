@@ -1,21 +1,33 @@
 #include "opt/unmask/bdd.h"
 
-enum { CACHE_SIZE = 512 };
+enum { CACHE_SIZE = 512, FIRST_SLOTS = 512 };
 
 static uint64_t hash_of(uint32_t x, uint32_t y, uint32_t z) { return hash_mix(hash_mix((uint64_t)x << 32 | y) + z); }
+
+static Bdd *slot_of(const Bdds *b, BddNode n) {
+    for (uint64_t i = hash_of(n.low, n.high, n.variable);; i++) {
+        Bdd *slot = &b->unique[i & (b->slots - 1)];
+        if (!*slot || memcmp(&b->nodes.at[*slot], &n, sizeof n) == 0) return slot;
+    }
+}
+
+static void grow(Bdds *b) {
+    while (b->nodes.count <= BDD_UNKNOWN) VEC_PUSH(b->arena, &b->nodes, (BddNode){0});
+    b->slots = b->slots ? 4 * b->slots : FIRST_SLOTS;
+    b->unique = NEW(b->arena, Bdd, b->slots);
+    for (Bdd x = BDD_UNKNOWN + 1; x < b->nodes.count; x++) *slot_of(b, b->nodes.at[x]) = x;
+}
 
 static Bdd node_for(Bdds *b, BddNode n) {
     if (n.low == BDD_UNKNOWN || n.high == BDD_UNKNOWN) return BDD_UNKNOWN;
     if (n.low == n.high) return n.low;
-    while (b->nodes.count <= BDD_UNKNOWN) VEC_PUSH(b->arena, &b->nodes, (BddNode){0});
-    for (uint64_t key = hash_of(n.low, n.high, n.variable);; key++) {
-        Bdd found = map_get(&b->unique, key);
-        if (found && memcmp(&b->nodes.at[found], &n, sizeof n) == 0) return found;
-        if (found) continue;
-        map_put(b->arena, &b->unique, key, b->nodes.count);
+    if (2 * b->nodes.count >= b->slots) grow(b);
+    Bdd *slot = slot_of(b, n);
+    if (!*slot) {
+        *slot = b->nodes.count;
         VEC_PUSH(b->arena, &b->nodes, n);
-        return b->nodes.count - 1;
     }
+    return *slot;
 }
 
 Bdd bdd_variable(Bdds *b, uint32_t variable) { return node_for(b, (BddNode){variable, BDD_FALSE, BDD_TRUE}); }

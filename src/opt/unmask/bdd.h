@@ -21,7 +21,8 @@ typedef struct {
     Arena *arena;
     uint32_t steps;
     VEC(BddNode) nodes;
-    Map unique;
+    Bdd *unique; /* a hash table of the nodes */
+    uint32_t slots;
     BddResult *cache;
 } Bdds;
 

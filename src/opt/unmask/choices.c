@@ -49,7 +49,7 @@ Ref choice_phi_operand(Func *f, Ref phi, uint32_t index) {
 }
 
 static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value);
-static bool gather(Chooser *c, Ref r, U64Vec *values, unsigned choices_made);
+static bool gather(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows, unsigned choices_made);
 
 static Outcome want(Chooser *c, Ref r, U64Vec options) {
     c->wanted = r;
@@ -89,19 +89,19 @@ static void sort_unique(U64Vec *values) {
 }
 
 /* Whatever path led to it, and whatever is given now. Empty if that is not known. */
-static U64Vec domain_of_phi(const Chooser *c, Ref phi) {
+static U64Vec domain_of_phi(const Chooser *c, Ref read) {
     Arena *a = c->f->arena;
     Chooser unbound = {c->f, c->image, .aliases = c->aliases, .steps = STEPS_PER_SEARCH, .phi_depth = c->phi_depth + 1};
     U64Vec values = {0};
     RefVec met = {0};
     Map is_met = {0};
-    VEC_PUSH(a, &met, phi);
-    map_put(a, &is_met, phi, 1);
+    VEC_PUSH(a, &met, read);
+    map_put(a, &is_met, read, 1);
     for (uint32_t i = 0, phis = 0; i < met.count; i++) {
-        Ref r = met.at[i];
-        if (ir_op(c->f, r) == OP_PHI ? ++phis > MOST_MERGED_PHIS : !gather(&unbound, r, &values, 0)) return (U64Vec){0};
-        for (uint32_t k = 0; ir_op(c->f, r) == OP_PHI && k < ir_input(c->f, r, 1); k++) {
-            Ref operand = choice_phi_operand(c->f, r, k);
+        Ref phi = choice_phi_under(c->f, met.at[i]);
+        if (phi ? ++phis > MOST_MERGED_PHIS : !gather(&unbound, &met.at[i], 1, &values, 0)) return (U64Vec){0};
+        for (uint32_t k = 0; phi && k < ir_input(c->f, phi, 1); k++) {
+            Ref operand = ir_resize(c->f, ir_bits(c->f, read), choice_phi_operand(c->f, phi, k));
             if (!map_get(&is_met, operand)) VEC_PUSH(a, &met, operand);
             map_put(a, &is_met, operand, 1);
         }
@@ -190,7 +190,8 @@ static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_
     bool is_binary = chooses && choice_is_binary(f, r) && !follows_choice(f, r);
     chooses &= !is_binary;
     Outcome outcome = UNSETTLED;
-    if (n.op == OP_PHI) {
+    Ref phi = choice_phi_under(f, r);
+    if (phi && !is_bound(c, phi, value)) {
         if (chooses) outcome = choose_for_phi(c, r);
     } else if (n.op == OP_LOAD) {
         Ref alias = map_get(&c->aliases, r);
@@ -207,27 +208,27 @@ bool choices_value(Chooser *c, Ref r, uint64_t *value) {
     return evaluate(c, r, 0, false, value) == SETTLED;
 }
 
-static bool gather(Chooser *c, Ref r, U64Vec *values, unsigned choices_made) {
-    uint64_t value;
-    Outcome outcome = evaluate(c, r, 0, true, &value);
-    if (outcome == SETTLED) VEC_PUSH(c->f->arena, values, value);
-    if (outcome != NEEDS_CHOICE) return outcome == SETTLED && values->count <= MOST_VALUES;
+static bool gather(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows, unsigned choices_made) {
+    Outcome outcome = SETTLED;
+    VEC_RESERVE(c->f->arena, rows, count);
+    for (uint32_t i = 0; outcome == SETTLED && i < count; i++)
+        outcome = evaluate(c, roots[i], 0, true, &rows->at[rows->count + i]);
+    if (outcome == SETTLED) rows->count += count;
+    if (outcome != NEEDS_CHOICE) return outcome == SETTLED && rows->count <= MOST_VALUES * count;
     U64Vec options = c->options;
     bool found = choices_made < MOST_CHOICES;
     VEC_PUSH(c->f->arena, &c->bindings, (Binding){c->wanted});
     for (uint32_t i = 0; found && i < options.count; i++) {
         VEC_LAST(&c->bindings).value = options.at[i];
-        found = gather(c, r, values, choices_made + 1);
+        found = gather(c, roots, count, rows, choices_made + 1);
     }
     c->bindings.count--;
     return found;
 }
 
-bool choices_values(Chooser *c, Ref r, U64Vec *values) {
+bool choices_rows(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows) {
     c->steps = STEPS_PER_SEARCH;
-    bool found = gather(c, r, values, 0);
-    sort_unique(values);
-    return found;
+    return gather(c, roots, count, rows, 0);
 }
 
 static Ref tree_of(Chooser *c, Ref r) {

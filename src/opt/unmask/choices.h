@@ -28,12 +28,20 @@ typedef struct {
 /* Whether r has at most two values, whatever its operands are. */
 bool choice_is_binary(const Func *f, Ref r);
 
+/* The phi that r is, or is the low part of; or 0. The rest of a register often holds garbage. */
+static inline Ref choice_phi_under(const Func *f, Ref r) {
+    if (ir_op(f, r) == OP_TRUNC) r = ir_input(f, r, 0);
+    return ir_op(f, r) == OP_PHI ? r : 0;
+}
+
 /* Compilers write `x == 6 ? 6 : y` as `x == 6 ? x : y`, and do the same on edges. These give the constant again. */
 Ref choice_arm(const Func *f, Node select, bool condition);
 Ref choice_phi_operand(Func *f, Ref phi, uint32_t index);
 
 bool choices_value(Chooser *c, Ref r, uint64_t *value); /* whether the bindings alone settle it */
-bool choices_values(Chooser *c, Ref r, U64Vec *values); /* sorted; false if they are many or unknown */
+
+/* The values that the roots can have together, in rows of `count`, which may repeat; false if many or unknown. */
+bool choices_rows(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows);
 
 /* r as a tree of selections among constants, or 0. */
 Ref choices_as_tree(Chooser *c, Ref r);

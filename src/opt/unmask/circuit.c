@@ -203,4 +203,8 @@ static const Bdd *bits_at_depth(Circuit *c, Ref r, unsigned count, unsigned dept
     return bits;
 }
 
-const Bdd *circuit_bits(Circuit *c, Ref r, unsigned count) { return bits_at_depth(c, r, count, 0); }
+/* A word is described from its lowest bit each time, so it grows in few steps. */
+Bdd circuit_bit(Circuit *c, Ref r, unsigned position) {
+    unsigned count = position < 4 ? position + 1 : position < 8 ? 8 : 64;
+    return bits_at_depth(c, r, MIN(count, ir_bits(c->f, r)), 0)[position];
+}

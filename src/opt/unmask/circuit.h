@@ -18,8 +18,8 @@ typedef struct {
     uint64_t work; /* steps so far */
 } Circuit;
 
-/* At least the low `count` bits of r, which has at most 64. None is BDD_UNKNOWN. */
-const Bdd *circuit_bits(Circuit *c, Ref r, unsigned count);
+/* One bit of r, which has at most 64. Never BDD_UNKNOWN. */
+Bdd circuit_bit(Circuit *c, Ref r, unsigned position);
 
 /* A variable stands for one bit of one node. High bits lie nearest the root, which keeps sums small. */
 enum { CIRCUIT_NODE_BITS = 26 };

@@ -2,7 +2,16 @@
  * operands on each incoming edge, and a claim that comes up again on the way holds by induction. */
 #include "opt/unmask/prover.h"
 
-enum { WORK_AT_LEAST = 40000, WORK_PER_NODE = 120, STEPS_PER_CLAIM = 1500, MOST_CLAIMS_PER_BLOCK = 4 };
+#include "ir/eval.h"
+
+enum {
+    WORK_AT_LEAST = 40000,
+    WORK_PER_NODE = 60,
+    SAMPLES = 5,
+    STEPS_PER_SAMPLE = 64,
+    STEPS_PER_CLAIM = 1500,
+    MOST_CLAIMS_PER_BLOCK = 4
+};
 
 /* When a value is made: 0 on entry, 2b + 1 for the phis of block b, 2b + 2 for its statements. */
 typedef uint32_t Time;
@@ -53,7 +62,7 @@ static Bdd retreat(Retreat *t, Bdd x) {
     bool is_removed = time_of(t->p, node) == t->time, is_phi = ir_op(c->f, node) == OP_PHI;
     if (is_removed && is_phi) {
         uint32_t count;
-        bit = circuit_bits(c, ir_operands(c->f, node, &count)[t->edge], position + 1)[position];
+        bit = circuit_bit(c, ir_operands(c->f, node, &count)[t->edge], position);
     }
     c->bdds.steps = t->steps;
     Bdd result = is_removed && !is_phi ? bdd_and(&c->bdds, low, high) : bdd_choose(&c->bdds, bit, high, low);
@@ -100,14 +109,40 @@ static Bdd settled_through_phis(Prover *p, Bdd bit) {
     return always_holds(p, bdd_not(&p->circuit.bdds, bit)) ? BDD_FALSE : bit;
 }
 
+/* Any value will do for what is not looked into, since an expression that varies then is merely not proved. */
+static uint64_t sample(const Func *f, Ref r, uint64_t seed, unsigned *steps) {
+    Node n = ir_node(f, r);
+    if (n.op == OP_CONST) return ir_value(f, r);
+    if (!ir_is_pure(f, r) || !op_info[n.op].inputs || n.op == OP_RESULT || ir_bits(f, n.in[0]) > 64)
+        return (hash_mix(seed * f->nodes.count + r) & ~f->known[r].zeros) | f->known[r].ones;
+    if (!*steps) return 0;
+    --*steps;
+    Value inputs[3];
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) inputs[i] = value_of(sample(f, n.in[i], seed, steps));
+    return eval_node(f, n, inputs).u64[0];
+}
+
+static bool is_seen_to_vary(const Func *f, Ref r) {
+    uint64_t first = 0;
+    for (uint64_t seed = 1; seed <= SAMPLES; seed++) {
+        unsigned steps = STEPS_PER_SAMPLE;
+        uint64_t value = sample(f, r, seed, &steps);
+        if (!steps) return false;
+        if (seed > 1 && value != first) return true;
+        first = value;
+    }
+    return false;
+}
+
 bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
     const Func *f = p->circuit.f;
+    if (!through_phis && is_seen_to_vary(f, r)) return false;
     KnownBits known = f->known[r];
     *value = known.ones;
     for (uint64_t open = ~(known.zeros | known.ones); open; open &= open - 1) {
         if (p->circuit.work > p->allowance) return false;
         unsigned i = trailing_zeros(open);
-        Bdd bit = circuit_bits(&p->circuit, r, i < 4 ? i + 1 : ir_bits(f, r))[i];
+        Bdd bit = circuit_bit(&p->circuit, r, i);
         if (!bdd_is_leaf(bit) && through_phis) bit = settled_through_phis(p, bit);
         if (!bdd_is_leaf(bit)) return false;
         *value |= (uint64_t)bit << i;

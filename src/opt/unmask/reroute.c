@@ -4,11 +4,18 @@
 
 #include "base/loops.h"
 
-enum { MOST_LIVE_STATES = 4, MOST_GUARDS = 4, STEPS_PER_BLOCK = 48, WORK_PER_BLOCK = 1024, WORK_AT_LEAST = 4096 };
+enum {
+    MOST_GUARDS = 4,
+    MANY_VALUES = 6,
+    MOST_PINNED = 4,
+    STEPS_PER_BLOCK = 48,
+    WORK_PER_BLOCK = 1024,
+    WORK_AT_LEAST = 4096
+};
 
 typedef struct {
     uint32_t block, count;
-    Binding states[MOST_LIVE_STATES]; /* in the order in which they were set */
+    const Binding *states; /* in the order in which they were set */
 } Situation;
 
 /* A block that tests one value for equality, in a run of such blocks with nothing between. */
@@ -25,7 +32,7 @@ typedef struct {
     uint32_t web_count;
     Route *route;
     VEC(Situation) situations; /* for each step */
-    Map step_of, live, edge_index, link_for;
+    Map step_of, live, edge_index, link_for, is_value;
     Link *links;
     uint64_t work;
     uint32_t known_edges; /* into a state's phi */
@@ -34,9 +41,16 @@ typedef struct {
 
 static uint64_t pair_key(uint32_t x, uint32_t y) { return (uint64_t)x << 32 | y; }
 
-static const State *state_at(const Explorer *e, uint32_t block) {
-    const State *state = e->web_count ? &e->states->at[block] : NULL;
-    return state && state->phi && state->web <= e->web_count ? state : NULL;
+static const BlockStates *states_at(const Explorer *e, uint32_t block) {
+    const BlockStates *at = e->web_count ? &e->states->at[block] : NULL;
+    return at && at->states.count && at->web <= e->web_count ? at : NULL;
+}
+
+static bool is_state(const Explorer *e, Ref r) {
+    const BlockStates *at = ir_op(e->f, r) == OP_PHI ? states_at(e, ir_input(e->f, r, 2)) : NULL;
+    for (uint32_t i = 0; at && i < at->states.count; i++)
+        if (at->states.at[i].phi == r) return true;
+    return false;
 }
 
 static bool spend(Explorer *e) {
@@ -49,8 +63,7 @@ static void mark_live(Explorer *e, Ref used, uint32_t user) {
     Sources sources = states_sources(e->c, used);
     for (unsigned i = 0; i < sources.count; i++) {
         Ref phi = sources.at[i];
-        const State *state = ir_op(f, phi) == OP_PHI ? state_at(e, ir_input(f, phi, 2)) : NULL;
-        if (!state || state->phi != phi) continue;
+        if (!is_state(e, phi)) continue;
         U32Vec work = {0};
         for (VEC_RESERVE(f->arena, &work, 1), work.at[work.count++] = user; work.count && spend(e);) {
             uint32_t b = VEC_POP(&work);
@@ -67,17 +80,16 @@ static void find_live_states(Explorer *e) {
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         const Block *block = &f->blocks.at[b];
         if (block->succs.count > 1) mark_live(e, block->values.at[0], b);
-        const State *state = state_at(e, b);
-        for (uint32_t i = 0; state && i < block->preds.count; i++) {
-            Ref operand = f->pool.at[ir_input(f, state->phi, 0) + i];
+        const BlockStates *at = states_at(e, b);
+        for (uint32_t i = 0; at && i < block->preds.count; i++) {
             map_put(f->arena, &e->edge_index, pair_key(block->preds.at[i], b), i + 1);
-            mark_live(e, operand, block->preds.at[i]);
+            VEC_EACH (state, &at->states) mark_live(e, states_operand(e->c->f, state, i), block->preds.at[i]);
         }
     }
 }
 
 static bool can_pass(Explorer *e, uint32_t block, uint32_t next) {
-    return block && next > block && !state_at(e, next) && waymarks_is_idle(e->marks, block, next);
+    return block && next > block && !states_at(e, next) && waymarks_is_idle(e->marks, block, next);
 }
 
 /* Unoptimised code compares the state with each value in turn. Walking that for each value would be quadratic. */
@@ -146,10 +158,8 @@ static uint32_t pass_idle_blocks(Explorer *e, uint32_t b) {
     return b;
 }
 
-static uint32_t add_step(Explorer *e, RouteKind kind, const Situation *s) {
-    const State *state = kind == ROUTE_BLOCK ? NULL : state_at(e, s->block);
-    RouteStep step = {kind, waymarks_source(e->marks, s->block), .origin = e->f->blocks.at[s->block].origin};
-    if (state) step.place = state->place;
+static uint32_t add_step(Explorer *e, RouteKind kind, const Situation *s, StatePlace place) {
+    RouteStep step = {kind, waymarks_source(e->marks, s->block), 0, e->f->blocks.at[s->block].origin, place};
     VEC_PUSH(e->f->arena, &e->route->steps, step);
     VEC_PUSH(e->f->arena, &e->situations, *s);
     e->has_failed |= e->route->steps.count > STEPS_PER_BLOCK * (uint64_t)e->f->blocks.count;
@@ -160,18 +170,19 @@ static void add_way(Explorer *e, uint32_t step, uint64_t value, uint32_t target)
     VEC_PUSH(e->f->arena, &e->route->steps.at[step].ways, (Case){value, target});
 }
 
-static void forget_dead_states(const Explorer *e, Situation *s) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < s->count; i++)
-        if (map_get(&e->live, pair_key(s->states[i].node, s->block))) s->states[kept++] = s->states[i];
-    s->count = kept;
-}
-
-static void forget_state(Situation *s, Ref phi) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < s->count; i++)
-        if (s->states[i].node != phi) s->states[kept++] = s->states[i];
-    s->count = kept;
+/* Keeps the states that are live in the block, but for those that it is about to set, if `enters`. Gives the array,
+ * which has room for `more`. */
+static Binding *keep_live_states(Explorer *e, Situation *s, bool enters, uint32_t more) {
+    Binding *kept = arena_reserve(e->f->arena, s->count + more, sizeof *kept);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < s->count; i++) {
+        Ref phi = s->states[i].node;
+        if (!(enters && ir_input(e->f, phi, 2) == s->block) && map_get(&e->live, pair_key(phi, s->block)))
+            kept[count++] = s->states[i];
+    }
+    e->work += s->count / 4;
+    *s = (Situation){s->block, count, kept};
+    return kept;
 }
 
 static bool same_situation(const Situation *x, const Situation *y) {
@@ -184,49 +195,79 @@ static bool same_situation(const Situation *x, const Situation *y) {
 static uint32_t step_for(Explorer *e, Situation s) {
     assume(e, &s);
     s.block = pass_idle_blocks(e, s.block);
-    forget_dead_states(e, &s);
+    keep_live_states(e, &s, false, 0);
     uint64_t key = s.block;
     for (uint32_t i = 0; i < s.count; i++) key = hash_mix(hash_mix(key + s.states[i].node) + s.states[i].value);
     for (; map_get(&e->step_of, key); key++)
         if (same_situation(&s, &e->situations.at[map_get(&e->step_of, key) - 1])) return map_get(&e->step_of, key) - 1;
-    uint32_t step = add_step(e, ROUTE_BLOCK, &s);
+    uint32_t step = add_step(e, ROUTE_BLOCK, &s, (StatePlace){0});
     map_put(e->f->arena, &e->step_of, key, step + 1);
     return step;
 }
 
-static uint32_t step_with_value(Explorer *e, Situation s, Ref phi, uint64_t value) {
-    forget_dead_states(e, &s);
-    forget_state(&s, phi);
-    e->has_failed |= s.count == MOST_LIVE_STATES;
-    if (e->has_failed) return 0;
-    s.states[s.count++] = (Binding){phi, value};
-    uint32_t pin = add_step(e, ROUTE_PIN, &s), next = step_for(e, s);
-    add_way(e, pin, value, next);
-    return pin;
+/* Flags are many, and are not pinned: nothing is computed from them. */
+static uint32_t step_with_values(Explorer *e, Situation s, const BlockStates *at, const uint64_t *row) {
+    Binding *states = keep_live_states(e, &s, true, at->states.count);
+    uint64_t digest = 0;
+    for (uint32_t i = 0; i < at->states.count; i++) {
+        states[s.count++] = (Binding){at->states.at[i].phi, row[i]};
+        digest = hash_mix(digest) + row[i];
+    }
+    if (!map_get(&e->is_value, digest)) map_put(e->f->arena, &e->is_value, digest, 1);
+    uint32_t next = step_for(e, s);
+    for (uint32_t i = at->states.count > MOST_PINNED ? 1 : at->states.count; i--;) {
+        const State *state = &at->states.at[i];
+        bool is_whole = at->states.count <= MOST_PINNED && state->place.bits == ir_bits(e->f, state->phi);
+        uint32_t pin = add_step(e, ROUTE_PIN, &s, is_whole ? state->place : (StatePlace){0});
+        add_way(e, pin, row[i], next);
+        next = pin;
+    }
+    return next;
+}
+
+/* Tells the rows apart by the first state, from `column` on, in which they differ. */
+static uint32_t fork_among(Explorer *e, Situation s, const BlockStates *at, U64Vec rows, uint32_t column) {
+    uint32_t width = at->states.count;
+    VEC(Case) values = {0};
+    for (; column < width; column++) {
+        values.count = 0;
+        Map is_listed = {0};
+        for (uint32_t i = column; i < rows.count; i += width) {
+            if (!map_get(&is_listed, rows.at[i])) VEC_PUSH(e->f->arena, &values, (Case){rows.at[i]});
+            if (rows.count > width) map_put(e->f->arena, &is_listed, rows.at[i], 1);
+        }
+        if (values.count > 1) break;
+    }
+    if (column == width) return step_with_values(e, s, at, rows.at);
+    uint32_t fork = add_step(e, ROUTE_FORK, &s, at->states.at[column].place);
+    VEC_SORT(&values, ir_case_order);
+    VEC_EACH (way, &values) {
+        U64Vec matching = {0};
+        for (uint32_t i = 0; i < rows.count; i++)
+            if (rows.at[i - i % width + column] == way->value) VEC_PUSH(e->f->arena, &matching, rows.at[i]);
+        uint32_t next = fork_among(e, s, at, matching, column + 1);
+        add_way(e, fork, way->value, next);
+    }
+    return fork;
 }
 
 static uint32_t follow_edge(Explorer *e, Situation s, uint32_t to) {
-    const State *state = state_at(e, to);
+    const BlockStates *at = states_at(e, to);
     uint32_t from = s.block, edge = map_get(&e->edge_index, pair_key(from, to));
     s.block = to;
-    if (!state) return step_for(e, s);
-    U64Vec values = {0};
+    if (!at) return step_for(e, s);
+    Ref *operands = arena_reserve(e->f->arena, at->states.count, sizeof *operands);
+    for (uint32_t i = 0; i < at->states.count; i++) operands[i] = states_operand(e->c->f, &at->states.at[i], edge - 1);
+    U64Vec rows = {0};
     assume(e, &s);
     assume_guards(e, from, to);
-    Ref operand = choice_phi_operand(e->c->f, state->phi, edge - 1);
-    if (!choices_values(e->c, operand, &values)) {
+    if (!choices_rows(e->c, operands, at->states.count, &rows)) {
         e->has_failed |= !e->states->has_unknown;
-        forget_state(&s, state->phi);
+        keep_live_states(e, &s, true, 0);
         return step_for(e, s);
     }
     e->known_edges++;
-    if (values.count == 1) return step_with_value(e, s, state->phi, values.at[0]);
-    uint32_t fork = add_step(e, ROUTE_FORK, &s);
-    VEC_EACH (value, &values) {
-        uint32_t next = step_with_value(e, s, state->phi, *value);
-        add_way(e, fork, *value, next);
-    }
-    return fork;
+    return fork_among(e, s, at, rows, 0);
 }
 
 static void expand(Explorer *e, uint32_t step) {
@@ -244,13 +285,11 @@ static void expand(Explorer *e, uint32_t step) {
 /* An optimiser merges the tails of cases, and those are worth repeating. A loop that a programmer wrote is not. */
 static bool repeats_little(const Explorer *e) {
     const Func *f = e->f;
-    uint32_t *copies = NEW(f->arena, uint32_t, f->blocks.count), repeats = 0, values = 0;
-    Map is_value = {0};
+    uint32_t *copies = NEW(f->arena, uint32_t, f->blocks.count), repeats = 0, values = e->is_value.count;
     for (uint32_t i = 0; i < e->route->steps.count; i++) {
         const RouteStep *step = &e->route->steps.at[i];
         const Block *block = &f->blocks.at[e->situations.at[i].block];
-        if (step->kind == ROUTE_PIN && !map_get(&is_value, step->ways.at[0].value))
-            map_put(f->arena, &is_value, step->ways.at[0].value, ++values);
+
         if (step->kind != ROUTE_BLOCK) continue;
         bool is_work = step->ways.count > 1;
         VEC_EACH (statement, &block->statements) {
@@ -259,7 +298,8 @@ static bool repeats_little(const Explorer *e) {
         }
         repeats += is_work && copies[e->situations.at[i].block]++;
     }
-    return repeats <= (e->states->is_random ? 2 * values : values / 3);
+    return repeats <=
+           (e->states->is_random || (e->states->is_scattered && values > MANY_VALUES) ? 2 * values : values / 3);
 }
 
 bool reroute(Chooser *c, Waymarks *marks, const States *states, uint32_t web_count, Route *route) {

@@ -1,8 +1,17 @@
 #include "opt/unmask/states.h"
 
+#include "opt/demand.h"
 #include "opt/unmask/memory.h"
 
-enum { SEARCHED_NODES = 32, MOST_IDLE_BLOCKS = 64, MANY_TESTS = 4, RANDOM_LENGTH = 18, MOST_WEBS = 64 };
+enum {
+    SEARCHED_NODES = 32,
+    MOST_IDLE_BLOCKS = 64,
+    MANY_TESTS = 4,
+    RANDOM_LENGTH = 18,
+    MOST_WEBS = 64,
+    FEWEST_FLAGS = 3,
+    MOST_FLAGS = 256
+};
 
 /* A phi, or a cell of memory, that some branches depend on alone. */
 typedef struct {
@@ -21,7 +30,10 @@ typedef struct {
     Ref cell_starts[MOST_CELLS], cell_ends[MOST_CELLS]; /* the range of each cell's phis */
 
     /* The web at hand. */
-    RefVec members;
+    const uint16_t *demand; /* by the function's tests, if the web is of flags */
+    uint32_t demanded;      /* how many nodes that covers */
+    Map pieces;             /* phis that are tested together, as the bytes of one state are */
+    VEC(State) members;
     Map visited;
     uint32_t random_values, steps;
     bool has_failed;
@@ -132,17 +144,37 @@ static bool follow_cell(Finder *d, Ref load) {
     return true;
 }
 
-static void add_member(Finder *d, Ref phi) {
-    State *state = &d->states.at[ir_input(d->f, phi, 2)];
-    if (state->phi == phi) return;
-    StatePlace place;
-    if (state->phi || !place_of(d, phi, &place)) {
+Ref states_operand(Func *f, const State *state, uint32_t edge) {
+    return ir_resize(f, state->place.bits, choice_phi_operand(f, state->phi, edge));
+}
+
+/* A variable of the program passes through most cases of a dispatcher unchanged. */
+static bool is_carried(const Func *f, Ref phi) {
+    uint32_t count, unchanged = 0;
+    const Ref *operands = ir_operands(f, phi, &count);
+    for (uint32_t i = 0; i < count; i++) unchanged += operands[i] == phi;
+    return 2 * unchanged >= count;
+}
+
+static void add_member(Finder *d, Ref read) {
+    Ref phi = choice_phi_under(d->f, read);
+    BlockStates *block = &d->states.at[ir_input(d->f, phi, 2)];
+    VEC_EACH (state, &block->states)
+        if (state->phi == phi) return;
+    State state = {phi};
+    /* Where the tails of cases were merged, several phis may make up the next state. */
+    bool is_merge = block->web == d->states.web_count + 1 && !is_loop_header(d->f, ir_input(d->f, phi, 2));
+    bool has_room = d->demand ? map_get(&d->pieces, phi) || !is_carried(d->f, phi) : !block->states.count || is_merge;
+    has_room &= block->states.count < MOST_FLAGS;
+    if (!has_room || !place_of(d, phi, &state.place)) {
         /* It is carried along beside the state, so all its values count wherever it is read. */
-        d->has_failed |= !choices_values(d->c, phi, &(U64Vec){0});
+        d->has_failed |= !choices_rows(d->c, &read, 1, &(U64Vec){0});
         return;
     }
-    *state = (State){phi, place, d->states.web_count + 1};
-    VEC_PUSH(d->f->arena, &d->members, phi);
+    if (d->demand && phi < d->demanded) state.place.bits = MAX(d->demand[phi], 8);
+    block->web = d->states.web_count + 1;
+    VEC_PUSH(d->f->arena, &block->states, state);
+    VEC_PUSH(d->f->arena, &d->members, state);
 }
 
 static void add_value(Finder *d, Ref r) {
@@ -153,14 +185,14 @@ static void add_value(Finder *d, Ref r) {
     map_put(f->arena, &d->visited, r, 1);
     if (n.op == OP_CONST) {
         d->random_values += looks_random(ir_value(f, r));
-    } else if (n.op == OP_PHI) {
+    } else if (choice_phi_under(f, r)) {
         add_member(d, r);
     } else if (n.op == OP_LOAD) {
         follow_cell(d, r);
         if (map_get(&d->c->aliases, r))
             add_value(d, map_get(&d->c->aliases, r));
         else
-            d->has_failed |= !choices_values(d->c, r, &(U64Vec){0});
+            d->has_failed |= !choices_rows(d->c, &r, 1, &(U64Vec){0});
     } else if (n.op == OP_SELECT) {
         add_value(d, choice_arm(f, n, true));
         add_value(d, choice_arm(f, n, false));
@@ -191,34 +223,44 @@ static Ref phi_in_memory(Finder *d, Ref load) {
     return 0;
 }
 
-static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
-    Ref tested = t->node;
-    bool is_telling = t->random_tests >= MANY_TESTS;
-    const Func *f = d->f;
-    States *states = &d->states;
-    if (!states->at) states->at = NEW(f->arena, State, f->blocks.count);
-    unsigned first_cell = states->cell_count;
-    d->random_values = 0;
-    Ref seed = ir_op(f, tested) == OP_PHI ? tested : phi_in_memory(d, tested);
-    if (!seed || states->at[ir_input(f, seed, 2)].phi) return false;
-    d->members.count = 0;
-    d->visited = (Map){0};
-    add_member(d, seed);
+/* Adds what the members so far are set from. Gives how many of those values are unknown, or stops at the first. */
+static uint32_t close_web(Finder *d, bool counts_unknown) {
     uint32_t unknown = 0;
     for (uint32_t i = 0; i < d->members.count; i++)
-        for (uint32_t k = 0; (!unknown || is_telling) && k < ir_input(f, d->members.at[i], 1); k++) {
+        for (uint32_t k = 0; (!unknown || counts_unknown) && k < ir_input(d->f, d->members.at[i].phi, 1); k++) {
             d->steps = 4 * SEARCHED_NODES;
             d->has_failed = false;
-            add_value(d, choice_phi_operand(d->c->f, d->members.at[i], k));
+            add_value(d, states_operand(d->c->f, &d->members.at[i], k));
             unknown += d->has_failed;
         }
+    return unknown;
+}
+
+static void start_web(Finder *d) {
+    if (!d->states.at) d->states.at = NEW(d->f->arena, BlockStates, d->f->blocks.count);
+    d->members.count = d->random_values = 0;
+    d->visited = (Map){0};
+}
+
+static void discard_web(Finder *d) {
+    VEC_EACH (state, &d->members) d->states.at[ir_input(d->f, state->phi, 2)].states.count = 0;
+}
+
+static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
+    States *states = &d->states;
+    unsigned first_cell = states->cell_count;
+    start_web(d);
+    Ref seed = ir_op(d->f, t->node) == OP_PHI ? t->node : phi_in_memory(d, t->node);
+    if (!seed || states->at[ir_input(d->f, seed, 2)].states.count) return false;
+    add_member(d, seed);
+    uint32_t unknown = close_web(d, t->random_tests >= MANY_TESTS);
     bool is_random = d->random_values >= 2, is_web = d->members.count && (is_random || !must_be_random);
     if (unknown)
-        is_web &=
-            d->search.allows_unknown && is_telling && d->random_values >= MANY_TESTS && d->random_values > unknown;
+        is_web &= d->search.allows_unknown && MIN(t->random_tests, d->random_values) >= MANY_TESTS &&
+                  d->random_values > unknown;
     if (!is_web || d->search.skipped) {
         d->search.skipped -= is_web;
-        VEC_EACH (phi, &d->members) states->at[ir_input(f, *phi, 2)] = (State){0};
+        discard_web(d);
         return false;
     }
     states->web_count++;
@@ -226,6 +268,11 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     states->is_random |= is_random;
     if (is_random || d->search.is_nested) states->random_cells |= (1U << states->cell_count) - (1U << first_cell);
     return true;
+}
+
+static bool is_followed(const Finder *d, Ref phi) {
+    const BlockStates *block = d->states.at ? &d->states.at[ir_input(d->f, phi, 2)] : NULL;
+    return block && block->states.count && block->states.at[0].phi == phi;
 }
 
 States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
@@ -240,7 +287,7 @@ States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
         if (!t->random_tests && (t->tests < 2 ? !is_masked || !is_phi : is_phi && is_counter(f, t->node))) continue;
         bool dispatches = starts_loop(f, t->first_block, !is_phi && is_masked);
         if (!dispatches && !is_masked && t->random_tests < (is_phi ? 1 : MANY_TESTS)) continue;
-        if (is_phi && d.states.at && d.states.at[ir_input(f, t->node, 2)].phi == t->node) continue;
+        if (is_phi && is_followed(&d, t->node)) continue;
         tries++;
         /* Where a frame is memory, the dispatcher within another comes after the stores of the outer state. */
         bool is_inner = search.is_nested && !is_phi;
@@ -250,4 +297,57 @@ States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
     }
     if (!d.states.web_count) d.states.at = NULL;
     return d.states;
+}
+
+static const uint16_t *demand_of_tests(const Func *f) {
+    Demand demand = demand_start(f);
+    VEC_EACH (block, &f->blocks)
+        if (block->succs.count > 1) demand_add(&demand, block->values.at[0], DEMAND_ALL);
+    demand_spread(&demand);
+    return demand.bits;
+}
+
+/* The tested phis of a loop header with many ways round, if there are enough to be a dispatcher's flags. */
+static RefVec flags_of(Finder *d, uint32_t b, const Map *is_tested) {
+    const Func *f = d->f;
+    const Block *block = &f->blocks.at[b];
+    for (unsigned i = 0; i < MOST_IDLE_BLOCKS && block->exit == EXIT_JUMP; i++)
+        block = &f->blocks.at[block->succs.at[0]];
+    Sources first = block->succs.count > 1 ? states_sources(d->c, block->values.at[0]) : (Sources){0};
+    bool is_in_pieces = first.count > 1;
+    for (unsigned i = 0; i < first.count; i++)
+        is_in_pieces &= ir_op(f, first.at[i]) == OP_PHI && ir_input(f, first.at[i], 2) == b;
+    d->pieces = (Map){0};
+    for (unsigned i = 0; is_in_pieces && i < first.count; i++) map_put(f->arena, &d->pieces, first.at[i], 1);
+    RefVec flags = {0};
+    VEC_EACH (phi, &f->blocks.at[b].phis)
+        if (is_in_pieces ? map_get(&d->pieces, *phi) : map_get(is_tested, *phi) && !is_carried(f, *phi))
+            VEC_PUSH(f->arena, &flags, *phi);
+    return is_in_pieces || flags.count >= FEWEST_FLAGS ? flags : (RefVec){0};
+}
+
+States states_find_flags(Chooser *c, const Waymarks *marks) {
+    const Func *f = c->f;
+    Finder d = {c, f, marks};
+    c->aliases = c->domain_of = (Map){0};
+    Map is_tested = {0};
+    for (uint32_t b = 0, tries = 0; b < f->blocks.count && tries < MOST_WEBS; b++) {
+        const Block *block = &f->blocks.at[b];
+        if (block->preds.count <= FEWEST_FLAGS || block->phis.count < 2 || !is_loop_header(f, b)) continue;
+        if (!tries++) {
+            TestedVec tested = find_tested(&d);
+            VEC_EACH (t, &tested) map_put(f->arena, &is_tested, t->node, 1);
+        }
+        RefVec flags = flags_of(&d, b, &is_tested);
+        if (!flags.count) continue;
+        if (!d.demand) {
+            d.demanded = f->nodes.count;
+            d.demand = demand_of_tests(f);
+        }
+        start_web(&d);
+        VEC_EACH (phi, &flags) add_member(&d, *phi);
+        if (d.members.count && !close_web(&d, false)) return (States){d.states.at, 1, .is_scattered = true};
+        discard_web(&d);
+    }
+    return (States){0};
 }

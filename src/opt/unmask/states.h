@@ -7,16 +7,23 @@
 
 typedef struct {
     Ref phi;
-    StatePlace place;
-    uint32_t web; /* counts from 1, the outermost first */
+    StatePlace place; /* only that many low bits are followed */
 } State;
+
+typedef struct {
+    VEC(State) states;
+    uint32_t web; /* counts from 1, the outermost first */
+} BlockStates;
+
+Ref states_operand(Func *f, const State *state, uint32_t edge);
 
 enum { MOST_CELLS = 8 };
 
 typedef struct {
-    State *at; /* for each block; NULL if there are no webs */
+    BlockStates *at; /* for each block; NULL if there are no webs */
     uint32_t web_count;
     bool is_random;               /* the values are such as no programmer would pick */
+    bool is_scattered;            /* the web is from states_find_flags */
     bool has_unknown;             /* some states take values that are not known */
     bool has_stubborn;            /* something looks like a dispatcher, and has no web */
     StatePlace cells[MOST_CELLS]; /* the memory that states pass through */
@@ -34,6 +41,10 @@ typedef struct {
 
 /* Sets c->aliases for the states that are kept in memory. */
 States states_find(Chooser *c, const Waymarks *marks, StateSearch search);
+
+/* An optimiser may test the next state where it is set, and leave a flag for each of the dispatcher's comparisons.
+ * Or it may keep the state in pieces. This finds one such web, which has many phis in a block. */
+States states_find_flags(Chooser *c, const Waymarks *marks);
 
 /* The phis and loads that r is computed from, as far as a short search shows. */
 enum { MOST_SOURCES = 4 };

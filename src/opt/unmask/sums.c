@@ -1,6 +1,6 @@
 #include "opt/unmask/sums.h"
 
-enum { MOST_EXPANSIONS = 48, ROOM_TO_SPARE = 8 };
+enum { MOST_EXPANSIONS = 48, ROOM_TO_SPARE = 8, FEW_TERMS = 10 };
 
 Ref sum_core(Func *f, Ref r, unsigned bits) {
     for (;;) {
@@ -87,6 +87,19 @@ bool sum_unshift(Func *f, Sum *sum) {
     return found;
 }
 
+static bool feeds_bitwise(const Func *f, Ref user, Ref node, unsigned depth) {
+    Node n = ir_node(f, user);
+    if (user <= node || !depth || n.op < OP_AND || n.op > OP_NOT) return user == node;
+    return feeds_bitwise(f, n.in[0], node, depth - 1) || (n.op != OP_NOT && feeds_bitwise(f, n.in[1], node, depth - 1));
+}
+
+/* What a bitwise term is made of stays whole, so that the two can cancel. */
+static bool feeds_earlier_term(const Func *f, const Sum *sum, unsigned index) {
+    for (unsigned i = 0; i < index; i++)
+        if (feeds_bitwise(f, sum->terms[i].node, sum->terms[index].node, 2)) return true;
+    return false;
+}
+
 Sum sum_of(Func *f, Ref r, unsigned bits) {
     Sum sum;
     sum.bits = bits;
@@ -95,6 +108,7 @@ Sum sum_of(Func *f, Ref r, unsigned bits) {
     for (unsigned i = 0, expansions = 0; i < sum.count && expansions < MOST_EXPANSIONS;) {
         Ref node = sum.terms[i++].node;
         if (sum.count + ROOM_TO_SPARE >= MOST_TERMS || !is_linear(f, ir_node(f, node), bits)) continue;
+        if (sum.count + expansions > FEW_TERMS && feeds_earlier_term(f, &sum, i - 1)) continue;
         expand(f, &sum, ir_node(f, node), sum_take(&sum, node));
         expansions++;
         i = 0;

@@ -36,12 +36,16 @@ static Ref solve(Search *s, const Goal *g, unsigned budget, Op after, unsigned f
 
 static Ref solve_with(Search *s, const Goal *g, Op op, Operand o, unsigned budget, unsigned next) {
     const Cone *r = s->r;
+    for (unsigned p = 0; op != OP_XOR && p < r->points; p++) {
+        uint64_t operand = operand_at(o, p);
+        if ((operand ^ g->value.at[p]) & (op == OP_AND ? ~operand : operand) & g->care.at[p]) return 0;
+    }
     Goal rest = *g;
     uint64_t progress = 0;
     for (unsigned p = 0; p < r->points; p++) {
         uint64_t operand = operand_at(o, p), value = g->value.at[p], care = g->care.at[p];
         uint64_t settled = op == OP_AND ? ~operand : op == OP_OR ? operand : 0;
-        if ((operand ^ value) & settled & care) return 0;
+
         progress |= care & (op == OP_XOR ? operand : settled);
         rest.value.at[p] = op == OP_XOR ? value ^ operand : value;
         rest.care.at[p] = care & ~settled;
@@ -65,7 +69,7 @@ static Ref solve(Search *s, const Goal *g, unsigned budget, Op after, unsigned f
     for (const Member *m = r->members; m < r->members + r->count; m++)
         if (m->cost <= budget && fits(r, g, (Operand){m})) return operand_node(r, (Operand){m});
     Ref found = 0;
-    for (unsigned k = 0; budget && !found && k < COUNT_OF(ops); k++) {
+    for (unsigned k = 0; budget && s->steps && !found && k < COUNT_OF(ops); k++) {
         Op op = ops[k];
         for (unsigned i = op == after ? first : 0; !found && i < r->count; i++) {
             const Member *m = &r->members[i];

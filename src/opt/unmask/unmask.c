@@ -55,9 +55,16 @@ static bool follow_dispatchers(Search *s, bool assumes_private, bool allows_unkn
     return false;
 }
 
+static bool follow_flags(Search *s) {
+    States states = states_find_flags(&s->chooser, s->marks);
+    bool found = states.web_count && reroute(&s->chooser, s->marks, &states, 1, &s->route);
+    s->u->dispatchers += found;
+    return found;
+}
+
 static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
     Search s = {keep, u, {f, image}, waymarks_start(f, report), {u->route}};
-    bool found = follow_dispatchers(&s, false, false);
+    bool found = follow_dispatchers(&s, false, false) || follow_flags(&s);
     if (!found && has_constant_branch(f)) {
         s.chooser.aliases = (Map){0};
         found = reroute(&s.chooser, s.marks, &(States){0}, 0, &s.route);
