@@ -18,16 +18,24 @@ from figures import DECANT, Figure, on_all_cores
 from starts import score
 from windows_corpus import Build
 
-SYMBOL = re.compile(r"\(sec +(\d+)\)\(fl \w+\)\(ty +20\)\(scl +[23]\) \(nx \d\) (\w+) (\S+)")
+SYMBOL = re.compile(r"\(sec +(\d+)\)\(fl \w+\)\(ty +(\d+)\)\(scl +\d+\) \(nx \d\) (\w+) ([^.\s]\S*)")
+EXPORT = re.compile(r"\] +(\w+) Export RVA")
 SECTION = re.compile(r"^ +(\d+) \S+ +\w+ +(\w+)", re.MULTILINE)
 
 
 def true_starts(path: Path) -> set[int]:
-    """The symbols that have a function's type. A cold part is a piece of another function."""
-    listing = corpus.run(["objdump", "--section-headers", "--syms", path])
-    sections = {int(index) + 1: int(address, 16) for index, address in SECTION.findall(listing)}
-    return {sections[int(section)] + int(offset, 16) for section, offset, name in SYMBOL.findall(listing)
-            if int(section) in sections and ".cold" not in name}
+    """The symbols that have a function's type, and the exported ones in .text, since assembly gives none a type.
+
+    A cold part is a piece of another function.
+    """
+    listing = corpus.run(["objdump", "--section-headers", "--syms", "--private-headers", path])
+    sections = {int(index) + 1: int(address, 16) for index, address in SECTION.findall(listing.split("Sections:")[1])}
+    base = int(re.findall(r"ImageBase\s+(\w+)", listing)[0], 16)
+    exports = {base + int(offset, 16) for offset in EXPORT.findall(listing)}
+    symbols = [(sections[int(section)] + int(offset, 16), kind == "20", section == "1")
+               for section, kind, offset, name in SYMBOL.findall(listing)
+               if int(section) in sections and ".cold" not in name]
+    return {address for address, is_typed, in_text in symbols if is_typed or (in_text and address in exports)}
 
 
 def starts(unstripped: Path, without: list[str]) -> tuple[set[int], set[int]]:

@@ -49,6 +49,43 @@ static Reader next_descriptor(PeFile *f, PeDirectory directory, uint32_t index, 
     return r;
 }
 
+/* False if the descriptor is empty. */
+static bool read_delayed(PeFile *f, Reader descriptor) {
+    uint64_t library = reader_field(descriptor, 4, 4), slots = reader_field(descriptor, 12, 4),
+             names = reader_field(descriptor, 16, 4);
+    if (!library || !slots || !names) return false;
+    uint64_t origin = reader_field(descriptor, 0, 4) & 1 ? f->base : 0; /* Visual C++ 6 wrote whole addresses */
+    read_import_table(f, (ImportTable){origin + library, origin + names, origin + slots, origin});
+    return true;
+}
+
+static bool is_delayed_descriptor(PeFile *f, Reader r) {
+    if (reader_field(r, 0, 4) != 1 || reader_field(r, 20, 8) || reader_field(r, 28, 4)) return false;
+    for (unsigned field = 4; field <= 16; field += 4)
+        if (reader_field(r, field, 4) < f->image->segments.at[0].size ||
+            !image_segment(f->image, f->base + reader_field(r, field, 4)))
+            return false;
+    Reader slot = pe_bytes(f, f->base + reader_field(r, 12, 4), f->image->word);
+    const char *library =
+        pe_is_code(f, reader_number(&slot, f->image->word)) ? pe_string(f, f->base + reader_field(r, 4, 4)) : NULL;
+    return library && strchr(library, '.');
+}
+
+/* GNU ld leaves the directory empty, and the descriptors wherever the import library had them. */
+static void find_delayed(PeFile *f) {
+    VEC_EACH (section, &f->image->sections) {
+        Reader r = pe_bytes(f, section->address, section->role == SECTION_OTHER ? 0 : section->size);
+        if (!pe_spend(f, r.size)) return;
+        for (uint64_t at = 0; at + DELAYED_DESCRIPTOR_SIZE <= r.size; at += 4) {
+            Reader descriptor = reader_at(r, at, DELAYED_DESCRIPTOR_SIZE);
+            if (r.bytes[at] != 1 || !is_delayed_descriptor(f, descriptor)) continue;
+            read_delayed(f, descriptor);
+            if (section->role == SECTION_CODE)
+                pe_claim(f, ".idata", section->address + at, descriptor.size, SECTION_OTHER);
+        }
+    }
+}
+
 void pe_read_imports(PeFile *f) {
     for (uint32_t i = 0;; i++) {
         Reader r = next_descriptor(f, PE_IMPORTS, i, DESCRIPTOR_SIZE);
@@ -57,13 +94,8 @@ void pe_read_imports(PeFile *f) {
         if (!names || !pe_bytes(f, f->base + names, 1).size) names = slots;
         read_import_table(f, (ImportTable){f->base + library, f->base + names, f->base + slots, f->base});
     }
-    for (uint32_t i = 0;; i++) {
-        Reader r = next_descriptor(f, PE_DELAY_IMPORTS, i, DELAYED_DESCRIPTOR_SIZE);
-        uint64_t library = reader_field(r, 4, 4), slots = reader_field(r, 12, 4), names = reader_field(r, 16, 4);
-        if (!library || !slots || !names) break;
-        uint64_t origin = reader_field(r, 0, 4) & 1 ? f->base : 0; /* Visual C++ 6 wrote whole addresses */
-        read_import_table(f, (ImportTable){origin + library, origin + names, origin + slots, origin});
-    }
+    for (uint32_t i = 0; read_delayed(f, next_descriptor(f, PE_DELAY_IMPORTS, i, DELAYED_DESCRIPTOR_SIZE));) i++;
+    if (!f->directories[PE_DELAY_IMPORTS].offset) find_delayed(f);
     settle_imports(f->image);
     settle_relocs(f->image);
 }

@@ -113,6 +113,11 @@ static inline bool atlas_is_over_budget(const Atlas *atlas) {
     return atlas->steps_traced > 8 * atlas->code_size + (1 << 23);
 }
 
+/* On 64-bit Windows all but leaves have unwind records, so what is left to guess is small and is mostly aligned. */
+static inline bool aligns_functions(const Atlas *atlas) {
+    return atlas->image->format == FORMAT_PE && atlas->image->word == 8 && atlas->image->unwind.count;
+}
+
 /* survey.c: reads what the file says of its code, and adds the functions that it names. */
 void atlas_survey(Atlas *atlas);
 /* The file's pointers to addresses from `address` on are code_pointers.at[result] and up. */

@@ -133,7 +133,8 @@ static void find_seams(Builder *b) {
             uint32_t to = shape->edges.at[block->first_edge + i];
             if (!shape->blocks.at[to].size || !tracer_at_home(t, shape->blocks.at[to].address)) continue;
             if (may_leave && to > from) {
-                jumped_to[to] |= last->frame.was_built || t->entry % FUNCTION_ALIGNMENT ||
+                jumped_to[to] |= last->frame.was_built ||
+                                 (t->entry % FUNCTION_ALIGNMENT && !aligns_functions(t->atlas)) ||
                                  shape->blocks.at[to].address % FUNCTION_ALIGNMENT == 0;
             } else if (!may_leave || to || !last->frame.was_built) {
                 opened[MIN(from, to) + 1]++;

@@ -71,6 +71,7 @@ static void probe_gap(void *context, Worker *worker, uint32_t index) {
         gap->steps += trace->cost;
         bool is_dead = gap->starts_dead && !gap->found.count && code.address % FUNCTION_ALIGNMENT &&
                        !idiom_is_prologue(code, atlas->image->word);
+        is_dead |= aligns_functions(atlas) && gap->end - gap->address == 1; /* a byte that assembly jumps over */
         bool rejected = is_dead || trace->implausible || atlas_marked(atlas, MARK_INNER, code.address) ||
                         jumps_into_other_code(atlas, trace);
         if (!rejected) VEC_PUSH(&worker->keep, &gap->found, trace);
