@@ -30,6 +30,7 @@ static void survey_list(Survey *s, const CStmtVec *list, uint32_t scope, bool ma
 static void survey_expression(Survey *s, const CExpr *e) {
     for (; e; e = e->a) {
         if (e->kind == EXPR_VARIABLE) {
+            REQUIRE(e->variable);
             s->placements[e->variable->index].is_mentioned = true;
             s->mentions[e->variable->index].last = s->position;
         }
