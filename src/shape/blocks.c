@@ -69,7 +69,7 @@ static void note_step(Builder *b, Arena *keep, uint32_t index, uint32_t block) {
         trace->shape.pops = (uint16_t)step->insn.immediate;
         trace->has_return = true;
     }
-    if (is_indirect_jump(step)) {
+    if (is_indirect_jump(step) && b->site_of[index]) { /* one in disguise has no site */
         uint64_t callee = jump_at(b, index)->callee;
         if (step->end == END_TAIL_CALL)
             VEC_PUSH(a, &trace->calls, (Call){callee, block, true, true, atlas_behaviour(atlas, callee)});
