@@ -113,14 +113,14 @@ def leaves(entry: Entry | None, word: int, is_wanted: Callable[[str], bool], off
                                member.number("data_bit_offset") // 32 * 4)}
 
 
-def decompiled_functions(path: Path, build: Build) -> dict[int, Entry]:
+def decompiled_functions(path: Path, build: Build) -> dict[str, Entry]:
     """Our C is read as the truth is: from the DWARF that it compiles to, once its bodies are emptied."""
     text = re.sub(r"^(\S[^\n]*\)) \{\n.*?^\}", r"\1 {}", corpus.run([DECANT, "decompile", path]), flags=re.M | re.S)
     with tempfile.TemporaryDirectory() as scratch:
         (Path(scratch) / "ours.c").write_text(text, encoding="utf-8")
         corpus.run(["gcc", "-g", "-c", "-w", corpus.ARCH_FLAGS[build.arch], "ours.c"], Path(scratch))
-        return {int(entry.text("name")[4:], 16): entry for entry in debug_info.entries(Path(scratch) / "ours.o")
-                if entry.tag == "subprogram" and re.fullmatch(r"sub_[0-9a-f]+", entry.text("name"))}
+        return {entry.text("name"): entry for entry in debug_info.entries(Path(scratch) / "ours.o")
+                if entry.tag == "subprogram"}
 
 
 def true_functions(path: Path) -> tuple[dict[int, Entry], dict[str, Entry]]:
@@ -153,9 +153,10 @@ def score(name: str, build: Build) -> Tally:
     truths, records = true_functions(program.unstripped)
     given: dict[Entry, Counter[Entry | None]] = defaultdict(Counter)
     for address, truth in truths.items():
-        declared, found = truth.parameters(), ours[address].parameters() if address in ours else []
+        function = ours.get(f"sub_{address:x}") or ours.get(truth.text("name"))
+        declared, found = truth.parameters(), function.parameters() if function else []
         used = [each for each in declared if (truth.text("name"), each.text("name")) not in unused]
-        tally.note("counts", address in ours and len(used) <= len(found) <= len(declared))
+        tally.note("counts", function is not None and len(used) <= len(found) <= len(declared))
         for parameter, own in paired(declared, used, found, word):
             tally.note("kinds", own is not None and kind_of(own) == kind_of(parameter))
             record = record_of(parameter)

@@ -60,7 +60,23 @@ static int compare_fields(const void *left, const void *right) {
     return x->type->size != y->type->size ? COMPARE(y->type->size, x->type->size) : COMPARE(y->user, x->user);
 }
 
-/* Leaves the fields in order, aligned and apart. */
+static bool is_small_scalar(const CType *type) {
+    return type->kind >= CTYPE_INTEGER && type->kind <= CTYPE_POINTER && type->size <= 8;
+}
+
+/* A slot that is used again for a type of another size becomes a union. Of one size, any type says more than an
+ * integer. */
+static bool is_new_alternative(Field *kept, uint32_t count, const CType *type) {
+    for (uint32_t i = count; i-- > 0 && kept[i].offset == kept[count - 1].offset;) {
+        if (!is_small_scalar(kept[i].type) || !is_small_scalar(type)) return false;
+        if (kept[i].type->size != type->size) continue;
+        if (type_is_integer(kept[i].type)) kept[i].type = type_is_integer(type) ? kept[i].type : type;
+        return false;
+    }
+    return count > 0;
+}
+
+/* Leaves the fields in order, aligned and apart, but for alternatives. */
 static void choose_fields(const Generator *g, Survey *survey, int64_t start) {
     VEC_SORT(&survey->fields, compare_fields);
     uint32_t kept = 0;
@@ -69,9 +85,10 @@ static void choose_fields(const Generator *g, Survey *survey, int64_t start) {
         Field *last = kept ? &survey->fields.at[kept - 1] : NULL;
         if (last && last->type->kind == CTYPE_VECTOR && field->type->kind != CTYPE_VECTOR && field->offset < end)
             end = survey->fields.at[--kept].offset;
-        if (last && last->offset == field->offset && last->type->size == field->type->size &&
-            type_is_integer(last->type))
-            last->type = type_is_integer(field->type) ? last->type : field->type;
+        if (last && last->offset == field->offset && is_new_alternative(survey->fields.at, kept, field->type)) {
+            survey->fields.at[kept++] = *field;
+            continue;
+        }
         if (field->offset < end || (field->offset - start) % ctype_alignment(field->type, g->f->word)) continue;
         end = field->offset + field->type->size;
         survey->fields.at[kept++] = *field;

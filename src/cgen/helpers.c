@@ -1,6 +1,7 @@
 /* helpers.c: the typedefs, structs and small functions that the output carries where it uses them. */
 #include "cgen/make.h"
 #include "cgen/print.h"
+#include "cgen/print_record.h"
 
 uint64_t helper_hash(const char *text, size_t length) {
     uint64_t hash = length;
@@ -74,14 +75,7 @@ const CType *helper_vector(Maker *m, unsigned bits, const CType *element) {
 
 static void define_struct(Maker *m, const CType *type) {
     Text text = {.arena = m->arena};
-    text_add(&text, type->name);
-    text_add(&text, " {\n");
-    for (uint32_t i = 0; i < type->count; i++) {
-        text_add(&text, "    ");
-        print_declaration(&text, type->members[i].type, type->members[i].name);
-        text_add(&text, ";\n");
-    }
-    text_add(&text, "};");
+    print_record(&text, type, type->name, false, m->word);
     helper_need(m, NEED_TYPE, text_string(&text));
 }
 

@@ -223,11 +223,11 @@ static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
     return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));
 }
 
-/* Compilers read only the bytes of a field that matter. */
+/* Compilers read only the bytes of a number that matter. All of it may be read only where it surely exists, which
+ * the type of a pointer does not show. */
 static bool is_within_number(const CExpr *place, const Sum *sum, const CType *part) {
-    return place->kind == EXPR_MEMBER && place->type->kind == CTYPE_INTEGER && part->kind == CTYPE_INTEGER &&
-           !part->is_volatile && !sum->count && sum->offset >= 0 && sum->offset + part->size <= place->type->size &&
-           place->type->size <= 8;
+    return place->type->kind == CTYPE_INTEGER && part->kind == CTYPE_INTEGER && !part->is_volatile && !sum->count &&
+           sum->offset >= 0 && sum->offset + part->size <= place->type->size && place->type->size <= 8;
 }
 
 CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written) {
@@ -240,6 +240,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
         return make_unary(m, C_DEREFERENCE, value_typed(g, address, type_pointer(m, type)));
     if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice && type != &call_va_list)
         type = type_qualified(m, type, false, true);
+    bool is_own_variable = is_object_address(ir_op(g->f, sum.base)) && !sum.count;
     Start start = find_start(g, &sum, false);
     CExpr *pointer = start.pointer;
     if (start.place) {
@@ -248,7 +249,7 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
             place = part;
             if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
         }
-        if (!is_written && is_within_number(place, &sum, type))
+        if (!is_written && is_own_variable && is_within_number(place, &sum, type))
             return sum.offset ? make_binary(m, C_SHR, place, make_number(m, 8 * sum.offset)) : place;
         bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count);
         pointer = make_address(m, place);

@@ -1,5 +1,6 @@
 /* The C library's types and the tables' rows, so that the file needs none of the library's headers. */
 #include "cgen/make.h"
+#include "cgen/print_record.h"
 #include "cgen/unit_parts.h"
 
 enum { IS_NAMED = 1, IS_DEFINED = 2 };
@@ -25,31 +26,6 @@ static void declare_scalar(Unit *u, const CType *type) {
                     ctype_integer(8 * type->size, type->is_signed, u->image->word)->name, type->name);
 }
 
-static void write_padding(Text *out, uint32_t from, uint32_t to) {
-    if (from < to) text_format(out, "    char padding_%x[%u];\n", from, to - from);
-}
-
-static void define_struct(Unit *u, const CType *type, const char *tag) {
-    Text *out = &u->structs;
-    uint32_t offset = 0;
-    uint32_t most = ctype_alignment(type, u->image->word);
-    bool is_packed = ctype_is_packed(type, u->image->word);
-    text_format(out, "%s {\n", tag);
-    for (uint32_t i = 0; i < type->count; i++) {
-        const CMember *member = &type->members[i];
-        uint32_t alignment = is_packed ? 1 : ctype_alignment(member->type, u->image->word);
-        if (!type->is_union && member->offset != align_up(offset, alignment))
-            write_padding(out, offset, member->offset);
-        text_add(out, "    ");
-        print_declaration(out, member->type, member->name);
-        text_add(out, ";\n");
-        offset = MAX(offset, member->offset + member->type->size);
-    }
-    if (align_up(offset, is_packed ? 1 : most) != type->size)
-        write_padding(out, type->is_union ? 0 : offset, type->size);
-    text_add(out, is_packed ? "} __attribute__((packed));\n\n" : "};\n\n");
-}
-
 static void use_type(Unit *u, const CType *type, bool is_held);
 
 /* What a struct holds by value must be complete before it; what it points to may hold it by value, so that waits. */
@@ -62,7 +38,8 @@ static void declare_struct(Unit *u, const CType *type, bool is_held) {
     if (is_new && !is_held) VEC_PUSH(u->arena, &u->pointed_types, type);
     if (!is_held || !type->size || !first_time(u, type->name, IS_DEFINED)) return;
     for (uint32_t i = 0; i < type->count; i++) use_type(u, type->members[i].type, true);
-    define_struct(u, type, tag);
+    print_record(&u->structs, type, tag, ctype_is_packed(type, u->image->word), u->image->word);
+    text_add(&u->structs, "\n\n");
 }
 
 static void declare_pointer(Unit *u, const CType *type) {

@@ -99,3 +99,12 @@ bool format_arguments(Arena *a, FormatKind kind, const char *format, Platform pl
     }
     return true;
 }
+
+uint32_t format_most_arguments(const char *format) {
+    uint32_t count = 0;
+    for (const char *at = format; (at = strchr(at, '%')); at += *at != 0) {
+        count += *++at != '%';
+        for (; *at && strchr("-+ #0123456789.*", *at); at++) count += *at == '*';
+    }
+    return count;
+}

@@ -40,11 +40,21 @@ static CMember numbered(Arena *a, const char *stem, const CType *type, uint32_t 
     return (CMember){text_string(&name), type, offset};
 }
 
+static const char *alternative_stem(const CType *type) {
+    static const char *const integers[] = {"byte_", "short_", "int_", "long_"};
+    if (type->kind == CTYPE_FLOAT) return type->size == 4 ? "float_" : "double_";
+    return type->kind == CTYPE_POINTER ? "pointer_" : integers[trailing_zeros(type->size) & 3];
+}
+
 void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word) {
     CMember *members = NEW(a, CMember, 2 * (size_t)count + 1);
     type->members = members;
     uint32_t most = 1;
     for (uint32_t i = 0, at = 0; i <= count; i++) {
+        if (i && i < count && fields[i].offset < at) {
+            members[type->count++] = numbered(a, alternative_stem(fields[i].type), fields[i].type, fields[i].offset);
+            continue;
+        }
         uint32_t next = i < count ? fields[i].offset : type->size;
         uint32_t alignment = i == count ? most : fields[i].type ? ctype_alignment(fields[i].type, word) : 1;
         bool is_padding = i && fields[i - 1].type && align_up(at, alignment) == next;
@@ -75,7 +85,15 @@ static const CMember *struct_member_at(const CType *type, int64_t offset, uint32
         else
             high = middle;
     }
+    while (low && type->members[low - 1].offset == type->members[low].offset) low--;
     return high && holds(&type->members[low], offset, size) ? &type->members[low] : NULL;
+}
+
+uint32_t ctype_alternatives(const CType *type, const CMember *first) {
+    uint32_t count = 1;
+    while (!type->is_union && first + count < type->members + type->count && first[count].offset == first->offset)
+        count++;
+    return count;
 }
 
 /* How well the best scalar at that place serves; *best is the member that leads to it. */
@@ -88,7 +106,7 @@ static unsigned suitability(const CType *type, int64_t offset, uint32_t size, co
     if (type->kind != CTYPE_STRUCT)
         return offset || type->size != size ? 1 : wanted && wanted->kind == type->kind ? 3 : 2;
     const CMember *first = type->is_union ? type->members : struct_member_at(type, offset, size);
-    uint32_t count = type->is_union ? type->count : first != NULL;
+    uint32_t count = type->is_union ? type->count : first ? ctype_alternatives(type, first) : 0;
     unsigned most = 0;
     for (const CMember *member = first; count-- && *budget; member++) {
         --*budget;
@@ -100,13 +118,28 @@ static unsigned suitability(const CType *type, int64_t offset, uint32_t size, co
 }
 
 const CMember *ctype_member_at(const CType *type, int64_t offset, uint32_t size, const CType *wanted) {
-    if (!type->is_union) return struct_member_at(type, offset, size);
-    const CMember *best = NULL;
+    const CMember *best = type->is_union ? NULL : struct_member_at(type, offset, size);
+    if (!type->is_union && (!best || ctype_alternatives(type, best) == 1)) return best;
     unsigned budget = MOST_ALTERNATIVES;
     CType unnamed = *type;
     unnamed.size++; /* so that it does not count as what is wanted */
     suitability(&unnamed, offset, size, wanted, &best, &budget);
     return best;
+}
+
+static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, unsigned *budget);
+
+static const CType *only_part(const CMember *members, uint32_t count, int64_t offset, uint64_t stride, uint32_t size,
+                              unsigned *budget) {
+    const CType *only = NULL;
+    for (const CMember *member = members; member < members + count && *budget; member++) {
+        --*budget;
+        if (!holds(member, offset, size)) continue;
+        const CType *part = part_at(member->type, offset - member->offset, stride, size, budget);
+        if (only && part && !ctype_equal(only, part)) return NULL;
+        if (part) only = part;
+    }
+    return only;
 }
 
 static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, unsigned *budget) {
@@ -116,23 +149,14 @@ static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, 
             if (!type->size) return NULL;
             offset %= type->size;
             if (stride % type->size == 0) stride = 0;
-        } else if (type->is_union) {
-            const CType *only = NULL;
-            for (uint32_t i = 0; i < type->count && *budget; i++) {
-                --*budget;
-                const CMember *member = &type->members[i];
-                const CType *part =
-                    holds(member, offset, size) ? part_at(member->type, offset, stride, size, budget) : NULL;
-                if (only && part && !ctype_equal(only, part)) return NULL;
-                if (part) only = part;
-            }
-            return only;
-        } else {
-            const CMember *member = struct_member_at(type, offset, MAX(size, 1));
-            if (!member) return NULL;
-            offset -= member->offset;
-            type = member->type;
+            continue;
         }
+        const CMember *first = type->is_union ? type->members : struct_member_at(type, offset, MAX(size, 1));
+        if (!first) return NULL;
+        uint32_t count = type->is_union ? type->count : ctype_alternatives(type, first);
+        if (count > 1) return only_part(first, count, offset, stride, size, budget);
+        offset -= first->offset;
+        type = first->type;
     }
     return !offset && !stride && (!size || type->size == size) ? type : NULL;
 }

@@ -12,6 +12,9 @@ bool ctype_is_packed(const CType *type, unsigned word);
 /* Gives members to a struct that has its size. The fields are in order and apart; one with no name is named after its
  * offset. Bytes fill the gaps that alignment does not explain, and a field with no type only starts a run of them. */
 void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word);
+/* A scalar field may be followed by others at its offset, no wider and each of another kind or size. C gets them as an
+ * unnamed union. This counts them, `first` included. */
+uint32_t ctype_alternatives(const CType *type, const CMember *first);
 
 /* The member that holds `size` bytes at `offset`, or NULL. Of a union's, that which has there what is most like
  * `wanted`, which may be NULL. */

@@ -19,9 +19,10 @@ typedef struct {
     uint16_t bits;  /* 8, 16, 32 or 64; 80 for a float; 128 or 256 for a vector */
     int32_t offset; /* on the stack, from just above the return address */
     Reach reach;
-    const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
-    bool deliberate;   /* in a probe: the caller set it and has not read it since */
-    const char *name;  /* that is declared for it, or that evidence suggests; or NULL */
+    const CType *type;        /* NULL where nothing better than `kind` and `bits` is known */
+    bool deliberate;          /* in a probe: the caller set it and has not read it since */
+    uint8_t format_arguments; /* in a probe, for a string literal: one more than it could ask for as a format */
+    const char *name;         /* that is declared for it, or that evidence suggests; or NULL */
 } Slot;
 
 /* Declaring the parameters in this order, and returning two or more results as a struct in this order, is right in C.

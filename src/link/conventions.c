@@ -42,6 +42,7 @@ static void mark_parameters(Linker *l, const Linked *function) {
                         (function->facts->visible || param->flags & FLOW_LEFTOVER);
         uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
+        if (l->abi->word == 8 && !(in_register && is_vector_place(l, place))) param->natural = word_level(l);
 
         param->flags |= is_unset                                                    ? FLOW_GARBAGE
                         : result == RESULT_FLOAT || result == RESULT_SECOND_INTEGER ? 0
@@ -132,6 +133,15 @@ static void spread_leftovers(Linker *l) {
     graph_spread_flags(l);
 }
 
+/* Zeros above the low half on every path do not show that callers out of view ignore that half. It takes a caller
+ * in view that does, or an error code that only makes sense as an int. */
+static bool gives_int(const Linker *l, const Linked *function) {
+    const Vertex *result = link_vertex(l, function, FIRST_RESULT + RESULT_INTEGER);
+    return result->natural == level_of(32) && result->demand <= level_of(32) &&
+           (result->demand || result->flags & FLOW_NEGATIVE ||
+            !(function->facts->shape->address_taken || l->is_partial));
+}
+
 static void demand_result(Linker *l, const Linked *function, ResultPlace place) {
     uint32_t vertex = function->first + FIRST_RESULT + place;
     const Slot *slot = &l->abi->results[place];
@@ -139,7 +149,7 @@ static void demand_result(Linker *l, const Linked *function, ResultPlace place) 
     graph_demand(l, vertex,
                  slot->kind == SLOT_VECTOR
                      ? MAX(natural_level(&l->vertices.at[vertex]), function->facts->shape->address_taken ? asked : 0)
-                     : level_of(slot->bits),
+                     : level_of(place == RESULT_INTEGER && gives_int(l, function) ? 32 : slot->bits),
                  FOUND);
 }
 
@@ -214,6 +224,7 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
         if (is_vector) call.vector_levels[index] = natural_level(link_vertex(l, caller, argument->vertex));
         /* Arguments fill the registers in order, so one that follows a gap was not meant, unless the code says so. */
         bool within_limit = is_vector ? !site->variadic : !callee || index < callee->integer_limit;
+        within_limit &= is_vector || !site->most_integers || index < site->most_integers;
         if (argument->deliberate || (index == *count && within_limit && is_passed(l, caller, argument)))
             *count = index + 1;
     }

@@ -248,6 +248,13 @@ static void add_pieces(Cutter *c, Extent extent) {
         const Region *region = layout_region(c->layout, place);
         bool is_whole_symbol = region && region->symbol && region->place == place && region->end == end;
         bool stands_alone = mark && mark == &marks->at[i - 1];
+        /* Code reads only the part of a number that matters, so the widest access is the likeliest. */
+        bool is_number = mark && mark->access && !(mark->flags & USE_POINTER) && is_power_of_two(mark->extent) &&
+                         mark->extent <= c->word && mark->extent <= end - place &&
+                         (stands_alone || end - place == mark->extent);
+        Mark widest = is_number ? *mark : (Mark){0};
+        widest.access = widest.extent;
+        if (is_number) mark = &widest;
         if (stands_alone && mark->access && !is_array(mark) && !is_whole_symbol)
             end = MIN(end, place + (mark->access == 10 ? ctype_float(80, c->word)->size : mark->access));
         const DataPointer *straddling = next_pointer(c, end + 1 - c->word, end);

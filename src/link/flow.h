@@ -22,8 +22,9 @@ typedef enum {
     FLOW_SCALAR = 8,     /* on some path, it is a floating-point number */
     FLOW_UNTOUCHED = 16, /* on some path, it is what the second integer or the first vector result held on entry */
     FLOW_UNTOUCHED_LATER =
-        64,        /* the same for the registers that follow those, to tell a copy from what was left alone */
-    FLOW_OWN = 32, /* as FLOW_MEANT, by this function and not by a callee */
+        64,              /* the same for the registers that follow those, to tell a copy from what was left alone */
+    FLOW_OWN = 32,       /* as FLOW_MEANT, by this function and not by a callee */
+    FLOW_NEGATIVE = 128, /* on some path, it is a small negative int with zeros above it */
 } FlowFlag;
 
 /* Code does read registers that hold nothing: a callee reads an argument that only some calls pass, or a vector is
@@ -37,7 +38,7 @@ typedef enum {
 
 typedef struct {
     Level demand;                /* how much of it is needed */
-    Level natural;               /* of a vector register, how much the code filled */
+    Level natural;               /* how much of its register the code filled; above an integer of 32 bits are zeros */
     uint8_t flags, refused;      /* FlowFlags that it has, and that it does not take from its sources */
     bool ruled_out;              /* a result that the function shows no sign of giving on every path */
     uint8_t conviction, ignored; /* the Convictions of the demand on it, and those that do not count */
@@ -59,6 +60,7 @@ typedef struct {
     uint32_t vertex;
     uint8_t place; /* in Abi.params */
     bool deliberate;
+    uint8_t format_arguments; /* as in Slot */
 } SiteArgument;
 
 /* A call that was lifted with a probe. */
@@ -71,6 +73,8 @@ typedef struct {
     uint32_t results[RESULT_PLACES]; /* 0 where it is not used */
     uint16_t pops;
     bool is_tail, variadic;
+    uint8_t most_integers; /* that it passes in registers, unless it sets more on purpose; 0 if not known */
+    uint32_t holder;       /* of an indirect call: the variable that its target is loaded from, from the image's base */
 } Site;
 
 /* When a use of an address happens. */

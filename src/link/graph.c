@@ -10,6 +10,8 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
     bool is_summarised = callee && callee->flow;
     for (uint32_t place = 0; place < RESULT_PLACES; place++) {
         if (!site->results[place]) continue;
+        if (place == RESULT_INTEGER && !is_summarised)
+            link_vertex(l, caller, site->results[place])->natural = level_of(8 * l->abi->word);
         if (callee && callee->facts->prototype)
             link_vertex(l, caller, site->results[place])->flags |= FLOW_MEANT;
         else

@@ -76,7 +76,7 @@ static void count_stack_words(Linker *l) {
 }
 
 void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
-    Linker l = {a, scratch, abi_of(facts->platform, word)};
+    Linker l = {a, scratch, abi_of(facts->platform, word), .is_partial = !whole_program};
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         FunctionFacts *function = &facts->functions.at[i];
         VEC_PUSH(scratch, &l.functions,
@@ -86,6 +86,8 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     }
     find_visible(&l, whole_program);
     count_stack_words(&l);
+    limits_from_formats(&l);
+    limits_from_shared_targets(&l);
     graph_join(&l);
     conventions_settle(&l);
     signatures_make(&l);

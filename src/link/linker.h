@@ -37,6 +37,7 @@ typedef struct {
     VEC(Edge) edges;
     uint32_t *by_user, *user_starts, *by_source, *source_starts; /* indices of edges */
     U32Vec work;
+    bool is_partial; /* there are callers that the summaries do not show */
 } Linker;
 
 static inline Vertex *link_vertex(const Linker *l, const Linked *function, uint32_t vertex) {
@@ -59,6 +60,10 @@ void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction);
 void graph_spread_demand(Linker *l);
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags);
 void graph_spread_flags(Linker *l);
+
+/* limits.c: these set Site.most_integers. */
+void limits_from_formats(Linker *l);
+void limits_from_shared_targets(Linker *l);
 
 /* conventions.c: decides what open calls pass and what visible functions return, and demands it. */
 void conventions_settle(Linker *l);

@@ -218,6 +218,9 @@ static const Signature *own_signature(const Linker *l, Linked *function) {
     Level levels[RESULT_PLACES] = {0};
     for (uint32_t place = 0; shape->returns && place < RESULT_PLACES; place++)
         levels[place] = link_vertex(l, function, FIRST_RESULT + place)->demand;
+    /* The lifter puts zeros above a narrow result. */
+    if (!function->facts->visible && link_vertex(l, function, FIRST_RESULT + RESULT_INTEGER)->natural == level_of(32))
+        levels[RESULT_INTEGER] = MIN(levels[RESULT_INTEGER], level_of(32));
     if (l->abi->by_position && function->facts->visible)
         microsoft_keep_one_result(levels, link_vertex(l, function, FIRST_RESULT + RESULT_INTEGER),
                                   link_vertex(l, function, FIRST_RESULT + RESULT_FLOAT));

@@ -89,6 +89,10 @@ static Vertex describe(const Summariser *s, Ref r) {
     if (op == OP_RESULT) vertex.refused = FLOW_OWN;
     if (op == OP_UNDEF || op == OP_GUARD || op == OP_PHI || is_probe_result(f, r)) return vertex;
     vertex.flags = op == OP_RESULT ? FLOW_MEANT : FLOW_MEANT | FLOW_OWN;
+    if (ir_bits(f, r) == 64) {
+        vertex.natural = level_of(f->known[r].zeros >> 32 == UINT32_MAX ? 32 : 64);
+        if (ir_is_const(f, r) && ir_value(f, r) >> 12 == UINT32_MAX >> 12) vertex.flags |= FLOW_NEGATIVE;
+    }
     if (ir_bits(f, r) < 128) return vertex;
     Ref part = filled_part(f, r);
     vertex.natural = ir_is(f, part, 0) ? level_of(32) : level_of(MAX(ir_bits(f, part), 32));
@@ -142,7 +146,8 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
     SiteArgument *arguments = NEW(f->arena, SiteArgument, registers);
     for (uint32_t i = 0; i < registers; i++) {
         uint32_t place = abi_find(s->abi->params, s->abi->param_count, probe->params[i].reg);
-        arguments[i] = (SiteArgument){vertex_for(s, values[i]), (uint8_t)place, probe->params[i].deliberate};
+        arguments[i] = (SiteArgument){vertex_for(s, values[i]), (uint8_t)place, probe->params[i].deliberate,
+                                      probe->params[i].format_arguments};
     }
     for (uint32_t i = 0; i < words; i++) word_vertices[i] = vertex_for(s, values[registers + i]);
     Site site = {ir_call_of(f, call)->site,
@@ -159,6 +164,9 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
         VEC_PUSH(f->arena, &s->flow.vertices, (Vertex){level_of(80)});
         site.results[RESULT_STACKED_FLOAT] = s->flow.vertices.count - 1;
     }
+    Node target = ir_node(f, values[-1]);
+    if (target.op == OP_LOAD && ir_op(f, target.in[0]) == OP_ADDR)
+        site.holder = (uint32_t)(ir_address(f, target.in[0]) - f->base);
     VEC_PUSH(f->arena, &s->flow.sites, site);
     s->site_of[call] = s->flow.sites.count;
 }

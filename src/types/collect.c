@@ -8,6 +8,7 @@ typedef struct {
     Map known_index; /* hash of a pointer's type -> its variable */
     U32Vec unopened; /* such variables that do not have their fields yet */
     uint32_t text;   /* the variable of `char *` */
+    U64Vec returns;  /* a flow, and the port of the result that it goes to */
     /* Of the function that is being added. */
     const TypeConstraints *own;
     uint32_t first_variable, first_cell;
@@ -188,11 +189,15 @@ static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
         if (!port) break;
         port->is_reached = true;
         port->may_exceed_truth |= !link->is_truth;
-        add_flow(s, value, port->variable, is_ours ? 0 : port->cell, is_ours ? FLOW_COPY : FLOW_ARGUMENT);
+        if (is_ours && value.variable)
+            VEC_PUSH(s->scratch, &c->returns, pair_key(s->flows.count, (uint64_t)(port - s->ports.at)));
+        add_flow(s, value, port->variable, port->cell, FLOW_ARGUMENT);
         break;
     case LINK_RESULT:
         port = result_port(s, interface, link);
-        if (port) add_flow(s, (TypeTerm){port->variable}, value.variable, port->cell, FLOW_RESULT);
+        if (!port) break;
+        port->is_used |= link->is_used;
+        add_flow(s, (TypeTerm){port->variable}, value.variable, port->cell, FLOW_RESULT);
         break;
     case LINK_CALLED:
         if (interface && !value.offset && !value.scale) s->interfaces.at[interface - 1].target = value.variable;
@@ -244,4 +249,9 @@ void solver_collect(Solver *s, const Summary *summaries) {
         if (c.own) add_function(&c, i);
     }
     open_known_types(&c);
+    /* Where no caller uses it, the result may be whatever each path left behind, and these need not agree. */
+    VEC_EACH (each, &c.returns) {
+        Flow *flow = &s->flows.at[*each >> 32];
+        if (s->ports.at[(uint32_t)*each].is_used) *flow = (Flow){flow->from, flow->to, 0, FLOW_COPY};
+    }
 }

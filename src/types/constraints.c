@@ -133,7 +133,8 @@ static void note_operation(const Gatherer *g, Ref r) {
         if (is_literal(f, n.in[i])) continue;
         NodeInfo *input = class_of(g, n.in[i]);
         g->nodes[n.in[i]].is_computed |= !is_mask && (!only_moves || n.op == OP_SELECT) && g->nodes[r].is_real;
-        if (g->nodes[r].is_real) input->sign += sign;
+        /* Compilers treat signed numbers as unsigned where they can, and seldom the other way round. */
+        if (g->nodes[r].is_real) input->sign += sign > 0 && n.op != OP_SAR ? 4 * sign : sign;
         if (traits & FLOATING)
             input->seen |= SEEN_FLOAT;
         else if (n.op == OP_MUL || n.op == OP_SHL || sign > 0 || traits & MAY_TRAP)
@@ -452,7 +453,8 @@ static void add_origin(Gatherer *g, Ref r) {
     if (slot && slot->type)
         add_typed(g, r, slot->type, evidence_result_name(ir_call_of(f, n.in[0])->signature->prototype));
     else if (call && slot->kind == SLOT_INTEGER)
-        add_link(g, (TypeLink){LINK_RESULT, slot->reg, .value = {variable_of(g, r)}, .other = call - 1});
+        add_link(g, (TypeLink){LINK_RESULT, slot->reg, .is_used = g->nodes[r].is_real || g->nodes[r].is_computed,
+                               .value = {variable_of(g, r)}, .other = call - 1});
 }
 
 static void add_statements(Gatherer *g) {

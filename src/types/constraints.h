@@ -53,7 +53,8 @@ typedef enum {
 typedef struct {
     uint8_t kind; /* a LinkKind */
     uint8_t reg, size;
-    bool is_truth; /* its low byte is surely 0 or 1 */
+    bool is_truth : 1; /* its low byte is surely 0 or 1 */
+    bool is_used : 1;  /* a result that is not just left in its register */
     int32_t stack;
     TypeTerm value; /* has no variable if it is a constant, which is then `offset` if that fits */
     uint32_t other;

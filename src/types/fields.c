@@ -10,7 +10,7 @@ enum {
     TOLERANCE = 8, /* agreements that outweigh a conflict, which unions and casts cause within one type */
 };
 
-static uint32_t first_from(const FieldVec *fields, int32_t offset) {
+uint32_t fields_first_from(const FieldVec *fields, int32_t offset) {
     uint32_t low = 0, high = fields->count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
@@ -52,7 +52,7 @@ void fields_add(Solver *s, Class *owner, Field field) {
     field = folded(field, owner->period);
     if (!fits_period(field, owner->period) || (field.scale && field.size > field.scale)) return;
     FieldVec *fields = &owner->fields;
-    uint32_t at = first_from(fields, field.offset);
+    uint32_t at = fields_first_from(fields, field.offset);
     while (at < fields->count && fields->at[at].offset == field.offset && fields->at[at].size < field.size) at++;
     if (at < fields->count && fields->at[at].offset == field.offset && fields->at[at].size == field.size) {
         Field *same = &fields->at[at];
@@ -105,7 +105,7 @@ static void compare_field(const Solver *s, const Class *c, Field field, bool goe
     bool conflicts = !fits_period(field, c->period) && (field.is_firm || holds_pointer(s, &field));
     if (is_known(c) && !c->period && c->known->target->size)
         conflicts = (uint32_t)field.offset >= c->known->target->size && !field.scale;
-    uint32_t at = first_from(&c->fields, field.offset);
+    uint32_t at = fields_first_from(&c->fields, field.offset);
     for (at -= MIN(at, LOOK_BACK); at < c->fields.count && c->fields.at[at].offset < field.offset + field.size; at++) {
         const Field *other = &c->fields.at[at];
         if (other->offset == field.offset && other->size == field.size) {
@@ -139,7 +139,7 @@ static Likeness compare_folded(const Solver *s, const Class *c, uint32_t period)
         Field inside = folded(*field, period);
         if (likeness.agreements + likeness.conflicts > before || element.fields.count == COUNT_OF(kept)) continue;
         if (!inside.size || !fits_period(inside, period)) continue;
-        uint32_t at = first_from(&element.fields, inside.offset);
+        uint32_t at = fields_first_from(&element.fields, inside.offset);
         memmove(&kept[at + 1], &kept[at], (element.fields.count++ - at) * sizeof inside);
         kept[at] = inside;
     }

@@ -207,7 +207,40 @@ static const CType *marked_type(Solver *s, const Field *mark, uint32_t room) {
     return mark->offset % ctype_alignment(target, s->word) ? NULL : target;
 }
 
-static void fill_record(Solver *s, CType *record, Field *fields, uint32_t count, uint32_t size);
+/* The other members of a union: what else the field is used as, and the narrower fields at its place. */
+static void add_alternatives(Solver *s, const Class *owner, const Field *field, MemberVec *members) {
+    CMember first = VEC_LAST(members);
+    unsigned uses = cell_of(s, field->cell)->uses;
+    const CType *others[] = {uses & SEEN_NUMBER ? ctype_sized(8 * field->size, true, s->word) : NULL,
+                             uses & SEEN_FLOAT && field->size >= 4 ? ctype_float(8 * field->size, s->word) : NULL,
+                             uses & SEEN_FOLLOWED && field->size == s->word ? pointer_to(s, ctype_void()) : NULL};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i] && others[i]->kind != first.type->kind)
+            VEC_PUSH(s->scratch, members, (CMember){NULL, others[i], first.offset});
+    for (uint32_t i = fields_first_from(&owner->fields, field->offset); owner->fields.at[i].size < field->size; i++) {
+        const Field *narrow = &owner->fields.at[i];
+        if (narrow->size && narrow->is_firm)
+            VEC_PUSH(s->scratch, members, (CMember){NULL, field_type(s, narrow, 0), first.offset});
+    }
+}
+
+/* `owner` is NULL for the element of an array. */
+static void fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count, uint32_t size);
+
+/* Whether a field is the same as one of an array's first element, in the element after the `reached` so far. Pointers
+ * after the second are likelier to be the struct's own. */
+static bool continues_array(const Solver *s, const Field *element, uint32_t count, const Field *field,
+                            uint32_t reached) {
+    uint32_t distance = (uint32_t)(field->offset - element->offset), index = distance / element->scale;
+    if (index > reached + !field->is_firm || (field->scale && field->scale != element->scale)) return false;
+    if (!is_scalar(field)) return index <= reached && count == 1 && element->size == element->scale && field->size;
+    if (index > 1 && is_pointer_class(class_of(s, field->content))) return false;
+    for (uint32_t i = 0; i < count; i++)
+        if ((uint32_t)(element[i].offset - element->offset) == distance % element->scale &&
+            element[i].size == field->size)
+            return true;
+    return false;
+}
 
 /* Takes the fields of its first element. */
 static const CType *element_type(Solver *s, Field *fields, uint32_t count) {
@@ -218,11 +251,11 @@ static const CType *element_type(Solver *s, Field *fields, uint32_t count) {
         fields[i].scale = 0;
     }
     CType *element = new_record(s, 0, 0);
-    fill_record(s, element, fields, count, size);
+    fill_record(s, element, NULL, fields, count, size);
     return element;
 }
 
-static void fill_record(Solver *s, CType *record, Field *fields, uint32_t count, uint32_t size) {
+static void fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count, uint32_t size) {
     MemberVec members = {0};
     uint32_t end = 0, alignment = 1;
     for (uint32_t i = 0, next; i < count; i = next) {
@@ -231,14 +264,18 @@ static void fill_record(Solver *s, CType *record, Field *fields, uint32_t count,
         for (next = i + 1; next < count && (uint32_t)fields[next].offset + fields[next].size <= offset + scale &&
                            (uint32_t)fields[next].offset < offset + scale;)
             next++;
+        uint32_t in_first = next - i, reached = 1;
+        for (; scale && next < count && continues_array(s, &fields[i], in_first, &fields[next], reached); next++)
+            reached = ((uint32_t)fields[next].offset - offset) / scale + 1;
         uint32_t limit = next < count ? (uint32_t)fields[next].offset : size ? size : UINT32_MAX;
-        if (scale > limit - offset) scale = 0, next = i + 1;
-        const CType *type = scale               ? element_type(s, fields + i, next - i)
+        if (2 * scale > limit - offset) scale = 0, next = i + 1;
+        const CType *type = scale               ? element_type(s, fields + i, in_first)
                             : is_scalar(&field) ? field_type(s, &field, 0)
                                                 : marked_type(s, &field, limit - offset);
-        if (scale) type = ctype_array(s->arena, type, limit == UINT32_MAX ? 1 : (limit - offset) / scale);
+        if (scale) type = ctype_array(s->arena, type, limit == UINT32_MAX ? reached : (limit - offset) / scale);
         const char *name = is_scalar(&field) && !scale ? field_name(s, &field, type, record, &members) : NULL;
         VEC_PUSH(s->scratch, &members, (CMember){name, type, offset});
+        if (owner && is_scalar(&field) && !scale) add_alternatives(s, owner, &field, &members);
         end = MAX(end, offset + (type ? type->size : MAX(field.size, 1)));
         if (type) alignment = MAX(alignment, ctype_alignment(type, s->word));
     }
@@ -272,7 +309,8 @@ void layout_finish(Solver *s) {
         Record record = l->records.at[i];
         if (!record.class) continue;
         FieldVec fields = chosen_fields(s, &s->classes[record.class]);
-        fill_record(s, record.type, fields.at, fields.count, s->classes[record.class].period);
+        fill_record(s, record.type, &s->classes[record.class], fields.at, fields.count,
+                    s->classes[record.class].period);
     }
     VEC_SORT(&l->records, by_weight);
     for (uint32_t i = 0; i < l->records.count; i++)

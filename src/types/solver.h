@@ -35,6 +35,7 @@ typedef struct {
     uint32_t strangers;         /* waiting flows that are of another class */
     uint32_t agreeing, refused; /* waiting flows that are of that class, and that cannot be */
     bool is_generic, was_generic;
+    uint8_t uses;        /* SEEN_NUMBER, SEEN_FLOAT and SEEN_FOLLOWED, as what it holds is used */
     bool is_followed_on; /* a loop goes from each object to the one in this field */
 } Cell;
 
@@ -70,6 +71,7 @@ typedef struct {
 typedef struct {
     uint32_t variable, cell;
     bool is_reached, may_exceed_truth; /* something other than 0 or 1 may get there */
+    bool is_used;                      /* a result, by some caller */
 } Port;
 
 typedef struct {
@@ -141,10 +143,15 @@ void fields_forget(Solver *s); /* the comparisons so far; call it before the fir
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */
 bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, unless its fields speak against that */
+uint32_t fields_first_from(const FieldVec *fields, int32_t offset); /* an index */
 void fields_move(Solver *s, Class *to, Class *from);
 
 /* unify.c */
 void solver_unify(Solver *s);
+void solver_join(Solver *s, Class *kept, Class *other); /* of two roots, either of which may remain one */
+
+/* resemble.c */
+void resemble_join_classes(Solver *s);
 
 /* layout.c. The type of a value of `size` bytes; NULL if nothing is known of it. */
 void layout_start(Solver *s);

@@ -66,6 +66,8 @@ static void spread_names(Solver *s) {
     VEC_EACH (owned, &s->fields) {
         Cell *cell = cell_of(s, owned->field.cell);
         if (!s->cell_names[cell - s->cells]) s->cell_names[cell - s->cells] = variables[owned->field.content].name;
+        unsigned seen = variables[owned->field.content].seen;
+        cell->uses |= seen & (seen & SEEN_POINTER ? SEEN_FOLLOWED : seen & SEEN_FLOAT ? SEEN_FLOAT : SEEN_NUMBER);
         cell->is_followed_on |= owned->field.content == owned->owner;
     }
 }

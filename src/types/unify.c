@@ -11,7 +11,7 @@ enum {
 
 typedef enum { WAITING, JOINED, REFUSED } Outcome;
 
-static void join(Solver *s, Class *kept, Class *other) {
+void solver_join(Solver *s, Class *kept, Class *other) {
     if (kept == other) return;
     if (kept->fields.count < other->fields.count) {
         Class *larger = other;
@@ -34,7 +34,7 @@ static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to, ui
     bool is_hub_bare = is_bare(flow->kind == FLOW_RESULT ? from : to);
     if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return WAITING;
     if (flow->cell && cell_of(s, flow->cell)->is_generic) return WAITING;
-    join(s, from, to);
+    solver_join(s, from, to);
     return JOINED;
 }
 
@@ -54,7 +54,7 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
     if (is_number_class(from) || is_number_class(to)) {
         if (has_shape(from) || has_shape(to)) return REFUSED;
         if (flow->kind != FLOW_FIELD || cell_of(s, flow->cell)->is_generic) return WAITING;
-        join(s, from, to);
+        solver_join(s, from, to);
         return JOINED;
     }
     if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to, least);
@@ -65,7 +65,7 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
     uint32_t needed =
         is_generic ? STRONG * (1 + likeness.unmatched) : least + 2 * against + (least ? likeness.unmatched : 0);
     if (likeness.agreements < needed || (is_generic && against)) return WAITING;
-    join(s, from, to);
+    solver_join(s, from, to);
     return JOINED;
 }
 
@@ -108,7 +108,7 @@ static void start_classes(Solver *s) {
     }
     VEC_EACH (flow, &s->flows)
         if (flow->kind == FLOW_SAME)
-            join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
+            solver_join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
         else if (!has_number(s, flow))
             VEC_PUSH(s->scratch, &s->pending, *flow);
 }
@@ -223,7 +223,7 @@ static void adopt_lone_neighbours(Solver *s) {
             if (!is_joining)
                 neighbour[hub] = differs ? MANY : other;
             else if (!differs)
-                join(s, bare, &s->classes[other]);
+                solver_join(s, bare, &s->classes[other]);
         }
 }
 
@@ -246,6 +246,7 @@ void solver_unify(Solver *s) {
     spread_roles(s);
     resolve_sums(s);
     for (unsigned round = 0; round < 2; round++) {
+        if (!round) resemble_join_classes(s);
         sweep(s, 0);
         adopt_lone_neighbours(s);
     }

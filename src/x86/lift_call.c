@@ -52,6 +52,14 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
     return abi_signature(fl->l.f->arena, fl->abi, prototype, types.at, types.count);
 }
 
+static void note_formats(FunctionLifter *fl, const Signature *probe, Ref arguments) {
+    for (Slot *slot = (Slot *)probe->params; slot < probe->params + probe->param_count; slot++) {
+        if (slot->reg == ON_STACK || slot->kind != SLOT_INTEGER) continue;
+        const char *text = constant_string(fl, untranslated(fl->l.f, lift_read_slot(fl, slot, arguments)));
+        if (text) slot->format_arguments = (uint8_t)(1 + MIN(format_most_arguments(text), MOST_REGISTER_PARAMS));
+    }
+}
+
 static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts *callee, Ref target, Ref arguments,
                                          Call call) {
     const Signature *declared = callee ? callee->signature : NULL;
@@ -61,7 +69,10 @@ static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts
     }
     if (declared && !declared->variadic) return declared;
     const Signature *linked = facts_site(fl->function, call.site);
-    return linked ? linked : lift_probe(fl, callee, target, arguments, call.is_tail);
+    if (linked) return linked;
+    const Signature *probe = lift_probe(fl, callee, target, arguments, call.is_tail);
+    if (probe->variadic) note_formats(fl, probe, arguments);
+    return probe;
 }
 
 static void clobber(FunctionLifter *fl, RegSet registers) {
