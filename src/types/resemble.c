@@ -32,6 +32,7 @@ static uint32_t count_telling(const Solver *s, const Class *c) {
 static Class *only_model(const Models *m, const Class *c) {
     Class *best = NULL;
     uint32_t most = 0, second = 0;
+    REQUIRE(m->holders.at);
     for (uint32_t back = 1; back <= 2 && !best; back++) {
         uint32_t at = map_get(&m->first_holder, key_of(&c->fields.at[c->fields.count - back]));
         for (unsigned tried = 0; at && tried < MOST_CANDIDATES; at = m->holders.at[at - 1].next, tried++) {
@@ -56,6 +57,7 @@ void resemble_join_classes(Solver *s) {
             VEC_PUSH(s->scratch, &order, (uint64_t)s->classes[v].fields.count << 32 | v);
     VEC_SORT(&order, descending);
     Models m = {s};
+    VEC_PUSH(s->scratch, &m.holders, (Holder){0});
     VEC_EACH (each, &order) {
         Class *c = &s->classes[(uint32_t)*each];
         if (c->parent) continue;
