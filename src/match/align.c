@@ -52,7 +52,7 @@ static void expect(Surroundings *s, Arena *a, const Link *link, const Candidate 
     known->belief += partner->belief;
 }
 
-static float agreement(const Aligner *al, const Surroundings *s, Candidate *c) {
+static float agreement(const Aligner *al, const Surroundings *s, Candidate *c, bool is_copy) {
     uint32_t file = id_file(c->id), file_at = map_get(&s->file_at, file);
     float matched = file_at && s->in_file.at ? s->in_file.at[file_at - 1] : 0, total = s->total, agreed = 0;
     VEC_EACH (theirs, &c->sketch->links) {
@@ -68,7 +68,8 @@ static float agreement(const Aligner *al, const Surroundings *s, Candidate *c) {
     }
 
     c->disagreeing = MAX(matched - agreed, 0);
-    float possible = (1 - unmatched_share) * matched + unmatched_share * total;
+    /* Two programs with copies of one function need not have linked the same neighbours. */
+    float possible = is_copy ? matched : (1 - unmatched_share) * matched + unmatched_share * total;
     return MIN((agreed + context_doubt * c->likeness.similarity) / (possible + context_doubt), 1);
 }
 
@@ -81,7 +82,7 @@ static void score_context(void *context, Worker *worker, uint32_t function) {
             if (partner->belief > least_belief) expect(&s, &worker->scratch, link, partner);
     }
     VEC_EACH (c, &al->lists[function]) {
-        c->context = agreement(al, &s, c);
+        c->context = agreement(al, &s, c, sketch_same_code(&al->query->sketches[function], c->sketch));
         c->score = (1 - context_share) * c->likeness.similarity + context_share * c->context;
     }
 }

@@ -17,13 +17,15 @@ typedef enum {
     SUPPORT,
     OTHER_BUILD,
     SOLE_COPY,
+    COPY_SIZE,
     SIGNAL_COUNT
 } Signal;
 
 static const float coefficients[SIGNAL_COUNT] = {
     [BIAS] = -6.08f,          [SCORE] = 5.75f,   [SIMILARITY] = -6.46f,  [LEAD] = 0.70f,
     [EVIDENCE] = 0.62f,       [ODDS] = 0.40f,    [DISAGREEING] = -0.56f, [UNEXPLAINED] = -0.27f,
-    [SAME_INTERFACE] = 0.85f, [SUPPORT] = 3.94f, [OTHER_BUILD] = -3.80f, [SOLE_COPY] = 2.58f,
+    [SAME_INTERFACE] = 0.85f, [SUPPORT] = 3.94f, [OTHER_BUILD] = -3.80f, [SOLE_COPY] = 1.21f,
+    [COPY_SIZE] = 1.35f,
 };
 
 static const float clear_lead = 0.02f;
@@ -99,6 +101,7 @@ static float confidence(const Judge *judge, uint32_t function, const Candidate *
     const Sketch *sketch = &al->query->sketches[function];
     const Candidate *rival = best_rival(&al->lists[function], c);
     bool is_copy = sketch_same_code(sketch, c->sketch);
+    bool is_sole_copy = is_copy && !(rival && sketch_same_code(sketch, rival->sketch));
     float copied =
         (float)map_get(&judge->copies, id_file(c->id)) / (float)(map_get(&judge->supporters, id_file(c->id)) + 1);
     float lead = c->score - (rival ? rival->score : 0), belief = MAX(MIN(c->belief, 0.9999f), 0.0001f);
@@ -117,7 +120,8 @@ static float confidence(const Judge *judge, uint32_t function, const Candidate *
         [SAME_INTERFACE] = !ours.has_parameter && !theirs.has_parameter,
         [SUPPORT] = support(judge, c),
         [OTHER_BUILD] = is_copy ? 0 : copied,
-        [SOLE_COPY] = is_copy && !(rival && sketch_same_code(sketch, rival->sketch)) ? copied : 0,
+        [SOLE_COPY] = is_sole_copy ? copied : 0,
+        [COPY_SIZE] = is_sole_copy ? log1pf((float)sketch->size / 32) : 0,
     };
     float sum = 0;
     for (Signal signal = 0; signal < SIGNAL_COUNT; signal++) sum += coefficients[signal] * signals[signal];

@@ -2,13 +2,15 @@
 
 typedef enum { UNKNOWN, PLAUSIBLE, CERTAIN } Standing;
 
+enum { TELLING_SIZE = 128 }; /* a copy of so many bytes is the library's, even if that has it under two names */
 static const float plausible_confidence = 0.5f;
 
 static Standing standing_of(const Sketch *sketch, const CandidateVec *list) {
     Standing standing = UNKNOWN;
     VEC_EACH (c, list) {
-        if (c->confidence >= CONFIDENT) return CERTAIN;
-        if (c->confidence >= plausible_confidence || sketch_same_code(sketch, c->sketch)) standing = PLAUSIBLE;
+        bool is_copy = sketch_same_code(sketch, c->sketch);
+        if (c->confidence >= CONFIDENT || (is_copy && sketch->size >= TELLING_SIZE)) return CERTAIN;
+        if (c->confidence >= plausible_confidence || is_copy) standing = PLAUSIBLE;
     }
     return standing;
 }
