@@ -56,6 +56,9 @@ typedef struct {
     const char *library;
     bool hides_library; /* the C only declares what that library has, and what the C library has becomes an import */
     bool keeps_obfuscation; /* leave in opaque predicates, flattening and substituted arithmetic */
+    /* Selected functions come from the analysis of the whole program, and not only of what they call. The first call
+     * takes longer and the later ones far less, and the C is as it is in the whole file. */
+    bool links_everything;
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
@@ -263,6 +266,81 @@ DecantStatus decant_ir(Decant *decant, DecantSelection selection, DecantStage st
 DecantStatus decant_ir_json(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer);
 /* The instructions, by block, with the names and strings that they refer to. */
 DecantStatus decant_disassemble(Decant *decant, DecantSelection selection, DecantWriter writer);
+
+/* Code as data. A reader is called once, if the call succeeds. What it is shown lasts only until it returns, so these
+ * calls can be repeated without using up memory. It must not use the handle. */
+
+typedef struct {
+    const char *name, *type;
+    bool is_parameter;
+} DecantVariable;
+
+typedef struct {
+    uint64_t address;
+    const char *kind; /* "unknown-instruction", "unresolved-jump" or "uncertain" */
+    const char *text;
+} DecantWarning;
+
+/* An instruction at which something on a line takes effect: a call, a store, a branch, a return or an assignment. */
+typedef struct {
+    size_t line; /* of DecantDefinition.c, from 1 */
+    uint64_t address;
+} DecantLine;
+
+typedef struct {
+    uint64_t address;
+    const char *name, *prototype;
+    const char *c;                   /* ends in a new line */
+    const char *failure;             /* why `c` only traps, or NULL */
+    const DecantVariable *variables; /* parameters first, in order */
+    const DecantWarning *warnings;
+    const DecantLine *lines; /* by line, then address; a line may have several, or none */
+    const DecantValue *uses; /* the functions, data and strings that its code refers to, named as C spells them */
+    size_t variable_count, warning_count, line_count, use_count;
+} DecantDefinition;
+
+/* The file of decant_decompile is the preamble, each definition after a blank line, and the ending. */
+typedef struct {
+    const char *preamble; /* types, helpers, declarations and data */
+    const DecantDefinition *definitions;
+    size_t definition_count;
+    const char *ending;
+    DecantCounts counts;
+} DecantSource;
+
+typedef struct {
+    void (*read)(void *context, const DecantSource *source);
+    void *context;
+} DecantSourceReader;
+
+DecantStatus decant_source(Decant *decant, DecantSelection selection, const char *source_name,
+                           DecantSourceReader reader);
+
+typedef struct {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t length;
+    const char *text;
+    const char *comment; /* the names and strings that it refers to, safe to show; or "" */
+    uint64_t subject;    /* the address of the first of those, seen through stubs and the GOT; or 0 */
+} DecantInstruction;
+
+typedef struct {
+    uint64_t address;
+    const char *end; /* "jump", "branch", "switch", "return", "tail-call", "stop" or "unresolved" */
+    const DecantInstruction *instructions;
+    const uint64_t *successors; /* of a branch, the taken one first; of a switch, one for each entry of its table */
+    size_t instruction_count, successor_count;
+} DecantBlock;
+
+typedef struct {
+    void (*read)(void *context, const DecantBlock *blocks, size_t count);
+    void *context;
+} DecantBlockReader;
+
+/* The control-flow graph of the function at `address`, entry first. A successor that is none of the blocks is another
+ * function, to which this one jumps. */
+DecantStatus decant_blocks(Decant *decant, uint64_t address, DecantBlockReader reader);
 
 /* Finding the same function in other builds. docs/matching.md has the method. */
 

@@ -1,7 +1,7 @@
 /* handle.h: what a Decant is, and the steps that the public calls share. Private to src/api. */
 #pragma once
 #include "decant.h"
-#include "engine/program.h"
+#include "engine/decompile.h"
 
 typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_UNTYPED, DEPTH_LINKED } Depth;
 
@@ -17,6 +17,7 @@ struct Decant {
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
     FunctionVec functions;
+    const Patterns *patterns; /* of `whole`, once a selection from it has needed them */
     const struct Graph *graph;
     const struct Profile *profile; /* of `whole`, once matching has needed it */
     const struct Diff *diff[2];    /* the latest with this file as the first, and as the second */

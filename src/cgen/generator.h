@@ -27,6 +27,7 @@ typedef struct {
     const CType *type;
     const char *name; /* that evidence suggests for a web */
     CVariable *variable;
+    Origin origin; /* of an inlined call or load */
 } ValueInfo;
 
 /* A block's steps run from `first`, where its phis are defined, to `last`, its exit. These two have no node. */

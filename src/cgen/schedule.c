@@ -263,7 +263,10 @@ static void list_steps(Scheduler *s) {
         for (uint32_t k = 0; k <= block->statements.count; k++) {
             Statement next = k < block->statements.count ? block->statements.at[k] : (Statement){0, block->exit_origin};
             for (Ref r = named[s->start[b] + k]; r; r = s->plans[r].next) add_step(g, b, (Statement){r, next.origin});
-            if (!is_inlined(s, next.node)) add_step(g, b, next);
+            if (is_inlined(s, next.node))
+                g->values[next.node].origin = next.origin;
+            else
+                add_step(g, b, next);
         }
         g->ranges[b].last = g->steps.count - 1;
     }

@@ -130,8 +130,17 @@ CExpr *value_definition(Generator *g, Ref r, const CType *hint) {
     return integer_operation(g, r);
 }
 
+/* A call or a load that is written inside a later statement keeps its own origin. */
+static CExpr *inline_definition(Generator *g, Ref r, const CType *hint) {
+    Origin outer = g->make.origin;
+    if (g->values[r].origin) g->make.origin = g->values[r].origin;
+    CExpr *e = value_definition(g, r, hint);
+    g->make.origin = outer;
+    return e;
+}
+
 CExpr *value_any(Generator *g, Ref r, const CType *hint) {
-    if (g->values[r].form != FORM_NAMED) return value_definition(g, r, hint);
+    if (g->values[r].form != FORM_NAMED) return inline_definition(g, r, hint);
     Maker *m = &g->make;
     int64_t addend;
     CExpr *variable = make_variable(m, web_of(g, schedule_holder(g, r, &addend))->variable);

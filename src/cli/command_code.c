@@ -1,5 +1,5 @@
 /* decompile, ir and disasm: functions as text. */
-#include "cli.h"
+#include "source_json.h"
 
 #include <string.h>
 
@@ -15,9 +15,23 @@ static void report(const Call *call, size_t count, const char *noun, const char 
         complain(call->file, "warning: %zu %s%s %s (marked in the C)", count, noun, count == 1 ? "" : "s", predicate);
 }
 
+typedef struct {
+    FILE *out;
+    DecantCounts *counts;
+} JsonOutput;
+
+static void print_source(void *context, const DecantSource *source) {
+    const JsonOutput *output = context;
+    *output->counts = source->counts;
+    json_print_and_free(output->out, source_json(source));
+}
+
 static DecantStatus decompile(Decant *decant, const Call *call, FILE *out) {
-    DecantCounts counts;
-    DecantStatus status = decant_decompile(decant, call->functions, call->output, file_writer(out), &counts);
+    DecantCounts counts = {0};
+    DecantStatus status = given(call, &json_option)
+                              ? decant_source(decant, call->functions, NULL,
+                                              (DecantSourceReader){print_source, &(JsonOutput){out, &counts}})
+                              : decant_decompile(decant, call->functions, call->output, file_writer(out), &counts);
     if (status != DECANT_OK) return status;
     report(call, counts.failed_functions, "function", "failed");
     report(call, counts.unknown_instructions, "instruction", "kept as inline assembly");
@@ -43,7 +57,7 @@ const Command decompile_command = {
     .name = "decompile",
     .summary = "Write the program, or some of its functions, as one self-contained C file",
     .operands = "FILE...",
-    .options = OPTIONS(&function_option, PROGRAM_OPTIONS),
+    .options = OPTIONS(&function_option, &json_option, PROGRAM_OPTIONS),
     .examples = "  decant decompile /usr/bin/yes -o yes.c\n"
                 "  decant decompile /usr/bin/yes -f main\n",
     .syntax = SYNTAX_C,
