@@ -271,7 +271,7 @@ static void other_files_are_called_what_they_are(void **state) {
         {{0x7f, 'E', 'L', 'F', 2, 1, 1, [16] = ET_EXEC, [18] = (char)EM_AARCH64, [20] = 1}, 64, "AArch64"},
         {{0x7f, 'E', 'L', 'F', 1, 2, 1, [17] = ET_EXEC, [19] = EM_MIPS, [23] = 1}, 64, "MIPS"},
         {{0x7f, 'E', 'L', 'F', 1, 1, 1, [16] = ET_EXEC, [18] = EM_X86_64, [20] = 1}, 64, "x32"},
-        {{0x7f, 'E', 'L', 'F', 2, 1, 1, [16] = ET_REL, [18] = EM_X86_64, [20] = 1}, 64, "object file"},
+        {{0x7f, 'E', 'L', 'F', 2, 1, 1, [16] = ET_REL, [18] = EM_X86_64, [20] = 1}, 64, "no sections"},
         {{0x7f, 'E', 'L', 'F', 2, 1, 1, [16] = ET_CORE, [18] = EM_X86_64, [20] = 1}, 64, "core dump"},
         {ELFMAG, 64, "damaged"},
         {"\1\2\3", 64, "not in any known"},
