@@ -4,7 +4,7 @@ import random
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,8 @@ import round_trip  # noqa: E402
 
 STRING = re.compile(r'"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'')
 HEADING = re.compile(r"^[A-Za-z_].*?(\w+)\([^=]*\{$")
+DEFINITION = re.compile(r"^(?P<heading>\w[^\n(=]*?(?P<name>\w+)\([^{};]*\)) \{\n.*?^\}$", re.M | re.S)
+LONGEST_INLINED = 40  # lines
 # Each finds the one expression of a line that may be changed.
 EXPRESSIONS = [re.compile(pattern) for pattern in (
     r"^ +(?:\} )?(?:else )?(?:if|while|switch) \((.*)\)(?: \{|;)?$",
@@ -30,12 +32,15 @@ SWAPS = {"comparison": {"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", 
 CASTS = {"uint8_t": "char", "char": "uint8_t", "uint16_t": "short", "short": "uint16_t", "uint32_t": "int",
          "int": "short", "uint64_t": "uint32_t", "long": "int"}
 LOCAL = re.compile(r"(?<![\w.>])(?:arg|[a-z])\d*\b")
+DECLARATION = "#ifndef VERSION_SCRIPT\nstatic int fault_;\n#endif\n#line 1\n"
 # Chooses a fault by the number in the environment, before anything else runs.
 CHOOSER = """
+#ifndef VERSION_SCRIPT
 extern char *read_environment_(const char *) __asm__("getenv");
 __attribute__((constructor(101))) static void choose_fault_(void) {
     for (const char *digit = read_environment_("FAULT"); *digit; digit++) fault_ = 10 * fault_ + *digit - '0';
 }
+#endif
 """
 
 
@@ -127,22 +132,34 @@ def with_faults(lines: list[str], faults: Sequence[Fault]) -> str:
     return "\n".join(edited) + "\n"
 
 
+def small_callees(text: str) -> dict[str, set[str]]:
+    """For each function, those within two calls of it whose bodies the original may have inlined."""
+    bodies = {found["name"]: found[0] for found in DEFINITION.finditer(text)}
+    small = {name for name, body in bodies.items() if body.count("\n") <= LONGEST_INLINED}
+    callees = {name: small.intersection(re.findall(r"(\w+)\(", body)) for name, body in bodies.items()}
+    return {name: called.union(*(callees[each] for each in called)) - {name} for name, called in callees.items()}
+
+
+def without_bodies(text: str, unwanted: Container[str]) -> str:
+    """The file with the unwanted functions declared and not defined, which compiles many times faster."""
+    return DEFINITION.sub(lambda found: found["heading"] + ";" if found["name"] in unwanted else found[0], text)
+
+
 def build_switchable(lines: list[str], faults: list[Fault], folder: Path) -> list[Fault]:
     """Builds one program that holds them all, after Untch et al. (ISSTA 1993). Gives those that compile."""
-    source = folder / "switchable.c"
+    line = round_trip.BUILD_LINE.search("\n".join(lines))
+    assert line
+    source = folder / next(word for word in line[1].split() if word.endswith(".c"))
     while True:
         switches = [Fault(fault.function, fault.kind, fault.line, fault.start, fault.end,
                           f"(fault_ == {fault.line} ? ({fault.text}) : ({lines[fault.line][fault.start:fault.end]}))")
                     for fault in faults]
-        source.write_text("static int fault_; " + with_faults(lines, switches) + CHOOSER)
-        line = round_trip.BUILD_LINE.search(source.read_text())
-        assert line
-        flags = [word for word in line[1].split() if word.startswith("-")]
-        done = subprocess.run(["gcc", "-w", source, *flags, "-o", folder / "program"], capture_output=True, text=True,
+        source.write_text(DECLARATION + with_faults(lines, switches) + CHOOSER)
+        done = subprocess.run(["sh", "-c", f"{line[1]} -w -o program"], cwd=folder, capture_output=True, text=True,
                               check=False)
         if not done.returncode:
             return faults
-        wrong = {int(number) - 1 for number in re.findall(r"switchable\.c:(\d+):", done.stderr)}
+        wrong = {int(number) - 1 for number in re.findall(r"\.c:(\d+):", done.stderr)}
         if not any(fault.line in wrong for fault in faults):
             raise RuntimeError(f"{source} does not compile:\n{done.stderr[:2000]}")
         faults = [fault for fault in faults if fault.line not in wrong]

@@ -2,14 +2,17 @@
 
 import collections
 import gzip
+import hashlib
+import itertools
 import json
+import os
 import random
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -97,16 +100,56 @@ def verify(binary: Path, *options: str | Path) -> Any:
     return json.loads(done.stdout)
 
 
-def judge(outcome: Outcome, lines: list[str], seeded: list[Fault], folder: Path) -> None:
-    """Functions are checked one by one, so a file may hold a fault in each. One that differed before catches none."""
-    addresses = {check["name"]: check["address"] for check in outcome.checks if check["verdict"] != "differs"}
+def seeded_faults(subject: Subject, lines: list[str], functions: set[str]) -> list[Fault] | None:
+    """Faults that change what the program does when it is run, or None if it does not round-trip without them."""
+    def find(folder: Path) -> list[Fault] | None:
+        program = Path(shutil.copy(subject.binary, folder / "program"))
+        expected = [faults.behaviour(program, task) for task in subject.tasks]
+
+        def behaves(fault: int) -> bool:
+            return all(faults.behaviour(program, task, fault) == right for task, right in zip(subject.tasks, expected))
+
+        possible = faults.possible_faults(lines, functions, random.Random(subject.name))
+        possible = faults.build_switchable(lines, possible[:TRIES_PER_FAULT * subject.fault_count], folder)
+        harmful = (fault for fault in possible if not behaves(fault.line))
+        return list(itertools.islice(harmful, subject.fault_count)) if behaves(0) else None
+
+    def save(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            (folder / "faults.json").write_text(json.dumps(find(Path(scratch)), default=astuple))
+
+    recipe = repr((lines, subject.name, subject.tasks, subject.fault_count, Path(faults.__file__).read_text()))
+    folder = corpus.cached(f"faults/{hashlib.sha256(recipe.encode()).hexdigest()[:24]}", save)
+    saved = json.loads((folder / "faults.json").read_text())
+    return None if saved is None else [Fault(*fields) for fields in saved]
+
+
+def check_alone(binary: Path, text: str, names: set[str], addresses: dict[str, str]) -> Any:
+    """The report on some functions, from a file that defines hardly any others."""
+    if not names:
+        return {"functions": [], "variables": []}
+    callees = faults.small_callees(text)
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(scratch) / "edited.c"
+        kept = names.union(*(callees.get(name, ()) for name in names))
+        source.write_text(faults.without_bodies(text, addresses.keys() - kept))
+        return verify(binary, "--source", source, *(f"-f{addresses[name]}" for name in sorted(names)))
+
+
+def judge(outcome: Outcome, lines: list[str], seeded: list[Fault]) -> None:
+    """A file may hold a fault in each function, unless one may run as part of another. An alarm catches none."""
+    addresses = {check["name"]: check["address"] for check in outcome.checks}
+    quiet = {check["name"] for check in outcome.checks if check["verdict"] != "differs"}
+    callees = collections.defaultdict(set, faults.small_callees("\n".join(lines)))
     while seeded:
-        batch = {fault.function: fault for fault in seeded}
-        seeded = [fault for fault in seeded if batch[fault.function] is not fault]
-        (folder / "edited.c").write_text(faults.with_faults(lines, list(batch.values())))
-        selection = [f"-f{addresses[name]}" for name in batch if name in addresses]
-        checks = verify(outcome.subject.binary, "--source", folder / "edited.c", *selection)["functions"]
-        differing = {check["name"] for check in checks if check["verdict"] == "differs"} & addresses.keys()
+        batch: dict[str, Fault] = {}
+        for fault in seeded:
+            if not any(name in callees[fault.function] or fault.function in callees[name] for name in batch):
+                batch.setdefault(fault.function, fault)
+        seeded = [fault for fault in seeded if batch.get(fault.function) is not fault]
+        report = check_alone(outcome.subject.binary, faults.with_faults(lines, list(batch.values())),
+                             quiet & batch.keys(), addresses)
+        differing = {check["name"] for check in report["functions"] if check["verdict"] == "differs"}
         for name, fault in batch.items():
             (outcome.caught if name in differing else outcome.missed).append(fault)
             if name not in differing:
@@ -115,32 +158,23 @@ def judge(outcome: Outcome, lines: list[str], seeded: list[Fault], folder: Path)
 
 
 def examine(subject: Subject) -> Outcome:
-    outcome = Outcome(subject)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        program = Path(shutil.copy(subject.binary, folder / "program"))
-        expected = [faults.behaviour(program, task) for task in subject.tasks]
-
-        def behaves(fault: int) -> bool:
-            return all(faults.behaviour(program, task, fault) == right for task, right in zip(subject.tasks, expected))
-
-        lines = faults.whole_lines(corpus.run([DECANT, "decompile", subject.binary]))
-        report = verify(subject.binary)
-        possible = faults.possible_faults(lines, {check["name"] for check in report["functions"]},
-                                          random.Random(subject.name))
-        possible = faults.build_switchable(lines, possible[:TRIES_PER_FAULT * subject.fault_count], folder)
-        if not behaves(0):
-            print(f"does not round-trip: {subject.name}", file=sys.stderr)
-            return outcome
-        outcome.checks, outcome.variable_alarms = report["functions"], len(report["variables"])
-        for check in outcome.checks:
-            if check["verdict"] == "differs":
-                print(f"alarm: {subject.name}, {check['name']}: {check['reason']}", file=sys.stderr)
-        seeded: list[Fault] = []
-        for fault in possible:
-            if len(seeded) < subject.fault_count and not behaves(fault.line):
-                seeded.append(fault)
-        judge(outcome, lines, seeded, folder)
+    lines = faults.whole_lines(corpus.run([DECANT, "decompile", subject.binary]))
+    listed = verify(subject.binary, "--source", os.devnull)["functions"]
+    addresses = {check["name"]: check["address"] for check in listed}
+    seeded = seeded_faults(subject, lines, set(addresses))
+    if seeded is None:
+        print(f"does not round-trip: {subject.name}", file=sys.stderr)
+        return Outcome(subject)
+    # Those that will get a fault are first checked without it in the same kind of file, so that only it can be caught.
+    outcome, faulty = Outcome(subject), {fault.function for fault in seeded}
+    for part in (faulty, addresses.keys() - faulty):
+        report = check_alone(subject.binary, faults.with_faults(lines, []), part, addresses)
+        outcome.checks += report["functions"]
+        outcome.variable_alarms = max(outcome.variable_alarms, len(report["variables"]))
+    for check in outcome.checks:
+        if check["verdict"] == "differs":
+            print(f"alarm: {subject.name}, {check['name']}: {check['reason']}", file=sys.stderr)
+    judge(outcome, lines, seeded)
     return outcome
 
 

@@ -1,5 +1,6 @@
 #include "ir/alias.h"
 
+#include "facts/library.h"
 #include "facts/signature.h"
 
 static bool is_listed(const char *name, const char *const *names, size_t count) {
@@ -14,34 +15,14 @@ static const char *library_name(const Func *f, Ref call) {
 }
 
 Effect alias_effect(const Func *f, Ref statement) {
-    static const char *const constant[] = {"__errno_location", "__ctype_b_loc", "__ctype_tolower_loc",
-                                           "__ctype_toupper_loc"};
-    static const char *const reading[] = {"strlen",
-                                          "strnlen",
-                                          "strcmp",
-                                          "strncmp",
-                                          "strcasecmp",
-                                          "strncasecmp",
-                                          "memcmp",
-                                          "bcmp",
-                                          "strchr",
-                                          "strrchr",
-                                          "memchr",
-                                          "strstr",
-                                          "strspn",
-                                          "strcspn",
-                                          "strpbrk",
-                                          "wcslen",
-                                          "__ctype_get_mb_cur_max"};
     Op op = ir_op(f, statement);
     if (op != OP_CALL) return op == OP_STORE ? EFFECT_WRITES : op == OP_LOAD ? EFFECT_READS : EFFECT_MAY_TRAP;
     const Intrinsic *intrinsic = ir_call_of(f, statement)->intrinsic;
     if (intrinsic && intrinsic->has_effects) return EFFECT_WRITES;
     if (intrinsic) return intrinsic->evaluate && !intrinsic->reads_memory ? EFFECT_NONE : EFFECT_MAY_TRAP;
     if (ir_call_of(f, statement)->only_reads) return EFFECT_READS;
-    const char *name = library_name(f, statement);
-    if (is_listed(name, constant, COUNT_OF(constant))) return EFFECT_CONSTANT;
-    return is_listed(name, reading, COUNT_OF(reading)) ? EFFECT_READS : EFFECT_WRITES;
+    const LibraryReader *reader = library_reader(library_name(f, statement));
+    return !reader ? EFFECT_WRITES : reader->result == GIVES_CONSTANT ? EFFECT_CONSTANT : EFFECT_READS;
 }
 
 /* An address as a constant distance from something. Distinct kinds of object never overlap. */

@@ -1,13 +1,12 @@
 /* What compilers know about the C library and make use of. */
+#include "facts/library.h"
 #include "undo/editor.h"
 
 Ref library_returned_argument(const Func *f, Ref result) {
-    static const char *const names[] = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat"};
+
     Ref call = ir_op(f, result) == OP_RESULT ? ir_input(f, result, 0) : 0;
     const Signature *signature = call ? ir_call_of(f, call)->signature : NULL;
-    for (size_t i = 0; signature && signature->prototype && signature->param_count && i < COUNT_OF(names); i++)
-        if (!strcmp(signature->prototype->name, names[i])) return f->pool.at[ir_input(f, call, 0) + 1];
-    return 0;
+    return signature && library_returns_first(signature) ? f->pool.at[ir_input(f, call, 0) + 1] : 0;
 }
 
 /* `repnz scasb` with no limit is strlen. It would have to pass every byte of memory not to find the terminator. */

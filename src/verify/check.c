@@ -1,36 +1,34 @@
-/* Inputs come from three sources in turn: steering's proposals, fresh seeds, and small changes to inputs that found
- * something new. The search ends when it has long found nothing, or has used its share of steps. */
+/* Inputs come from three sources in turn: steering's proposals, fresh seeds, and variations on inputs that met a goal.
+ * The search ends when it has long found nothing and has checked each goal often enough, or has used its share of
+ * steps. */
 #include "verify/check.h"
 
 #include "verify/explain.h"
+#include "verify/leads.h"
 
 enum {
     FEWEST_RUNS = 48,
     QUIET_RUNS_PER_BLOCK = 3,
     MOST_QUIET_RUNS = 1500,
-    MOST_RUNS = 20000,
+    MOST_RUNS = 40000,
     SHORT_RUN = 4000, /* steps of the original */
     LONGEST_RUN = 2000000,
     LENGTHENING = 6,
     MOST_VAIN_LENGTHENINGS = 4,
     RUNS_PER_ROUND = 200,
     MOST_ROUNDS = 4,
-    LARGEST_CODE = 512, /* such as a token or an opcode */
+
     BUDGET = 1500000,
     BUDGET_PER_BLOCK = 100000,
     MOST_BUDGET = 100000000,
-    MOST_REMEMBERED_CELLS = 128,
+
 };
 
 typedef struct {
     const Input *parent;
     Proposal proposal;
+    Side side;
 } Planned;
-
-typedef struct {
-    const Input *input;
-    CellVec read;
-} Find;
 
 typedef struct {
     Arena *arena;
@@ -38,7 +36,8 @@ typedef struct {
     Steering steerings[SIDES];
     VEC(Planned) plans;
     uint32_t next_plan;
-    VEC(Find) finds;
+    Planned plan; /* that this run follows, if it has a parent */
+    Leads leads;
     Map tried; /* hashes of inputs */
     uint64_t random, spent;
     const Input *unfinished; /* the last input, if it should run again for longer */
@@ -49,16 +48,8 @@ typedef struct {
 
 static uint64_t draw(Search *s) { return s->random = random_from(s->random, 0); }
 
-static Input *derive(Search *s, const Input *parent, uint32_t more) {
-    Input *input = NEW(s->arena, Input, 1);
-    *input = (Input){parent->seed, parent->most_steps};
-    VEC_RESERVE(s->arena, &input->chosen, parent->chosen.count + more);
-    VEC_EACH (cell, &parent->chosen) VEC_PUSH(s->arena, &input->chosen, *cell);
-    return input;
-}
-
 static bool is_new_plan(Search *s, const Planned *plan) {
-    uint64_t hash = random_from(plan->parent->seed, plan->parent->chosen.count);
+    uint64_t hash = random_from(plan->parent->seed, plan->parent->tail ? plan->parent->tail->seed : 0);
     for (unsigned part = 0; part < 2; part++)
         VEC_EACH (cell, part ? &plan->proposal.changes : &plan->parent->chosen)
             hash = random_from(random_from(hash, cell->address + cell->space.call), cell->value);
@@ -71,35 +62,19 @@ static const Input *next_planned(Search *s) {
     while (s->next_plan < s->plans.count) {
         const Planned *plan = &s->plans.at[s->next_plan++];
         plan->proposal.goal->is_proposed = false;
-        if (plan->proposal.goal->is_met || !is_new_plan(s, plan)) continue;
-        Input *input = derive(s, plan->parent, plan->proposal.changes.count);
+        if ((plan->proposal.goal->checks && !plan->proposal.is_escort) || !is_new_plan(s, plan)) continue;
+        s->plan = *plan;
+        Input *input = inputs_derive(s->arena, plan->parent, plan->proposal.changes.count);
         VEC_EACH (cell, &plan->proposal.changes) VEC_PUSH(s->arena, &input->chosen, *cell);
         return input;
     }
     return NULL;
 }
 
-/* Later finds lie deeper. */
-static const Input *mutated(Search *s) {
-    uint64_t first = draw(s) % s->finds.count, second = draw(s) % s->finds.count;
-    const Find *find = &s->finds.at[MAX(first, second)];
-    uint32_t count = find->read.count ? 1 + draw(s) % 4 : 0;
-    Input *input = derive(s, find->input, count);
-    while (count--) {
-        Cell cell = find->read.at[draw(s) % find->read.count];
-        uint64_t choice = draw(s) % 8;
-        cell.value = choice == 0   ? cell.value ^ bit_at(draw(s) % (8 * cell.size))
-                     : choice == 1 ? cell.value + draw(s) % 5 - 2
-                     : choice <= 3 ? draw(s) % LARGEST_CODE
-                                   : inputs_invent(s->subject.claims->places, draw(s), cell.size);
-        VEC_PUSH(s->arena, &input->chosen, cell);
-    }
-    return input;
-}
-
 static const Input *next_input(Search *s) {
+    s->plan.parent = NULL;
     if (s->unfinished) {
-        Input *longer = derive(s, s->unfinished, 0);
+        Input *longer = inputs_derive(s->arena, s->unfinished, 0);
         longer->most_steps *= LENGTHENING;
         return longer;
     }
@@ -107,7 +82,9 @@ static const Input *next_input(Search *s) {
     bool is_plans_turn = s->quiet_runs < FEWEST_RUNS ? s->runs % 8 != 0 : s->runs % 4 == 0;
     const Input *planned = is_plans_turn ? next_planned(s) : NULL;
     if (planned) return planned;
-    if (s->finds.count && draw(s) % 2) return mutated(s);
+    const Input *varied = s->runs > FEWEST_RUNS && draw(s) % 4 ? leads_vary_thin(&s->leads) : NULL;
+    if (!varied && draw(s) % 2) varied = leads_vary_any(&s->leads);
+    if (varied) return varied;
     Input fresh = {draw(s), SHORT_RUN + 2 * (uint64_t)s->subject.versions[ORIGINAL].f->nodes.count};
     return COPY(s->arena, &fresh, 1);
 }
@@ -130,8 +107,10 @@ static void learn(Search *s, const Input *input, const Trial *trial) {
     uint32_t compared = trial->mismatch.kind ? trial->mismatch.event : trial->trace.events.count;
     bool is_new = false;
     for (Side side = 0; side < SIDES; side++) {
-        is_new |= steering_finish(&s->steerings[side], compared);
-        VEC_EACH (proposal, &s->steerings[side].proposals) VEC_PUSH(s->arena, &s->plans, (Planned){input, *proposal});
+        Steering *steering = &s->steerings[side];
+        is_new |= steering_finish(steering, compared);
+        leads_note(&s->leads, steering, input);
+        VEC_EACH (proposal, &steering->proposals) VEC_PUSH(s->arena, &s->plans, (Planned){input, *proposal, side});
     }
     s->compared += compared > 0;
     s->ends[trial->trace.end]++;
@@ -140,17 +119,25 @@ static void learn(Search *s, const Input *input, const Trial *trial) {
     if (s->quiet_runs % RUNS_PER_ROUND == RUNS_PER_ROUND - 1 && s->rounds++ < MOST_ROUNDS)
         steering_try_again(&s->steerings[ORIGINAL]);
     consider_lengthening(s, input, trial, is_new);
-    if (!is_new) return;
-    const CellVec *read = &trial->inputs.read;
-    uint32_t count = MIN(read->count, MOST_REMEMBERED_CELLS);
-    VEC_PUSH(s->arena, &s->finds,
-             (Find){input, {count ? COPY(s->arena, read->at + read->count - count, count) : NULL, count}});
+}
+
+/* Unoptimised code takes most of the time, so a plan that only led the original down a well-trodden path ends there. */
+static const Trial *run_trial(Search *s, Arena *a, const Input *input) {
+    Inputs *inputs = NEW(a, Inputs, 1);
+    *inputs = inputs_open(a, s->subject.claims->places, input);
+    for (Side side = 0; side < SIDES; side++)
+        steering_start(&s->steerings[side], inputs, s->plan.parent && s->plan.side == side ? &s->plan.proposal : NULL);
+    Trial *trial = trial_start(a, &s->subject, inputs, &s->steerings[ORIGINAL], input->most_steps);
+    bool is_for_rebuilt = s->plan.parent ? s->plan.side == REBUILT : draw(s) % 2;
+    if (is_for_rebuilt || !steering_is_routine(&s->steerings[ORIGINAL]))
+        trial_compare(a, &s->subject, trial, &s->steerings[REBUILT]);
+    return trial;
 }
 
 static bool goes_on(const Search *s) {
     uint64_t blocks = s->subject.versions[ORIGINAL].f->blocks.count;
     if (s->runs == MOST_RUNS || s->spent > MIN(BUDGET + BUDGET_PER_BLOCK * blocks, MOST_BUDGET)) return false;
-    return s->next_plan < s->plans.count ||
+    return s->next_plan < s->plans.count || s->leads.thin.count ||
            s->quiet_runs < MIN(FEWEST_RUNS + QUIET_RUNS_PER_BLOCK * blocks, MOST_QUIET_RUNS);
 }
 
@@ -161,12 +148,26 @@ static const char *why_not_compared(const Search *s) {
     return "every input made it fault before it made a call or returned";
 }
 
+/* In the C, the two ends of such a jump keep other things in its buffer than the original does. */
+static bool jumps_between_frames(const Func *f) {
+    VEC_EACH (call, &f->calls) {
+        const char *definition = call->intrinsic ? call->intrinsic->definition : NULL;
+        if (definition && (strstr(definition, "__builtin_setjmp") || strstr(definition, "__builtin_longjmp")))
+            return true;
+    }
+    return false;
+}
+
 void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_t function, Finding *finding) {
     Arena *a = &worker->scratch;
-    Search s = {a, {a, claims, claims_of_function(claims, function)}, .random = finding->address};
+    Search s = {a,
+                {a, claims, claims_of_function(claims, function)},
+                .leads = {a, claims->places, ~finding->address},
+                .random = finding->address};
     for (Side side = 0; side < SIDES; side++) {
         const Func *f =
             claims_lift(claims, a, side, side == ORIGINAL ? function : claims->places->counterparts[function] - 1);
+        if (jumps_between_frames(f)) err_raise(ERR_UNSUPPORTED, "it makes or awaits a jump between frames");
         s.subject.versions[side] = (Runnable){f, interpreter_new(a, f)};
         s.steerings[side] = steering_open(a, f, side);
     }
@@ -174,7 +175,7 @@ void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_
     while (finding->verdict == VERDICT_AGREES && goes_on(&s)) {
         const Input *input = next_input(&s);
         arena_reset(trials);
-        const Trial *trial = trial_run(trials, &s.subject, input, s.steerings);
+        const Trial *trial = run_trial(&s, trials, input);
         s.runs++;
         s.spent += trial->steps;
         learn(&s, input, trial);

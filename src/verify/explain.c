@@ -1,6 +1,6 @@
 #include "verify/explain.h"
 
-#include "verify/models.h"
+#include "facts/library.h"
 
 enum { MOST_GIVEN = 256 };
 
@@ -122,8 +122,11 @@ static GivenValue given(Writer *w, const Cell *cell) {
     if (cell->space.kind == SPACE_MEMORY) {
         add_memory(w, cell->address, cell->size);
         if (cell->space.call) text_add(&w->out, " after ");
+    } else if (cell->space.kind == SPACE_TABLES) {
+        text_add(&w->out, "in place of the constant, ");
+        add_memory(w, cell->address, cell->size);
     } else if (cell->space.kind == SPACE_ANSWERS) {
-        text_format(&w->out, "answer of %s", models_answerer(cell->space));
+        text_format(&w->out, "answer of %s", library_readers[cell->space.call].name);
     } else if (cell->space.kind == SPACE_RESULTS) {
         add_slot(w, "result", cell->address, cell->address >= SLOT_SPACING);
         text_add(&w->out, " of ");
@@ -152,8 +155,9 @@ void explain_difference(Arena *a, const Subject *subject, const Trial *trial, Fi
     finding->reason = take(&w);
     finding->at = address_of(subject->versions[ORIGINAL].f, event);
     for (uint32_t i = 0; i < MIN(event->cells_read, MOST_GIVEN); i++)
-        VEC_PUSH(a, &finding->input, given(&w, &trial->inputs.read.at[i]));
-    if (trial->inputs.data_is_initial) VEC_PUSH(a, &finding->input, (GivenValue){"variables", "as the program starts"});
+        VEC_PUSH(a, &finding->input, given(&w, &trial->inputs->read.at[i]));
+    if (trial->inputs->data_is_initial)
+        VEC_PUSH(a, &finding->input, (GivenValue){"variables", "as the program starts"});
 }
 
 void explain_contents(Arena *a, const Places *places, const Seen *original, uint64_t actual, Finding *finding) {

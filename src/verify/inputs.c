@@ -78,18 +78,60 @@ static void settle(Inputs *inputs, Space space, uint64_t address, unsigned size,
 
 Inputs inputs_open(Arena *a, const Places *places, const Input *input) {
     uint64_t style = hash_mix(input->seed + 1) >> 8;
-    Inputs inputs = {places, input->seed, style % 3 != 0, style / 3 % 4 == 0, {.arena = a}};
+    Inputs inputs = {places, input->seed, style % 3 != 0, style / 3 % 4 == 0, {.arena = a}, .tail = input->tail};
     for (uint32_t i = input->chosen.count; i--;) {
         const Cell *cell = &input->chosen.at[i];
         settle(&inputs, cell->space, cell->address, cell->size, &(Value){.u64 = {cell->value}});
     }
+    VEC_EACH (cell, &input->chosen)
+        if (cell->space.kind == SPACE_TABLES) VEC_PUSH(a, &inputs.entries, (TableEntry){*cell});
     return inputs;
 }
 
+Input *inputs_derive(Arena *a, const Input *parent, uint32_t more) {
+    Input *input = NEW(a, Input, 1);
+    *input = (Input){parent->seed, parent->most_steps, .tail = parent->tail};
+    input->chosen.cap = parent->chosen.count + more;
+    input->chosen.at = arena_reserve(a, input->chosen.cap, sizeof(Cell));
+    VEC_EACH (cell, &parent->chosen) VEC_PUSH(a, &input->chosen, *cell);
+    return input;
+}
+
+static const Tail *tail_at(const Tail *tail, uint32_t cells_read) {
+    while (tail && tail->from > cells_read) tail = tail->earlier;
+    return tail;
+}
+
+void inputs_reseed(Arena *a, Input *input, uint32_t from, uint64_t seed) {
+    Tail tail = {from, seed, tail_at(input->tail, from)};
+    input->tail = COPY(a, &tail, 1);
+}
+
+void inputs_patch(Inputs *inputs, Side side, uint32_t moment, uint64_t address, unsigned bytes, Value *value) {
+    VEC_EACH (entry, &inputs->entries) {
+        for (unsigned i = 0; i < entry->cell.size; i++) {
+            uint64_t at = entry->cell.address + i - address;
+            if (at >= bytes) continue;
+            value->u8[at] = (uint8_t)(entry->cell.value >> 8 * i);
+            if (entry->read_at[side]) continue;
+            entry->read_at[side] = moment + 1;
+            if (side == ORIGINAL) VEC_PUSH(inputs->words.arena, &inputs->read, entry->cell);
+        }
+    }
+}
+
+bool inputs_patch_is_one_sided(const Inputs *inputs, uint32_t event) {
+    VEC_EACH (entry, &inputs->entries)
+        if (entry->read_at[ORIGINAL] - 1 <= event && !entry->read_at[REBUILT]) return true;
+    return false;
+}
+
 static Value invent_reading(const Inputs *inputs, const Reading *reading) {
-    const uint8_t *mixture = mixtures[inputs->seed % COUNT_OF(mixtures)];
-    uint64_t random = random_from(random_from(inputs->seed, reading->address),
-                                  (uint64_t)reading->space.call << 2 | reading->space.kind);
+    const Tail *tail = tail_at(inputs->tail, inputs->read.count);
+    uint64_t seed = tail ? tail->seed : inputs->seed;
+    const uint8_t *mixture = mixtures[seed % COUNT_OF(mixtures)];
+    uint64_t random =
+        random_from(random_from(seed, reading->address), (uint64_t)reading->space.call << 2 | reading->space.kind);
     if (reading->size == EXTENDED_BYTES || (reading->is_float && reading->size <= 8))
         return invent_float(random, reading->size);
     if (reading->likely && reading->size == inputs->places->word) return value_of(random % 8 ? reading->likely : 0);

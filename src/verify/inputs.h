@@ -4,7 +4,7 @@
 #include "verify/places.h"
 #include "verify/words.h"
 
-typedef enum { SPACE_ARGUMENTS, SPACE_RESULTS, SPACE_MEMORY, SPACE_ANSWERS } SpaceKind;
+typedef enum { SPACE_ARGUMENTS, SPACE_RESULTS, SPACE_MEMORY, SPACE_ANSWERS, SPACE_TABLES } SpaceKind;
 enum { SLOT_SPACING = sizeof(Value) }; /* argument or result i has the address i * SLOT_SPACING in its space */
 
 typedef struct {
@@ -20,11 +20,29 @@ typedef struct {
 } Cell;
 typedef VEC(Cell) CellVec;
 
+/* Once this many cells have been read, the rest are made up from another seed. */
+typedef struct Tail {
+    uint32_t from;
+    uint64_t seed;
+    const struct Tail *earlier;
+} Tail;
+
 typedef struct {
     uint64_t seed;
     uint64_t most_steps; /* that the original may take on it */
     CellVec chosen;      /* later ones win */
+    const Tail *tail;
 } Input;
+
+Input *inputs_derive(Arena *a, const Input *parent, uint32_t more); /* a copy, with room to choose `more` cells */
+void inputs_reseed(Arena *a, Input *input, uint32_t from, uint64_t seed);
+
+/* A cell of SPACE_TABLES: an entry of a constant table, which both programs see changed. A parser's tables let no input
+ * reach most of its actions soon, and what the tables really hold is compared on its own. */
+typedef struct {
+    Cell cell;
+    uint32_t read_at[SIDES]; /* 1 + the number of events before each first read it, or 0 */
+} TableEntry;
 
 /* One read, and what would suit it. */
 typedef struct {
@@ -43,12 +61,20 @@ typedef struct {
     bool data_is_initial;   /* variables start as the file has them */
     Words words;
     CellVec read; /* in order */
+    const Tail *tail;
+    VEC(TableEntry) entries;
+    Map questions; /* put to the library's readers, numbered as they come */
 } Inputs;
 
 Inputs inputs_open(Arena *a, const Places *places, const Input *input);
 
 /* The word that holds one chunk of a reading. `is_used` lists the reading in `read`, the first time. */
 Word *inputs_word(Inputs *inputs, const Reading *reading, const Chunk *chunk, bool is_used);
+
+/* Lays the changed table entries over what a load gave. */
+void inputs_patch(Inputs *inputs, Side side, uint32_t moment, uint64_t address, unsigned bytes, Value *value);
+/* Up to that event, the original read a changed entry that the C did not. The C may rightly know what it holds. */
+bool inputs_patch_is_one_sided(const Inputs *inputs, uint32_t event);
 
 uint64_t inputs_invent(const Places *places, uint64_t random, unsigned size); /* a likely value of at most 8 bytes */
 uint64_t inputs_pointer(const Places *places, uint64_t random);

@@ -1,9 +1,10 @@
 #include "verify/models.h"
 
 #include "cgen/make.h"
+
 #include "ir/eval.h"
 
-enum { LARGEST_BLOCK = 1 << 14, LONGEST_MADE_UP_TEXT = 24, FURTHEST_FIND = 8 };
+enum { LARGEST_BLOCK = 1 << 14, LONGEST_MADE_UP_TEXT = 24, USUAL_FIND = 8, FURTHEST_FIND = 256 };
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 static ModelEnd done_if(bool is_done) { return is_done ? MODEL_DONE : MODEL_REFUSED; }
@@ -36,22 +37,6 @@ static bool set_block(World *w, uint64_t to, uint8_t byte, unsigned size) {
     return true;
 }
 
-/* Each letter is an argument: s for a string, m for memory, i for an int, and n for the length of the first two kinds.
- */
-static const struct {
-    const char *name, *arguments;
-    enum { GIVES_INT, GIVES_SIZE, GIVES_PLACE } result;
-} readers[] = {
-    {"strlen", "s", GIVES_SIZE},   {"strnlen", "sn", GIVES_SIZE},   {"wcslen", "m", GIVES_SIZE},
-    {"strspn", "ss", GIVES_SIZE},  {"strcspn", "ss", GIVES_SIZE},   {"__ctype_get_mb_cur_max", "", GIVES_SIZE},
-    {"strcmp", "ss", GIVES_INT},   {"strncmp", "ssn", GIVES_INT},   {"memcmp", "mmn", GIVES_INT},
-    {"bcmp", "mmn", GIVES_INT},    {"strcasecmp", "ss", GIVES_INT}, {"strncasecmp", "ssn", GIVES_INT},
-    {"strchr", "si", GIVES_PLACE}, {"strrchr", "si", GIVES_PLACE},  {"memchr", "min", GIVES_PLACE},
-    {"strstr", "ss", GIVES_PLACE}, {"strpbrk", "ss", GIVES_PLACE},
-};
-
-const char *models_answerer(Space space) { return readers[space.call].name; }
-
 static bool digest(World *w, uint64_t address, uint64_t length, bool is_string, uint64_t *hash) {
     uint64_t most = MIN(length, places_text(w->places, address) ? LARGEST_BLOCK : LONGEST_MADE_UP_TEXT);
     if (!is_string && length == UINT64_MAX) most = sizeof(uint32_t);
@@ -66,8 +51,8 @@ static bool digest(World *w, uint64_t address, uint64_t length, bool is_string, 
     return true;
 }
 
-static ModelEnd answer(World *w, uint32_t reader, const uint64_t *arguments, uint64_t *result) {
-    const char *kinds = readers[reader].arguments, *counter = strchr(kinds, 'n');
+static ModelEnd answer(World *w, const LibraryReader *reader, const uint64_t *arguments, uint64_t *result) {
+    const char *kinds = reader->arguments, *counter = strchr(kinds, 'n');
     uint64_t length = counter ? arguments[counter - kinds] : UINT64_MAX, question = length;
     for (unsigned i = 0; kinds[i] && kinds[i] != 'n'; i++) {
         if (kinds[i] == 'i')
@@ -75,22 +60,26 @@ static ModelEnd answer(World *w, uint32_t reader, const uint64_t *arguments, uin
         else if (!digest(w, arguments[i], length, kinds[i] == 's', &question))
             return MODEL_REFUSED;
     }
-    Slot slot = {.bits = readers[reader].result == GIVES_INT ? 32 : (uint16_t)(8 * w->places->word)};
-    *result = world_slot(w, (Space){SPACE_ANSWERS, reader}, (uint32_t)question / SLOT_SPACING, &slot, 0).u64[0];
-    if (readers[reader].result == GIVES_PLACE && *result)
-        *result = hash_mix(*result) % 4 ? arguments[0] + *result % FURTHEST_FIND : 0;
+    /* Being numbered, an answer stays when the search changes the text. */
+    Map *questions = &w->inputs->questions;
+    if (!map_get(questions, question)) map_put(w->arena, questions, question, questions->count + 1);
+    Slot slot = {.bits = reader->result == GIVES_INT ? 32 : (uint16_t)(8 * w->places->word)};
+    Space space = {SPACE_ANSWERS, (uint32_t)(reader - library_readers)};
+    *result = world_slot(w, space, map_get(questions, question), &slot, 0).u64[0];
+    if (reader->result == GIVES_PLACE && *result > FURTHEST_FIND) *result = hash_mix(*result) % (USUAL_FIND + 1);
+    if (reader->result == GIVES_PLACE && *result) *result = (*result - 1 + arguments[0]) & bits_mask(slot.bits);
     return MODEL_DONE;
 }
 
 ModelEnd models_library(World *w, uint64_t target, const uint64_t *arguments, uint64_t *result) {
     const char *name = places_import(w->places, target);
     if (!name) return MODEL_NONE;
-    if (!strcmp(name, "__errno_location") || (starts_with(name, "__ctype_") && strstr(name, "_loc"))) {
-        *result = inputs_pointer(w->places, helper_hash(name, strlen(name)));
+    const LibraryReader *reader = library_reader(name);
+    if (reader && reader->result != GIVES_CONSTANT) return answer(w, reader, arguments, result);
+    if (reader) {
+        *result = inputs_pointer(w->places, hash_text(name));
         return MODEL_DONE;
     }
-    for (uint32_t i = 0; i < COUNT_OF(readers); i++)
-        if (!strcmp(name, readers[i].name)) return answer(w, i, arguments, result);
     bool copies = !strcmp(name, "memcpy") || !strcmp(name, "memmove");
     if ((!copies && strcmp(name, "memset") != 0) || arguments[2] > LARGEST_BLOCK) return MODEL_NONE;
     unsigned size = (unsigned)arguments[2];

@@ -14,7 +14,7 @@ static void add_uses(Arena *a, const Func *f, Ref statement, RefVec *pending) {
     for (uint32_t i = 0; i < count; i++) VEC_PUSH(a, pending, operands[i]);
 }
 
-bool needs_parameter(Arena *a, const Func *f, uint32_t index) {
+Need needs_parameter(Arena *a, const Func *f, uint32_t index) {
     RefVec pending = {0};
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (statement, &block->statements) add_uses(a, f, statement->node, &pending);
@@ -23,14 +23,17 @@ bool needs_parameter(Arena *a, const Func *f, uint32_t index) {
     VEC_EACH (n, &f->nodes)
         if (n->op == OP_SELECT) VEC_PUSH(a, &pending, n->in[0]);
     bool *is_met = NEW(a, bool, f->nodes.count);
-    while (pending.count) {
-        Ref r = VEC_POP(&pending);
+    RefVec behind_phis = {0};
+    while (pending.count || behind_phis.count) {
+        bool is_plain = pending.count > 0;
+        Ref r = is_plain ? VEC_POP(&pending) : VEC_POP(&behind_phis);
         if (is_met[r] || ir_op(f, r) == OP_CALL) continue;
         is_met[r] = true;
-        if (ir_op(f, r) == OP_PARAM && ir_input(f, r, 0) == index) return true;
+        if (ir_op(f, r) == OP_PARAM && ir_input(f, r, 0) == index) return is_plain ? NEED_PLAIN : NEED_BY_PHI;
         uint32_t count;
         const Ref *operands = ir_operands(f, r, &count);
-        for (uint32_t i = 0; i < count; i++) VEC_PUSH(a, &pending, operands[i]);
+        RefVec *list = is_plain && ir_op(f, r) != OP_PHI ? &pending : &behind_phis;
+        for (uint32_t i = 0; i < count; i++) VEC_PUSH(a, list, operands[i]);
     }
-    return false;
+    return NEED_NONE;
 }

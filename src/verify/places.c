@@ -164,6 +164,8 @@ static const Twin *twin_at(const Places *p, uint64_t address) {
     return NULL;
 }
 
+bool places_is_twinned(const Places *p, uint64_t address) { return twin_at(p, address) != NULL; }
+
 static bool is_mapped(const Image *image, uint64_t place) {
     return place >= THREAD_PLACES ? place - THREAD_PLACES < image->thread_block.size : image_segment(image, place) != 0;
 }
@@ -198,6 +200,12 @@ const FunctionFacts *places_function(const Places *p, uint64_t address) { return
 const FunctionFacts *places_helper(const Places *p, uint64_t address) {
     const FunctionFacts *function = function_of(p, REBUILT, address);
     return function && function->shape ? function : NULL;
+}
+
+const FunctionFacts *places_counterpart(const Places *p, uint64_t address) {
+    const FunctionFacts *function = places_function(p, address);
+    uint32_t index = function ? p->counterparts[function - p->programs[ORIGINAL]->facts.functions.at] : 0;
+    return index ? &p->programs[REBUILT]->facts.functions.at[index - 1] : NULL;
 }
 
 const char *places_import(const Places *p, uint64_t address) {

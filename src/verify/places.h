@@ -54,11 +54,13 @@ typedef struct {
 Initial places_initial(const Places *p, Side side, uint64_t address);
 
 /* Each gives NULL where there is none. */
-const FunctionFacts *places_function(const Places *p, uint64_t address); /* of the original, or imported by it */
-const FunctionFacts *places_helper(const Places *p, uint64_t address);   /* that only the rebuilt program defines */
-const char *places_import(const Places *p, uint64_t address);            /* its name, in either program */
-const char *places_text(const Places *p, uint64_t address);              /* constant and terminated */
+const FunctionFacts *places_function(const Places *p, uint64_t address);    /* of the original, or imported by it */
+const FunctionFacts *places_helper(const Places *p, uint64_t address);      /* that only the rebuilt program defines */
+const FunctionFacts *places_counterpart(const Places *p, uint64_t address); /* the rebuilt one, of an original */
+const char *places_import(const Places *p, uint64_t address);               /* its name, in either program */
+const char *places_text(const Places *p, uint64_t address);                 /* constant and terminated */
 
+bool places_is_twinned(const Places *p, uint64_t address);      /* it lies in a variable that both programs have */
 bool places_same_text(const Places *p, uint64_t x, uint64_t y); /* both point to constant text, and it is the same */
 
 /* A value, by what it points to if that has a name. The text is safe to show. */

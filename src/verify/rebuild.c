@@ -7,8 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef VEC(const char *) Words;
-
 typedef enum { FILE_SOURCE, FILE_ASSEMBLY, FILE_LIBRARY, FILE_MESSAGES, FILE_KINDS } WorkFile;
 static const char *const file_names[FILE_KINDS] = {"decompiled.c", "rebuilt.s", "rebuilt.so", "messages"};
 
@@ -66,13 +64,8 @@ static const char *first_error(char *messages) {
     return first;
 }
 
-static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
-    Words words = {0};
-    VEC_PUSH(r->arena, &words, r->compiler);
-    VEC_EACH (flag, &flags) VEC_PUSH(r->arena, &words, *flag);
-    do VEC_PUSH(r->arena, &words, *more);
-    while (*more++);
-
+/* The first word is the compiler, and the last NULL. */
+static void run_compiler(Rebuild *r, const char *const *words) {
     const char *messages = work_file(r, FILE_MESSAGES);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -80,7 +73,7 @@ static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, messages, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child;
-    int error = posix_spawnp(&child, r->compiler, &actions, NULL, (char *const *)words.at, environ), status;
+    int error = posix_spawnp(&child, r->compiler, &actions, NULL, (char *const *)words, environ), status;
     posix_spawn_file_actions_destroy(&actions);
     if (error) fail(r->arena, "start the compiler", r->compiler, error);
     while (waitpid(child, &status, 0) < 0)
@@ -88,19 +81,6 @@ static void run_compiler(Rebuild *r, Words flags, const char *const *more) {
     if (status)
         err_raise(ERR_MALFORMED,
                   arena_format(r->arena, "the C does not compile: %s", first_error(rebuild_read(r->arena, messages))));
-}
-
-/* Only the extensions that the build line enables are taken from it, and only ahead of the first name, which may come
- * from the input. The rest of it is either always the same or about linking. */
-static void add_extensions(Arena *a, Words *flags, const char *source) {
-    static const char line_start[] = "\n *   cc ", flags_start[] = "cc -fno-strict-aliasing ";
-    const char *found = strstr(source, line_start);
-    if (!found) return;
-    char *line = arena_string(a, found + 1, strcspn(found + 1, "\n"));
-    char *rest = strstr(strchr(line, '|') ? strchr(line, '|') : line, flags_start);
-    if (rest) rest += strlen(flags_start);
-    for (const char *word; (word = strsep(&rest, " ")) && word[0] == '-';)
-        if (word[1] == 'm' && !word[strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-.=")]) VEC_PUSH(a, flags, word);
 }
 
 /* Gives each variable its margins, and drops symbol versions, which only their libraries could satisfy. */
@@ -123,25 +103,21 @@ static Text edit_assembly(Arena *a, char *assembly) {
     return out;
 }
 
-const char *rebuild_compile(Rebuild *r, const char *source_path, const char *text, unsigned word) {
+const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) {
     Arena *a = r->arena;
-    Words flags = {0};
-    VEC_PUSH(a, &flags, word == 8 ? "-m64" : "-m32");
-    add_extensions(a, &flags, text);
+    const char *machine = word == 8 ? "-m64" : "-m32";
     const char *assembly = work_file(r, FILE_ASSEMBLY), *library = work_file(r, FILE_LIBRARY);
     /* A name that starts with "-" or "@" would be an option. */
     const char *source = strchr("-@", *source_path) ? arena_format(a, "./%s", source_path) : source_path;
     /* Without optimisation or builtins, each function and call of the C is one of the result. Position-independent code
      * has a relocation for every address, so none has to be guessed. SSE3 cuts an x87 number to an integer without
      * setting modes. */
-    run_compiler(r, flags,
-                 (const char *[]){"-fno-strict-aliasing", "-fwrapv", "-O0", "-w", "-fno-builtin", "-fPIC",
-                                  "-fdata-sections", "-msse3", "-fno-stack-protector", "-S", "-o", assembly, "-x", "c",
-                                  source, NULL});
+    run_compiler(r, (const char *[]){r->compiler, machine, "-mfpmath=sse", "-fno-strict-aliasing", "-fwrapv", "-O0",
+                                     "-w", "-fno-builtin", "-fPIC", "-fdata-sections", "-msse3", "-fno-stack-protector",
+                                     "-S", "-o", assembly, "-x", "c", source, NULL});
     Text edited = edit_assembly(a, rebuild_read(a, assembly));
     write_text(r, FILE_ASSEMBLY, &edited);
-    run_compiler(r, flags,
-                 (const char *[]){"-w", "-shared", "-nostdlib", "-Wl,-Bsymbolic,--defsym=__dso_handle=0", "-o", library,
-                                  assembly, "-lgcc", NULL});
+    run_compiler(r, (const char *[]){r->compiler, machine, "-w", "-shared", "-nostdlib",
+                                     "-Wl,-Bsymbolic,--defsym=__dso_handle=0", "-o", library, assembly, "-lgcc", NULL});
     return library;
 }

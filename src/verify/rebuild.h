@@ -16,6 +16,6 @@ typedef struct {
 char *rebuild_read(Arena *a, const char *path);           /* up to any null byte */
 const char *rebuild_save(Rebuild *r, const Text *source); /* gives its path */
 /* Gives the path of an unoptimised shared library with every symbol, which needs no other library. */
-const char *rebuild_compile(Rebuild *r, const char *source_path, const char *text, unsigned word);
+const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word);
 
 void rebuild_remove(const Rebuild *r); /* all the files that it made; cannot fail */

@@ -190,6 +190,7 @@ static void open_event(Recorder *r, Event event) {
     event.course = r->world.course;
     event.cells_read = r->world.inputs->read.count;
     event.touched_null = r->world.touched_null;
+    event.was_handed_local = r->world.was_handed_local;
     VEC_PUSH(r->world.arena, &r->trace.events, event);
     r->shown.count = 0;
     r->world.work += WORK_PER_EVENT;
@@ -205,8 +206,9 @@ static void close_call(Recorder *r) {
 /* Calls. */
 
 static Value with_unclaimed(const Recorder *r, Value value, unsigned claimed_bytes, uint64_t where) {
-    for (unsigned i = claimed_bytes; i < sizeof value; i++)
-        value.u8[i] = (uint8_t)(world_junk(r->junk.unclaimed, where * sizeof value + i / 8) >> 8 * (i % 8));
+    for (unsigned i = claimed_bytes / 8; i < COUNT_OF(value.u64); i++)
+        value.u64[i] = blend(world_junk(r->junk.unclaimed, where * sizeof value + i), value.u64[i],
+                             8 * i < claimed_bytes ? bits_mask(claimed_bytes % 8 * 8) : 0);
     return value;
 }
 
@@ -250,8 +252,9 @@ static bool call_function(Recorder *r, const Signature *wide, const Value *opera
     if (!signature->prototype) event->likely = handed_back(r, event, r->trace.events.count, 0);
     close_call(r);
     for (uint32_t i = 0; i < count; i++)
-        results[i] =
-            slot_value(r, (Space){SPACE_RESULTS, r->world.moment}, i, signature->results, signature->result_count);
+        results[i] = library_returns_first(signature) ? operands[1]
+                                                      : slot_value(r, (Space){SPACE_RESULTS, r->world.moment}, i,
+                                                                   signature->results, signature->result_count);
     return world_return_struct(&r->world, claim, words[0]);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t depth;
     uint64_t helper_steps, most_steps;
     Mismatch mismatch;
+    Mismatch doubt; /* of a call that has the right target, and was then taken for an inlined one */
 } Replayer;
 
 typedef struct {
@@ -35,6 +36,7 @@ static bool fail(Replayer *r, Mismatch mismatch) {
     r->mismatch = mismatch;
     r->mismatch.event = r->world.moment;
     r->mismatch.is_unmodelled = event->unmodelled != r->world.unmodelled;
+    if (r->doubt.kind && r->doubt.event == r->world.moment) r->mismatch = r->doubt;
     return false;
 }
 
@@ -265,10 +267,25 @@ static bool call_outside(Replayer *r, uint64_t target, State *state) {
     state->registers[R_AX] = value_of(memory ? memory : r->world.junk);
     for (uint32_t i = 0; i < signature->result_count; i++) {
         const Slot *slot = &signature->results[i];
-        Value value = world_slot(&r->world, (Space){SPACE_RESULTS, r->world.moment}, i, slot, i ? 0 : event->likely);
+        Value value = library_returns_first(signature) ? arguments[0]
+                                                       : world_slot(&r->world, (Space){SPACE_RESULTS, r->world.moment},
+                                                                    i, slot, i ? 0 : event->likely);
         write_spot(r, state, memory, claim->results[i], slot, value);
     }
     return !claim->struct_bytes || world_return_struct(&r->world, claim, arguments[0].u64[0]);
+}
+
+/* The C may call a function whose body the original has inlined. So a call that is not the next event is carried out.
+ */
+static bool call_or_enter(Replayer *r, uint64_t target, State *state) {
+    if (call_outside(r, target, state)) return true;
+    const FunctionFacts *callee = places_counterpart(r->world.places, target);
+    if (!callee || !r->mismatch.kind) return false;
+    if (r->mismatch.kind != MISMATCH_EVENT &&
+        (r->mismatch.kind != MISMATCH_WORD || r->mismatch.seen.kind != SEEN_TARGET))
+        r->doubt = r->mismatch;
+    r->mismatch = (Mismatch){0};
+    return call_helper(r, callee, state);
 }
 
 static bool call_function(Replayer *r, const Signature *signature, const Value *operands, Value *results,
@@ -278,7 +295,7 @@ static bool call_function(Replayer *r, const Signature *signature, const Value *
     const FunctionFacts *helper = places_helper(r->world.places, target);
     ModelEnd end = helper || !state.stack ? MODEL_NONE : call_model(r, target, &state);
     bool goes_on = helper              ? call_helper(r, helper, &state)
-                   : end == MODEL_NONE ? call_outside(r, target, &state)
+                   : end == MODEL_NONE ? call_or_enter(r, target, &state)
                                        : end == MODEL_DONE;
     for (uint32_t i = 0; i < count; i++) results[i] = state.registers[signature->results[i].reg];
     return goes_on;

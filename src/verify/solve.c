@@ -2,6 +2,8 @@
  * value is looked for among the cells that were read, as in Aschermann et al., "REDQUEEN" (NDSS 2019). */
 #include "verify/solve.h"
 
+#include "facts/library.h"
+#include "facts/signature.h"
 #include "ir/eval.h"
 
 /* The first bounds the depth of recursion too. */
@@ -44,16 +46,42 @@ static bool find_cell(Solver *s, Ref r, uint64_t wanted) {
     return found && change(s, *found, n.bits, wanted);
 }
 
-static uint64_t constant_at(const Solver *s, uint64_t address, unsigned bytes, bool *is_constant) {
+/* What strchr and its kind give is an offset from their first argument. See models.h. */
+static bool solve_result(Solver *s, Ref r, uint64_t wanted) {
+    Ref call = ir_input(s->f, r, 0);
+    const Signature *signature = ir_call_of(s->f, call)->signature;
+    const LibraryReader *reader = signature && signature->prototype ? library_reader(signature->prototype->name) : NULL;
+    uint32_t count;
+    const Ref *operands = ir_operands(s->f, call, &count);
+    if (!reader || reader->result != GIVES_PLACE || count < 2) return find_cell(s, r, wanted);
+    const CellVec *read = &s->inputs->read;
+    for (uint32_t back = 1; back <= MIN(read->count, MOST_CELLS_SEARCHED); back++) {
+        const Cell *cell = &read->at[read->count - back];
+        if (cell->space.kind == SPACE_ANSWERS && &library_readers[cell->space.call] == reader)
+            return change(s, *cell, ir_bits(s->f, r), wanted ? wanted - now(s, operands[1]) + 1 : 0);
+    }
+    return false;
+}
+
+static uint64_t constant_at(const Solver *s, Side side, uint64_t address, unsigned bytes, bool *is_constant) {
     const Places *places = s->inputs->places;
     Value value = {0};
     *is_constant = true;
     EACH_CHUNK (chunk, places->word, address, bytes) {
-        Initial initial = places_initial(places, s->side, chunk.address);
+        Initial initial = places_initial(places, side, chunk.address);
         *is_constant &= !(chunk.mask & ~initial.constant);
         chunk_write(&chunk, value.u8, initial.bits);
     }
     return value.u64[0];
+}
+
+/* Only a number that both programs have in a variable can be changed for both. */
+static bool change_entry(Solver *s, Ref address, unsigned bytes, uint64_t wanted) {
+    uint64_t at = now(s, address);
+    bool is_constant;
+    return ir_op(s->f, address) != OP_ADDR && bytes <= 4 && places_is_twinned(s->inputs->places, at) &&
+           constant_at(s, ORIGINAL, at, bytes, &is_constant) == constant_at(s, REBUILT, at, bytes, &is_constant) &&
+           change(s, (Cell){{SPACE_TABLES}, at, 0, bytes}, 8 * bytes, wanted);
 }
 
 /* A load from a constant table needs another index: that of a nearby entry with the value, or else any. */
@@ -61,8 +89,9 @@ static bool solve_load(Solver *s, Ref load, uint64_t wanted) {
     Ref address = ir_input(s->f, load, 0);
     unsigned bytes = MIN(ir_bits(s->f, load) / 8, 8);
     bool is_constant;
-    constant_at(s, now(s, address), bytes, &is_constant);
+    constant_at(s, s->side, now(s, address), bytes, &is_constant);
     if (!is_constant) return find_cell(s, load, wanted);
+    if (s->may_change_tables && change_entry(s, address, bytes, wanted)) return true;
     if (s->tables++ >= MOST_TABLES) return false;
     Node sum = ir_node(s->f, address);
     Ref table = sum.op != OP_ADD ? address : ir_op(s->f, sum.in[1]) == OP_ADDR ? sum.in[1] : sum.in[0];
@@ -71,7 +100,8 @@ static bool solve_load(Solver *s, Ref load, uint64_t wanted) {
                                           : now(s, address) - (uint64_t)TABLE_ENTRIES / 2 * bytes;
     for (unsigned i = 0; i < TABLE_ENTRIES && s->visits < MOST_VISITS; i++) {
         uint64_t entry = first + (start + i) % TABLE_ENTRIES * bytes;
-        if (constant_at(s, entry, bytes, &is_constant) == wanted && is_constant && solve_value(s, address, entry))
+        if (constant_at(s, s->side, entry, bytes, &is_constant) == wanted && is_constant &&
+            solve_value(s, address, entry))
             return true;
     }
     return solve_value(s, address, first + start % TABLE_ENTRIES * bytes);
@@ -230,8 +260,8 @@ static bool undo(Solver *s, Ref r, uint64_t wanted) {
                                                : input_bits <= 64 && solve_comparison(s, n, wanted);
     if (n.bits > 64 && inputs == 2 && n.op != OP_CONCAT && n.op != OP_INSERT) return false;
     switch (n.op) {
-    case OP_PARAM:
-    case OP_RESULT: return find_cell(s, r, wanted);
+    case OP_PARAM: return find_cell(s, r, wanted);
+    case OP_RESULT: return solve_result(s, r, wanted);
     case OP_LOAD: return solve_load(s, r, wanted);
     case OP_PHI: return solve_phi(s, r, wanted);
     case OP_ADD: return solve_either(s, n, wanted - y, wanted - x);

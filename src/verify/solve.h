@@ -13,6 +13,7 @@ typedef struct {
     const Inputs *inputs;
     Side side;
     uint64_t random;
+    bool may_change_tables;
     unsigned visits, tables;
     Ref open_phi;
     Cell changes[MOST_CHANGES];

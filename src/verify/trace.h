@@ -27,7 +27,7 @@ typedef struct {
     uint32_t block;              /* of the return */
     uint64_t unmodelled, course; /* as the World had them */
     uint32_t cells_read;         /* by then */
-    bool touched_null;
+    bool touched_null, was_handed_local;
     SeenVec seen;
     SeenVec filled; /* what the call left in locals, as far as the run went on to read it */
 } Event;
@@ -63,7 +63,7 @@ typedef struct {
     const Claim *claim;
     Runnable versions[SIDES];
     VEC(Helper) helpers; /* functions that only the rebuilt program has, as they come to be called */
-    Map needed;          /* for a callee and one of its parameters, 1 + needs_parameter */
+    Map needed;          /* for a callee and one of its parameters, 1 + whether it is needed */
 } Subject;
 
 /* Runs the original. `steering` may be NULL. The trace lives in `a`. */

@@ -32,8 +32,7 @@ static void rebuild(Job *job) {
     decompile_program(job->original, request->source ? NULL : request->selected, NULL, add_text, &fresh);
     job->sources[ORIGINAL] = text_string(&fresh);
     const char *path = request->source ? request->source : rebuild_save(&job->rebuild, &fresh);
-    const char *library = rebuild_compile(&job->rebuild, path, job->sources[request->source ? REBUILT : ORIGINAL],
-                                          job->original->image.word);
+    const char *library = rebuild_compile(&job->rebuild, path, job->original->image.word);
     Image image;
     Err err = image_load(&job->rebuilt.arena, library, &image);
     if (!err.code) err = program_open(&job->rebuilt, &image, (ProgramOptions){job->original->pool.count});

@@ -33,7 +33,9 @@ uint64_t world_junk(uint64_t pattern, uint64_t where) {
 static uint64_t input_bits(World *w, const Reading *reading, const Chunk *chunk, bool is_used) {
     Word *word = inputs_word(w->inputs, reading, chunk, is_used);
     bool may_point = word->valid == bits_mask(8 * w->places->word) && places_in_stack(w->places, ORIGINAL, word->bits);
-    return may_point ? w->localise(w, word) : word->bits;
+    if (!may_point) return word->bits;
+    w->was_handed_local = true;
+    return w->localise(w, word);
 }
 
 uint64_t world_input(World *w, const Reading *reading, const Chunk *chunk) {
@@ -80,6 +82,7 @@ bool world_load(World *w, uint64_t address, unsigned bytes, Value *value) {
         if (!is_stack) fill(w, word, &reading, &chunk, true);
         chunk_write(&chunk, value->u8, word->bits);
     }
+    if (w->inputs->entries.count) inputs_patch(w->inputs, w->side, w->moment, address, bytes, value);
     return true;
 }
 

@@ -31,6 +31,7 @@ struct World {
     uint64_t unmodelled; /* a sum over the operations so far whose meaning we do not know */
     uint64_t course; /* a hash of the blocks that it has left, and the addresses outside the stack that it has used */
     bool touched_null;
+    bool was_handed_local; /* the input has given it an address in the stack */
 };
 
 enum { FRAME_AT = STACK_BYTES / 2, ALLOCATIONS_AT = 1 << 16 }; /* the second counts from the first */

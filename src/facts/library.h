@@ -1,0 +1,23 @@
+/* library.h: what the C library's functions do, beyond what their prototypes say. */
+#pragma once
+#include "facts/signature.h"
+
+typedef enum {
+    GIVES_INT,
+    GIVES_SIZE,
+    GIVES_PLACE,    /* within its first argument, or null */
+    GIVES_CONSTANT, /* the same address every time */
+} ReaderResult;
+
+/* A function that changes nothing, so that a call of it may be moved, repeated or dropped. */
+typedef struct {
+    const char *name;
+    /* A letter for each: s for a string, m for memory, i for an int, and n for the length of the first two kinds. */
+    const char *arguments;
+    ReaderResult result;
+} LibraryReader;
+
+extern const LibraryReader library_readers[];
+
+const LibraryReader *library_reader(const char *name);  /* in library_readers, or NULL */
+bool library_returns_first(const Signature *signature); /* its result is its first argument */
