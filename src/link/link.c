@@ -37,6 +37,9 @@ static void find_visible(Linker *l, bool whole_program) {
                               function->fewest_words == function->supplied_words &&
                               function->flow->named_integers == l->abi->integer_count &&
                               function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
+            /* Even so it is va_start if it names the arguments before that address and none after. */
+            same_count &= !function->flow->open_arguments ||
+                          function->flow->stack_words * l->abi->word > (uint32_t)function->flow->open_arguments;
             function->is_variadic = !same_count && !reads_private_register(l, function);
             if (same_count) function->stack_words = function->supplied_words;
         }
