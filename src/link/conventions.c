@@ -194,6 +194,10 @@ static void demand_visible_results(Linker *l, const Linked *function) {
 
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
     if (l->abi->word == 4) wanted[RESULT_FLOAT] = wanted[RESULT_SECOND_FLOAT] = false;
+    /* An indirect call on the way may have left a number there, but not if the function goes on to compute its own. */
+    if (results[RESULT_INTEGER].flags & FLOW_OWN && !(results[RESULT_STACKED_FLOAT].flags & FLOW_MEANT) &&
+        !results[RESULT_STACKED_FLOAT].demand)
+        wanted[RESULT_STACKED_FLOAT] = false;
     if (l->abi->by_position) wanted[RESULT_SECOND_INTEGER] = wanted[RESULT_SECOND_FLOAT] = false;
     wanted[RESULT_SECOND_FLOAT] &= wanted[RESULT_FLOAT];
     wanted[RESULT_SECOND_INTEGER] &= wanted[RESULT_INTEGER];

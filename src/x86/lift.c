@@ -85,10 +85,16 @@ static void lift_plain(Lifter *l) {
     if (!lift_integer(l) && !lift_vector(l) && !lift_x87(l)) lift_unknown(l);
 }
 
+enum { SELECTOR_BITS = 16 }; /* that follow the offset in a far pointer */
+
 static Ref destination(FunctionLifter *fl) {
     const Insn *insn = fl->l.insn;
     if (insn->operands[0].kind == OPERAND_IMMEDIATE) return ir_addr(fl->l.f, (uint64_t)insn->immediate, 0);
-    return ir_resize(fl->l.f, 8 * fl->l.word, lift_read(&fl->l, 0));
+    unsigned bits = insn->operands[0].bits;
+    if (insn->operands[0].kind != OPERAND_MEMORY || is_power_of_two(bits))
+        return ir_resize(fl->l.f, 8 * fl->l.word, lift_read(&fl->l, 0));
+    ssa_warn(fl->l.ssa, WARN_UNCERTAIN, "this also changes the code segment, which C cannot say");
+    return ir_resize(fl->l.f, 8 * fl->l.word, lift_load(&fl->l, bits - SELECTOR_BITS, lift_address(&fl->l)));
 }
 
 static bool names_stack_pointer(const Insn *insn) {
