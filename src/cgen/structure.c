@@ -30,6 +30,38 @@ static Layout try_layout(Flow *f) {
     return l;
 }
 
+static void mark_troubled(Flow *f, const Layout *l) {
+    for (uint32_t i = 0; i < f->blocks.count; i++) f->blocks.at[i].troubled = l->progress[i].is_troubled;
+}
+
+/* Tries the detours to each test together, and keeps them if the layout is cheaper. A test to which one has been
+ * taken stays as it is, or two could come to send control round each other. */
+static Layout take_detours(Flow *f, Layout l) {
+    enum { MOST_TRIALS = 6 };
+    mark_troubled(f, &l);
+    Detours detours = find_detours(f);
+    bool *is_tried = NEW(f->arena, bool, f->blocks.count), is_current = true;
+    uint64_t cost = l.cost;
+    for (uint32_t i = 0, trials = 0; i < detours.count && trials < MOST_TRIALS && cost; i++) {
+        uint32_t test = detours.at[i].test;
+        if (is_tried[test]) continue;
+        is_tried[test] = true;
+        trials++;
+        Detours taken = {0};
+        VEC_EACH (d, &detours) {
+            uint32_t *next = &block_at(f, d->from)->succs.at[d->edge];
+            if (d->test != test || *next != d->target || is_tried[d->from]) continue;
+            *next = test;
+            VEC_PUSH(f->arena, &taken, *d);
+        }
+        l = try_layout(f);
+        is_current = l.cost < cost;
+        cost = MIN(cost, l.cost);
+        VEC_EACH (d, &taken) block_at(f, d->from)->succs.at[d->edge] = is_current ? test : d->target;
+    }
+    return is_current ? l : try_layout(f);
+}
+
 CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     (void)word;
     Flow f = flow_from_graph(a, graph);
@@ -44,7 +76,8 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     sink_returns(&f);
     Layout l = try_layout(&f);
     if (l.cost) {
-        for (uint32_t i = 0; i < f.blocks.count; i++) f.blocks.at[i].troubled = l.progress[i].is_troubled;
+        l = take_detours(&f, l);
+        mark_troubled(&f, &l);
         peel_side_entries(&f);
         merge_threaded_tests(&f);
         flow_reorder(&f);

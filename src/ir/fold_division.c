@@ -48,6 +48,16 @@ static bool read_sum(const Func *f, Ref t, Ref other, bool is_signed, unsigned l
     return true;
 }
 
+/* If x is y + c, then t + x has been folded to (t + y) + c. */
+static bool read_regrouped_sum(const Func *f, Node n, bool is_signed, unsigned lookahead, Scaled *s) {
+    Node inner = ir_node(f, n.in[0]);
+    for (unsigned side = 0; inner.op == OP_ADD && !inner.lane && side < 2; side++) {
+        Ref source = ir_find(f, (Node){OP_ADD, 0, n.bits, {inner.in[!side], n.in[1]}});
+        if (source && read_sum(f, inner.in[side], source, is_signed, lookahead, s)) return true;
+    }
+    return false;
+}
+
 static bool read_unchecked(const Func *f, Node n, bool is_signed, unsigned lookahead, Scaled *s) {
     bool by_constant = op_info[n.op].inputs == 2 && ir_is_const(f, n.in[1]);
     unsigned shift = 0;
@@ -61,6 +71,7 @@ static bool read_unchecked(const Func *f, Node n, bool is_signed, unsigned looka
         s->shift = n.op == OP_MUL ? 0 : n.bits;
         return true;
     case OP_ADD:
+        if (by_constant) return read_regrouped_sum(f, n, is_signed, lookahead, s);
         return read_sum(f, n.in[0], n.in[1], is_signed, lookahead, s) ||
                read_sum(f, n.in[1], n.in[0], is_signed, lookahead, s);
     case OP_SUB:

@@ -63,5 +63,6 @@ void undo_pairs(Editor *e);
 void undo_library(Editor *e);
 Ref library_returned_argument(const Func *f, Ref result);                 /* as memcpy gives its first; or 0 */
 void undo_inlining(Editor *e, const Patterns *patterns, bool has_events); /* with events, it changes edges */
+void undo_known_results(Editor *e);
 void undo_joins(Editor *e);
 void undo_counters(Editor *e);

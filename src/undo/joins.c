@@ -17,6 +17,8 @@ typedef struct {
     uint32_t round;
 } Join;
 
+static Ref current(const Editor *e, Ref r) { return editor_is_replaced(e, r) ? e->replacements[r] : r; }
+
 /* Another phi that has this value on the edge, or differs from it by a constant. */
 static Ref through_phi(Join *j, Ref value, uint32_t edge, bool may_add) {
     Func *f = j->e->f;
@@ -57,17 +59,15 @@ static Ref formula_from(Join *j, Ref value, uint32_t edge) {
 static bool replace_by_formula(Join *j, uint32_t sample) {
     Editor *e = j->e;
     Func *f = e->f;
-    Ref formula = formula_from(j, ir_phi_operands(f, j->phi)[sample], sample);
+    Ref formula = formula_from(j, current(e, ir_phi_operands(f, j->phi)[sample]), sample);
     if (!formula || editor_home(e, formula) != j->block) return false;
     for (uint32_t edge = 0; edge < editor_block(e, j->block)->preds.count; edge++) {
         Ref value = editor_along_edge(e, formula, j->block, edge), operand = ir_phi_operands(f, j->phi)[edge];
-        if (value != operand && ir_op(f, operand) != OP_UNDEF) return false;
+        if (value != operand && value != current(e, operand) && ir_op(f, operand) != OP_UNDEF) return false;
     }
     editor_replace(e, j->phi, formula);
     return true;
 }
-
-static Ref current(const Editor *e, Ref r) { return editor_is_replaced(e, r) ? e->replacements[r] : r; }
 
 static bool holds_on_entry(Join *j, uint32_t b, Ref address, Ref value, unsigned depth);
 
@@ -151,6 +151,22 @@ static bool replace_by_load(Join *j, Ref operand, uint32_t edge) {
     return true;
 }
 
+/* Widening on each way in makes a second variable of what is also needed as it was. */
+static bool replace_by_narrower(Join *j, Ref operand) {
+    Func *f = j->e->f;
+    Node n = ir_node(f, operand);
+    if ((n.op != OP_ZEXT && n.op != OP_SEXT) || n.bits > 64 || ir_bits(f, n.in[0]) == 1) return false;
+    unsigned bits = ir_bits(f, n.in[0]);
+    if (editor_uses(j->e, n.in[0]) < 2 || !is_extension_on_every_edge(j, n.op, bits)) return false;
+    Ref narrow = editor_add_phi(j->e, j->block, bits, NULL);
+    for (uint32_t edge = 0; edge < ir_input(f, narrow, 1); edge++) {
+        Ref part = ir_resize(f, bits, ir_phi_operands(f, j->phi)[edge]);
+        ir_phi_operands(f, narrow)[edge] = part;
+    }
+    editor_replace(j->e, j->phi, ir_convert(f, n.op, n.bits, narrow));
+    return true;
+}
+
 static void replace_phi(Join *j) {
     Editor *e = j->e;
     const Block *block = editor_block(e, j->block);
@@ -161,11 +177,28 @@ static void replace_phi(Join *j) {
         if (replace_by_load(j, operand, edge) || (block->phis.count > 1 && replace_by_formula(j, edge))) return;
         sampled++;
     }
+    for (uint32_t edge = 0; edge < MIN(count, SAMPLED_EDGES); edge++)
+        if (replace_by_narrower(j, ir_phi_operands(e->f, j->phi)[edge])) return;
     Ref load = count >= MANY_EDGES && block->exit == EXIT_SWITCH ? reload(j, phi_of_addresses(j), j->phi) : 0;
     if (load) editor_replace(e, j->phi, load);
 }
 
+/* A choice by a flag that each way into its block sets is a phi, and often one that exists. */
+static void replace_choice(Editor *e, Ref choice) {
+    Func *f = e->f;
+    uint32_t b = editor_home(e, ir_input(f, choice, 0)), count = editor_block(e, b)->preds.count;
+    Ref operands[SAMPLED_EDGES];
+    if (count < 2 || count > SAMPLED_EDGES || editor_home(e, choice) != b || e->loops.end[b]) return;
+    for (uint32_t edge = 0; edge < count; edge++)
+        if (!ir_is_const(f, editor_along_edge(e, ir_input(f, choice, 0), b, edge)) ||
+            !(operands[edge] = editor_along_edge(e, choice, b, edge)))
+            return;
+    editor_replace(e, choice, editor_add_phi(e, b, ir_bits(f, choice), operands));
+}
+
 void undo_joins(Editor *e) {
+    for (Ref r = 1; r < e->original; r++)
+        if (e->uses[r] && ir_op(e->f, r) == OP_SELECT && !editor_is_replaced(e, r)) replace_choice(e, r);
     Join j = {e};
     j.assumed = arena_alloc(e->arena, e->f->blocks.count, sizeof *j.assumed);
     for (; j.block < e->f->blocks.count; j.block++) {

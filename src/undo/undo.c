@@ -22,5 +22,6 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     finish_round(&e);
     undo_counters(&e);
     undo_joins(&e);
+    undo_known_results(&e);
     return editor_finish(&e);
 }

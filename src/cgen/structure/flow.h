@@ -49,6 +49,11 @@ static inline bool enters_sideways(const Loops *loops, uint32_t from, uint32_t t
     return !loop_holds(loops, loops->parent[to], from);
 }
 
+static inline CExpr *condition_of_edge(Arena *a, const Block *b, uint32_t edge) {
+    CExpr *copy = copy_expression(a, b->value);
+    return edge ? negated(a, copy) : copy;
+}
+
 static inline bool flow_has_room(const Flow *f, uint32_t blocks) { return f->blocks.count + blocks <= f->blocks.cap; }
 
 Flow flow_from_graph(Arena *a, const CGraph *graph);
@@ -71,3 +76,11 @@ void peel_side_entries(Flow *f); /* needs a fresh order */
 void raise_switches(Flow *f);
 void choose_defaults(Flow *f);
 void unrotate_loops(Flow *f); /* needs a fresh order */
+
+/* An edge that leads to `target`, and may as well lead to `test`, which then surely goes there. */
+typedef struct {
+    uint32_t from, edge, test, target;
+} Detour;
+typedef VEC(Detour) Detours;
+
+Detours find_detours(Flow *f); /* to troubled blocks; needs a fresh order */

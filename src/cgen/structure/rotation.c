@@ -18,11 +18,6 @@ static bool leads_to(const Block *b, uint32_t target) {
            (b->succs.at[0] == target) != (b->succs.count > 1 && b->succs.at[1] == target);
 }
 
-static CExpr *condition_of_edge(Arena *a, const Block *b, uint32_t edge) {
-    CExpr *copy = copy_expression(a, b->value);
-    return edge ? negated(a, copy) : copy;
-}
-
 static Relation relation_at_entry(Flow *f, const Rotated *r) {
     Arena *a = f->arena;
     bool is_adjacent = r->guard == r->entry;
