@@ -4,7 +4,7 @@
 #include "ir/uses.h"
 #include "ssa/walk.h"
 
-enum { FRAME_BOTTOM = -(1 << 30), FRAME_TOP = 1 << 30, RED_ZONE = 128 };
+enum { FRAME_BOTTOM = -(1 << 30), FRAME_TOP = 1 << 30, RED_ZONE = 128, FARTHEST_ARGUMENT = 1 << 14 };
 
 /* The first extent that ends above `offset`. */
 static uint32_t first_above(const ExtentVec *extents, int32_t offset) {
@@ -65,6 +65,11 @@ static bool escapes_within_fence(Ssa *s, int32_t offset, ArgumentReach reach) {
 
 static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
     if (escapes_within_fence(s, offset, reach)) return;
+    /* No argument lies so far up: this is the base of a local array whose index is far below zero. */
+    if (offset > FARTHEST_ARGUMENT) {
+        offset = -1;
+        reach = (ArgumentReach){.low = -1};
+    }
     int32_t low = offset + MIN(reach.low, 0), high = offset + MAX(reach.high, 1);
     if (offset < 0) {
         s->walks_down |= !reach.bounded && reach.low < 0;

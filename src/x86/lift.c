@@ -33,10 +33,12 @@ static void decode_blocks(FunctionLifter *fl) {
     }
 }
 
+static uint32_t source_count(const FunctionLifter *fl) { return 1 + fl->shape->blocks.count + fl->dispatchers.count; }
+
 static U32Vec *source_graph(FunctionLifter *fl) {
     Arena *a = fl->l.f->arena;
     const Shape *shape = fl->shape;
-    U32Vec *successors = NEW(a, U32Vec, shape->blocks.count + 1);
+    U32Vec *successors = NEW(a, U32Vec, source_count(fl));
     uint32_t *targets = NEW(a, uint32_t, shape->edges.count);
     VEC_PUSH(a, &successors[0], 1);
     for (uint32_t b = 0; b < shape->blocks.count; b++) {
@@ -48,6 +50,10 @@ static U32Vec *source_graph(FunctionLifter *fl) {
             if (block->size && !shape->blocks.at[target - 1].size)
                 fl->ranges[target - 1].origin = (Origin)(fl->insns.at[fl->ranges[b].end - 1].address - fl->l.f->base);
         }
+        uint32_t *dispatcher = &fl->ranges[b].dispatcher;
+        if (!*dispatcher) continue;
+        successors[*dispatcher] = successors[b + 1];
+        successors[b + 1] = (U32Vec){dispatcher, 1};
     }
     return successors;
 }
@@ -75,7 +81,7 @@ static void find_live_conditions(FunctionLifter *fl) {
 }
 
 static const uint64_t *written_registers(const FunctionLifter *fl) {
-    uint64_t *writes = NEW(fl->l.f->arena, uint64_t, fl->shape->blocks.count + 1);
+    uint64_t *writes = NEW(fl->l.f->arena, uint64_t, source_count(fl));
     for (uint32_t b = 0; b < fl->shape->blocks.count; b++)
         for (uint32_t i = fl->ranges[b].first; i < fl->ranges[b].end; i++) writes[b + 1] |= fl->insns.at[i].writes;
     return writes;
@@ -181,6 +187,10 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
         ssa_jump(s, 1);
         return;
     }
+    if (source_block > fl->shape->blocks.count) {
+        lift_dispatcher(fl, source_block - fl->shape->blocks.count - 1);
+        return;
+    }
     fl->block = source_block - 1;
     fl->copied.size = 0;
     const InsnRange *range = &fl->ranges[fl->block];
@@ -206,10 +216,11 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                          function->shape,
                          .probing = !function->signature};
     decode_blocks(&fl);
+    lift_find_dispatchers(&fl);
     find_live_conditions(&fl);
     lift_survey_stack(&fl);
     SsaSource source = {&fl,
-                        fl.shape->blocks.count + 1,
+                        source_count(&fl),
                         source_graph(&fl),
                         written_registers(&fl),
                         fl.l.has_zmm ? R_COUNT_WITH_ZMM : R_COUNT,

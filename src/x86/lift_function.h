@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t first, end; /* instructions */
     Origin origin;
+    uint32_t dispatcher; /* the source block that holds its switch, or 0 */
 } InsnRange;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     InsnRange *ranges;      /* for each block of the shape */
     Conditions *live_after; /* for each instruction */
     Map table_readers;
+    U32Vec dispatchers; /* for each source block after those of the shape, a block whose switch it holds */
     uint32_t block, at; /* the block and the instruction being lifted; at the block's end, `at` is one past the last */
     bool uses_ymm;
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
@@ -79,7 +81,9 @@ void lift_allocate_run(FunctionLifter *fl); /* all at once, if the instruction s
 bool lift_grows_frame(FunctionLifter *fl, Ref before, Ref after); /* true if that move of the stack needs no more */
 
 /* lift_switch.c */
+void lift_find_dispatchers(FunctionLifter *fl);
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);
+void lift_dispatcher(FunctionLifter *fl, uint32_t index);
 
 static inline uint32_t lift_edge(const FunctionLifter *fl, const CodeBlock *block, uint32_t index) {
     return fl->shape->edges.at[block->first_edge + index] + 1;
