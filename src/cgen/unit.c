@@ -38,6 +38,8 @@ static void use_reads(Unit *u, U32Vec *pending, uint32_t function) {
 }
 
 static void use_exported_data(Unit *u, U32Vec *pending) {
+    VEC_EACH (object, &u->data->objects)
+        if (unit_own_section(u, object)) use_object(u, pending, &u->data->pieces.at[object->first_piece]);
     VEC_EACH (symbol, &u->image->symbols) {
         uint64_t place = symbol->address + (symbol->kind == SYMBOL_THREAD_DATA ? THREAD_PLACES : 0);
         const DataPiece *piece =
@@ -132,6 +134,7 @@ static void write_declarations(Unit *u, Text *out, bool of_imports) {
         if (!u->functions[i].is_declared &&
             !(export && (export->weak || unit_is_windows(u) || strcmp(export->name, function->name) != 0)))
             continue;
+        if (of_imports) unit_write_comments(u, out, function->address, 1);
         write_specifiers(u, out, function);
         write_prototype(u, out, function, false);
         if (of_imports) unit_bind_import(u, out, function->name, image_import(u->image, function->address));
@@ -155,18 +158,18 @@ static void write_doubts(Unit *u, Text *out, uint32_t index) {
          i < addresses->doubts.count && addresses->doubts.at[i].function == address; i++) {
         const Doubt *doubt = &addresses->doubts.at[i];
         unit_note_uncertain(u, out,
-                            arena_format(u->arena, "0x%llx in the instruction at 0x%llx is taken for %s",
-                                         (unsigned long long)doubt->number, (unsigned long long)doubt->site,
-                                         doubt->taken_for_address ? "an address, but may be a number"
-                                                                  : "a number, but may be an address"));
-        text_char(out, '\n');
+                            (Doubtful){arena_format(u->arena, "0x%llx in the instruction at 0x%llx is taken for %s",
+                                                    (unsigned long long)doubt->number, (unsigned long long)doubt->site,
+                                                    doubt->taken_for_address ? "an address, but may be a number"
+                                                                             : "a number, but may be an address"),
+                                       doubt->site, true});
     }
     VEC_EACH (read, &u->texts[index].reads) {
         if (read->kind != READ_DATUM || data_piece(u->data, read->address, 0)) continue;
         unit_note_uncertain(u, out,
-                            arena_format(u->arena, "the C has nothing in place of what was at 0x%llx",
-                                         (unsigned long long)read->address));
-        text_char(out, '\n');
+                            (Doubtful){arena_format(u->arena, "the C has nothing in place of what was at 0x%llx",
+                                                    (unsigned long long)read->address),
+                                       read->address});
     }
 }
 
@@ -185,12 +188,13 @@ static void write_heading(Unit *u, Text *out, uint32_t index) {
     const FunctionFacts *function = &u->facts->functions.at[index];
     const FunctionText *text = &u->texts[index];
     text_char(out, '\n');
+    unit_write_comments(u, out, function->address, 1);
     if (text->text) write_doubts(u, out, index);
     if (text->failure) text_format(out, "/* FAILED to decompile: %s. A call to it traps. */\n", text->failure);
-    if (!is_defined(u, index)) {
-        unit_note_uncertain(u, out, "this was start-up code, which the compiler adds again; a call to it traps");
-        text_char(out, '\n');
-    }
+    if (!is_defined(u, index))
+        unit_note_uncertain(
+            u, out,
+            (Doubtful){"this was start-up code, which the compiler adds again; a call to it traps", function->address});
     write_target(out, text);
     write_entry_attribute(out, "constructor", u->functions[index].constructor, u->constructors);
     write_entry_attribute(out, "destructor", u->functions[index].destructor, u->destructors);

@@ -39,25 +39,28 @@ static const char *ifunc_name(const Unit *u, uint64_t resolver) {
     return arena_format(u->arena, "ifunc_%llx_", (unsigned long long)resolver);
 }
 
+static uint64_t address_of(const Unit *u, uint64_t place) {
+    return place < THREAD_PLACES ? place : place - THREAD_PLACES + u->image->thread_block.address;
+}
+
 static void write_pointer(Initialiser *w, const DataPointer *pointer) {
     Unit *u = w->unit;
     Text *out = w->out;
-    uint64_t address = pointer->anchor + (uint64_t)pointer->offset;
+    uint64_t address = pointer->anchor + (uint64_t)pointer->offset, word = address_of(u, pointer->place);
     const DataPiece *piece = data_pointee(u->data, pointer->anchor, pointer->offset);
     uint32_t function = map_get(&u->facts->function_index, pointer->anchor);
     if (pointer->kind == POINTER_IFUNC && function) {
         text_add(out, ifunc_name(u, pointer->anchor));
     } else if (pointer->kind == POINTER_UNKNOWN || pointer->kind == POINTER_IFUNC) {
-        text_add(out, "0 ");
-        unit_note_uncertain(u, out, "the loader filled this word in a way that C cannot say");
+        text_add(out, "0");
+        unit_note_uncertain(u, out, (Doubtful){"the loader filled this word in a way that C cannot say", word});
     } else if (!piece && function) {
         text_format(out, "%s%s", pointer->offset && !w->is_in_bytes ? "(char *)" : "",
                     u->facts->functions.at[function - 1].name);
         write_offset(out, pointer->offset);
     } else if (!piece || piece->datum.kind == DATUM_NUMBER) {
         text_format(out, "(void *)0x%llx", (unsigned long long)address);
-        if (!piece) text_char(out, ' ');
-        if (!piece) unit_note_uncertain(u, out, "this pointed to something that the C does not have");
+        if (!piece) unit_note_uncertain(u, out, (Doubtful){"this pointed to something that the C does not have", word});
     } else if (piece->datum.kind == DATUM_STRING) {
         if (address != piece->datum.address && piece->datum.type->target->size > 1 && !w->is_in_bytes)
             text_add(out, "(char *)");
@@ -72,8 +75,9 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
         write_offset(out, needs_bytes ? offset : offset / step);
     }
     if (pointer->kind != POINTER_DOUBTFUL) return;
-    text_char(out, ' ');
-    unit_note_uncertain(u, out, arena_format(u->arena, "this may be the number 0x%llx", (unsigned long long)address));
+    unit_note_uncertain(
+        u, out,
+        (Doubtful){arena_format(u->arena, "this may be the number 0x%llx", (unsigned long long)address), word, true});
 }
 
 static void write_conversion(Initialiser *w, const CType *type, const DataPointer *pointer) {
@@ -125,9 +129,9 @@ static void write_scalar(Initialiser *w, const CType *type, uint64_t place) {
         if (type->kind == CTYPE_POINTER && value.u64[0]) text_add(w->out, "(void *)");
         write_integer(w->out, value.u64[0], type);
     }
-    if (!starts_here) return;
-    text_char(w->out, ' ');
-    unit_note_uncertain(w->unit, w->out, "this may be an address");
+    if (starts_here)
+        unit_note_uncertain(w->unit, w->out,
+                            (Doubtful){"this may be an address", address_of(w->unit, pointer->place), true});
 }
 
 static void new_line(Text *out, unsigned depth) {
@@ -223,6 +227,14 @@ static const CType *constant(const Unit *u, const CType *type) {
     return COPY(u->arena, &copy, 1);
 }
 
+const char *unit_own_section(const Unit *u, const DataObject *object) {
+    const Section *section =
+        u->image->kind == IMAGE_OBJECT && u->is_whole ? image_section(u->image, object->place) : NULL;
+    bool is_own =
+        section && section->role != SECTION_CODE && section->role != SECTION_ZEROED && is_linker_name(section->name);
+    return is_own && !strchr(section->name, '.') ? section->name : NULL;
+}
+
 static void write_declaration(Unit *u, Text *out, const DataObject *object, const ObjectUse *use, bool is_definition) {
     const Symbol *export = u->is_whole ? unit_object_export(u, object) : NULL;
     const CType *type = pieces_of(u, object)->datum.type;
@@ -234,6 +246,8 @@ static void write_declaration(Unit *u, Text *out, const DataObject *object, cons
         print_declaration(out, object->is_constant ? constant(u, type) : type, object->name);
     }
     if (export && is_definition != use->is_declared) unit_bind_export(u, out, object->name, export);
+    const char *section = is_definition ? unit_own_section(u, object) : NULL;
+    if (section) text_format(out, " __attribute__((section(\"%s\"), used))", section);
     if (is_definition && use->has_alias) text_add(out, " __attribute__((used))");
     if (is_definition && object->alignment > (object->is_struct ? 1 : ctype_alignment(type, u->image->word)))
         text_format(out, " __attribute__((aligned(%u)))", object->alignment);
@@ -243,6 +257,7 @@ static void write_definition(Unit *u, Text *out, const DataObject *object, const
     Initialiser w = {u, out, object, FIRST_AT_LEAST(&u->data->pointers, place, object->place)};
     const DataPiece *pieces = pieces_of(u, object);
     if (object->is_struct && !use->is_declared) write_struct(u, out, object);
+    unit_write_comments(u, out, object->place, object->size);
     write_declaration(u, out, object, use, true);
     if (!filled_size(&w, object->place, object->size)) {
         text_add(out, ";\n");

@@ -56,9 +56,18 @@ void unit_use_type(Unit *u, const CType *type);
 void unit_use_signature(Unit *u, const Signature *signature);
 void unit_finish_types(Unit *u);
 
+/* unit_notes.c */
+typedef struct {
+    const char *what;
+    uint64_t address;
+    bool may_be_either; /* a pointer or a number */
+} Doubtful;
+void unit_note_uncertain(Unit *u, Text *out, Doubtful doubt); /* on a line of its own if one starts here */
+void unit_write_comments(const Unit *u, Text *out, uint64_t address, uint64_t size);
+
 /* unit_symbols.c */
 bool is_linker_name(const char *name); /* both assemblers and the linker take it as it is, and it is nothing more */
-void unit_note_uncertain(Unit *u, Text *out, const char *what);
+
 /* These end a declaration of `name` with the attributes and the label that tie it to the symbol. */
 void unit_bind_import(Unit *u, Text *out, const char *name, const Import *import);
 void unit_bind_export(Unit *u, Text *out, const char *name, const Symbol *symbol);
@@ -82,5 +91,7 @@ static inline bool unit_is_windows(const Unit *u) { return u->image->platform ==
 
 /* unit_data.c */
 void unit_write_external_data(Unit *u, Text *out);
+/* Of an object file's variable, the section in which the linker gathers it with those of other files; or NULL. */
+const char *unit_own_section(const Unit *u, const DataObject *object);
 void unit_write_data(Unit *u, Text *out);
 void unit_write_ifuncs(Unit *u, Text *out); /* that words of data point to */

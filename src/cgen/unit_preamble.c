@@ -113,6 +113,14 @@ static bool uses_intrinsics(const Unit *u) {
     return false;
 }
 
+/* Only the compilers for Windows know the keywords. */
+static bool has_noted_conventions(const Unit *u) {
+    const Hints *hints = u->image->platform == PLATFORM_WINDOWS ? NULL : u->image->hints;
+    for (uint32_t i = 0; hints && i < hints->all.count; i++)
+        if (hints->all.at[i].convention) return true;
+    return false;
+}
+
 static void write_part(Text *out, const Text *part, const char *after) {
     text_bytes(out, part->at, part->count);
     if (part->count) text_add(out, after);
@@ -141,6 +149,9 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
     /* What the original did on the x87 is long double here; float and double must round as SSE does. */
     if (u->image->word == 4) text_add(out, "#pragma GCC target(\"sse2\", \"fpmath=sse\")\n");
     text_add(out, "#endif\n");
+    if (has_noted_conventions(u))
+        text_add(out, "#define __stdcall __attribute__((stdcall))\n#define __thiscall __attribute__((thiscall))\n"
+                      "#define __fastcall __attribute__((fastcall))\n");
     if (uses_intrinsics(u))
         text_add(out, "#define _MM_MALLOC_H_INCLUDED /* these keep <stdlib.h> out */\n#define __MM_MALLOC_H\n");
     text_char(out, '\n');

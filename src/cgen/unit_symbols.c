@@ -15,11 +15,6 @@ static bool is_version_name(const char *name) {
     return is_linker_name(name);
 }
 
-void unit_note_uncertain(Unit *u, Text *out, const char *what) {
-    text_format(out, "/* uncertain: %s */", what);
-    u->uncertain++;
-}
-
 static void write_quoted(Text *out, const char *text) {
     print_string_literal(out, (const uint8_t *)text, strlen(text));
 }
@@ -29,14 +24,14 @@ static const char *decorated(const Unit *u, const char *name) {
     return unit_is_windows(u) && u->image->word == 4 ? arena_format(u->arena, "_%s", name) : name;
 }
 
-static void write_label(Unit *u, Text *out, const char *name, const char *linker_name) {
+static void write_label(Unit *u, Text *out, const char *name, const char *linker_name, uint64_t address) {
     if (strcmp(name, linker_name) == 0) return;
-    text_char(out, ' ');
     if (!is_linker_name(linker_name)) {
-        unit_note_uncertain(u, out, "no assembler would take this symbol's name, so it has another");
+        unit_note_uncertain(u, out,
+                            (Doubtful){"no assembler would take this symbol's name, so it has another", address});
         return;
     }
-    text_add(out, "__asm__(");
+    text_add(out, " __asm__(");
     write_quoted(out, decorated(u, linker_name));
     text_char(out, ')');
 }
@@ -50,7 +45,7 @@ void unit_bind_import(Unit *u, Text *out, const char *name, const Import *import
     if (import->version && is_version_name(import->version) && is_linker_name(import->name))
         add_symbol_version(u, name, import->name, import->version);
     else
-        write_label(u, out, name, import->name);
+        write_label(u, out, name, import->name, import->address);
     if (import->weak && !import->size) text_add(out, " __attribute__((weak))");
 }
 
@@ -59,7 +54,7 @@ static bool has_version(const Unit *u, const Symbol *symbol) {
 }
 
 void unit_bind_export(Unit *u, Text *out, const char *name, const Symbol *symbol) {
-    write_label(u, out, name, symbol->name);
+    write_label(u, out, name, symbol->name, symbol->address);
     if (symbol->weak) text_add(out, " __attribute__((weak))");
     if (u->image->format == FORMAT_PE) text_add(out, " __attribute__((dllexport))");
 }
