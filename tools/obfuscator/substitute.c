@@ -7,7 +7,7 @@ static const struct {
     LLVMOpcode opcode;
     const char *known, *held_out;
 } identities[] = {
-    {LLVMAdd, "abn- anbn+n ar+b+r- ar-b+r+ ab^ab&2*+ ab|ab&+ ab~-1-", "ab|2*ab^- ab~&b2*+ab&+a~b&- a~b-~ ab|2*ab~^+1+"},
+    {LLVMAdd, "abn- anbn+n ar+b+r- ar-b+r+ ab^ab&2*+ ab|ab&+ ab~-1-", "ab|2*ab^- ab~&b2*+a~b&- a~b-~ ab|2*ab~^+1+"},
     {LLVMSub, "abn+ ar+b-r- ar-b-r+ ab~&a~b&- ab^a~b&2*- ab~+1+", "ab~&2*ab^- a~b+~ abn^abn&2*+"},
     {LLVMAnd, "ab~^a& a~b~|~rr~|& ab+ab|- a~b|a~-", "ab|ab^- ab|ab^~& aab~&- ab^b|ab^^"},
     {LLVMOr, "ab&ab^| a~r&ar~&|b~r&br~&|^a~b~|~rr~|&| ab+ab&- ab~&b+", "ab^ab&+ ab+1+a~b~|+ aa&~bb&~&~ ab^ab&^"},

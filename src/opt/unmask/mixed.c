@@ -282,7 +282,8 @@ static void try_cut(Mixed *m) {
     for (unsigned i = 0; i < m->part_count; i++) add_weights(m, &w, m->parts[i].member, m->parts[i].factor);
     for (unsigned i = 0; i < r->count; i++)
         if (!r->members[i].is_inner) add_weights(m, &w, &r->members[i], sum_take(&rest, r->members[i].node));
-    if (!r->coincidences && rest.count == m->rest.count) return;
+    bool may_take_constant = r->has_constant && rest.constant & bits_mask(r->bits);
+    if (!r->coincidences && !may_take_constant && rest.count == m->rest.count) return;
     if (m->product_count && !merge_products(m, &w, &rest)) return;
 
     uint64_t own[MOST_INPUTS], multiples[MOST_INPUTS];

@@ -14,6 +14,8 @@ enum {
     NEAR_TANGLE = TANGLE_HERE - 3,
     TELLING_SAVING = 2 * OPERATION_COST,
     LOW_BITS = 15,
+    FEWEST_PARTS = 7,
+    MOST_PARTS = 16,
     MOST_GUARDS = 24,
     TAINT_SWEEPS = 4
 };
@@ -97,6 +99,32 @@ static Ref simpler_equation(Rewriter *w, Ref r) {
     return r;
 }
 
+/* Shifts and masks may have bent a nested identity out of any normal form. It may still be one of its parts, plus a
+ * constant or with some bits flipped. */
+static Ref part_with_constant(Rewriter *w, Ref r) {
+    static const Op differences[] = {OP_SUB, OP_XOR};
+    Func *f = w->f;
+    Ref met[MOST_PARTS] = {r};
+    unsigned count = 1;
+    for (unsigned i = 0; i < count; i++) {
+        Node n = ir_node(f, met[i]);
+        for (unsigned k = 0; n.op >= OP_ADD && n.op <= OP_SHL && ir_is_pure(f, met[i]) && k < op_info[n.op].inputs;
+             k++) {
+            unsigned seen = 0;
+            while (seen < count && met[seen] != n.in[k]) seen++;
+            if (seen == count && count < MOST_PARTS && !ir_is_const(f, n.in[k])) met[count++] = n.in[k];
+        }
+    }
+    for (unsigned i = count; count >= FEWEST_PARTS && --i;)
+        for (unsigned k = 0; k < COUNT_OF(differences); k++) {
+            uint64_t constant;
+            if (survey_traits(&w->survey, met[i])->leaves != survey_traits(&w->survey, r)->leaves) break;
+            if (prover_constant(&w->prover, ir_binary(f, differences[k], r, met[i]), false, &constant))
+                return cheaper_of(w, r, ir_with(f, differences[k] == OP_SUB ? OP_ADD : OP_XOR, met[i], constant));
+        }
+    return r;
+}
+
 /* Where the other operand is known to be zero, a mask may hold what is left of an obfuscator's random number. */
 static Ref with_plain_mask(Func *f, Ref r) {
     Node n = ir_node(f, r);
@@ -126,6 +154,7 @@ static Ref simpler_once(Rewriter *w, Ref r) {
     if ((n.op == OP_EQ || n.op == OP_NE) &&
         (traits.tangle == TANGLE_HERE || (w->mode && (traits.tangle == TANGLE_HERE - 1 || has_masks(w, n)))))
         simpler = simpler_equation(w, r);
+    if (simpler == r && is_mixed && w->mode && traits.tangle == TANGLE_HERE) simpler = part_with_constant(w, r);
     bool selects = n.bits == 1 || ir_op(w->f, n.in[0]) == OP_SELECT || n.op == OP_SELECT;
     if (simpler == r && traits.is_choice && selects && w->mode)
         simpler = cheaper_of(w, r, choices_as_tree(&w->chooser, r));

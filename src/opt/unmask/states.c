@@ -10,7 +10,8 @@ enum {
     RANDOM_LENGTH = 18,
     MOST_WEBS = 64,
     FEWEST_FLAGS = 3,
-    MOST_FLAGS = 256
+    MOST_FLAGS = 256,
+    MOST_COUNTER_CONSTANTS = 3
 };
 
 /* A phi, or a cell of memory, that some branches depend on alone. */
@@ -35,7 +36,8 @@ typedef struct {
     Map pieces;             /* phis that are tested together, as the bytes of one state are */
     VEC(State) members;
     Map visited;
-    uint32_t random_values, steps;
+    uint32_t constants, random_values, steps;
+    bool counts; /* a constant is added to a value */
     bool has_failed;
 } Finder;
 
@@ -184,6 +186,7 @@ static void add_value(Finder *d, Ref r) {
     d->has_failed = !d->steps--;
     map_put(f->arena, &d->visited, r, 1);
     if (n.op == OP_CONST) {
+        d->constants++;
         d->random_values += looks_random(ir_value(f, r));
     } else if (choice_phi_under(f, r)) {
         add_member(d, r);
@@ -197,19 +200,10 @@ static void add_value(Finder *d, Ref r) {
         add_value(d, choice_arm(f, n, true));
         add_value(d, choice_arm(f, n, false));
     } else {
+        d->counts |= n.op == OP_ADD && ir_is_const(f, n.in[1]) && !choice_is_binary(f, n.in[0]);
         d->has_failed |= !ir_is_pure(f, r) || !op_info[n.op].inputs;
         for (unsigned i = 0; i < op_info[n.op].inputs; i++) add_value(d, n.in[i]);
     }
-}
-
-static bool is_counter(const Func *f, Ref phi) {
-    uint32_t count;
-    const Ref *operands = ir_operands(f, phi, &count);
-    if (count != 2) return false;
-    int64_t step;
-    Node last = ir_node(f, operands[1]);
-    Ref before = ir_base(f, last.op == OP_ZEXT ? last.in[0] : operands[1], &step);
-    return step && (ir_op(f, before) == OP_TRUNC ? ir_input(f, before, 0) : before) == phi;
 }
 
 /* The phi that the load reads, perhaps by way of other cells; or 0. */
@@ -236,9 +230,14 @@ static uint32_t close_web(Finder *d, bool counts_unknown) {
     return unknown;
 }
 
+/* A start and a step, where a dispatcher has a constant for each of its cases. */
+static bool is_counter(const Finder *d) {
+    return d->counts && d->constants <= MOST_COUNTER_CONSTANTS && d->random_values < 2;
+}
+
 static void start_web(Finder *d) {
     if (!d->states.at) d->states.at = NEW(d->f->arena, BlockStates, d->f->blocks.count);
-    d->members.count = d->random_values = 0;
+    d->members.count = d->constants = d->random_values = d->counts = 0;
     d->visited = (Map){0};
 }
 
@@ -254,7 +253,8 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     if (!seed || states->at[ir_input(d->f, seed, 2)].states.count) return false;
     add_member(d, seed);
     uint32_t unknown = close_web(d, t->random_tests >= MANY_TESTS);
-    bool is_random = d->random_values >= 2, is_web = d->members.count && (is_random || !must_be_random);
+    bool is_random = d->random_values >= 2,
+         is_web = d->members.count && !is_counter(d) && (is_random || !must_be_random);
     if (unknown)
         is_web &= d->search.allows_unknown && MIN(t->random_tests, d->random_values) >= MANY_TESTS &&
                   d->random_values > unknown;
@@ -284,7 +284,7 @@ States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
         const Tested *t = &tested.at[i];
         bool is_phi = ir_op(f, t->node) == OP_PHI, is_masked = search.is_masked || d.states.web_count;
         /* A programmer's flag has one test. What an optimiser has threaded is tested elsewhere than atop a loop. */
-        if (!t->random_tests && (t->tests < 2 ? !is_masked || !is_phi : is_phi && is_counter(f, t->node))) continue;
+        if (!t->random_tests && t->tests < 2 && (!is_masked || !is_phi)) continue;
         bool dispatches = starts_loop(f, t->first_block, !is_phi && is_masked);
         if (!dispatches && !is_masked && t->random_tests < (is_phi ? 1 : MANY_TESTS)) continue;
         if (is_phi && is_followed(&d, t->node)) continue;
@@ -346,7 +346,8 @@ States states_find_flags(Chooser *c, const Waymarks *marks) {
         }
         start_web(&d);
         VEC_EACH (phi, &flags) add_member(&d, *phi);
-        if (d.members.count && !close_web(&d, false)) return (States){d.states.at, 1, .is_scattered = true};
+        if (d.members.count && !close_web(&d, false) && !is_counter(&d))
+            return (States){d.states.at, 1, .is_scattered = true};
         discard_web(&d);
     }
     return (States){0};

@@ -64,11 +64,9 @@ static bool follow_flags(Search *s) {
 
 static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
     Search s = {keep, u, {f, image}, waymarks_start(f, report), {u->route}};
-    bool found = follow_dispatchers(&s, false, false) || follow_flags(&s);
-    if (!found && has_constant_branch(f)) {
-        s.chooser.aliases = (Map){0};
-        found = reroute(&s.chooser, s.marks, &(States){0}, 0, &s.route);
-    }
+    /* Dead code goes first, since it can make an ordinary variable look like a state. */
+    bool found = has_constant_branch(f) && reroute(&s.chooser, s.marks, &(States){0}, 0, &s.route);
+    if (!found) found = follow_dispatchers(&s, false, false) || follow_flags(&s);
     /* Flattening itself can make a frame escape: pointers into it pass through the dispatcher's phis. */
     if (!found && s.has_cells && !u->is_wary && (u->is_masked || s.has_stubborn))
         found = follow_dispatchers(&s, true, false);
