@@ -43,6 +43,7 @@ static void find_visible(Linker *l, bool whole_program) {
             function->is_variadic = !same_count && !reads_private_register(l, function);
             if (same_count) function->stack_words = function->supplied_words;
         }
+        if (function->flow && hints_find(&function->facts->hints, HINT_PRIVATE, shape->address)) visible = false;
         function->facts->visible = visible || function->is_variadic;
         /* Every call passes all the fixed arguments, and some pass whatever else lay on the stack. */
         if (!function->is_variadic) function->supplied_words = MIN(function->supplied_words, function->fewest_words);

@@ -270,10 +270,19 @@ static void make_site_signatures(const Linker *l, const Linked *caller) {
     VEC_SORT(&caller->facts->sites, by_site);
 }
 
+/* A note may give one 32-bit function a convention of the other platform. */
+static Linker as_noted(const Linker *l, const Linked *function) {
+    const Hint *hint = hints_find(&function->facts->hints, HINT_CONVENTION, function->facts->address);
+    Linker view = *l;
+    if (hint && l->abi->word == 4) view.abi = abi_of(hint->convention ? PLATFORM_WINDOWS : PLATFORM_SYSTEM_V, 4);
+    return view;
+}
+
 void signatures_make(Linker *l) {
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
-        function->facts->signature = own_signature(l, function);
+        Linker noted = as_noted(l, function);
+        function->facts->signature = own_signature(&noted, function);
         VEC_EACH (site, &function->flow->sites) {
             Linked *callee = link_callee(l, site);
             if (!callee || callee->flow || callee->facts->prototype) continue;
@@ -285,9 +294,11 @@ void signatures_make(Linker *l) {
         if (function->facts->signature) continue;
         OpenCall *seen = &function->seen;
         if (l->abi->by_position && seen->results[RESULT_FLOAT]) seen->results[RESULT_INTEGER] = 0;
-        if (l->abi->callee_may_pop && (seen->pops || seen->places)) seen->words = seen->pops / l->abi->word;
-        Signature *signature = open_signature(l, seen, NULL);
+        Linker noted = as_noted(l, function);
+        if (noted.abi->callee_may_pop && (seen->pops || seen->places)) seen->words = seen->pops / l->abi->word;
+        Signature *signature = open_signature(&noted, seen, NULL);
         if (signature->variadic) signature->named_count = 1;
+        signature->no_return = hints_find(&function->facts->hints, HINT_NO_RETURN, function->facts->address);
         function->facts->signature = signature;
     }
     VEC_EACH (function, &l->functions)
