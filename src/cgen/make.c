@@ -91,7 +91,17 @@ CExpr *make_unary(const Maker *m, COperator op, CExpr *a) {
     return make_node(m, (CExpr){EXPR_UNARY, op, type, a});
 }
 
+/* What is subtracted by adding e to a pointer, or NULL. */
+static CExpr *backward_step(const Maker *m, CExpr *e) {
+    if (e->kind == EXPR_UNARY && e->op == C_NEGATE && e->a->type->size == m->word) return e->a;
+    bool is_negative =
+        e->kind == EXPR_INTEGER && e->type->is_signed && (int64_t)e->value < 0 && (int64_t)e->value > INT32_MIN;
+    return is_negative ? make_number(m, -(int64_t)e->value) : NULL;
+}
+
 CExpr *make_binary(const Maker *m, COperator op, CExpr *a, CExpr *b) {
+    CExpr *step = op == C_ADD && type_is_pointer(a->type) ? backward_step(m, b) : NULL;
+    if (step) op = C_SUB, b = step;
     const CType *type;
     if (is_comparison(op) || op == C_LOGICAL_AND || op == C_LOGICAL_OR)
         type = type_int(m);

@@ -1,4 +1,4 @@
-/* x86 tests floating equality with two branches, the first for NaN. C's comparisons already fail for one. */
+/* x86 tests floating equality with two branches, one for NaN. C's comparisons already fail for one. */
 #include "opt/plan.h"
 
 enum { DEEPEST_CONDITION = 3 };
@@ -31,24 +31,42 @@ static bool arrive_alike(const Func *f, uint32_t x, uint32_t from_x, uint32_t y,
     return true;
 }
 
+/* The NaN test that ends a block, or 0; and the edge that it takes for one. */
+static Ref nan_test(const Func *f, const Block *block, uint32_t *edge) {
+    if (block->exit != EXIT_BRANCH) return 0;
+    *edge = ir_op(f, block->values.at[0]) == OP_NOT;
+    Ref test = *edge ? ir_input(f, block->values.at[0], 0) : block->values.at[0];
+    return ir_op(f, test) == OP_FUNORD ? test : 0;
+}
+
+/* Whether the test compares what `unordered` does, and if so the edge that it takes for a NaN. */
+static bool compares_same_pair(Func *f, Ref test, Ref unordered, uint32_t *edge) {
+    *edge = ir_op(f, test) != OP_NOT;
+    Node n = ir_node(f, *edge ? test : ir_input(f, test, 0));
+    return n.op >= OP_FEQ && n.op <= OP_FLE && ir_binary(f, OP_FUNORD, n.in[0], n.in[1]) == unordered;
+}
+
 static bool drop_test_for_nan(Func *f, uint32_t b) {
-    Block *first = &f->blocks.at[b];
-    if (first->exit != EXIT_BRANCH) return false;
-    bool is_negated = ir_op(f, first->values.at[0]) == OP_NOT;
-    Ref unordered = is_negated ? ir_input(f, first->values.at[0], 0) : first->values.at[0];
-    uint32_t ordered = first->succs.at[!is_negated];
-    Block *second = &f->blocks.at[ordered];
-    if (ir_op(f, unordered) != OP_FUNORD || second->exit != EXIT_BRANCH || second->preds.count != 1) return false;
-    Ref old = second->values.at[0], test = second->values.at[0] = if_ordered(f, old, unordered, DEEPEST_CONDITION);
-    bool nan_passes = ir_op(f, test) == OP_NOT;
-    Node comparison = ir_node(f, nan_passes ? ir_input(f, test, 0) : test);
-    bool is_same_pair = comparison.op >= OP_FEQ && comparison.op <= OP_FLE &&
-                        ir_binary(f, OP_FUNORD, comparison.in[0], comparison.in[1]) == unordered;
-    if (!is_same_pair || second->statements.count ||
-        !arrive_alike(f, first->succs.at[is_negated], b, second->succs.at[!nan_passes], ordered))
-        return test != old;
-    first->values.at[0] = ir_const(f, 1, is_negated);
-    return true;
+    Block *block = &f->blocks.at[b];
+    uint32_t nan_edge, edge;
+    Ref unordered = nan_test(f, block, &nan_edge);
+    if (!unordered) return false;
+    uint32_t next = block->succs.at[!nan_edge], before = block->preds.count == 1 ? block->preds.at[0] : b;
+    bool changed = false;
+    for (unsigned is_second = 0; is_second < 2; is_second++) {
+        uint32_t other = is_second ? before : next;
+        Block *partner = &f->blocks.at[other], *second = is_second ? block : partner;
+        if (other == b || partner->exit != EXIT_BRANCH || second->preds.count != 1) continue;
+        Ref test = if_ordered(f, partner->values.at[0], unordered, DEEPEST_CONDITION);
+        bool is_needless = !second->statements.count && compares_same_pair(f, test, unordered, &edge) &&
+                           arrive_alike(f, block->succs.at[nan_edge], b, partner->succs.at[edge], other);
+        changed |= is_needless || (!is_second && test != partner->values.at[0]);
+        if (is_needless || !is_second) partner->values.at[0] = test;
+        if (!is_needless) continue;
+        block->values.at[0] = ir_const(f, 1, nan_edge);
+        break;
+    }
+    return changed;
 }
 
 bool plan_unordered(Func *f) {

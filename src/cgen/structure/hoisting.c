@@ -18,6 +18,13 @@ static bool can_come_first(const Block *b, uint32_t index) {
     return true;
 }
 
+/* But for the last statement, which is to take its value. */
+static bool can_come_last(const Block *b, uint32_t index) {
+    for (uint32_t i = index + 1; i + 1 < b->statements.count; i++)
+        if (interferes(b->statements.at[index]->value, b->statements.at[i]->value)) return false;
+    return true;
+}
+
 static CStmt *take_statement(Block *b, uint32_t index) {
     CStmt *s = b->statements.at[index];
     memmove(b->statements.at + 1, b->statements.at, index * sizeof(CStmt *));
@@ -69,6 +76,16 @@ static bool read_after(Arena *a, CExpr **place, const CExpr *update) {
 
         return true;
     }
+    if (update->op == C_SUB && is_integer(v->type) && (is_operator(e, C_EQ) || is_operator(e, C_NE)) &&
+        !count_mentions(update->b, v)) {
+        CExpr *own = is_variable(e->a, v) ? e->a : e->b, *other = own == e->a ? e->b : e->a;
+        if (is_variable(own, v) && v->type->size >= 4 && is_integer(other->type) &&
+            other->type->size <= v->type->size && same_expression(other, update->b)) {
+            e->a = own;
+            e->b = new_expression(a, (CExpr){EXPR_INTEGER, .type = ctype_integer(32, true, 8)});
+            return true;
+        }
+    }
     VEC_EACH (argument, &e->arguments)
         if (!read_after(a, argument, update)) return false;
     return !is_variable(e, v) && read_after(a, &e->a, update) && read_after(a, &e->b, update) &&
@@ -89,6 +106,23 @@ static bool closes_loop(const Flow *f, uint32_t from, const Block *way, uint32_t
     return way->leave == LEAVE_JUMP && way->succs.at[0] == header && !loop_holds(&f->loops, header, other);
 }
 
+/* `next = p->next; sum += p->value; p = next;` is `sum += p->value; p = p->next;`. */
+static void forward_copy(Flow *f, Block *b) {
+    CExpr *copy = VEC_LAST(&b->statements)->value;
+    const CVariable *v = assigned_variable(copy) && copy->b->kind == EXPR_VARIABLE ? copy->b->variable : NULL;
+    if (!v || !ctype_equal(v->type, copy->a->type) || count_mentions(b->value, v)) return;
+    uint32_t last = b->statements.count - 1, at = last;
+    do {
+        if (!at-- || last - at > STATEMENTS_CONSIDERED || b->statements.at[at]->kind != STMT_EXPRESSION) return;
+    } while (!count_mentions(b->statements.at[at]->value, v));
+    const CExpr *definition = b->statements.at[at]->value;
+    if (assigned_variable(definition) != v || !can_come_last(b, at) || !flow_is_dead(f, b->succs.at[0], v) ||
+        !flow_is_dead(f, b->succs.at[1], v))
+        return;
+    copy->b = definition->b;
+    memmove(b->statements.at + at, b->statements.at + at + 1, (--b->statements.count - at) * sizeof(CStmt *));
+}
+
 static bool hoist_one(Flow *f, uint32_t index, uint32_t edge) {
     Block *b = block_at(f, index), *way = successor(f, b, edge), *other = successor(f, b, !edge);
     if (way->preds != 1 || way == other) return false;
@@ -102,6 +136,7 @@ static bool hoist_one(Flow *f, uint32_t index, uint32_t edge) {
         if ((twin == NO_VERTEX && !is_harmless) || !can_come_first(way, i) || !pass_test(f, b, s->value)) continue;
         if (twin != NO_VERTEX) take_statement(other, twin);
         VEC_PUSH(f->arena, &b->statements, take_statement(way, i));
+        forward_copy(f, b);
         return true;
     }
     return false;

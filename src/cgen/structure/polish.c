@@ -10,7 +10,8 @@ enum {
     LONGEST_GUARD = 3,
     LONGEST_GUARD_RESULT = 5,
     LONGEST_NEW_ELSE = 16,
-    MOST_SHARED_GOTOS = 2
+    MOST_SHARED_GOTOS = 2,
+    SHORTEST_SHARED_ENDING = 6
 };
 
 #define NO_LABEL UINT32_MAX
@@ -217,9 +218,24 @@ static void shape_if(Polisher *p, CStmt *s) {
     s->body = inner->body;
 }
 
+/* `v = 0; *p = c; return v;`, as a copied tail leaves it, is `*p = c; return 0;`. */
+static void return_constant(Polisher *p, CStmtVec *before, CStmt *s) {
+    const CExpr *returned = s->value && s->value->kind == EXPR_CAST ? s->value->a : s->value;
+    if (!returned || returned->kind != EXPR_VARIABLE || returned->variable->in_memory) return;
+    for (uint32_t i = before->count;
+         i-- > 0 && before->count - i <= INIT_DISTANCE && before->at[i]->kind == STMT_EXPRESSION;) {
+        const CExpr *e = before->at[i]->value;
+        if (!count_mentions(e, returned->variable)) continue;
+        if (assigned_variable(e) && e->b->kind == EXPR_INTEGER && embed_in_return(p->arena, before->at[i], &s->value))
+            memmove(before->at + i, before->at + i + 1, (--before->count - i) * sizeof(CStmt *));
+        return;
+    }
+}
+
 /* Takes into a return what comes just before it: `v = x; return v;` and `if (c) return x; return y;`. */
 static void shape_return(Polisher *p, CStmtVec *before, CStmt *s) {
     if (before->count && embed_in_return(p->arena, VEC_LAST(before), &s->value)) before->count--;
+    return_constant(p, before, s);
     if (!before->count || !s->value || !is_if_with(VEC_LAST(before), STMT_RETURN)) return;
     const CStmt *test = VEC_LAST(before);
     CExpr *other = test->body.at[0]->value;
@@ -249,7 +265,9 @@ static void shape_loops(Polisher *p, CStmtVec *list) {
 /* Whether the list has statements that hold others, this many levels deep. */
 static bool nests(const CStmtVec *list, unsigned levels) {
     VEC_EACH (s, list)
-        if ((*s)->body.count > 1 && (levels == 1 || nests(&(*s)->body, levels - 1))) return true;
+        if (levels == 1 ? MAX((*s)->body.count, (*s)->otherwise.count) > 1
+                        : (*s)->body.count > 1 && nests(&(*s)->body, levels - 1))
+            return true;
     return false;
 }
 
@@ -293,6 +311,28 @@ static bool share_goto(Polisher *p, CStmtVec *before, const CStmt *jump) {
     return false;
 }
 
+/* `if (c) { a; x; return; } b; x; return;`, as tail duplication leaves it, is `if (c) a; else b; x; return;`. */
+static void share_ending(Polisher *p, CStmtVec *before, const CStmt *ending) {
+    for (uint32_t i = before->count; i-- > 0 && before->count - i <= LONGEST_NEW_ELSE;) {
+        CStmt *test = before->at[i];
+        if (test->kind == STMT_CASE || test->kind == STMT_LABEL) return;
+        if (!is_plain_if(test) || !test->body.count || !same_statement(VEC_LAST(&test->body), ending)) continue;
+        CStmtVec own = {test->body.at, test->body.count - 1}, rest = {before->at + i + 1, before->count - i - 1};
+        uint32_t common = common_tail_length(&own, &rest);
+        CStmtVec tail = {rest.at + rest.count - common, common};
+        if (statements_size(&tail) + expression_size(ending->value) < SHORTEST_SHARED_ENDING ||
+            (own.count == common && rest.count == common))
+            return;
+        if (!common && own.count + rest.count > 2 * LONGEST_GUARD) return;
+        test->body.count = own.count - common;
+        for (uint32_t k = 0; k < rest.count - common; k++) VEC_PUSH(p->arena, &test->otherwise, rest.at[k]);
+        memmove(rest.at, tail.at, common * sizeof(CStmt *));
+        before->count = i + 1 + common;
+        shape_if(p, test);
+        return;
+    }
+}
+
 static void shape_list(Polisher *p, CStmtVec *list) {
     if (!list->count) return;
     CStmtVec shaped = {0};
@@ -313,6 +353,7 @@ static void shape_list(Polisher *p, CStmtVec *list) {
         if (s->kind == STMT_FOR) fold_repeated_step(p, s);
         while (s->kind == STMT_RETURN && make_guard_clause(p, &shaped, s)) continue;
         if (s->kind == STMT_RETURN) shape_return(p, &shaped, s);
+        if (s->kind == STMT_RETURN) share_ending(p, &shaped, s);
         for (int n = 0; s->kind == STMT_GOTO && n < MOST_SHARED_GOTOS && share_goto(p, &shaped, s); n++) continue;
         VEC_PUSH(p->arena, &shaped, s);
         VEC_EACH (moved, &both_end_with) VEC_PUSH(p->arena, &shaped, *moved);

@@ -81,12 +81,31 @@ static bool is_repeated(const CStmt *s, const Block *skipped) {
     return false;
 }
 
+/* As in `if (n <= 0) return 0; sum = 0; for (...) ...; return sum;`. */
+static bool return_alike(Flow *f, const CStmtVec *preparation, const Block *exit, const Block *bypass) {
+    if (exit->leave != LEAVE_RETURN || bypass->leave != LEAVE_RETURN || exit->statements.count ||
+        bypass->statements.count || !exit->value || effects_of(exit->value) ||
+        preparation->count > STATEMENTS_CONSIDERED)
+        return false;
+    CExpr *value = copy_expression(f->arena, exit->value);
+    for (uint32_t i = preparation->count; i-- > 0;) {
+        const CVariable *v = assigned_variable(preparation->at[i]->value);
+        if (!v || v->in_memory || effects_of(preparation->at[i]->value->b) & (WRITES | MAY_FAULT) ||
+            !move_condition_before(f->arena, preparation->at[i], &value))
+            return false;
+    }
+    uint64_t x, y;
+    return same_expression(value, bypass->value) ||
+           (evaluate(value, NULL, 0, &x) && evaluate(bypass->value, NULL, 0, &y) && x == y);
+}
+
 /* Whether preparing for the loop and then not entering it is as good as the guard's way round it. */
 static bool can_drop_guard(Flow *f, const Rotated *r) {
     static const Block nothing;
     uint32_t exit = r->latch->succs.at[!r->repeat_edge], bypass = r->guard->succs.at[!r->guard_edge];
     const Block *skipped = same_block(f, exit, bypass) ? &nothing : block_at(f, bypass);
     const CStmtVec *preparation = r->guard == r->entry ? &nothing.statements : &r->entry->statements;
+    if (return_alike(f, preparation, block_at(f, exit), block_at(f, bypass))) return true;
     if (skipped != &nothing && (skipped->leave != LEAVE_JUMP || skipped->succs.at[0] != exit)) return false;
     if (MAX(preparation->count, skipped->statements.count) > STATEMENTS_CONSIDERED) return false;
     uint32_t repeated = 0;

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "cgen/structure/flow.h"
 
-enum { MOST_ENUMERATED = 256, FEWEST_TESTS = 3, WIDEST_CASE = 256 };
+enum { MOST_ENUMERATED = 256, FEWEST_TESTS = 3, WIDEST_CASE = 256, MOST_MASKED_RANGES = 17 };
 
 /* Ranges here hold ranks: values shifted so that the type's smallest is 0. Their targets are blocks. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     U64Vec splits;
     uint32_t tests;
     bool has_table;
+    bool expects_mask, has_mask; /* a set of cases is tested as bits of a constant */
 } Tree;
 
 typedef struct {
@@ -138,8 +139,22 @@ static CaseRanges *distribute(Tree *t, const Block *b, const CaseRanges *ranges)
 static bool is_test(const Block *b) { return b->leave == LEAVE_BRANCH || b->leave == LEAVE_SWITCH; }
 static bool can_join(const Block *b) { return is_test(b) && b->preds == 1 && !b->statements.count; }
 
+static bool shifts_constant(const CExpr *e) {
+    if (!e) return false;
+    bool is_shift = is_operator(e, C_SHL) || is_operator(e, C_SHR);
+    return (is_shift && e->a->kind == EXPR_INTEGER) || shifts_constant(e->a) || shifts_constant(e->b);
+}
+
+/* What lies outside a mask's range and what is not in the mask go on to the same further tests. */
+static bool is_shared_test(const Tree *t, const Block *b) {
+    return (t->has_mask || t->expects_mask) && b->leave == LEAVE_BRANCH && !b->statements.count &&
+           t->tests < MOST_MASKED_RANGES;
+}
+
 static void explore(Tree *t, uint32_t root, bool *explored) {
     Flow *f = t->flow;
+    VEC_EACH (next, &block_at(f, root)->succs)
+        t->expects_mask |= can_join(block_at(f, *next)) && shifts_constant(block_at(f, *next)->value);
     VEC(Pending) work = {0};
     Pending first = {root};
     VEC_PUSH(f->arena, &first.ranges, (CaseRange){0, t->last, root});
@@ -147,7 +162,8 @@ static void explore(Tree *t, uint32_t root, bool *explored) {
     while (work.count) {
         Pending p = VEC_POP(&work);
         const Block *b = block_at(f, p.block);
-        bool is_inner = (p.block == root ? !t->tests : can_join(b)) && (f->search_budget -= p.ranges.count / 8) > 0;
+        bool is_inner = (p.block == root ? !t->tests : can_join(b) || is_shared_test(t, b)) &&
+                        (f->search_budget -= p.ranges.count / 8) > 0;
         const CaseRanges *shares = is_inner ? distribute(t, b, &p.ranges) : NULL;
         if (!shares) {
             VEC_EACH (r, &p.ranges) VEC_PUSH(f->arena, &t->leaves, *r);
@@ -155,6 +171,7 @@ static void explore(Tree *t, uint32_t root, bool *explored) {
         }
         t->tests++;
         t->has_table |= b->leave == LEAVE_SWITCH;
+        t->has_mask |= shifts_constant(b->value);
         explored[p.block] = true;
         for (uint32_t i = 0; i < b->succs.count; i++)
             if (shares[i].count) VEC_PUSH(f->arena, &work, (Pending){b->succs.at[i], shares[i]});
@@ -181,8 +198,8 @@ static bool install(Tree *t, Block *b) {
         }
         add_range(f->arena, &cases, (CaseRange){r->low - t->bias, r->high - t->bias, edge});
     }
-    if (!cases.count ||
-        (!t->has_table && (t->tests < FEWEST_TESTS || succs.count + MIN(t->tests, 5) < 7 || succs.count < 3)))
+    if (!cases.count || (!t->has_table && !(t->has_mask && succs.count > 1 && cases.count <= MOST_MASKED_RANGES) &&
+                         (t->tests < FEWEST_TESTS || succs.count + MIN(t->tests, 5) < 7 || succs.count < 3)))
         return false;
     U32Vec old = b->succs;
     VEC_EACH (target, &succs) block_at(f, *target)->preds++;
