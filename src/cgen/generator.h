@@ -140,6 +140,14 @@ const Datum *memory_datum(Generator *g, Ref r); /* of an OP_ADDR or OP_TLS */
 CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written);
 CExpr *memory_pointer(Generator *g, Ref r, const CType *hint); /* NULL for a sum that is not pointer arithmetic */
 
+CExpr *memory_distance(Generator *g, Ref r); /* as the difference of two pointers, or NULL */
+/* The scalar member of at most `room` bytes that starts at `offset` from an address which is free to repeat; or NULL.
+ */
+CExpr *memory_field(Generator *g, Ref address, uint32_t offset, uint32_t room);
+
+/* joined_stores.c: none unless members cover just what the store does. */
+CExprVec joined_stores_split(Generator *g, Ref store);
+
 /* calls.c */
 extern const CType call_va_list; /* opaque; its size is that on x86-64 */
 const CType *call_slot_type(Maker *m, const Slot *slot);

@@ -29,8 +29,6 @@ static void note_type(const Inference *in, Ref r, const CType *type, bool define
     if (type_is_integer(type)) e->real--;
 }
 
-static bool only_moves_bits(Op op) { return op == OP_SELECT || (op >= OP_TRUNC && op <= OP_SPLAT) || op == OP_RESULT; }
-
 /* Users come first, so the sign that they ask of an inlined sum passes on to its terms. */
 static void note_operation(const Inference *in, Ref r) {
     const Func *f = in->f;
@@ -42,8 +40,9 @@ static void note_operation(const Inference *in, Ref r) {
                           (n.op >= OP_SMIN && n.op <= OP_UMAX) || n.op == OP_NEG || n.op == OP_NOT;
     if (n.lane) e->lane = n.lane;
     if (n.op == OP_SPLAT && !e->lane) e->lane = (uint8_t)MIN(ir_bits(f, n.in[0]), 64);
-    e->real += gives_float ? STRONG : only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
-    if (!is_sum(n.op) && !only_moves_bits(n.op) && !(n.op >= OP_SMIN && n.op <= OP_UMAX)) suggest(in, r, ROLE_NUMBER);
+    e->real += gives_float ? STRONG : constraints_only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
+    if (!is_sum(n.op) && !constraints_only_moves_bits(n.op) && !(n.op >= OP_SMIN && n.op <= OP_UMAX))
+        suggest(in, r, ROLE_NUMBER);
     if (n.op == OP_SEXT || n.op == OP_SAR || n.op == OP_SDIV || n.op == OP_SMIN || n.op == OP_SMAX) e->sign++;
     bool passes_sign = is_sum(n.op) || n.op == OP_MUL || n.op == OP_OR || n.op == OP_XOR || n.op == OP_SELECT;
     for (unsigned i = n.op == OP_SELECT; i < op_info[n.op].inputs; i++) {
@@ -54,7 +53,7 @@ static void note_operation(const Inference *in, Ref r) {
         if (!is_count && !top_is_clear)
             input->sign += passes_sign && input != e ? COMPARE(e->sign, 0) : constraints_sign_of_operands(n.op);
         if (n.op == OP_SELECT) input->real += COMPARE(e->real, 0);
-        input->real += reads_floats ? 2 : only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
+        input->real += reads_floats ? 2 : constraints_only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
         if (n.op == OP_MUL || n.op == OP_SHL || constraints_sign_of_operands(n.op) > 0)
             suggest(in, n.in[i], ROLE_NUMBER);
         if (!may_be_address && op_info[n.op].traits & MAY_TRAP) suggest(in, n.in[i], ROLE_NUMBER);

@@ -293,3 +293,33 @@ CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
         pointer = make_cast(m, hint, pointer);
     return in_bytes(g, pointer, &sum);
 }
+
+CExpr *memory_field(Generator *g, Ref address, uint32_t offset, uint32_t room) {
+    Sum sum;
+    if (!split_address(g, address, false, &sum) || sum.count) return NULL;
+    if (g->values[sum.base].form != FORM_NAMED && !is_object_address(ir_op(g->f, sum.base))) return NULL;
+    sum.offset += offset;
+    CExpr *place = find_start(g, &sum, false).place;
+    for (CExpr *part = place; part; part = part_of(g, place, &sum, MIN(room, g->f->word), NULL)) place = part;
+    if (!place || place->kind != EXPR_MEMBER || sum.offset || place->type->is_const) return NULL;
+    bool is_plain = place->type->kind >= CTYPE_INTEGER && place->type->kind <= CTYPE_POINTER;
+    return is_plain && place->type->size <= MIN(room, 8) ? place : NULL;
+}
+
+/* Compilers divide exactly: by a shift, and then by the inverse of what is left. */
+CExpr *memory_distance(Generator *g, Ref r) {
+    const Func *f = g->f;
+    bool is_scaled =
+        ir_op(f, r) == OP_MUL && ir_is_const(f, ir_input(f, r, 1)) && is_inline(g, ir_input(f, r, 0), OP_SAR);
+    Node shift = ir_node(f, is_scaled ? ir_input(f, r, 0) : r);
+    if (shift.op != OP_SAR || shift.lane || !ir_is_const(f, shift.in[1]) || !is_inline(g, shift.in[0], OP_SUB))
+        return NULL;
+    Ref end = ir_input(f, shift.in[0], 0), start = ir_input(f, shift.in[0], 1);
+    const CType *type = g->values[end].type;
+    if (!type_is_pointer(type) || !type_same(type, g->values[start].type) || type->target->size < 2) return NULL;
+    unsigned zeros = trailing_zeros(type->target->size);
+    uint64_t product = (type->target->size >> zeros) * (is_scaled ? ir_value(f, ir_input(f, r, 1)) : 1);
+    if (!ir_is(f, shift.in[1], zeros) || (product & bits_mask(shift.bits)) != 1) return NULL;
+    CExpr *last = value_typed(g, end, type);
+    return make_binary(&g->make, C_SUB, last, value_typed(g, start, type));
+}

@@ -40,6 +40,9 @@ static void write_store(Writer *w, Ref r) {
         add_expression(w, helper_store_extended(m, pointer, value_for(g, stored, type)));
         return;
     }
+    CExprVec parts = joined_stores_split(g, r);
+    VEC_EACH (part, &parts) add_expression(w, *part);
+    if (parts.count) return;
     CExpr *place = memory_place(g, n.in[0], type, true);
     CExpr *value = value_for(g, stored, place->type);
     helper_name_error(m, place, value);

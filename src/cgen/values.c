@@ -127,7 +127,8 @@ CExpr *value_definition(Generator *g, Ref r, const CType *hint) {
         CExpr *pointer = memory_pointer(g, r, hint);
         if (pointer) return pointer;
     }
-    return integer_operation(g, r);
+    CExpr *distance = n.op == OP_SAR || n.op == OP_MUL ? memory_distance(g, r) : NULL;
+    return distance ? distance : integer_operation(g, r);
 }
 
 /* A call or a load that is written inside a later statement keeps its own origin. */

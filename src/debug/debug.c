@@ -65,6 +65,8 @@ static const uint8_t *parameter_places(DebugReader *r, Dwarf_Die *function, Dwar
                                        uint64_t entry) {
     uint8_t *places = memset(NEW(r->arena, uint8_t, count + 1), PLACE_NOWHERE, count);
     Map index_of = {0};
+    /* Otherwise a parameter with no place is only unused. */
+    bool may_drop = function->addr != origin->addr || dwarf_hasattr(function, DW_AT_calling_convention);
     Dwarf_Die child, declared;
     EACH_CHILD(child, origin)
     if (dwarf_tag(&child) == DW_TAG_formal_parameter)
@@ -73,7 +75,9 @@ static const uint8_t *parameter_places(DebugReader *r, Dwarf_Die *function, Dwar
         if (dwarf_tag(&child) != DW_TAG_formal_parameter) continue;
         origin_of(&child, &declared);
         uint32_t index = map_get(&index_of, (uintptr_t)declared.addr);
-        if (index && index <= count) places[index - 1] = place_on_entry(r, &child, entry);
+        if (!index || index > count) continue;
+        places[index - 1] = place_on_entry(r, &child, entry);
+        if (places[index - 1] == PLACE_NOWHERE && !may_drop) places[index - 1] = PLACE_UNKNOWN;
     }
     return places;
 }

@@ -105,6 +105,7 @@ uint32_t format_most_arguments(const char *format) {
     for (const char *at = format; (at = strchr(at, '%')); at += *at != 0) {
         count += *++at != '%';
         for (; *at && strchr("-+ #0123456789.*", *at); at++) count += *at == '*';
+        if (*at == 'L') return UINT16_MAX; /* a long double goes on the stack, whatever registers are free */
     }
     return count;
 }

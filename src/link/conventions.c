@@ -213,12 +213,18 @@ static bool is_passed(const Linker *l, const Linked *caller, const SiteArgument 
     return argument->deliberate || !(link_vertex(l, caller, argument->vertex)->flags & FLOW_LEFTOVER);
 }
 
+/* What lies on the stack at a call whose format leaves a register free is only padding. */
+static bool has_padding_only(const Linker *l, const Site *site) {
+    return site->callee && site->most_integers && site->most_integers <= l->abi->integer_count;
+}
+
 OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site *site) {
     const Abi *abi = l->abi;
     const Linked *callee = link_callee(l, site);
     OpenCall call = {.words = site->is_tail ? MAX(site->word_count, caller->stack_words) : site->word_count,
                      .variadic = site->variadic,
                      .pops = site->pops};
+    if (has_padding_only(l, site)) call.words = 0;
     for (uint32_t i = 0; i < site->argument_count; i++) {
         const SiteArgument *argument = &site->arguments[i];
         if (argument->place >= abi->integer_count + abi->vector_count) continue;
@@ -282,7 +288,7 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
                          site->arguments[i].deliberate ? FIRM : FOUND);
     }
     /* A register that came in and is only pushed may be padding, and must not make a private parameter. */
-    for (uint32_t i = 0; i < site->word_count; i++)
+    for (uint32_t i = 0; i < site->word_count && !has_padding_only(l, site); i++)
         graph_demand(l, caller->first + site->words[i], word_level(l),
                      site->words[i] < FIRST_PARAM + abi->param_count ? FOUND : FIRM);
 }

@@ -33,7 +33,8 @@ void limits_from_formats(Linker *l) {
             VEC_PUSH(l->scratch, &calls, site);
         }
     VEC_EACH (call, &calls)
-        if (evidence[(*call)->callee] >= LEAST_EVIDENCE) (*call)->most_integers = (uint8_t)asked_integers(l, *call);
+        if (evidence[(*call)->callee] >= LEAST_EVIDENCE && deliberate_integers(l, *call) <= asked_integers(l, *call))
+            (*call)->most_integers = (uint8_t)asked_integers(l, *call);
 }
 
 /* Calls through one variable all pass the same number of arguments, so no more than the call that has the fewest. */

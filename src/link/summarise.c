@@ -296,6 +296,7 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
                     facts,
                     abi_of(facts->platform, f->word),
                     report,
+                    .uses = ir_count_uses(f, f->arena),
                     .vertex_of = NEW(f->arena, uint32_t, f->nodes.count),
                     .site_of = NEW(f->arena, uint32_t, f->nodes.count),
                     .is_float = find_floats(f)};
@@ -313,6 +314,6 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
     summarise_pointers(&s, &summary);
     VEC_MOVE(keep, &summary.data_uses);
     summary.flow = kept_flow(keep, &s.flow, summary.data_uses.count);
-    summary.types = constraints_gather(keep, f, facts);
+    summary.types = constraints_gather(keep, f, s.uses, facts);
     return summary;
 }

@@ -67,7 +67,7 @@ static DataUse data_use_of(const Summariser *s, const PointerUseSite *use, const
 
 void summarise_pointers(Summariser *s, Summary *summary) {
     const Func *f = s->f;
-    PointerUseVec uses = ir_pointer_uses(f, ir_count_uses(f, f->arena), f->arena);
+    PointerUseVec uses = ir_pointer_uses(f, s->uses, f->arena);
     const Ref *accessor = find_accessors(s);
     VEC(Condition) conditions = {0};
     VEC_EACH (use, &uses) {

@@ -11,6 +11,7 @@ typedef struct {
     const SsaReport *report;
     FlowSummary flow;
     const uint16_t *demand; /* for each node, what is needed whatever the link finds */
+    const uint32_t *uses;   /* from ir_count_uses */
     uint32_t *vertex_of;    /* for each node, or 0 */
     uint32_t *site_of;      /* for each call with a probe, counting from 1 */
     bool *is_float;         /* for each node: something makes or uses it as one */

@@ -177,7 +177,8 @@ static void fill_record(Adopter *ad, uint32_t index, unsigned depth) {
     for (uint32_t i = 0; source->size && i < source->count; i++) {
         const CMember *member = &source->members[i];
         uint64_t own_end = (uint64_t)member->offset + member->type->size;
-        bool is_open = member->type->kind == CTYPE_ARRAY && i + 1 == source->count && count && !source->is_union;
+        bool is_open =
+            member->type->kind == CTYPE_ARRAY && member->offset == source->size && count && i + 1 == source->count;
         if ((source->is_union ? member->offset : member->offset < end) || own_end > source->size) continue;
         if (!member->type->size && !is_open) continue;
         Adopted adopted = adopt_whole(ad, member->type, depth + 1);

@@ -99,8 +99,16 @@ static void make_real(Gatherer *g, Ref r) {
     VEC_PUSH(g->f->arena, &g->pending, r);
 }
 
+bool constraints_only_moves_bits(Op op) {
+    return op == OP_SELECT || (op >= OP_TRUNC && op <= OP_SPLAT) || op == OP_RESULT;
+}
+
 static void find_real_nodes(Gatherer *g) {
     const Func *f = g->f;
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        Op op = ir_op(f, r);
+        if (g->uses[r] && op_info[op].inputs && op != OP_ZEXT && !constraints_only_moves_bits(op)) make_real(g, r);
+    }
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (statement, &block->statements) make_real(g, statement->node);
         if (block->exit != EXIT_RETURN && block->values.count) make_real(g, block->values.at[0]);
@@ -121,7 +129,7 @@ static void note_operation(const Gatherer *g, Ref r) {
     const Func *f = g->f;
     Node n = ir_node(f, r);
     unsigned traits = op_info[n.op].traits;
-    bool only_moves = n.op == OP_SELECT || (n.op >= OP_TRUNC && n.op <= OP_SPLAT) || n.op == OP_RESULT;
+    bool only_moves = constraints_only_moves_bits(n.op);
     bool keeps_pointer = is_sum(n) || n.op == OP_AND || n.op == OP_UMIN || n.op == OP_UMAX;
     if (n.op == OP_ITOF || (traits & FLOATING && !(traits & COMPARES) && n.op != OP_FTOI))
         class_of(g, r)->seen |= SEEN_FLOAT;
@@ -346,13 +354,13 @@ static bool is_firm(const Gatherer *g, Ref value, bool is_store) {
     return !is_mask && op != OP_CONCAT && op != OP_INSERT && op != OP_TRUNC;
 }
 
-static void add_access(Gatherer *g, Ref r) {
+static void add_access(Gatherer *g, Ref r, Ref value, int32_t offset) {
     const Func *f = g->f;
     Node n = ir_node(f, r);
-    Ref value = n.op == OP_LOAD ? r : n.in[1];
     unsigned size = ir_bits(f, value) / 8;
     TypeTerm address;
     Ref base = peel(g, n.in[0], &address);
+    address.offset += offset;
     if (ir_op(f, base) == OP_ADDR && size <= 8 && (!address.scale || address.scale == size)) {
         uint64_t place = ir_address(f, base) + (uint64_t)(int64_t)address.offset;
         add_link(g, (TypeLink){LINK_GLOBAL, .size = (uint8_t)size, .value = term_of(g, value), .address = place});
@@ -364,6 +372,14 @@ static void add_access(Gatherer *g, Ref r) {
     g->out.fields.at[field].is_firm |= size <= 8 && is_firm(g, value, n.op == OP_STORE);
     if (n.op == OP_STORE && size <= 8 && !is_literal(f, value))
         add_link(g, (TypeLink){LINK_STORED, .value = term_of(g, value), .other = field});
+}
+
+static void add_store(Gatherer *g, Ref r) {
+    Ref value = ir_input(g->f, r, 1);
+    Node n = ir_node(g->f, value);
+    bool is_pair = n.op == OP_CONCAT && n.bits == 128;
+    add_access(g, r, is_pair ? n.in[1] : value, 0);
+    if (is_pair) add_access(g, r, n.in[0], 8);
 }
 
 static void add_typed(Gatherer *g, Ref value, const CType *type, const char *name) {
@@ -461,10 +477,10 @@ static void add_statements(Gatherer *g) {
     const Func *f = g->f;
     VEC_EACH (block, &f->blocks)
         VEC_EACH (statement, &block->statements)
-            if (ir_op(f, statement->node) == OP_LOAD) add_access(g, statement->node);
+            if (ir_op(f, statement->node) == OP_LOAD) add_access(g, statement->node, statement->node, 0);
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (statement, &block->statements) {
-            if (ir_op(f, statement->node) == OP_STORE) add_access(g, statement->node);
+            if (ir_op(f, statement->node) == OP_STORE) add_store(g, statement->node);
             if (ir_op(f, statement->node) == OP_CALL) add_call(g, statement->node);
         }
         if (block->exit == EXIT_RETURN)
@@ -473,12 +489,12 @@ static void add_statements(Gatherer *g) {
     }
 }
 
-const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const Facts *facts) {
+const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint32_t *uses, const Facts *facts) {
     Arena *a = f->arena;
     Gatherer g = {f,
                   facts,
                   abi_of(facts->platform, f->word),
-                  ir_count_uses(f, a),
+                  uses,
                   NEW(a, NodeInfo, f->nodes.count),
                   .call_numbers = NEW(a, uint32_t, f->calls.count)};
     find_real_nodes(&g);

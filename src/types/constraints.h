@@ -1,5 +1,5 @@
 /* constraints.h: what one function shows about types, simplified to what other functions can be concerned with.
- * Needs:  the function as lifted with probes, not optimised.
+ * Needs:  the function as lifted with probes, not optimised, and its ir_count_uses.
  * Memory: the result lives in `keep`, and refers to nothing of the function. Safe to call from many threads. */
 #pragma once
 #include "facts/facts.h"
@@ -77,8 +77,9 @@ typedef struct TypeConstraints {
     VEC(TypeCall) calls; /* those that were lifted with a probe */
 } TypeConstraints;
 
-const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const Facts *facts);
+const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint32_t *uses, const Facts *facts);
 
 /* What an operation says of its operands: above 0 that they are signed, below 0 that they are not. */
 int constraints_sign_of_operands(Op op);
+bool constraints_only_moves_bits(Op op); /* so that it says nothing of their type */
 uint64_t constraints_common_divisor(uint64_t x, uint64_t y);

@@ -60,6 +60,8 @@ void fields_add(Solver *s, Class *owner, Field field) {
         same->is_firm |= field.is_firm;
         if (!same->scale) same->scale = field.scale;
         if (field.size) join_contents(s, same, &field);
+        if (!field.size && class_of(s, field.content)->fields.count > class_of(s, same->content)->fields.count)
+            same->content = field.content;
     } else if (fields->count < MOST_FIELDS) {
         VEC_RESERVE(s->scratch, fields, 1);
         memmove(&fields->at[at + 1], &fields->at[at], (fields->count++ - at) * sizeof field);

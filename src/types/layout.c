@@ -2,12 +2,14 @@
 #include "base/bits.h"
 #include "types/solver.h"
 
-enum { DEEPEST_POINTER = 3, SHORT_TEXT = 8 };
+enum { DEEPEST_POINTER = 3, SHORT_TEXT = 8, DEEPEST_NESTING = 3, MOST_NESTED_LEAVES = 256 };
 
 typedef struct {
     CType *type;
     uint32_t class;
     uint32_t weight;
+    uint32_t leaves; /* once it has its members: how many there are, with those of what it holds */
+    bool is_started;
 } Record;
 
 typedef VEC(CMember) MemberVec;
@@ -16,6 +18,8 @@ struct Layouts {
     const CType **pointers; /* for each class */
     bool *is_visiting;
     VEC(Record) records;
+    Map record_index; /* its type -> index + 1 */
+    unsigned nesting;
     uint32_t *first_call, *next_call; /* class -> interface + 1, and on from there */
 };
 
@@ -79,11 +83,10 @@ static FieldVec chosen_fields(const Solver *s, const Class *c) {
     int32_t end = 0;
     for (uint32_t i = 0; i < c->fields.count; i++) {
         const Field *field = &c->fields.at[i];
-        bool marks_place = !is_scalar(field) && field->offset >= end &&
-                           (i + 1 == c->fields.count || field[1].offset != field->offset || !is_scalar(field + 1));
+        bool marks_place = !is_scalar(field) && field->offset >= end;
         if (!marks_place && !prevails(s, &c->fields, i)) continue;
         VEC_PUSH(s->scratch, &chosen, *field);
-        end = field->offset + (marks_place ? 1 : field->size);
+        end = field->offset + (marks_place ? 0 : field->size);
     }
     return chosen;
 }
@@ -161,6 +164,7 @@ static CType *new_record(Solver *s, uint32_t class, uint32_t weight) {
     CType *type = NEW(s->arena, CType, 1);
     *type = (CType){CTYPE_STRUCT, .name = arena_format(s->scratch, "%u", l->records.count)};
     VEC_PUSH(s->scratch, &l->records, (Record){type, class, weight});
+    map_put(s->scratch, &l->record_index, (uintptr_t)type, l->records.count);
     return type;
 }
 
@@ -198,13 +202,38 @@ static const char *field_name(const Solver *s, const Field *field, const CType *
     return name;
 }
 
-/* What lies at a place of which only the address is taken. NULL leaves it to bytes. */
-static const CType *marked_type(Solver *s, const Field *mark, uint32_t room) {
-    const CType *pointer = mark->size ? NULL : value_type(s, mark->content, 0, s->word, 1);
+static void fill_class_record(Solver *s, uint32_t index);
+
+/* NULL unless it has its members by now, and is small enough to be held by another. */
+static const CType *finished_record(Solver *s, const CType *type, uint32_t *leaves) {
+    struct Layouts *l = s->layouts;
+    uint32_t index = map_get(&l->record_index, (uintptr_t)type);
+    if (index && l->nesting < DEEPEST_NESTING) fill_class_record(s, index - 1);
+    uint32_t own = index ? l->records.at[index - 1].leaves : type->count;
+    if (!own || *leaves + own > MOST_NESTED_LEAVES) return NULL;
+    *leaves += own;
+    return type;
+}
+
+/* What lies at the first of the fields, of which only the address is taken, if it explains the others that it covers.
+ * Gives how many those are in *covered. */
+static const CType *marked_type(Solver *s, const Field *fields, uint32_t count, uint32_t room, uint32_t *leaves,
+                                uint32_t *covered) {
+    const CType *pointer = fields->size || fields->scale ? NULL : value_type(s, fields->content, 0, s->word, 1);
     const CType *target = pointer && pointer->kind == CTYPE_POINTER ? pointer->target : NULL;
-    bool is_known = target && class_of(s, mark->content)->known;
-    if (!target || target->size < 2 || target->size > room || (target->kind == CTYPE_STRUCT && !is_known)) return NULL;
-    return mark->offset % ctype_alignment(target, s->word) ? NULL : target;
+    if (target && target->kind == CTYPE_STRUCT) target = finished_record(s, target, leaves);
+    if (!target || target->size < 2 || target->size > room || fields->offset % ctype_alignment(target, s->word))
+        return NULL;
+    uint32_t inside = 1, unexplained = 0;
+    for (; inside < count && (uint32_t)(fields[inside].offset - fields->offset) < target->size; inside++) {
+        const Field *field = &fields[inside];
+        if (is_scalar(field) && target->kind != CTYPE_STRUCT) return NULL;
+        unexplained +=
+            is_scalar(field) && !ctype_part_at(target, field->offset - fields->offset, field->scale, field->size);
+    }
+    if (unexplained * 4 >= inside) return NULL;
+    *covered = inside;
+    return target;
 }
 
 /* The other members of a union: what else the field is used as, and the narrower fields at its place. */
@@ -224,8 +253,8 @@ static void add_alternatives(Solver *s, const Class *owner, const Field *field, 
     }
 }
 
-/* `owner` is NULL for the element of an array. */
-static void fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count, uint32_t size);
+/* Gives its leaves. `owner` is NULL for the element of an array. */
+static uint32_t fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count, uint32_t size);
 
 /* Whether a field is the same as one of an array's first element, in the element after the `reached` so far. Pointers
  * after the second are likelier to be the struct's own. */
@@ -255,12 +284,23 @@ static const CType *element_type(Solver *s, Field *fields, uint32_t count) {
     return element;
 }
 
-static void fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count, uint32_t size) {
+static uint32_t fill_record(Solver *s, CType *record, const Class *owner, Field *fields, uint32_t count,
+                            uint32_t size) {
     MemberVec members = {0};
-    uint32_t end = 0, alignment = 1;
+    uint32_t end = 0, alignment = 1, leaves = 0;
     for (uint32_t i = 0, next; i < count; i = next) {
         Field field = fields[i];
-        uint32_t offset = (uint32_t)field.offset, scale = is_scalar(&field) ? field.scale : 0;
+        uint32_t offset = (uint32_t)field.offset, scale = field.scale, covered = 1;
+        if (!is_scalar(&field)) {
+            const CType *held =
+                marked_type(s, fields + i, count - i, size ? size - offset : UINT32_MAX, &leaves, &covered);
+            next = i + covered;
+            if (!held && next < count && fields[next].offset == field.offset) continue;
+            VEC_PUSH(s->scratch, &members, (CMember){NULL, held, offset});
+            end = MAX(end, offset + (held ? held->size : MAX(field.size, 1)));
+            if (held) alignment = MAX(alignment, ctype_alignment(held, s->word));
+            continue;
+        }
         for (next = i + 1; next < count && (uint32_t)fields[next].offset + fields[next].size <= offset + scale &&
                            (uint32_t)fields[next].offset < offset + scale;)
             next++;
@@ -269,18 +309,30 @@ static void fill_record(Solver *s, CType *record, const Class *owner, Field *fie
             reached = ((uint32_t)fields[next].offset - offset) / scale + 1;
         uint32_t limit = next < count ? (uint32_t)fields[next].offset : size ? size : UINT32_MAX;
         if (2 * scale > limit - offset) scale = 0, next = i + 1;
-        const CType *type = scale               ? element_type(s, fields + i, in_first)
-                            : is_scalar(&field) ? field_type(s, &field, 0)
-                                                : marked_type(s, &field, limit - offset);
+        const CType *type = scale ? element_type(s, fields + i, in_first) : field_type(s, &field, 0);
         if (scale) type = ctype_array(s->arena, type, limit == UINT32_MAX ? reached : (limit - offset) / scale);
-        const char *name = is_scalar(&field) && !scale ? field_name(s, &field, type, record, &members) : NULL;
+        const char *name = !scale ? field_name(s, &field, type, record, &members) : NULL;
         VEC_PUSH(s->scratch, &members, (CMember){name, type, offset});
-        if (owner && is_scalar(&field) && !scale) add_alternatives(s, owner, &field, &members);
-        end = MAX(end, offset + (type ? type->size : MAX(field.size, 1)));
-        if (type) alignment = MAX(alignment, ctype_alignment(type, s->word));
+        if (owner && !scale) add_alternatives(s, owner, &field, &members);
+        end = MAX(end, offset + type->size);
+        alignment = MAX(alignment, ctype_alignment(type, s->word));
     }
     record->size = size ? size : (uint32_t)align_up(end, alignment);
     ctype_lay_out(s->arena, record, members.at, members.count, s->word);
+    return leaves + count;
+}
+
+static void fill_class_record(Solver *s, uint32_t index) {
+    struct Layouts *l = s->layouts;
+    Record record = l->records.at[index];
+    if (!record.class || record.is_started) return;
+    l->records.at[index].is_started = true;
+    const Class *c = &s->classes[record.class];
+    FieldVec fields = chosen_fields(s, c);
+    l->nesting++;
+    uint32_t leaves = fill_record(s, record.type, c, fields.at, fields.count, c->period);
+    l->nesting--;
+    l->records.at[index].leaves = leaves;
 }
 
 void layout_start(Solver *s) {
@@ -305,13 +357,7 @@ static int by_weight(const void *left, const void *right) {
 
 void layout_finish(Solver *s) {
     struct Layouts *l = s->layouts;
-    for (uint32_t i = 0; i < l->records.count; i++) {
-        Record record = l->records.at[i];
-        if (!record.class) continue;
-        FieldVec fields = chosen_fields(s, &s->classes[record.class]);
-        fill_record(s, record.type, &s->classes[record.class], fields.at, fields.count,
-                    s->classes[record.class].period);
-    }
+    for (uint32_t i = 0; i < l->records.count; i++) fill_class_record(s, i);
     VEC_SORT(&l->records, by_weight);
     for (uint32_t i = 0; i < l->records.count; i++)
         l->records.at[i].type->name = arena_format(s->arena, "struct s%u", i + 1);

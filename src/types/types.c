@@ -4,9 +4,12 @@
 
 enum { NAMING_SWEEPS = 3 };
 
-/* A slot may widen, since the code does not read what it gains, but it never narrows. */
-static void declare_slot(Slot *slot, const Slot *declared) {
+/* A slot may widen, since the code does not read what it gains. It narrows only on the compiler's own word, where the
+ * code hands on a whole register with an int in it. */
+static void declare_slot(Slot *slot, const Slot *declared, bool is_compilers) {
     slot->name = declared->name;
+    if (is_compilers && slot->kind == SLOT_INTEGER && declared->kind == SLOT_INTEGER && declared->bits == 32)
+        slot->bits = 32;
     if (slot->kind != declared->kind ||
         (slot->kind == SLOT_INTEGER ? slot->bits > declared->bits : slot->bits != declared->bits))
         return;
@@ -14,7 +17,8 @@ static void declare_slot(Slot *slot, const Slot *declared) {
     slot->type = declared->type;
 }
 
-static void declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing) {
+static void declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing,
+                              bool is_compilers) {
     Slot *params = (Slot *)signature->params, *ordered = NEW(a, Slot, placing->signature->param_count);
     uint32_t kept = 0, found = 0;
     for (uint32_t i = 0; i < signature->param_count; i++) {
@@ -28,7 +32,7 @@ static void declare_signature(Arena *a, unsigned word, Signature *signature, con
             continue;
         if (is_split) *slot = *declared, i++;
         if (slot->reg != ON_STACK && declared->bits > 8 * word && declared->kind == SLOT_INTEGER) continue;
-        declare_slot(slot, declared);
+        declare_slot(slot, declared, is_compilers && word == 8 && placing->has_all_params);
         ordered[declared - placing->signature->params] = *slot;
         found++;
     }
@@ -39,7 +43,7 @@ static void declare_signature(Arena *a, unsigned word, Signature *signature, con
     const Slot *result = placing->signature->results;
     if (signature->result_count == 1 && placing->signature->result_count && result->reg == signature->results->reg &&
         (result->bits <= 8 * word || result->bits == signature->results->bits))
-        declare_slot((Slot *)signature->results, result);
+        declare_slot((Slot *)signature->results, result, false);
 }
 
 static void apply_declarations(const Solver *s) {
@@ -47,7 +51,9 @@ static void apply_declarations(const Solver *s) {
         if (!function->shape || function->shape->role == ROLE_MAIN) continue;
         const Declaration *declaration = declared_find(&s->facts->declared, function->address);
         Placing placing = placing_of(s->arena, abi_of(s->facts->platform, s->word), declaration);
-        if (placing.signature) declare_signature(s->arena, s->word, (Signature *)function->signature, &placing);
+        if (placing.signature)
+            declare_signature(s->arena, s->word, (Signature *)function->signature, &placing,
+                              declaration->places != NULL);
     }
 }
 

@@ -1,7 +1,7 @@
 /* types.h: the last step of the link: types for all of the program, from its summaries and declarations.
  * Needs:  the signatures and the data.
  * Gives:  a type and perhaps a name in each slot of a signature, and a better type for each global that has one.
- *         No slot moves or narrows, so what is inferred cannot change what the program does.
+ *         What is inferred neither moves nor narrows a slot, so it cannot change what the program does.
  * Memory: the types live in `a`, and the working set in `scratch`. Fails: raises ERR_BUDGET. */
 #pragma once
 #include "link/summary.h"

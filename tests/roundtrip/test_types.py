@@ -1,0 +1,92 @@
+"""The programs in typed/ go round the trip, with and without DWARF, and their types must read as the source's do."""
+
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from round_trip import Configuration, decant_path, round_trip_built
+from test_idioms import body_of
+
+PROGRAMS = Path(__file__).parent / "typed"
+GCC = Configuration(symbols="symbols", rebuild_level="-O1")
+CLANG_32 = Configuration("clang", "-O1", "-m32", symbols="symbols", rebuilder="clang", rebuild_level="-O1")
+SPLIT = ["objcopy --only-keep-debug program program.debug", "strip program",
+         "objcopy --add-gnu-debuglink=program.debug program"]
+
+
+def trip(name: str, configuration: Configuration, flags: str = "", then: list[str] | None = None) -> str:
+    """The C, which has behaved as the original did. `then` are commands that change the original first."""
+    with tempfile.TemporaryDirectory() as scratch:
+        original = Path(scratch) / "original"
+        original.mkdir()
+        build = [*configuration.command(), *flags.split(), str(PROGRAMS / name), "-o", "program"]
+        for command in [build, *(line.split() for line in then or [])]:
+            subprocess.run(command, cwd=original, check=True)
+        return round_trip_built(decant_path(), original / "program", configuration, Path(scratch))
+
+
+class InferredTypesTest(unittest.TestCase):
+    text: str
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.text = trip("records.c", GCC, "-fno-ipa-sra -fno-ipa-cp")
+
+    def struct_of(self, function: str) -> str:
+        found = re.match(r"\((struct s\d+) \*", body_of(function, self.text))
+        assert found, body_of(function, self.text)
+        return found[1]
+
+    def test_functions_share_a_recursive_struct(self) -> None:
+        node = self.struct_of("total_weight")
+        self.assertEqual(self.struct_of("push"), node)
+        self.assertRegex(self.text, rf"{node} {{\s+int \w+;\s+short \w+;\s+double \w+;\s+{node} \*next;\s+}}")
+        self.assertIn(f"static {node} *push(", self.text)
+        self.assertIn("->next", body_of("total_weight", self.text))
+        self.assertNotIn("*)", body_of("push", self.text))
+
+    def test_an_allocator_joins_nothing(self) -> None:
+        self.assertIn("static void *allocate(size_t size)", self.text)
+        self.assertNotEqual(self.struct_of("paint"), self.struct_of("push"))
+
+    def test_a_struct_holds_another_and_a_function(self) -> None:
+        self.assertIn(f"    {self.struct_of('is_empty')} field_8;", self.text)
+        self.assertIn("is_empty(&arg1->field_8)", body_of("paint", self.text))
+        self.assertRegex(body_of("paint", self.text), r"[ =]arg1->field_28\(")
+        self.assertIn("static bool is_empty(", self.text)
+
+    def test_the_library_gives_types_names_and_constants(self) -> None:
+        body = body_of("is_directory", self.text)
+        for part in ("(char *path, FILE *file)", "struct stat ", "int fd = open(path, O_NONBLOCK | O_CLOEXEC)",
+                     "SEEK_SET", ".st_mode"):
+            self.assertIn(part, body)
+
+    def test_pointers_are_subtracted_as_elements(self) -> None:
+        self.assertIn("arg2 - arg1", body_of("distance", self.text))
+
+    def test_an_assertion_names_its_function(self) -> None:
+        self.assertIn("static void *allocate(", trip("records.c", GCC, "-s"))
+
+
+class DeclaredTypesTest(unittest.TestCase):
+    def assert_declared(self, text: str) -> None:
+        for part in ("Node *push(Node *list, int key)", "->link", "canvas->rows.count", "canvas->shade == BRIGHT",
+                     "static Node *all_nodes;", "static struct canvas first", "paint(&first, DARK)"):
+            self.assertIn(part, text)
+
+    def test_dwarf_in_the_file(self) -> None:
+        self.assert_declared(trip("records.c", CLANG_32, "-g"))
+
+    def test_dwarf_in_a_separate_file(self) -> None:
+        self.assert_declared(trip("records.c", GCC, "-g -gz -Wl,--build-id=none", SPLIT))
+
+    def test_a_debug_file_of_another_build_is_ignored(self) -> None:
+        other = f"gcc -g {PROGRAMS / 'records.c'} -o program.debug"
+        self.assertNotIn("all_nodes", trip("records.c", GCC, "-g", [*SPLIT, other]))
+
+    def test_clashing_names_and_odd_layouts_stay_right(self) -> None:
+        for configuration in (GCC, CLANG_32):
+            with self.subTest(str(configuration)):
+                self.assertIn("->errno_", trip("clashes.c", configuration, "-g -std=gnu11"))

@@ -1,0 +1,65 @@
+#include "link/demangle.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static const char *const names[][2] = {
+    {"_Z5parsePKc", "parse"},
+    {"_ZL6helperv", "helper"},
+    {"_ZNK4shop4Cart5totalEv", "shop::Cart::total"},
+    {"_ZN4shop4CartC2Ei", "shop::Cart::constructor"},
+    {"_ZN4shop4CartD0Ev", "shop::Cart::deleting_destructor"},
+    {"_ZN4shop4CartpLERKS0_", "shop::Cart::operator_add_assign"},
+    {"_Znwm", "operator_new"},
+    {"_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back"},
+    {"_ZNSt5arrayIcLm16EE8_M_checkEv", "std::array::_M_check"},
+    {"_ZNKSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE4sizeEv", "std::basic_string::size"},
+    {"_ZZ4mainENKUlvE_clEv", "main::lambda::operator_call"},
+    {"_ZTVN4shop4CartE", "shop::Cart::vtable"},
+    {"_ZThn16_N4shop4Cart4dropEv", "shop::Cart::drop::thunk"},
+    {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+    {"?total@Cart@shop@@QEBAHXZ", "shop::Cart::total"},
+    {"??0Cart@@QEAA@XZ", "Cart::constructor"},
+};
+
+static void gives_qualified_names(void **state) {
+    (void)state;
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *name = demangle(&arena, names[i][0]);
+        assert_string_equal(name ? name : names[i][0], names[i][1]);
+    }
+    arena_free(&arena);
+}
+
+static void leaves_other_symbols_alone(void **state) {
+    (void)state;
+    static const char *const others[] = {"",  "main", "_Z", "_Z99x", "_ZN3cut", "_Z99999999999999999999999a",
+                                         "?", "?@@"};
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(others); i++) assert_null(demangle(&arena, others[i]));
+    arena_free(&arena);
+}
+
+static void stays_within_a_symbol_that_is_cut_short(void **state) {
+    (void)state;
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        for (size_t length = 0; length < strlen(names[i][0]); length++) {
+            char *cut = test_calloc(length + 1, 1);
+            const char *name = demangle(&arena, memcpy(cut, names[i][0], length));
+            assert_true(!name || strlen(name) <= strlen(names[i][1]));
+            test_free(cut);
+        }
+    arena_free(&arena);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(gives_qualified_names),
+                                       cmocka_unit_test(leaves_other_symbols_alone),
+                                       cmocka_unit_test(stays_within_a_symbol_that_is_cut_short)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
