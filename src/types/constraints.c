@@ -334,7 +334,7 @@ static void link_sources(Gatherer *g, TypeLink link, Ref value, unsigned budget)
     }
 }
 
-static uint32_t field_of(Gatherer *g, TypeTerm address, unsigned size, Ref loaded) {
+static FieldUse *field_of(Gatherer *g, TypeTerm address, unsigned size, Ref loaded) {
     uint64_t key = field_key(address.variable, address, size);
     uint32_t index = map_get(&g->field_index, key);
     if (!index) {
@@ -342,7 +342,8 @@ static uint32_t field_of(Gatherer *g, TypeTerm address, unsigned size, Ref loade
         VEC_PUSH(g->f->arena, &g->out.fields, (FieldUse){address, content, (uint8_t)size});
         map_put(g->f->arena, &g->field_index, key, index = g->out.fields.count);
     }
-    return index - 1;
+    REQUIRE(g->out.fields.at);
+    return &g->out.fields.at[index - 1];
 }
 
 static bool is_firm(const Gatherer *g, Ref value, bool is_store) {
@@ -368,10 +369,10 @@ static void add_access(Gatherer *g, Ref r, Ref value, int32_t offset) {
     }
     if (is_literal(f, base) || ir_op(f, base) == OP_TLS) return;
     address.variable = variable_of(g, base);
-    uint32_t field = field_of(g, address, size, n.op == OP_LOAD ? r : 0);
-    g->out.fields.at[field].is_firm |= size <= 8 && is_firm(g, value, n.op == OP_STORE);
+    FieldUse *field = field_of(g, address, size, n.op == OP_LOAD ? r : 0);
+    field->is_firm |= size <= 8 && is_firm(g, value, n.op == OP_STORE);
     if (n.op == OP_STORE && size <= 8 && !is_literal(f, value))
-        add_link(g, (TypeLink){LINK_STORED, .value = term_of(g, value), .other = field});
+        add_link(g, (TypeLink){LINK_STORED, .value = term_of(g, value), .other = (uint32_t)(field - g->out.fields.at)});
 }
 
 static void add_store(Gatherer *g, Ref r) {
