@@ -11,6 +11,7 @@
 enum {
     LARGEST_BIAS = 1 << 16, /* how far outside the data the base of an indexed access may lie */
     SMALL_BIAS = 256,       /* the same for a pointer that is only moved or compared */
+    NEIGHBOURHOOD = 256,    /* bytes within which pointers vouch for each other */
     RUN_SPREAD = 16,        /* between neighbours in a table of small numbers */
     WIDEST_NUMBER = 10,     /* bytes */
     LOOK_AHEAD = 6,         /* instructions searched for the first use of a moved number */
@@ -243,6 +244,11 @@ static bool is_run_of_elements(uint64_t number, uint32_t element, unsigned word)
     return high - low <= RUN_SPREAD;
 }
 
+static bool is_known_target(const Classifier *c, uint64_t number) {
+    return map_get(&c->code_targets, number) || map_get(&c->used, number) ||
+           (is_text(c, number) && !byte_at(c, number - 1));
+}
+
 static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, uint32_t element) {
     unsigned word = c->image->word;
     Verdict verdict = judge_value(c, number);
@@ -254,8 +260,7 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
         uint32_t access = map_get(&c->used, place + i);
         if (access && (i ? verdict < CERTAIN : access < word)) return UNLIKELY;
     }
-    bool is_known = map_get(&c->code_targets, number) || map_get(&c->used, number) ||
-                    (is_text(c, number) && !byte_at(c, number - 1));
+    bool is_known = is_known_target(c, number);
     bool is_narrow = element && element < word;
     if (place & (word - 1)) return is_known && !is_narrow && !lies_inside_access(c, place) ? LIKELY : NOT_ADDRESS;
     if (is_run_of_elements(number, element, word)) return is_known ? UNLIKELY : NOT_ADDRESS;
@@ -288,6 +293,26 @@ static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
         VEC_PUSH(c->arena, &c->facts->words, (DataPointer){place, number, 0, kind});
         if (verdict >= LIKELY) place += word - 1;
     }
+}
+
+static bool is_vouched_for(const Classifier *c, const DataPointer *word) {
+    const DataPointerVec *words = &c->facts->words;
+    for (uint32_t i = FIRST_AT_LEAST(words, place, word->place - NEIGHBOURHOOD);
+         i < words->count && words->at[i].place <= word->place + NEIGHBOURHOOD; i++) {
+        const DataPointer *other = &words->at[i];
+        bool is_adjacent = other->place + c->image->word == word->place || word->place + c->image->word == other->place;
+        if (is_adjacent || is_known_target(c, other->anchor)) return true;
+    }
+    uint64_t before = 0, after = 0;
+    image_read(c->image, word->place - c->image->word, c->image->word, &before);
+    image_read(c->image, word->place + c->image->word, c->image->word, &after);
+    return map_get(&c->used, word->place) || (!before && !after);
+}
+
+/* A word that points at an odd place or into the middle of a string, and lies among numbers, is more likely chance. */
+static void decline_lone_words(Classifier *c) {
+    VEC_EACH (word, &c->facts->words)
+        if ((word->anchor % 4 || is_text(c, word->anchor)) && !is_vouched_for(c, word)) word->kind = POINTER_DECLINED;
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -327,5 +352,6 @@ const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVe
         if (is_thread || section->role == SECTION_CONSTANT || section->role == SECTION_DATA)
             classify_words(&c, section->address, section->size);
     }
+    decline_lone_words(&c);
     return c.facts;
 }

@@ -13,9 +13,13 @@ static const volatile struct {
     char *pointer;
 } after_text = {{'u', 'n', 'e', 'n', 'd', 'i', 'n', 'g'}, space + 0x10101};
 
+/* On i386 the middle one falls at an odd place in `space`. */
+static const unsigned noise[200] = {[0] = 1, [99] = 3, [100] = 0x806ca67, [199] = 2};
+
 int main(void) {
     int total = 0;
     for (int i = zero; i < 64; i++) total = total * 3 % 1000 + lengths[i];
+    for (int i = zero; i < 200; i += 50) printf("%x\n", noise[i]);
     *after_text.pointer = 7;
     printf("%d %d\n", total, space[zero + 0x10101]);
     return 0;
