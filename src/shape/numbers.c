@@ -269,23 +269,48 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
     return is_narrow ? MIN(verdict, LIKELY) : verdict;
 }
 
+/* The words from one place that the code names to the next. */
+typedef struct {
+    uint32_t first_word; /* in AddressFacts.words */
+    uint32_t misses;     /* words that lie among the program's addresses and are none */
+    uint64_t first_miss, last_miss;
+} Stretch;
+
+/* Where most such words are chance, so are those between them that happen to hit something. */
+static void close_stretch(Classifier *c, Stretch *stretch) {
+    DataPointerVec *words = &c->facts->words;
+    for (uint32_t i = stretch->first_word; stretch->misses > words->count - stretch->first_word && i < words->count;
+         i++)
+        if (words->at[i].place > stretch->first_miss && words->at[i].place < stretch->last_miss)
+            words->at[i].kind = POINTER_DECLINED;
+    *stretch = (Stretch){words->count};
+}
+
 static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
     size_t available = 0;
     const uint8_t *bytes = image_bytes(c->image, start, &available);
     unsigned word = c->image->word;
     uint64_t end = start + MIN(size, available);
     uint32_t element = 0, table = FIRST_AT_LEAST(&c->jump_tables, address, start);
+    Stretch stretch = {c->facts->words.count};
     for (uint64_t place = start; bytes && place + word <= end; place++) {
         if (table < c->jump_tables.count && c->jump_tables.at[table].address <= place) {
             Span skipped = c->jump_tables.at[table++];
             place = MAX(place, skipped.address + skipped.size) - 1;
             continue;
         }
-        if (map_get(&c->used, place)) element = map_get(&c->used, place);
+        if (map_get(&c->used, place)) {
+            element = map_get(&c->used, place);
+            close_stretch(c, &stretch);
+        }
         uint64_t number = 0;
         memcpy(&number, bytes + (place - start), word);
         if (number < c->image->base || number > c->data_end || image_reloc(c->image, place)) continue;
         Verdict verdict = as_noted(c, place, number, judge_word(c, place, number, element));
+        if (!verdict && place % word == 0) {
+            stretch.last_miss = place;
+            if (!stretch.misses++) stretch.first_miss = place;
+        }
         if (!verdict) continue;
         PointerKind kind = verdict == CERTAIN  ? POINTER_ADDRESS
                            : verdict == LIKELY ? POINTER_DOUBTFUL
@@ -293,6 +318,7 @@ static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
         VEC_PUSH(c->arena, &c->facts->words, (DataPointer){place, number, 0, kind});
         if (verdict >= LIKELY) place += word - 1;
     }
+    close_stretch(c, &stretch);
 }
 
 static bool is_vouched_for(const Classifier *c, const DataPointer *word) {
