@@ -39,5 +39,6 @@ Func *first_lift(const Program *p, Worker *worker, uint32_t index, SsaReport *re
 void first_lift_publish(Program *p) {
     for (uint32_t i = 0; i < p->shapes.count; i++) {
         p->facts.functions.at[i].route = p->unmaskings[i].route;
+        p->facts.functions.at[i].obfuscation = unmask_comment(&p->arena, &p->unmaskings[i]);
     }
 }

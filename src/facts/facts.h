@@ -24,6 +24,7 @@ typedef struct {
     bool is_hidden;        /* library code, which the C declares and does not define */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
+    const char *obfuscation;   /* a C comment on what was removed from it or is suspected; or NULL */
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */
     Hints hints;               /* those within its code */
 } FunctionFacts;

@@ -26,6 +26,7 @@ typedef struct {
     bool has_red_zone;           /* it may keep locals under the stack pointer */
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
     int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
+    int32_t fixed_bottom;        /* where it stood before locals were allocated under it, or 0 */
     int32_t outgoing_end;        /* Microsoft x64: where the area for its calls' arguments ends */
     struct {
         Ref start;

@@ -4,7 +4,7 @@
 #include "x86/lift_function.h"
 #include "x86/trail.h"
 
-enum { GENERAL_REGISTERS = R_XMM0 - R_AX, LARGEST_RUN = 1 << 24, SEARCHED_FOR_FIRST = 16 };
+enum { GENERAL_REGISTERS = R_XMM0 - R_AX, LARGEST_RUN = 1 << 24, SEARCHED_FOR_FIRST = 16, GAP = 16 };
 
 bool lift_grows_frame(FunctionLifter *fl, Ref before, Ref after) {
     const Func *f = fl->l.f;
@@ -35,8 +35,8 @@ static void follow_copies(Copies *c, const Insn *insn) {
     c->offsets[to] = c->offsets[from] + (adds ? insn->immediate : is_lea ? insn->displacement : 0);
 }
 
-/* How far two or more moves lower the stack pointer from here on, before anything else changes it; or 0. */
-static int64_t size_of_run(const FunctionLifter *fl) {
+/* How far at least `fewest` moves lower the stack pointer from here on, before anything else changes it; or 0. */
+static int64_t size_of_run(const FunctionLifter *fl, unsigned fewest) {
     Copies copies = {bit_at(R_SP)};
     int64_t size = 0;
     unsigned moves = 0;
@@ -48,7 +48,17 @@ static int64_t size_of_run(const FunctionLifter *fl) {
         size = -copies.offsets[R_SP];
         moves++;
     }
-    return moves > 1 && size < LARGEST_RUN ? size : 0;
+    return moves >= fewest && size < LARGEST_RUN ? size : 0;
+}
+
+/* Copies of the stack pointer linger in registers, where they would pass for the address of the lowest fixed local. */
+static void leave_gap(FunctionLifter *fl, Ref before) {
+    int32_t offset = ir_offset(fl->l.f, before);
+    if ((fl->fixed_bottom && fl->fixed_bottom != offset) || !size_of_run(fl, 1)) return;
+    fl->fixed_bottom = offset;
+    Ref after = lift_frame(fl, offset - GAP);
+    lift_grows_frame(fl, before, after);
+    ssa_set(fl->l.ssa, R_SP, after);
 }
 
 void lift_allocate_run(FunctionLifter *fl) {
@@ -57,7 +67,11 @@ void lift_allocate_run(FunctionLifter *fl) {
     int64_t offset;
     Ref before = ssa_get(fl->l.ssa, R_SP);
     Op base = ir_op(f, ir_base(f, before, &offset));
-    int64_t size = (base == OP_FRAME && fl->function->route) || offset ? 0 : size_of_run(fl);
+    if (base == OP_FRAME && fl->function->route) {
+        leave_gap(fl, before);
+        return;
+    }
+    int64_t size = offset ? 0 : size_of_run(fl, 2);
     if (!size) return;
     Ref block = ssa_alloca(fl->l.ssa, ir_const(f, 8 * f->word, (uint64_t)size), false);
     ssa_set(fl->l.ssa, R_SP, ir_with(f, OP_ADD, block, (uint64_t)size));

@@ -1,0 +1,155 @@
+/* Obfuscation as a source-to-source tool writes it, for any compiler; and look-alikes that must be left alone. */
+#include <stdio.h>
+#include <string.h>
+
+#define APART __attribute__((noinline))
+
+unsigned x, y;
+struct pair {
+    unsigned a, b;
+};
+
+APART unsigned sum_in_memory(struct pair *p) { return (p->a ^ p->b) + 2 * (p->a & p->b); }
+
+APART unsigned linear(unsigned a, unsigned b) {
+    return 0x3779b1 * (a | b) - 0x3779b0 * (a & b) - 0x3779b1 * (a ^ b) + (a & ~b) + (~a & b);
+}
+
+APART unsigned product(unsigned a, unsigned b) { return (a | b) * (a & b) + (a & ~b) * (~a & b); }
+
+APART unsigned computed_constant(unsigned a) { return ((a | 0x1234) - (a & ~0x1234)) + ((a * a + a) & 1); }
+
+APART void opaque(unsigned a) {
+    if (7 * x * x - 1 == y * y) puts("bogus");
+    if (x * (x - 1) % 2 == 0 || y < 10) printf("%u\n", a);
+    else puts("bogus");
+}
+
+APART unsigned flattened(unsigned a, unsigned b) {
+    unsigned next = 4, t = 0;
+    while (1) {
+        switch (next) {
+        case 4: next = b ? 1 : 6; break;
+        case 1: t = a % b; next = 3; break;
+        case 3: a = b; next = 0; break;
+        case 0: b = t; next = 4; break;
+        case 6: return a;
+        }
+    }
+}
+
+APART void stack_string(void) {
+    volatile char p[12];
+    p[3] = 'd', p[0] = 'h', p[5] = 'n', p[1] = 'i', p[6] = 0, p[2] = 'd', p[4] = 'e';
+    puts((char *)p);
+}
+
+/* Jumps through a register that was just set: over a byte that starts a call, and out of the function. */
+APART void computed_jumps(void);
+__asm__(".text\n.type computed_jumps, @function\ncomputed_jumps:\n.cfi_startproc\n"
+        "lea 1f(%rip), %rax; jmp *%rax; .byte 0xe8\n"
+        "1: lea stack_string(%rip), %rax; jmp *%rax\n.cfi_endproc");
+
+/* Each of these is nearly always true. */
+APART void writable_global(void) {
+    if (y >= 10) puts("kept: y");
+}
+
+APART void rarely_false(unsigned a) {
+    if ((a * (a - 1) & 0xfffff) == 0x5a5a6) puts("kept: product");
+    if ((a ^ x) + (a & x) == 0x7654321) puts("kept: sum");
+    if ((a * a * a - a) % 3) puts("kept: overflow");
+}
+
+APART void bump(void) { x++; }
+
+APART void changed_between(void) {
+    unsigned before = x;
+    bump();
+    if (before * (x + 1) % 2) puts("kept: changed");
+}
+
+struct machine {
+    unsigned count, state;
+};
+
+APART void steer(struct machine *m) {
+    if (++m->count == 3) m->state = 0x5f3c9a17;
+}
+
+APART void show(const struct machine *m) { printf("%x\n", m->state); }
+
+APART void steered_by_callee(void) {
+    struct machine m = {0, 0x1b7e44d2};
+    while (1) {
+        switch (m.state) {
+        case 0x1b7e44d2: m.state = 0x6a09e667; break;
+        case 0x6a09e667: m.state = 0x3c6ef372; steer(&m); break;
+        case 0x3c6ef372: puts("round"); m.state = 0x510e527f; break;
+        case 0x510e527f: m.state = 0x1b7e44d2; break;
+        case 0x5f3c9a17: return;
+        }
+    }
+}
+
+APART void read_by_callee(void) {
+    struct machine m = {0, 0x1b7e44d2};
+    while (1) {
+        switch (m.state) {
+        case 0x1b7e44d2: show(&m); m.state = 0x6a09e667; break;
+        case 0x6a09e667: show(&m); m.state = 0x3c6ef372; break;
+        case 0x3c6ef372: show(&m); m.state = 0x510e527f; break;
+        case 0x510e527f: return;
+        }
+    }
+}
+
+APART int counting_loop(const short *counts) {
+    int i = 15;
+    while (i > 0 && !counts[i]) i--;
+    return i;
+}
+
+unsigned char bytecode[] = {0, 7, 1, 2, 3, 5, 4, 5, 2, 6};
+
+APART int virtualised(int a) {
+    const unsigned char *pc = bytecode;
+    int r = 0;
+    while (1) {
+        switch (*pc) {
+        case 0: r = pc[1]; pc += 2; break;
+        case 1: r += a; pc++; break;
+        case 2: r *= 3; pc++; break;
+        case 3: r ^= pc[1]; pc += 2; break;
+        case 4: a = r; pc++; break;
+        case 5: r -= a / 2; pc++; break;
+        default: return r;
+        }
+    }
+}
+
+APART void packed(void) {
+    for (volatile unsigned char *p = (unsigned char *)bump; p < (unsigned char *)bump + 8; p++) *p ^= 0x5a;
+}
+
+int main(int argc, char **argv) {
+    static const short counts[16] = {1, 2, 3};
+    if (argc > 9) packed();
+    for (unsigned i = 0; i < 3; i++) {
+        struct pair p = {0x9e3779b9 * (i + argc), 77 + i};
+        printf("%x %x %x %x\n", sum_in_memory(&p), linear(p.a, p.b), product(p.a, p.b), computed_constant(p.a));
+        opaque(flattened(p.a, 84));
+        writable_global();
+        changed_between();
+        y += 6;
+    }
+    x = 0;
+    for (unsigned a = 0x7654321 - 0x100000; a <= 0x7654321; a++)
+        if ((a * (a - 1) & 0xfffff) == 0x5a5a6 || a == 0x7654321) rarely_false(a);
+    stack_string();
+    computed_jumps();
+    steered_by_callee();
+    read_by_callee();
+    printf("%d %d\n", counting_loop(counts), virtualised(argc));
+    return 0;
+}
