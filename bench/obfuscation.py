@@ -58,8 +58,9 @@ def recall() -> Iterator[Figure]:
 
 def cost_on_plain_code() -> Figure:
     paths = [debian_file("bash", "bash"), debian_file("libsqlite3-0", "libsqlite3.so*")]
+    choices: list[list[str]] = [[], ["--no-deobfuscate"]]
     # The two take turns, so that both meet the same load on the machine.
-    pairs = [[sum(seconds(path, options, 1) for path in paths) for options in ([], ["--no-deobfuscate"])]
+    pairs = [[sum(seconds(path, options, 1) for path in paths) for options in choices]
              for _ in range(TIMING_RUNS)]
     return Figure("time on plain code, against --no-deobfuscate",
                   min(pair[0] for pair in pairs) / min(pair[1] for pair in pairs), at_most=1.05)
