@@ -1,5 +1,6 @@
-/* increments.c: moves a pointer's increment into the one access that goes with it. */
+/* increments.c: moves the increment of a pointer or an index into the one access that goes with it. */
 #include "cgen/generator.h"
+#include "cgen/structure/rewrite.h"
 
 enum { FARTHEST_STATEMENT = 4 };
 
@@ -11,6 +12,9 @@ typedef struct {
 } Search;
 
 static bool is_wanted_access(const Search *search, const CExpr *e) {
+    if (!type_is_pointer(search->variable->type))
+        return e->kind == EXPR_INDEX && !search->index && e->b->kind == EXPR_VARIABLE &&
+               e->b->variable == search->variable;
     if (!e->a || e->a->kind != EXPR_VARIABLE || e->a->variable != search->variable) return false;
     if (e->kind == EXPR_UNARY) return e->op == C_DEREFERENCE && !search->index;
     return e->kind == EXPR_INDEX && e->b->kind == EXPR_INTEGER && (int64_t)e->b->value == search->index;
@@ -28,11 +32,15 @@ static void look_in(Search *search, CExpr *e, bool is_certain) {
     VEC_EACH (argument, &e->arguments) look_in(search, *argument, is_certain);
 }
 
-static bool is_pointer_step(const CStmt *statement) {
+/* An integer that may count a loop is left for its `for`. */
+static bool is_movable_step(const CBlock *block, uint32_t at) {
+    const CStmt *statement = block->statements.at[at];
     const CExpr *e = statement->value;
     return statement->kind == STMT_EXPRESSION && e->kind == EXPR_UNARY &&
            (e->op == C_POST_INCREMENT || e->op == C_POST_DECREMENT) && e->a->kind == EXPR_VARIABLE &&
-           type_is_pointer(e->a->type);
+           (type_is_pointer(e->a->type) ||
+            (!e->a->variable->in_memory && !count_mentions(block->value, e->a->variable) &&
+             !(block->closes_loop && at + 1 == block->statements.count)));
 }
 
 /* Looks through the statements after (direction 1) or before (-1) the step for the first that mentions the pointer.
@@ -48,14 +56,18 @@ static bool merge_step(const Maker *m, CBlock *block, uint32_t at, int direction
         look_in(&search, statement ? statement->value : at == block->statements.count ? block->value : NULL, true);
     }
     if (search.count != 1 || !search.access) return false;
-    *search.access = *make_unary(m, C_DEREFERENCE, step);
+    if (type_is_pointer(step->type))
+        *search.access = *make_unary(m, C_DEREFERENCE, step);
+    else
+        search.access->b = step;
     return true;
 }
 
 void increments_merge(const Maker *m, CBlock *block) {
+
     uint32_t kept = 0;
     for (uint32_t i = 0; i < block->statements.count; i++)
-        if (is_pointer_step(block->statements.at[i]) && (merge_step(m, block, i, 1) || merge_step(m, block, i, -1)))
+        if (is_movable_step(block, i) && (merge_step(m, block, i, 1) || merge_step(m, block, i, -1)))
             block->statements.at[i] = NULL;
     VEC_EACH (statement, &block->statements)
         if (*statement) block->statements.at[kept++] = *statement;

@@ -249,6 +249,7 @@ CGraph statements_write(Generator *g) {
             if (g->steps.at[step].node) write_step(&w, g->steps.at[step].node);
         }
         write_exit(&w, block, edge_of[b]);
+        w.out->closes_loop = block->exit == EXIT_JUMP && is_back_edge(g, b, block->succs.at[0]);
         increments_merge(&g->make, w.out);
     }
     VEC_EACH (statement, &graph.at[0].statements) VEC_PUSH(g->arena, &g->prologue, *statement);

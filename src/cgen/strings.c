@@ -235,29 +235,36 @@ static Statement *word_store(Finder *s, uint32_t end, Ref to, Ref source, bool f
     return NULL;
 }
 
-/* gcc does the first and last word by themselves, and the rest from the next aligned address. Gives the size. */
-static Ref unalign(Finder *s, uint32_t at, Ref *operands, bool fills) {
-    Func *f = s->f;
-    Node aligned = ir_node(f, operands[0]), count = ir_node(f, operands[2]);
-    if (count.op == OP_ZEXT) count = ir_node(f, count.in[0]);
-    if (aligned.op != OP_AND || !ir_is_const(f, aligned.in[1]) || ir_signed(f, aligned.in[1]) != -(int64_t)f->word ||
-        count.op != OP_SHR || !ir_is(f, count.in[1], trailing_zeros(f->word)) || at < 2)
-        return 0;
-    Ref to = ir_with(f, OP_SUB, aligned.in[0], f->word), skipped = ir_binary(f, OP_SUB, operands[0], to),
-        source = operands[1];
+/* The size of a range, given the count of whole words after its `skipped` first bytes; 0 if it is not fixed. */
+static int64_t size_with_words(Func *f, Ref words, Ref skipped) {
+    if (ir_is_const(f, words)) return ir_value(f, words) < INT16_MAX ? (ir_signed(f, words) + 1) * f->word : 0;
+    Node count = ir_node(f, ir_op(f, words) == OP_ZEXT ? ir_input(f, words, 0) : words);
+    if (count.op != OP_SHR || !ir_is(f, count.in[1], trailing_zeros(f->word))) return 0;
     int64_t addend;
     Ref bytes = ir_base(f, count.in[0], &addend);
     Linear size = linear_of(f, ir_op(f, bytes) == OP_TRUNC ? ir_input(f, bytes, 0) : bytes);
     if (size.bits != 8 * f->word) return 0;
     linear_add_node(f, &size, skipped, 1);
     linear_add(&size, &(Linear){.constant = addend}, 1);
-    if (!linear_is_constant(&size) || size.constant < 2 * (int64_t)f->word || size.constant > INT32_MAX / 2) return 0;
+    return linear_is_constant(&size) && size.constant <= INT32_MAX / 2 ? size.constant : 0;
+}
+
+/* gcc does the first and last word by themselves, and the rest from the next aligned address. Gives the size. */
+static Ref unalign(Finder *s, uint32_t at, Ref *operands, bool fills) {
+    Func *f = s->f;
+    Node aligned = ir_node(f, operands[0]);
+    if (aligned.op != OP_AND || !ir_is_const(f, aligned.in[1]) || ir_signed(f, aligned.in[1]) != -(int64_t)f->word)
+        return 0;
+    Ref to = ir_with(f, OP_SUB, aligned.in[0], f->word), skipped = ir_binary(f, OP_SUB, operands[0], to),
+        source = operands[1];
+    int64_t size = size_with_words(f, operands[2], skipped);
+    if (size < 2 * (int64_t)f->word) return 0;
     if (!fills) {
         Linear from = linear_difference(f, source, skipped);
         if (from.is_lost) return 0;
         source = linear_build(f, &from);
     }
-    uint64_t last = (uint64_t)size.constant - f->word;
+    uint64_t last = (uint64_t)size - f->word;
     Statement *head = word_store(s, at, to, source, fills);
     Statement *tail =
         word_store(s, at, ir_with(f, OP_ADD, to, last), fills ? source : ir_with(f, OP_ADD, source, last), fills);
@@ -269,7 +276,7 @@ static Ref unalign(Finder *s, uint32_t at, Ref *operands, bool fills) {
     head->node = tail->node = 0;
     operands[0] = to;
     operands[1] = source;
-    return size_of(f, size.constant);
+    return size_of(f, size);
 }
 
 /* Programmers use `rep movsb` for the way that it overlaps. A fixed number of words is a compiler's memcpy. */

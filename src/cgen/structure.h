@@ -24,6 +24,7 @@ typedef struct {
     U32Vec succs; /* without repeats */
     VEC(CCase) cases;
     uint32_t origin, leave_origin;
+    bool closes_loop; /* it jumps back to the header */
 } CBlock;
 
 typedef VEC(CBlock) CGraph;
