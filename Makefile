@@ -44,6 +44,7 @@ conformance: all
 
 bench: all
 	@scripts/install-packages package test bench
+	cmake --build $(BUILD) --parallel $(JOBS) --target obfuscator
 	python3 bench/run.py
 
 clean:
