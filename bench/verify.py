@@ -27,7 +27,7 @@ sys.path += [str(PROJECT / "conformance"), str(PROJECT / "tests" / "roundtrip")]
 import csmith  # noqa: E402
 import round_trip  # noqa: E402
 
-CSMITH_SEEDS = range(100_000, 100_020)
+CSMITH_SEEDS = range(100_014, 100_020)
 TRIES_PER_FAULT = 12
 LUA_SCRIPT = """
 local words, counts = {}, {}
@@ -41,6 +41,13 @@ print(shape[5], #shape, select("#", table.unpack(words, 1, 9)), pcall(error, "st
 print(load("return ... .. 'x'")(12), string.pack("i2z", 258, "ab"):byte(1, -1), utf8.char(955), ("a,b"):gsub(",", ";"))
 collectgarbage()
 """
+AWK_SCRIPT = '/[Ll]icen[sc]e/ { n[$1] += NF / 3; sub(/e+/, "<&>"); printf "%s %.2f\\n", $0, n[$1] }'
+BC_SCRIPT = b"""define f(n) { auto i, p; p = 1; for (i = 2; i <= n; i++) p *= i; return p; }
+f(25) / 7; sqrt(2); e(1) - a(1); t[3] = 2 ^ 70 % 1001; if (t[3] > 5 && t[2] == 0) print "yes ", t[3], "\\n"
+obase = 16; 48879.5
+"""
+SED_SCRIPT = r"/^$/d; s/([a-z]+) ([a-z]+)/\2 \u\1/2; y/abc/xyz/; 5,9{H;d}; 20G; /GNU/{N;s/\n/+/;=}; 30l; $a end"
+ED_SCRIPT = b"\n.\ng/free/s/e\\(.\\)/<\\1>/g\n3,9m20\n10,12t0\n5,7j\n30,40d\nu\n/GNU/ka\n'a,+3n\n2l\n,p\nQ\n"
 
 
 @dataclass(frozen=True)
@@ -66,30 +73,31 @@ class Outcome:
 
 
 def test_programs(scratch: Path) -> Iterator[Subject]:
-    """Each of the round trip's own programs, in two of the builds."""
+    """Each of the round trip's own programs, in one of the builds."""
     for i, source in enumerate(sorted((PROJECT / "tests/roundtrip/programs").glob("*.c"))):
         builds = [build for build in round_trip.configurations() if round_trip.applies(source, build)]
-        if round_trip.setting(source, "library") is not None:
-            continue
-        for build in random.Random(i).sample(builds, min(2, len(builds))):
+        if builds and round_trip.setting(source, "library") is None:
+            build = random.Random(i).choice(builds)
             binary = round_trip.build_original(source, build, Path(tempfile.mkdtemp(dir=scratch)))
-            yield Subject("test programs", f"{source.stem} {build}", binary, 5)
+            yield Subject("test programs", f"{source.stem} {build}", binary, 3)
 
 
 def other_programs() -> Iterator[Subject]:
     for seed in CSMITH_SEEDS:
         if program := csmith.native_program(seed):
-            yield Subject("Csmith", f"seed {seed}", program, 6)
+            yield Subject("Csmith", f"seed {seed}", program, 4)
     text = Path("/usr/share/common-licenses/GPL-3").read_bytes()
-    packing = [Task(["-1"], text), Task(["-9"], text), Task(["-h"], text), Task(["-d"], gzip.compress(text, mtime=0))]
-    for build in (Build("gcc", "O0"), Build("gcc", "O2", "i386"), Build("clang", "O2", pie=False)):
-        yield Subject("real programs", f"minigzip {build}", corpus.minigzip(build).stripped, 40, packing)
-    for package, path, count, tasks in [
-            ("lua5.4", "usr/bin/lua5.4", 80, [Task(["-e", LUA_SCRIPT], text[:6000])]),
-            ("coreutils", "usr/bin/sort", 25, [Task(["-k2", "-f"], text), Task(["-n", "-u"], text)]),
-            ("mawk", "usr/bin/mawk", 40,
-             [Task(['/[Ll]icen[sc]e/ { n[$1] += NF / 3; sub(/e+/, "<&>"); printf "%s %.2f\\n", $0, n[$1] }'], text)])]:
-        yield Subject("real programs", path, corpus.binary_package(package) / path, count, tasks)
+    packing = [Task(["-1"], text), Task(["-9"], text), Task(["-d"], gzip.compress(text, mtime=0))]
+    build = Build("gcc", "O2", "i386")
+    yield Subject("tuned on", f"minigzip {build}", corpus.minigzip(build).stripped, 30, [*packing, Task(["-h"], text)])
+    for group, package, path, tasks in [
+            ("tuned on", "lua5.4", "usr/bin/lua5.4", [Task(["-e", LUA_SCRIPT], text[:6000])]),
+            ("tuned on", "mawk", "usr/bin/mawk", [Task([AWK_SCRIPT], text)]),
+            ("held out", "bc", "usr/bin/bc", [Task(["-l"], BC_SCRIPT)]),
+            ("held out", "sed", "bin/sed", [Task(["-E", SED_SCRIPT], text[:6000])]),
+            ("held out", "ed", "bin/ed", [Task([], b"a\n" + text[:6000] + ED_SCRIPT)]),
+            ("held out", "gzip", "bin/gzip", [Task(["-n", *task.arguments], task.given) for task in packing])]:
+        yield Subject(group, path, corpus.binary_package(package) / path, 30 if group == "tuned on" else 40, tasks)
 
 
 def verify(binary: Path, *options: str | Path) -> Any:

@@ -16,7 +16,7 @@ enum {
     LENGTHENING = 6,
     MOST_VAIN_LENGTHENINGS = 4,
     RUNS_PER_ROUND = 200,
-    MOST_ROUNDS = 4,
+    MOST_ROUNDS = 6,
 
     BUDGET = 1500000,
     BUDGET_PER_BLOCK = 100000,
@@ -39,8 +39,10 @@ typedef struct {
     Planned plan; /* that this run follows, if it has a parent */
     Leads leads;
     Map tried; /* hashes of inputs */
-    uint64_t random, spent;
-    const Input *unfinished; /* the last input, if it should run again for longer */
+    uint64_t random;
+    uint64_t short_run, budget; /* in steps */
+    uint64_t spent, spent_long; /* each up to the budget, so that a few long runs cannot crowd out the rest */
+    const Input *unfinished;    /* the last input, if it should run again for longer */
     bool has_run_longest;
     uint32_t rounds, runs, quiet_runs, vain_lengthenings, compared;
     uint32_t ends[RUN_OUT_OF_STEPS + 1], unmodelled;
@@ -65,6 +67,8 @@ static const Input *next_planned(Search *s) {
         if ((plan->proposal.goal->checks && !plan->proposal.is_escort) || !is_new_plan(s, plan)) continue;
         s->plan = *plan;
         Input *input = inputs_derive(s->arena, plan->parent, plan->proposal.changes.count);
+        if (plan->proposal.needs_changing_call && !input->first_changing_call)
+            input->first_changing_call = plan->proposal.moment;
         VEC_EACH (cell, &plan->proposal.changes) VEC_PUSH(s->arena, &input->chosen, *cell);
         return input;
     }
@@ -85,7 +89,7 @@ static const Input *next_input(Search *s) {
     const Input *varied = s->runs > FEWEST_RUNS && draw(s) % 4 ? leads_vary_thin(&s->leads) : NULL;
     if (!varied && draw(s) % 2) varied = leads_vary_any(&s->leads);
     if (varied) return varied;
-    Input fresh = {draw(s), SHORT_RUN + 2 * (uint64_t)s->subject.versions[ORIGINAL].f->nodes.count};
+    Input fresh = {draw(s), s->short_run};
     return COPY(s->arena, &fresh, 1);
 }
 
@@ -94,11 +98,12 @@ static const Input *next_input(Search *s) {
 static void consider_lengthening(Search *s, const Input *input, const Trial *trial, bool is_new) {
     s->vain_lengthenings += s->unfinished && !is_new;
     bool is_long_anyway =
-        s->runs >= FEWEST_RUNS / 8 && s->ends[RUN_OUT_OF_STEPS] > s->runs * 3 / 4 && !s->has_run_longest;
+        s->runs >= FEWEST_RUNS / 2 && s->ends[RUN_OUT_OF_STEPS] > s->runs * 7 / 8 && !s->has_run_longest;
     bool is_promising = is_new || steering_lost_any(&s->steerings[ORIGINAL]);
     s->has_run_longest |=
         input->most_steps * LENGTHENING > LONGEST_RUN || (s->unfinished && trial->trace.end != RUN_OUT_OF_STEPS);
-    bool may_grow = trial->trace.end == RUN_OUT_OF_STEPS && input->most_steps * LENGTHENING <= LONGEST_RUN;
+    bool may_grow = trial->trace.end == RUN_OUT_OF_STEPS && (is_long_anyway || s->spent_long < s->budget / 8) &&
+                    input->most_steps * LENGTHENING <= LONGEST_RUN;
     s->unfinished =
         may_grow && (is_long_anyway || (is_promising && s->vain_lengthenings < MOST_VAIN_LENGTHENINGS)) ? input : NULL;
 }
@@ -116,7 +121,7 @@ static void learn(Search *s, const Input *input, const Trial *trial) {
     s->ends[trial->trace.end]++;
     s->unmodelled += trial->mismatch.is_unmodelled;
     s->quiet_runs = is_new ? 0 : s->quiet_runs + 1;
-    if (s->quiet_runs % RUNS_PER_ROUND == RUNS_PER_ROUND - 1 && s->rounds++ < MOST_ROUNDS)
+    if (s->quiet_runs % RUNS_PER_ROUND == FEWEST_RUNS / 2 && s->rounds++ < MOST_ROUNDS)
         steering_try_again(&s->steerings[ORIGINAL]);
     consider_lengthening(s, input, trial, is_new);
 }
@@ -127,16 +132,20 @@ static const Trial *run_trial(Search *s, Arena *a, const Input *input) {
     *inputs = inputs_open(a, s->subject.claims->places, input);
     for (Side side = 0; side < SIDES; side++)
         steering_start(&s->steerings[side], inputs, s->plan.parent && s->plan.side == side ? &s->plan.proposal : NULL);
-    Trial *trial = trial_start(a, &s->subject, inputs, &s->steerings[ORIGINAL], input->most_steps);
+    uint64_t most_steps = s->unfinished || s->spent_long < s->budget ? input->most_steps : s->short_run;
+    Trial *trial = trial_start(a, &s->subject, inputs, &s->steerings[ORIGINAL], most_steps);
+    bool is_long = trial->steps > 2 * s->short_run;
     bool is_for_rebuilt = s->plan.parent ? s->plan.side == REBUILT : draw(s) % 2;
     if (is_for_rebuilt || !steering_is_routine(&s->steerings[ORIGINAL]))
         trial_compare(a, &s->subject, trial, &s->steerings[REBUILT]);
+    s->runs++;
+    *(is_long ? &s->spent_long : &s->spent) += trial->steps;
     return trial;
 }
 
 static bool goes_on(const Search *s) {
     uint64_t blocks = s->subject.versions[ORIGINAL].f->blocks.count;
-    if (s->runs == MOST_RUNS || s->spent > MIN(BUDGET + BUDGET_PER_BLOCK * blocks, MOST_BUDGET)) return false;
+    if (s->runs == MOST_RUNS || s->spent > s->budget) return false;
     return s->next_plan < s->plans.count || s->leads.thin.count ||
            s->quiet_runs < MIN(FEWEST_RUNS + QUIET_RUNS_PER_BLOCK * blocks, MOST_QUIET_RUNS);
 }
@@ -171,19 +180,21 @@ void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_
         s.subject.versions[side] = (Runnable){f, interpreter_new(a, f)};
         s.steerings[side] = steering_open(a, f, side);
     }
+    const Func *original = s.subject.versions[ORIGINAL].f;
+    s.short_run = SHORT_RUN + 2 * (uint64_t)original->nodes.count;
+    s.budget = MIN(BUDGET + BUDGET_PER_BLOCK * (uint64_t)original->blocks.count, MOST_BUDGET);
     finding->verdict = VERDICT_AGREES;
     while (finding->verdict == VERDICT_AGREES && goes_on(&s)) {
         const Input *input = next_input(&s);
         arena_reset(trials);
         const Trial *trial = run_trial(&s, trials, input);
-        s.runs++;
-        s.spent += trial->steps;
+
         learn(&s, input, trial);
         if (trial->mismatch.kind && !trial->mismatch.is_unmodelled)
             explain_difference(&worker->keep, &s.subject, trial, finding);
     }
     finding->runs = s.runs;
-    finding->blocks = s.subject.versions[ORIGINAL].f->blocks.count;
+    finding->blocks = original->blocks.count;
     finding->blocks_reached = steering_blocks_reached(&s.steerings[ORIGINAL]);
     if (finding->verdict == VERDICT_AGREES && (!s.compared || s.unmodelled)) {
         finding->verdict = VERDICT_NOT_CHECKED;

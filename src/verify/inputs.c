@@ -78,19 +78,30 @@ static void settle(Inputs *inputs, Space space, uint64_t address, unsigned size,
 
 Inputs inputs_open(Arena *a, const Places *places, const Input *input) {
     uint64_t style = hash_mix(input->seed + 1) >> 8;
-    Inputs inputs = {places, input->seed, style % 3 != 0, style / 3 % 4 == 0, {.arena = a}, .tail = input->tail};
+    Inputs inputs = {places,
+                     input->seed,
+                     style % 3 == 0               ? 1
+                     : input->first_changing_call ? input->first_changing_call
+                                                  : UINT32_MAX,
+                     style / 3 % 4 == 0,
+                     {.arena = a},
+                     .tail = input->tail};
     for (uint32_t i = input->chosen.count; i--;) {
         const Cell *cell = &input->chosen.at[i];
         settle(&inputs, cell->space, cell->address, cell->size, &(Value){.u64 = {cell->value}});
     }
-    VEC_EACH (cell, &input->chosen)
+    inputs.fingerprint = random_from(input->seed, 0);
+    VEC_EACH (cell, &input->chosen) {
+        inputs.fingerprint = random_from(inputs.fingerprint, cell->value);
         if (cell->space.kind == SPACE_TABLES) VEC_PUSH(a, &inputs.entries, (TableEntry){*cell});
+    }
     return inputs;
 }
 
 Input *inputs_derive(Arena *a, const Input *parent, uint32_t more) {
     Input *input = NEW(a, Input, 1);
-    *input = (Input){parent->seed, parent->most_steps, .tail = parent->tail};
+    *input = (Input){parent->seed, parent->most_steps, .tail = parent->tail,
+                     .first_changing_call = parent->first_changing_call};
     input->chosen.cap = parent->chosen.count + more;
     input->chosen.at = arena_reserve(a, input->chosen.cap, sizeof(Cell));
     VEC_EACH (cell, &parent->chosen) VEC_PUSH(a, &input->chosen, *cell);
@@ -130,8 +141,10 @@ static Value invent_reading(const Inputs *inputs, const Reading *reading) {
     const Tail *tail = tail_at(inputs->tail, inputs->read.count);
     uint64_t seed = tail ? tail->seed : inputs->seed;
     const uint8_t *mixture = mixtures[seed % COUNT_OF(mixtures)];
-    uint64_t random =
-        random_from(random_from(seed, reading->address), (uint64_t)reading->space.call << 2 | reading->space.kind);
+    /* Some inputs have runs of equal items, which code that matches or packs data looks for. */
+    bool repeats = reading->space.kind == SPACE_MEMORY && reading->size < inputs->places->word && seed % 5 == 0;
+    uint64_t random = random_from(random_from(seed, reading->address >> (repeats ? 3 + seed / 5 % 4 : 0)),
+                                  (uint64_t)reading->space.call << 2 | reading->space.kind);
     if (reading->size == EXTENDED_BYTES || (reading->is_float && reading->size <= 8))
         return invent_float(random, reading->size);
     if (reading->likely && reading->size == inputs->places->word) return value_of(random % 8 ? reading->likely : 0);

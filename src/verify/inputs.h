@@ -32,6 +32,7 @@ typedef struct {
     uint64_t most_steps; /* that the original may take on it */
     CellVec chosen;      /* later ones win */
     const Tail *tail;
+    uint32_t first_changing_call; /* if not 0, calls change memory from this one on, whatever the seed says */
 } Input;
 
 Input *inputs_derive(Arena *a, const Input *parent, uint32_t more); /* a copy, with room to choose `more` cells */
@@ -57,13 +58,14 @@ typedef struct {
 typedef struct {
     const Places *places;
     uint64_t seed;
-    bool calls_keep_memory; /* otherwise each call changes all the memory that it could */
-    bool data_is_initial;   /* variables start as the file has them */
+    uint32_t first_changing_call; /* from this one on, each call changes all the memory that it could */
+    bool data_is_initial;         /* variables start as the file has them */
     Words words;
     CellVec read; /* in order */
     const Tail *tail;
     VEC(TableEntry) entries;
-    Map questions; /* put to the library's readers, numbered as they come */
+    uint64_t fingerprint; /* changes with any chosen cell */
+    Map questions;        /* put to the library's readers, numbered as they come */
 } Inputs;
 
 Inputs inputs_open(Arena *a, const Places *places, const Input *input);

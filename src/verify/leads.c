@@ -34,8 +34,14 @@ void leads_note(Leads *leads, const Steering *steering, const Input *input) {
             copy = COPY(leads->arena, read->at + first, end - first);
         }
         Lead *lead = &leads->all.at[goal->lead - 1];
-        *lead =
-            (Lead){goal, input, copy, end - first, meeting->cells_read - first, meeting->cells_read, lead->variations};
+        *lead = (Lead){goal,
+                       input,
+                       copy,
+                       end - first,
+                       meeting->cells_read - first,
+                       meeting->cells_read,
+                       meeting->moment,
+                       lead->variations};
     }
 }
 
@@ -63,6 +69,7 @@ static const Input *vary(Leads *leads, const Lead *lead) {
     if (choice <= 1) {
         uint32_t back = draw(leads) % 2 ? 0 : draw(leads) % (2 * NEAR);
         inputs_reseed(leads->arena, input, lead->cells_read - MIN(lead->cells_read, back), draw(leads));
+        if (!input->first_changing_call && draw(leads) % 3 == 0) input->first_changing_call = MAX(lead->moment, 1);
     }
     return input;
 }

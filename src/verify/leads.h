@@ -8,7 +8,7 @@ typedef struct {
     const Input *input;
     const Cell *cells; /* some that it read, around where it met the goal */
     uint32_t cell_count, cells_before;
-    uint32_t cells_read; /* in all, by then */
+    uint32_t cells_read, moment; /* in all, by then */
     uint32_t variations;
 } Lead;
 

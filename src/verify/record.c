@@ -3,7 +3,7 @@
 #include "verify/models.h"
 #include "verify/trace.h"
 
-enum { WORK_PER_EVENT = 10, JUST_BEFORE = 32 };
+enum { WORK_PER_EVENT = 10, JUST_BEFORE = 32, STEPS_PER_IDLE_EVENT = 400 };
 
 typedef struct {
     uint64_t address, size;
@@ -179,7 +179,8 @@ static void let_call_write(Recorder *r) {
         VEC_EACH (each, &local->words) {
             Word *word = *each;
             if (!world_is_stack(&r->world, word->bits) &&
-                (!r->world.inputs->calls_keep_memory || is_argument(event, word->address - r->junk.shift, r->f->word)))
+                (local->filled_by >= r->world.inputs->first_changing_call ||
+                 is_argument(event, word->address - r->junk.shift, r->f->word)))
                 word->valid &= ~mask_within(r, local, word);
         }
     }
@@ -275,11 +276,17 @@ static bool call_intrinsic(Recorder *r, const Intrinsic *intrinsic, const Value 
     return true;
 }
 
+/* A loop of calls that has long done nothing new is not worth its replay. */
+static bool is_exhausted(const Recorder *r) {
+    const Steering *steering = r->world.steering;
+    return r->world.work > r->most_work || (steering && steering->idle_events > r->most_work / STEPS_PER_IDLE_EVENT);
+}
+
 static bool call(void *context, const Func *f, Ref node, const Value *operands, Value *results, uint32_t count) {
     Recorder *r = context;
     const Call *site = ir_call_of(f, node);
     uint32_t before = r->trace.events.count;
-    if (r->world.work > r->most_work) return false;
+    if (is_exhausted(r)) return false;
     bool goes_on = site->intrinsic ? call_intrinsic(r, site->intrinsic, operands + 1, results)
                                    : call_function(r, site->signature, operands, results, count);
     if (r->trace.events.count > before) VEC_LAST(&r->trace.events).call = node;
@@ -333,7 +340,7 @@ Trace trace_record(Arena *a, const Subject *subject, Inputs *inputs, Junk junk, 
         for (uint32_t i = 0; i < run.result_count; i++) see_value(&r, i, &claimed->results[i], &run.results[i], false);
         see_stores(&r);
     }
-    r.trace.end = run.end == RUN_CALL_REFUSED && w->work > most_steps ? RUN_OUT_OF_STEPS : run.end;
+    r.trace.end = run.end == RUN_CALL_REFUSED && is_exhausted(&r) ? RUN_OUT_OF_STEPS : run.end;
     r.trace.steps = run.steps + w->work;
     return r.trace;
 }

@@ -8,7 +8,6 @@
 
 /* Unoptimised code takes many steps for one of the original's, and for a vector operation hundreds. */
 enum { STEPS_PER_STEP = 300, SPARE_STEPS = 200000, DEEPEST_HELPER = 16 };
-#define REBUILT_JUNK UINT64_C(0xbadc0ffee)
 
 typedef struct {
     uint64_t original, rebuilt;
@@ -22,7 +21,7 @@ typedef struct {
     uint32_t depth;
     uint64_t helper_steps, most_steps;
     Mismatch mismatch;
-    Mismatch doubt; /* of a call that has the right target, and was then taken for an inlined one */
+    Mismatch doubt; /* of the first call that had the right target, and was then taken for an inlined one */
 } Replayer;
 
 typedef struct {
@@ -36,7 +35,7 @@ static bool fail(Replayer *r, Mismatch mismatch) {
     r->mismatch = mismatch;
     r->mismatch.event = r->world.moment;
     r->mismatch.is_unmodelled = event->unmodelled != r->world.unmodelled;
-    if (r->doubt.kind && r->doubt.event == r->world.moment) r->mismatch = r->doubt;
+
     return false;
 }
 
@@ -281,9 +280,9 @@ static bool call_or_enter(Replayer *r, uint64_t target, State *state) {
     if (call_outside(r, target, state)) return true;
     const FunctionFacts *callee = places_counterpart(r->world.places, target);
     if (!callee || !r->mismatch.kind) return false;
-    if (r->mismatch.kind != MISMATCH_EVENT &&
-        (r->mismatch.kind != MISMATCH_WORD || r->mismatch.seen.kind != SEEN_TARGET))
-        r->doubt = r->mismatch;
+    bool has_other_target = r->mismatch.kind == MISMATCH_EVENT ||
+                            (r->mismatch.kind == MISMATCH_WORD && r->mismatch.seen.kind == SEEN_TARGET);
+    if (!has_other_target && !r->doubt.kind) r->doubt = r->mismatch;
     r->mismatch = (Mismatch){0};
     return call_helper(r, callee, state);
 }
@@ -351,7 +350,8 @@ Mismatch trace_replay(Arena *a, Subject *subject, Inputs *inputs, const Trace *t
     w->steering = steering;
     w->stack_word = stack_word;
     w->localise = localise;
-    w->junk = REBUILT_JUNK;
+    /* If it stayed the same, the search would find the inputs that equal it. */
+    w->junk = inputs->fingerprint;
 
     State state = junk_state(&r, w->rest);
     Slot pointer = pointer_slot(&r);
@@ -363,10 +363,7 @@ Mismatch trace_replay(Arena *a, Subject *subject, Inputs *inputs, const Trace *t
     }
     Run ended = run(&r, &subject->versions[REBUILT], &state);
     *steps += ended.steps + r.helper_steps + w->work;
-    if (w->moment == trace->events.count) return r.mismatch;
-    if (ended.end == RUN_RETURNED)
-        compare_return(&r, &ended, memory);
-    else
-        fail(&r, (Mismatch){MISMATCH_END, .end = ended.end});
-    return r.mismatch;
+    if (w->moment < trace->events.count && ended.end == RUN_RETURNED) compare_return(&r, &ended, memory);
+    if (w->moment < trace->events.count) fail(&r, (Mismatch){MISMATCH_END, .end = ended.end});
+    return r.mismatch.kind && r.doubt.kind ? r.doubt : r.mismatch;
 }

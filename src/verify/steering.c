@@ -65,15 +65,17 @@ Steering steering_open(Arena *a, const Func *f, Side side) {
     return s;
 }
 
+static uint64_t draw(Steering *s) { return s->random = random_from(s->random, 0); }
+
 void steering_start(Steering *s, const Inputs *inputs, const Proposal *plan) {
     s->inputs = inputs;
     s->plan = plan && !plan->is_escort && plan->repairs < MOST_REPAIRS ? plan : NULL;
     s->run++;
+    /* A repair may only have undone the change. Other inputs must get their turn at the goal. */
+    if (plan && plan->repairs && draw(s) % 4) plan->goal->tried_in = s->run;
     s->escorted.goal = NULL;
-    s->meetings.count = s->proposals.count = s->route.count = s->escort_count = 0;
+    s->meetings.count = s->proposals.count = s->route.count = s->escort_count = s->idle_events = 0;
 }
-
-static uint64_t draw(Steering *s) { return s->random = random_from(s->random, 0); }
 
 static void meet(Steering *s, Goal *goal, uint32_t moment) {
     if (goal->met_in == s->run) return;
@@ -111,7 +113,7 @@ static void propose(Steering *s, Goal *goal, const Solver *solver) {
     if (!solver->count) return;
     goal->is_proposed = true;
     goal->effort += PROPOSAL_EFFORT;
-    add_proposal(s, (Proposal){goal, .route.count = s->route.count}, solver);
+    add_proposal(s, (Proposal){goal, .route.count = s->route.count, .moment = s->moment}, solver);
 }
 
 static void aim_at_value(Steering *s, Goal *goal, const Value *values, Ref r, uint64_t wanted) {
@@ -124,6 +126,7 @@ void steering_computed(Steering *s, Ref r, const Value *values, uint32_t moment)
     static const int distances[COMPARISON_GOALS] = {[GOAL_JUST_ABOVE] = 1, [GOAL_JUST_BELOW] = -1};
     uint32_t count = s->of_node[r + 1] - s->of_node[r];
     if (!count) return;
+    s->moment = moment;
     Goal *goals = &s->goals[s->of_node[r]];
     Node n = ir_node(s->f, r);
     uint64_t outcome = values[r].u64[0];
@@ -155,7 +158,16 @@ static void keep_to_route(Steering *s, Ref selector, const Value *values) {
     s->plan = NULL;
     Solver solver = new_solver(s, values);
     if (!solve_value(&solver, selector, wanted) || !solver.count) return;
-    add_proposal(s, (Proposal){plan->goal, .route = plan->route, .repairs = plan->repairs + 1}, &solver);
+    Proposal repair = {plan->goal, .route = plan->route, .moment = plan->moment, .repairs = plan->repairs + 1};
+    /* If the two branches want other values at one address, a call between them can see to that. */
+    Cell wish = plan->changes.at[0];
+    if (wish.space.kind == SPACE_MEMORY && wish.address == solver.changes[0].address && plan->moment > s->moment &&
+        solver.count < MOST_CHANGES) {
+        wish.space.call = plan->moment;
+        solver.changes[solver.count++] = wish;
+        repair.needs_changing_call = true;
+    }
+    add_proposal(s, repair, &solver);
 }
 
 /* What a loop does is lost if it never ends. */
@@ -182,8 +194,10 @@ static void aim_at_exits(Steering *s, const Block *block, Goal *goals, const Val
 void steering_leaving(Steering *s, uint32_t index, const Value *values, uint32_t moment) {
     const Block *block = &s->f->blocks.at[index];
     Goal *goals = &s->goals[s->of_block[index]];
+    s->moment = moment;
     /* A block that stops has no effect after its last call. */
     meet(s, goals, moment - (block->exit == EXIT_STOP && moment));
+    s->idle_events = moment - VEC_LAST(&s->meetings).moment;
     if (!exits_of(block)) return;
     uint64_t value = values[block->values.at[0]].u64[0];
     if (block->exit == EXIT_BRANCH) {

@@ -23,9 +23,11 @@ typedef struct {
 typedef struct {
     Goal *goal; /* clear its is_proposed once the change has been tried */
     CellVec changes;
-    Way route;       /* by which the goal was approached; a change that leaves it is amended */
-    uint8_t repairs; /* how often that has happened */
-    bool is_escort;  /* the goal has been met, and this leads on from it */
+    Way route;                /* by which the goal was approached; a change that leaves it is amended */
+    uint32_t moment;          /* at the goal */
+    bool needs_changing_call; /* the call before it must change memory */
+    uint8_t repairs;          /* how often that has happened */
+    bool is_escort;           /* the goal has been met, and this leads on from it */
 } Proposal;
 
 typedef struct {
@@ -48,7 +50,8 @@ typedef struct {
     const Proposal *plan; /* while the run keeps to its route */
     U64Vec route;
     Meeting escorted; /* the latest of a goal that needs more checks */
-    uint32_t escort_count, compared;
+    uint32_t moment, escort_count, compared;
+    uint32_t idle_events; /* from the last meeting to the end of the last block */
     VEC(Meeting) meetings;
     VEC(Proposal) proposals;
 } Steering;

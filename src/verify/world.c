@@ -122,7 +122,7 @@ void world_pass_event(World *w) {
     VEC_EACH (word, &w->stored) (*word)->dirty = 0;
     w->stored.count = 0;
     w->moment++;
-    if (!w->inputs->calls_keep_memory) w->epoch = w->moment;
+    if (w->moment >= w->inputs->first_changing_call) w->epoch = w->moment;
 }
 
 uint64_t world_allocate(World *w, uint64_t size) {

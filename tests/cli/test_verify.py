@@ -24,9 +24,9 @@ EDITS = {
 }
 
 
-def build(compiler: str, *flags: str) -> Path:
+def build(compiler: str, *flags: str, source: Path = SOURCE) -> Path:
     path = new_folder() / "checked"
-    subprocess.run([compiler, *flags, SOURCE, "-o", path], check=True)
+    subprocess.run([compiler, *flags, source, "-o", path], check=True)
     return path
 
 
@@ -85,6 +85,18 @@ class Verify(unittest.TestCase):
         self.assertEqual({name for name, entry in found.items() if entry.get("verdict") != "agrees"},
                          {"fills_buffer", "says", "looks_up", "total", "primes"})
         self.assertIn("start as 78 instead of 77", found["total"]["reason"])
+
+    def test_what_plain_inputs_would_miss_or_mistake(self) -> None:
+        program = build("gcc", "-O2", source=SOURCE.with_name("hidden.c"))
+        text = output("decompile", program)
+        self.assertIn("checked_alloc(48)", text)
+        found = self.verify(status=0, program=program)
+        self.assertEqual({name: entry["reason"] for name, entry in found.items() if entry["verdict"] != "agrees"},
+                         dict.fromkeys(["jumps", "awaits"], "it makes or awaits a jump between frames"))
+        text = re.sub(r"\b200[135]\b", "2000", text).replace("checked_alloc(48)", "checked_alloc(40)")
+        found = self.verify("--source", saved(text), status=3, program=program)
+        self.assertEqual({name for name, entry in found.items() if entry["verdict"] == "differs"},
+                         {"acts", "counts_runs", "finds_class", "makes_node"})
 
     def test_new_names_are_followed(self) -> None:
         text = re.sub(r"\b(needle|add_up|total)\b", r"my_\1", output("decompile", self.program))
