@@ -11,7 +11,8 @@ typedef struct {
     U64Vec returns;  /* a flow, and the port of the result that it goes to */
     /* Of the function that is being added. */
     const TypeConstraints *own;
-    uint32_t first_variable, first_cell;
+    U32Vec numbers; /* for each of its variables, ours; 0 until something live mentions it */
+    uint32_t first_cell;
     uint32_t *call_interfaces; /* index + 1, or 0 */
 } Collector;
 
@@ -171,12 +172,27 @@ static void link_address(Collector *c, const TypeLink *link, TypeTerm value) {
     give_type(c, value, ctype_pointer(c->s->arena, type->kind == CTYPE_ARRAY ? type->target : type, c->s->word));
 }
 
+static uint32_t number_of(Collector *c, uint32_t own) {
+    if (own && !c->numbers.at[own]) c->numbers.at[own] = add_variable(c->s, c->own->variables.at[own], NULL);
+    return c->numbers.at[own];
+}
+
+/* Where a value comes from is listed after all that it is used for, and matters only if it is used. */
+static bool is_live(const Collector *c, const TypeLink *link, uint32_t interface) {
+    if (link->kind == LINK_ARGUMENT) return parameter_port(c->s, interface, link);
+    if (link->kind == LINK_RETURNED) return result_port(c->s, interface, link);
+    bool is_origin = link->kind == LINK_ADDRESS || (link->kind == LINK_RESULT && !link->is_used);
+    return !is_origin || c->numbers.at[link->value.variable];
+}
+
 static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
     Solver *s = c->s;
     TypeTerm value = link->value;
-    if (value.variable) value.variable += c->first_variable;
+
     bool is_ours = link->kind == LINK_PARAMETER || link->kind == LINK_RETURNED;
     uint32_t interface = is_ours ? function + 1 : link->kind <= LINK_CALLED ? c->call_interfaces[link->other] : 0;
+    if (!is_live(c, link, interface)) return;
+    value.variable = number_of(c, value.variable);
     Port *port = NULL;
     switch (link->kind) {
     case LINK_PARAMETER:
@@ -203,13 +219,12 @@ static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
         if (interface && !value.offset && !value.scale) s->interfaces.at[interface - 1].target = value.variable;
         break;
     case LINK_STORED:
-        add_flow(s, value, c->own->fields.at[link->other].content + c->first_variable, c->first_cell + link->other,
+        add_flow(s, value, number_of(c, c->own->fields.at[link->other].content), c->first_cell + link->other,
                  FLOW_COPY);
         break;
-    case LINK_MERGED: add_flow(s, value, link->other + c->first_variable, 0, FLOW_COPY); break;
+    case LINK_MERGED: add_flow(s, value, number_of(c, link->other), 0, FLOW_COPY); break;
     case LINK_SUMMED:
-        VEC_PUSH(s->scratch, &s->sums,
-                 (Sum){value.variable, link->other + c->first_variable, link->addend + c->first_variable});
+        VEC_PUSH(s->scratch, &s->sums, (Sum){value.variable, number_of(c, link->other), number_of(c, link->addend)});
         break;
     case LINK_GLOBAL: link_global(c, link, value); break;
     case LINK_ADDRESS: link_address(c, link, value); break;
@@ -220,14 +235,15 @@ static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
 static void add_function(Collector *c, uint32_t function) {
     Solver *s = c->s;
     const TypeConstraints *own = c->own;
-    c->first_variable = s->variables.count;
-    VEC_EACH (variable, &own->variables) add_variable(s, *variable, NULL);
+    VEC_RESERVE(s->scratch, &c->numbers, own->variables.count);
+    REQUIRE(c->numbers.at);
+    memset(c->numbers.at, 0, own->variables.count * sizeof(uint32_t));
     c->first_cell = s->cell_count;
     VEC_EACH (use, &own->fields) {
-        Field field = {use->address.offset, use->address.scale,   use->content ? use->content + c->first_variable : 0,
+        Field field = {use->address.offset, use->address.scale,   number_of(c, use->content),
                        s->cell_count++,     use->is_firm ? 4 : 1, use->size,
                        use->is_firm};
-        VEC_PUSH(s->scratch, &s->fields, (OwnedField){use->address.variable + c->first_variable, field});
+        VEC_PUSH(s->scratch, &s->fields, (OwnedField){number_of(c, use->address.variable), field});
     }
     c->call_interfaces = NEW(s->scratch, uint32_t, own->calls.count);
     for (uint32_t i = 0; i < own->calls.count; i++) {
@@ -238,8 +254,25 @@ static void add_function(Collector *c, uint32_t function) {
     VEC_EACH (link, &own->links) add_link(c, function, link);
 }
 
+/* A list that grows leaves its old copies behind, while room that is never used costs nothing. */
+static void reserve(Solver *s, const Summary *summaries) {
+    size_t variables = 0, fields = 0, links = 0;
+    for (uint32_t i = 0; i < s->facts->functions.count && s->facts->functions.at[i].shape; i++) {
+        const TypeConstraints *own = summaries[i].types;
+        if (!own) continue;
+        variables += own->variables.count;
+        fields += own->fields.count;
+        links += own->links.count;
+    }
+    VEC_RESERVE(s->scratch, &s->variables, 2 * variables);
+    VEC_RESERVE(s->scratch, &s->known, 2 * variables);
+    VEC_RESERVE(s->scratch, &s->fields, 2 * fields);
+    VEC_RESERVE(s->scratch, &s->flows, links);
+}
+
 void solver_collect(Solver *s, const Summary *summaries) {
     Collector c = {s};
+    reserve(s, summaries);
     add_variable(s, (TypeVariable){0}, NULL);
     s->cell_count = 1;
     c.text = known_variable(&c, ctype_pointer(s->arena, ctype_integer(8, true, s->word), s->word));

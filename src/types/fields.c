@@ -7,6 +7,7 @@ enum {
     LOOK_BACK = 4,      /* fields, for one that overlaps */
     NEAR_ELEMENTS = 16, /* an array is seldom indexed by a larger constant, but a struct's fields go on */
     MOST_FOLDED = 6,
+    SHORT_WAY = 8, /* bytes: text is read near its start, and a lone byte further on is a struct's */
     TOLERANCE = 8, /* agreements that outweigh a conflict, which unions and casts cause within one type */
 };
 
@@ -123,12 +124,14 @@ static void compare_field(const Solver *s, const Class *c, Field field, bool goe
 /* How many of its fields are unlikely in an array with elements of that size. */
 static uint32_t count_strays(const Solver *s, const Class *c, uint32_t period) {
     uint32_t strays = 0, beyond = 0;
+    bool has_first = period > 2 || !c->fields.count;
     VEC_EACH (field, &c->fields) {
+        has_first |= field->size <= period ? abs(field->offset) < SHORT_WAY || field->scale : c->fields.count == 1;
         if (!field->size || field->size > 8 || field->size < 4) continue;
         beyond += (uint32_t)abs(field->offset) >= 2 * period && holds_pointer(s, field);
         strays += (uint32_t)abs(field->offset) / period > NEAR_ELEMENTS;
     }
-    return strays + (beyond > MOST_FOLDED ? beyond : 0);
+    return strays + !has_first + (beyond > MOST_FOLDED ? beyond : 0);
 }
 
 static Likeness compare_folded(const Solver *s, const Class *c, uint32_t period) {
@@ -163,8 +166,12 @@ static Likeness compare_classes(const Solver *s, const Class *x, const Class *y,
     if (x->period && y->period != x->period) {
         if (y->period % x->period || (is_known(y) && y->known->target->size != x->period)) return (Likeness){0, 1};
         likeness.conflicts = count_strays(s, y, x->period);
+        if (likeness.conflicts * TOLERANCE > 3 * x->fields.count) return likeness;
     }
-    VEC_EACH (field, &y->fields) compare_field(s, x, *field, goes_deeper, &likeness);
+    VEC_EACH (field, &y->fields) {
+        compare_field(s, x, *field, goes_deeper, &likeness);
+        if (likeness.conflicts * TOLERANCE > 2 * y->fields.count) break; /* no agreement could make up for them */
+    }
     /* What folds many fields into one agrees no more than once for each of its own. */
     likeness.agreements = MIN(likeness.agreements, 3 * x->fields.count);
     return likeness;
@@ -193,16 +200,18 @@ Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool go
 }
 
 static void fold_all(Solver *s, Class *c, uint32_t period) {
-    FieldVec old = c->fields;
-    c->fields = (FieldVec){0};
+    uint32_t count = c->fields.count;
+    c->fields.count = 0;
     c->period = period;
-    VEC_EACH (field, &old) fields_add(s, c, *field);
+    /* Those that are put back never take more room than those that have been taken out. */
+    for (uint32_t i = 0; i < count; i++) fields_add(s, c, c->fields.at[i]);
 }
 
 bool fields_repeat(Solver *s, Class *c, uint32_t period) {
     if (c->period) period = (uint32_t)constraints_common_divisor(c->period, period);
     if (period == c->period) return true;
     if (is_known(c) && c->known->target->size != period) return false;
+    if (count_strays(s, c, period) * 2 > c->fields.count) return false;
     Likeness likeness = compare_folded(s, c, period);
     if ((likeness.conflicts + likeness.doubts) * 4 > likeness.agreements) return false;
     fold_all(s, c, period);
@@ -210,7 +219,11 @@ bool fields_repeat(Solver *s, Class *c, uint32_t period) {
 }
 
 void fields_move(Solver *s, Class *to, Class *from) {
-    if (from->period && from->period - 1 < to->period - 1) fold_all(s, to, from->period);
+    /* With no fields, nothing has yet held its period against those of the other. */
+    if (from->period && !from->fields.count)
+        fields_repeat(s, to, from->period);
+    else if (from->period && from->period - 1 < to->period - 1)
+        fold_all(s, to, from->period);
     VEC_EACH (field, &from->fields) fields_add(s, to, *field);
-    from->fields = (FieldVec){0};
+    from->fields.count = 0;
 }

@@ -97,7 +97,9 @@ static uint32_t with_index(uint32_t step, int32_t offset, uint32_t scale) {
 
 static void start_classes(Solver *s) {
     for (uint32_t v = 0; v < s->variables.count; v++)
-        s->classes[v] = (Class){0, s->variables.at[v].seen, s->variables.at[v].sign, .known = s->known.at[v]};
+        s->classes[v] =
+            (Class){0, s->variables.at[v].seen, s->variables.at[v].sign,
+                    .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap}, .known = s->known.at[v]};
     s->pending.count = 0;
     fields_forget(s);
     VEC_EACH (owned, &s->fields) fields_add(s, &s->classes[owned->owner], owned->field);
@@ -237,7 +239,8 @@ static void mark_taken_addresses(Solver *s) {
 }
 
 void solver_unify(Solver *s) {
-    s->classes = arena_reserve(s->scratch, s->variables.count, sizeof(Class));
+    s->classes = NEW(s->scratch, Class, s->variables.count);
+    VEC_RESERVE(s->scratch, &s->pending, s->flows.count);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     find_arrays(s);
     join_all(s, 2);
