@@ -85,31 +85,31 @@ def recall(query: Build, target: Build, packages: Sequence[Package] = REPORTED,
     return Recall(hits, queries, sum(file["functions"] for file in decant_json("index", library, "--list")["files"]))
 
 
-def diff_figure(name: str, first: Build, second: Build, at_least: float | None = None) -> Figure:
-    """Over functions of every size. A pair with a fragment of a function that is also there is wrong."""
-    right = made = possible = 0
-    for a, b in zip(programs(REPORTED, first), programs(REPORTED, second)):
-        ours, theirs = true_functions(a.unstripped), true_functions(b.unstripped)
-        names = [{f.names for f in side.values() if not f.is_fragment} for side in (ours, theirs)]
-        possible += min(sum(bool(group & frozenset().union(*other)) for group in side)
-                        for side, other in (names, names[::-1]))
-        paired: set[frozenset[str]] = set()
-        for match in decant_diff(a, b):
-            x, y = ours.get(int(match["a"], 16)), theirs.get(int(match["b"], 16))
-            if not x and not y:  # start-up code, whose symbols have no size
-                continue
-            if x and y and x.names & y.names and not x.is_fragment and not y.is_fragment:
-                paired.add(x.names)
-            else:
-                made += 1
-        right += len(paired)
-        made += len(paired)
-    return Figure(f"diff F1, {name}", 2 * right / (made + possible), at_least,
-                  detail=f"{possible} pairs, precision {right / made:.3f}, recall {right / possible:.3f}")
+def diff_counts(ours: dict[int, Function], theirs: dict[int, Function], matches: Any, smallest: int) -> list[int]:
+    """How many pairs are right, made and possible, among those whose first function has at least that size.
+    A pair with a fragment of a function that is also there is wrong."""
+    present = {name for function in theirs.values() if not function.is_fragment for name in function.names}
+    possible = {f.names for f in ours.values() if f.size >= smallest and f.names & present and not f.is_fragment}
+    right, wrong = set(), 0
+    for match in matches:
+        x, y = ours.get(int(match["a"], 16)), theirs.get(int(match["b"], 16))
+        if (x.size < smallest) if x else not y:  # the symbols of start-up code have no size
+            continue
+        if x and y and x.names & y.names and not x.is_fragment and not y.is_fragment:
+            right.add(x.names)
+        else:
+            wrong += 1
+    return [len(right), len(right) + wrong, len(possible)]
 
 
-def decant_diff(a: Program, b: Program) -> Any:
-    return decant_json("diff", a.stripped, b.stripped)["matches"]
+def diff_figures(name: str, first: Build, second: Build, at_least: float | None = None) -> Iterator[Figure]:
+    diffs = [(true_functions(a.unstripped), true_functions(b.unstripped),
+              decant_json("diff", a.stripped, b.stripped)["matches"])
+             for a, b in zip(programs(REPORTED, first), programs(REPORTED, second))]
+    for sizes, smallest in [(f"{SMALLEST_QUERY} bytes or more", SMALLEST_QUERY), ("every size", 0)]:
+        right, made, possible = map(sum, zip(*(diff_counts(*diff, smallest) for diff in diffs)))
+        yield Figure(f"diff F1, {name}, {sizes}", 2 * right / (made + possible), at_least,
+                     detail=f"{possible} pairs, precision {right / made:.3f}, recall {right / possible:.3f}")
 
 
 def quarter_of(package: Package, build: Build) -> Program:
@@ -150,8 +150,8 @@ def measure() -> Iterator[Figure]:
                     ("optimiser", "strings", "context")]:
         yield recall(O0, O3, without=without).figure(f"-O0 in -O3, no {', '.join(without)}",
                                                      0.7 if without == ("strings", "context") else None)
-    yield diff_figure("gcc -O0 against gcc -O3", O0, O3, 0.95)
-    yield diff_figure("clang -O2 against gcc -O3", CLANG, O3)
+    yield from diff_figures("gcc -O0 against gcc -O3", O0, O3, 0.95)
+    yield from diff_figures("clang -O2 against gcc -O3", CLANG, O3)
     others = programs(TUNING, O3) + match_corpus.filler()
     yield from name_figures("whole packages", others + programs(REPORTED, O3))
     yield from name_figures("most not indexed", others + [quarter_of(package, O3) for package in REPORTED])

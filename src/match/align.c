@@ -1,4 +1,5 @@
 #include "match/aligner.h"
+
 #include "match/lists.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ static const float unlabelled_credit = 0.75f;
 static const float temperature = 0.035f;   /* the lead in score that makes a candidate e times as likely */
 static const float unmatched_score = 0.3f; /* at which a lone candidate is as likely right as wrong */
 static const float claim_power = 0.06f;
-static const float uncalled_bonus = 0.12f; /* inlining cannot have removed a function that nothing calls */
+static const float permanence_bonus = 0.12f;
 static const float settling_lead = 0.3f;
 static const float least_belief = 0.02f;
 
@@ -113,12 +114,6 @@ static void weigh_candidates(Aligner *al, CandidateVec *list, const double *odds
     }
 }
 
-static float score_to_beat(const Sketch *sketch) {
-    VEC_EACH (link, &sketch->links)
-        if (link->relation == USED_BY && link->presence == OWN) return unmatched_score;
-    return unmatched_score - uncalled_bonus;
-}
-
 /* Belief propagation for a one-to-one matching (Williams and Lau, IEEE TAES 2014). */
 static void settle_claims(Aligner *al, unsigned passes) {
     Arena *scratch = &al->query->program->link_scratch;
@@ -128,7 +123,7 @@ static void settle_claims(Aligner *al, unsigned passes) {
     for (uint32_t f = 0; f < count; f++) {
         CandidateVec *list = &al->lists[f];
         VEC_SORT(list, by_id);
-        float unmatched = score_to_beat(&al->query->sketches[f]);
+        float unmatched = unmatched_score - (profile_is_permanent(al->query, f) ? permanence_bonus : 0);
         odds[f] = NEW(scratch, double, 2 * (size_t)list->count); /* then the claims */
         for (uint32_t i = 0; i < list->count; i++) {
             odds[f][i] = expf((list->at[i].score - unmatched) / temperature);

@@ -45,7 +45,7 @@ typedef VEC(Candidate) CandidateVec;
 CandidateVec *align(Arena *a, const Profile *query, Collection collection, uint32_t wanted);
 
 /* The confidence from which a name is applied. */
-#define CONFIDENT 0.97f
+#define CONFIDENT 0.98f
 
 const Candidate *candidates_naming(const CandidateVec *list); /* the best that is confident and has a name, or NULL */
 /* A symbol without the suffixes that compilers give to copies and parts of a function, such as ".isra.0". */

@@ -1,5 +1,6 @@
 /* Finds the pairs that are worth comparing. */
 #include "match/aligner.h"
+
 #include "match/lists.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 #include "match/align.h"
+
 #include "match/lists.h"
 
 typedef struct {

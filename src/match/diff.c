@@ -4,11 +4,17 @@
 
 #include <xxhash.h>
 
+enum { MOST_CALLERS_CLIMBED = 4 };
 static const float sure_belief = 0.9f;
 static const float likely_belief = 0.5f;
+static const float least_confidence = 0.15f;
 static const float least_score = 0.25f;
 static const float least_rest_belief = 0.1f;
 static const float least_similarity = 0.2f; /* of two functions that are paired for being used in the same place */
+static const float doubt_of_outer = 8.0f, weight_of_call = 25.0f; /* in the units of features' weights */
+static const float clearly_better = 0.05f;
+static const float missing_share = 0.4f;
+static const float missing_argument = 0.1f; /* inlining removes the arguments of the call itself */
 
 typedef struct {
     Arena *arena;
@@ -140,7 +146,9 @@ static void pair_identical(Pairer *p, Twins twins) {
 static void pair_likely(Pairer *p, float least, bool only_same_code) {
     for (uint32_t x = 0; x < p->diff.side[0]->count; x++) {
         VEC_EACH (c, &p->lists[x]) {
-            if (c->belief <= least || (only_same_code && !same_code(p, x, id_function(c->id)))) continue;
+            if (c->belief <= least ||
+                (only_same_code ? !same_code(p, x, id_function(c->id)) : c->confidence < least_confidence))
+                continue;
             pair(p, x, id_function(c->id), c->confidence);
         }
     }
@@ -158,11 +166,85 @@ static void pair_best_of_rest(Pairer *p) {
     VEC(Pairing) open = {0};
     for (uint32_t x = 0; x < p->diff.side[0]->count; x++)
         VEC_EACH (c, &p->lists[x])
-            if (c->score >= least_score && c->belief > least_rest_belief && is_free(p, x, id_function(c->id)))
+            if (c->score >= least_score && c->belief > least_rest_belief && c->confidence >= least_confidence &&
+                is_free(p, x, id_function(c->id)))
                 VEC_PUSH(p->arena, &open,
                          (Pairing){{x, id_function(c->id)}, .confidence = c->confidence, .novelty = c->score});
     VEC_SORT(&open, by_score);
     VEC_EACH (best, &open) pair(p, best->function[0], best->function[1], best->confidence);
+}
+
+/* Whether `other`, a function of the other side, has the code that `outer` adds to its callee `inner`: above 0 if so.
+ */
+static float outer_evidence(const Pairer *p, unsigned side, uint32_t outer, uint32_t inner, uint32_t other) {
+    const Profile *ours = p->diff.side[side];
+    const Sketch *caller = &ours->sketches[outer], *callee = &ours->sketches[inner];
+    const Sketch *theirs = &p->diff.side[!side]->sketches[other];
+    float evidence = profile_is_permanent(ours, outer) ? 1 : -doubt_of_outer;
+    VEC_EACH (feature, &caller->features) {
+        FeatureKind kind = feature_kind(feature->hash);
+        if (feature->presence != OWN || kind >= FEATURE_WHOLE || sketch_find(callee, feature->hash)) continue;
+        float if_missing = kind == FEATURE_ARGUMENT ? missing_argument : missing_share;
+        evidence += (float)feature->weight * (sketch_find(theirs, feature->hash) ? 1 - missing_share : -if_missing);
+    }
+    VEC_EACH (link, &caller->links) {
+        uint32_t partner = p->diff.partner[side][link->function];
+        if (link->presence == OWN && link->relation == USES && partner && link->function != inner &&
+            !sketch_link(callee, USES, link->function))
+            evidence += weight_of_call * (sketch_link(theirs, USES, partner - 1) ? 1 - missing_share : -missing_share);
+    }
+    return evidence;
+}
+
+/* Whether the function has no partner, or a clearly worse one than `other`. */
+static bool would_leave(const Pairer *p, unsigned side, uint32_t function, uint32_t other) {
+    uint32_t partner = p->diff.partner[side][function];
+    const Sketch *ours = &p->diff.side[side]->sketches[function], *theirs = p->diff.side[!side]->sketches;
+    return !partner || (!(ours->name && theirs[partner - 1].name) &&
+                        sketch_compare(ours, &theirs[other]).similarity >
+                            sketch_compare(ours, &theirs[partner - 1]).similarity + clearly_better);
+}
+
+static bool still_holds(const Pairer *p, const Pairing *pair) {
+    return p->diff.partner[0][pair->function[0]] == pair->function[1] + 1;
+}
+
+/* A function that has its callee inlined may look more like that callee than like itself. */
+static bool prefer_outer(Pairer *p, Pairing *pair, unsigned side) {
+    const Profile *ours = p->diff.side[side];
+    uint32_t inner = pair->function[side], other = pair->function[!side], best = 0;
+    if (!still_holds(p, pair) || same_code(p, pair->function[0], pair->function[1]) ||
+        profile_is_permanent(ours, inner))
+        return false;
+    float most = 0;
+    VEC_EACH (link, &ours->sketches[inner].links) {
+        if (link->relation != USED_BY || link->presence != OWN || !would_leave(p, side, link->function, other))
+            continue;
+        float evidence = outer_evidence(p, side, link->function, inner, other);
+        if (evidence <= most) continue;
+        most = evidence;
+        best = link->function + 1;
+    }
+    if (!best) return false;
+    uint32_t left = p->diff.partner[side][best - 1];
+    if (left) p->diff.partner[!side][left - 1] = 0;
+    p->diff.partner[side][inner] = 0;
+    p->diff.partner[side][best - 1] = other + 1;
+    p->diff.partner[!side][other] = best;
+    pair->function[side] = best - 1;
+    pair->similarity = similarity(p, pair->function[0], pair->function[1]);
+    pair->confidence = confidence_in(p, pair->function[0], pair->function[1]);
+    return true;
+}
+
+static void climb_to_callers(Pairer *p, uint32_t first_pair) {
+    for (uint32_t i = first_pair; i < p->diff.pairs.count; i++)
+        for (unsigned step = 0; step < MOST_CALLERS_CLIMBED; step++)
+            if (!prefer_outer(p, &p->diff.pairs.at[i], 0) && !prefer_outer(p, &p->diff.pairs.at[i], 1)) break;
+    uint32_t kept = 0;
+    VEC_EACH (known, &p->diff.pairs)
+        if (still_holds(p, known)) p->diff.pairs.at[kept++] = *known;
+    p->diff.pairs.count = kept;
 }
 
 static int by_importance(const void *left, const void *right) {
@@ -175,6 +257,7 @@ Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *se
     Pairer p = {a, {{first, second}, .partner = {NEW(a, uint32_t, first->count), NEW(a, uint32_t, second->count)}}};
     p.lists = align(scratch, first, collection_of(scratch, second), 1);
     pair_by_name(&p);
+    uint32_t named = p.diff.pairs.count;
     pair_likely(&p, sure_belief, true);
     pair_identical(&p, SOLE_WITH_REFERENCES);
     pair_likely(&p, sure_belief, false);
@@ -183,7 +266,9 @@ Diff diff_make(Arena *a, Arena *scratch, const Profile *first, const Profile *se
     pair_identical(&p, ANY_WITH_REFERENCES);
     pair_likely(&p, likely_belief, false);
     pair_identical(&p, ANY_WITH_CODE);
+    climb_to_callers(&p, named);
     pair_best_of_rest(&p);
+    climb_to_callers(&p, named);
     diff_find_changes(a, &p.diff);
     VEC_SORT(&p.diff.pairs, by_importance);
     return p.diff;

@@ -1,6 +1,6 @@
 #include "match/neighbours.h"
-#include "match/lists.h"
 
+#include "match/lists.h"
 #include "match/referent.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "match/observe.h"
-#include "match/lists.h"
 
 #include "ir/eval.h"
+#include "match/lists.h"
 
 enum { DEEPEST_CALL = 5, STEPS_FOR_ANY = 1200, STEPS_FOR_EACH_OWN = 4, MOST_STEPS = 40000 };
 enum { UNKNOWN = 0x5bd1e995, SOME_FUNCTION = 0x2c1b3c6d, SOME_RESULT = 0x297a2d39 };

@@ -173,3 +173,10 @@ Profile profile_make(Program *p, unsigned without, bool with_digests) {
     sketch_all(&profile);
     return profile;
 }
+
+bool profile_is_permanent(const Profile *profile, uint32_t function) {
+    if (profile->program->shapes.at[function].address_taken) return true;
+    VEC_EACH (link, &profile->sketches[function].links)
+        if (link->relation == USED_BY && link->presence == OWN) return false;
+    return true;
+}

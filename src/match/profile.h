@@ -19,3 +19,6 @@ typedef struct Profile {
 
 /* `p` is linked, and whole. */
 Profile profile_make(Program *p, unsigned without, bool with_digests);
+
+/* Whether every build has the function, since it is not merely called: so inlining cannot remove it. */
+bool profile_is_permanent(const Profile *profile, uint32_t function);
