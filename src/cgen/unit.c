@@ -108,7 +108,7 @@ static void write_specifiers(const Unit *u, Text *out, const FunctionFacts *func
     const Signature *signature = function->signature;
     if (is_static(u, function)) text_add(out, "static ");
     if (signature && signature->no_return && strcmp(function->name, "main") != 0) text_add(out, "_Noreturn ");
-    if (may_be_called_with_words(function)) text_add(out, "__attribute__((noinline)) ");
+    if (may_be_called_with_words(function)) text_add(out, "__attribute__((noinline, used)) ");
     if (signature && signature->returns_twice) text_add(out, "__attribute__((returns_twice)) ");
 }
 

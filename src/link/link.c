@@ -32,9 +32,11 @@ static void find_visible(Linker *l, bool whole_program) {
         bool visible = !whole_program || !function->flow || !function->is_called || shape->address_taken ||
                        shape->role == ROLE_MAIN;
         if (function->flow && function->flow->open_arguments >= 0) {
-            /* Taking the address of an argument looks like va_start, unless every call passes the same number. */
+            /* Taking the address of an argument looks like va_start, unless every call passes the same number, or no
+             * argument comes before it. */
             bool same_count = !visible && !function->is_tail_called &&
-                              function->fewest_words == function->supplied_words &&
+                              (function->fewest_words == function->supplied_words ||
+                               (!l->abi->integer_count && !function->flow->open_arguments)) &&
                               function->flow->named_integers == l->abi->integer_count &&
                               function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
             /* Even so it is va_start if it names the arguments before that address and none after. */
