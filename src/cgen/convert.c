@@ -150,6 +150,10 @@ CExpr *convert_for(Maker *m, CExpr *e, unsigned bits, const CType *type) {
         return without_cast(convert_to_integer(m, e, bits), type);
     case CTYPE_BOOL:
         e = convert_to_integer(m, e, bits);
+        if (e->kind == EXPR_INTEGER && e->value <= 1) {
+            e->text = e->value ? "true" : "false";
+            helper_need(m, NEED_HEADER, "stdbool.h");
+        }
         return convert_fits(e, 8, false) ? e : make_cast(m, type_integer(m, 8, false), e);
     case CTYPE_FLOAT: return without_cast(convert_to(m, e, bits, type), type);
     default: return convert_to(m, e, bits, type);

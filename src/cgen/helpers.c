@@ -2,6 +2,7 @@
 #include "cgen/make.h"
 #include "cgen/print.h"
 #include "cgen/print_record.h"
+#include "types/evidence.h"
 
 uint64_t helper_hash(const char *text, size_t length) {
     uint64_t hash = length;
@@ -296,7 +297,8 @@ void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_joi
 
 void helper_name_error(Maker *m, const CExpr *place, CExpr *value) {
     helper_name_constant(m, place->type, value, false);
-    if (place->text != errno_text || value->kind != EXPR_INTEGER || !value->value || value->value > INT16_MAX) return;
+    bool is_error = place->text == errno_text || (place->variable && place->variable->name == evidence_error_name);
+    if (!is_error || value->kind != EXPR_INTEGER || !value->value || value->value > INT16_MAX) return;
     value->text = strerrorname_np((int)value->value);
     if (value->text)
         helper_need(m, NEED_DEFINITION, arena_format(m->arena, "#define %s %d", value->text, (int)value->value));

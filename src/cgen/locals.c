@@ -34,6 +34,11 @@ static void suggest_from_call(Generator *g, Ref call) {
     }
 }
 
+static bool is_errno_address(Generator *g, Ref r) {
+    const Signature *signature = ir_op(g->f, r) == OP_CALL ? ir_call_of(g->f, r)->signature : NULL;
+    return signature && signature->prototype && strcmp(signature->prototype->name, "__errno_location") == 0;
+}
+
 static bool is_counter(const Generator *g, Ref phi) {
     const Func *f = g->f;
     uint32_t count;
@@ -49,6 +54,8 @@ void locals_suggest_names(Generator *g) {
     for (Ref r = 1; r < g->f->nodes.count; r++) {
         if (!g->values[r].form) continue;
         if (ir_op(g->f, r) == OP_CALL) suggest_from_call(g, r);
+        if (ir_op(g->f, r) == OP_LOAD && is_errno_address(g, ir_input(g->f, r, 0)))
+            web_of(g, r)->name = evidence_error_name;
         if (ir_op(g->f, r) == OP_PHI && type_is_integer(g->values[r].type) && is_counter(g, r))
             web_of(g, r)->name = "i";
     }

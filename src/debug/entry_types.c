@@ -213,6 +213,8 @@ void debug_finish_types(DebugReader *r) {
         Dwarf_Die child;
         EACH_CHILD(child, &open.die) {
             bool holds_data = dwarf_tag(&child) == DW_TAG_member || dwarf_tag(&child) == DW_TAG_inheritance;
+            /* An empty base class has a size, yet takes no room. */
+            holds_data &= dwarf_tag(&child) == DW_TAG_member || debug_type_of(r, &child, 0)->size > 1;
             if (holds_data && !dwarf_hasattr(&child, DW_AT_declaration))
                 VEC_PUSH(r->arena, &members, member(r, &child));
         }

@@ -51,6 +51,9 @@ static void index_library(Adopter *ad, const Facts *facts) {
     }
     for (unsigned bits = 8; bits <= 64; bits *= 2) VEC_PUSH(ad->arena, &pending, ctype_sized(bits, false, ad->word));
     VEC_PUSH(ad->arena, &pending, &stored_bool);
+    static const char *const of_headers[] = {"max_align_t", "nullptr_t", "rsize_t"};
+    for (size_t i = 0; i < COUNT_OF(of_headers); i++)
+        map_put(ad->arena, &ad->declared->tags, hash_text(of_headers[i]), 1);
     for (uint32_t i = 0; i <= table->count; i++) {
         while (pending.count) {
             const CType *type = VEC_POP(&pending);

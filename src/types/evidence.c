@@ -4,6 +4,8 @@
 
 enum { LONGEST_NAME = 14 };
 
+const char evidence_error_name[] = "error_code";
+
 static const char *look_up(const char *const (*pairs)[2], size_t count, const char *key) {
     for (size_t i = 0; i < count; i++)
         if (key[0] == pairs[i][0][0] && strcmp(key, pairs[i][0]) == 0) return pairs[i][1];
@@ -23,7 +25,7 @@ const char *evidence_parameter_name(const Prototype *prototype, uint32_t index) 
                                             {"modes", "mode"},
                                             {"nptr", "text"},
                                             {"msgid", "message"},
-                                            {"errnum", "error_code"},
+                                            {"errnum", evidence_error_name},
                                             {"sig", "signo"},
                                             {"inline", ""},
                                             {"default", ""},
@@ -65,8 +67,9 @@ const char *evidence_result_name(const Prototype *prototype) {
 }
 
 bool evidence_is_telling(const char *name) {
-    static const char *const telling[] = {"fd",  "path", "file", "dir",   "format", "size",       "len",   "pid",
-                                          "uid", "gid",  "mode", "signo", "mutex",  "error_code", "whence"};
+    static const char *const telling[] = {"fd",    "path", "file", "dir",  "format", "size",  "len",
+                                          "pid",   "uid",  "gid",  "mode", "signo",  "mutex", evidence_error_name,
+                                          "whence"};
     for (size_t i = 0; name && i < COUNT_OF(telling); i++)
         if (name[0] == telling[i][0] && strcmp(name, telling[i]) == 0) return true;
     return false;

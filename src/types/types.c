@@ -98,6 +98,11 @@ static void type_signature(Solver *s, const Interface *interface, const Function
     bool is_defined = function && function->shape;
     for (uint32_t i = 0; i < signature->named_count; i++) {
         Slot *slot = (Slot *)&signature->params[i];
+        /* clang takes a narrow parameter to arrive extended, which a caller that passes an int does not do. */
+        if (is_defined && function->visible && !slot->type && slot->bits < 32) {
+            slot->bits = 32;
+            slot->type = ctype_integer(32, true, s->word);
+        }
         type_slot(s, slot, &ports[i], is_defined && !function->visible && slot->reg != ON_STACK);
     }
     if (signature->result_count == 1)
