@@ -156,7 +156,8 @@ void call_warn_of_pops(Generator *g) {
     if (f->signature->pops && g->function->visible)
         VEC_PUSH(g->arena, &f->warnings,
                  (Warning){WARN_UNCERTAIN, f->blocks.at[0].origin,
-                           "callers outside this file expect it to pop arguments, which this C does not"});
+                           "callers outside this file expect it to pop arguments, which this C does not",
+                           REMEDY_PRIVATE});
     VEC_EACH (block, &f->blocks)
         VEC_EACH (step, &block->statements) {
             const FunctionFacts *callee = ir_op(f, step->node) == OP_CALL ? call_callee(g, step->node) : NULL;

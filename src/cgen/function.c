@@ -1,6 +1,7 @@
 /* function.c: runs the stages of generator.h, and writes what happens on entry. */
 #include "cgen/generator.h"
 #include "cgen/print.h"
+#include "cgen/remarks.h"
 
 static void initialise(Generator *g, Ref r, CExpr *value) {
     ValueInfo *web = web_of(g, r);
@@ -120,21 +121,35 @@ static void declare_webs(Generator *g) {
     }
 }
 
+static CGraph write_blocks(Generator *g) {
+    g->body = (CBody){g->function->name, call_function_type(g, g->f->signature)};
+    helper_need_integers(&g->make);
+    prepare_function(g);
+    schedule_function(g);
+    call_warn_of_pops(g);
+    remarks_add_comments(g);
+    coalesce_values(g);
+    infer_types(g);
+    remarks_type_locals(g);
+    locals_suggest_names(g);
+    declare_parameters(g);
+    frame_declare(g);
+    declare_webs(g);
+    CGraph graph = statements_write(g);
+    locals_name(g);
+    remarks_name_locals(g);
+    return graph;
+}
+
+LocalVec cgen_locals(Func *f, FactReader *facts, const FunctionFacts *function) {
+    Generator g = {{f->arena, f->word, &(NeedVec){0}}, f->arena, f, facts, function, f->word * 8};
+    write_blocks(&g);
+    return remarks_list_locals(&g);
+}
+
 SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
     Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
-    g.body = (CBody){function->name, call_function_type(&g, f->signature)};
-    helper_need_integers(&g.make);
-    prepare_function(&g);
-    schedule_function(&g);
-    call_warn_of_pops(&g);
-    coalesce_values(&g);
-    infer_types(&g);
-    locals_suggest_names(&g);
-    declare_parameters(&g);
-    frame_declare(&g);
-    declare_webs(&g);
-    CGraph graph = statements_write(&g);
-    locals_name(&g);
+    CGraph graph = write_blocks(&g);
     g.body.statements = structure_graph(g.arena, &graph, f->word);
 
     CType *named = (CType *)COPY(g.arena, g.body.type, 1);

@@ -27,3 +27,13 @@ const CType *cgen_function_type(Arena *a, const Signature *signature, unsigned w
  * it. Each warning of `f` becomes a comment at its place. The text and `needs` use f->arena. What the function refers
  * to is left in facts->reads. */
 SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs);
+
+typedef struct {
+    const char *identity; /* by which notes know it, or NULL */
+    const char *name;
+    const CType *type;
+} Local;
+
+typedef VEC(Local) LocalVec;
+
+LocalVec cgen_locals(Func *f, FactReader *facts, const FunctionFacts *function); /* the parameters first */

@@ -1,7 +1,5 @@
 /* statements.c: each block's steps as C statements, with the copies that stand for phis. */
-#include "cgen/generator.h"
-
-#include <inttypes.h>
+#include "cgen/remarks.h"
 
 /* One of the assignments that an edge makes all at once. */
 typedef struct {
@@ -217,7 +215,7 @@ static uint32_t *place_warnings(Generator *g, uint32_t *next) {
 static void write_warning(Writer *w, const Warning *warning) {
     Generator *g = w->g;
     CStmt *comment = make_statement(&g->make, STMT_COMMENT, NULL, warning->origin);
-    comment->text = arena_format(g->arena, "warning at 0x%" PRIx64 ": %s", g->f->base + warning->origin, warning->text);
+    comment->text = remarks_text(g, warning);
     VEC_PUSH(g->arena, &w->out->statements, comment);
 }
 

@@ -28,6 +28,15 @@ static void find_patterns(Program *p, Job *job) {
     job->patterns = patterns_index(job->arena, job->bodies, job->wanted.count);
 }
 
+static Func *prepared(const Program *p, const Patterns *patterns, FactReader *reader, uint32_t function) {
+    return undo_function(program_lift(p, reader->arena, reader, function, STAGE_OPTIMISED), reader, patterns);
+}
+
+LocalVec decompile_locals(const Program *p, Arena *a, const Patterns *patterns, uint32_t function) {
+    FactReader reader = {&p->facts, a};
+    return cgen_locals(prepared(p, patterns, &reader, function), &reader, &p->facts.functions.at[function]);
+}
+
 static void decompile_function(void *context, Worker *worker, uint32_t task) {
     const Job *job = context;
     uint32_t index = job->wanted.at[task];
@@ -36,8 +45,7 @@ static void decompile_function(void *context, Worker *worker, uint32_t task) {
     FactReader reader = {facts, scratch};
     NeedVec needs = {0};
     Text text = {scratch};
-    Func *f =
-        undo_function(program_lift(job->program, scratch, &reader, index, STAGE_OPTIMISED), &reader, &job->patterns);
+    Func *f = prepared(job->program, &job->patterns, &reader, index);
     SourceMap map = cgen_function(&text, f, &reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count, .map = source_map_copy(keep, &map)};

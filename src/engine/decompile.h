@@ -21,3 +21,6 @@ DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, co
 
 /* Of all the functions that the whole file may call where they were inlined. */
 const Patterns *decompile_patterns(Program *p);
+
+LocalVec decompile_locals(const Program *p, Arena *a, const Patterns *patterns,
+                          uint32_t function); /* as its C would have them, in `a` */

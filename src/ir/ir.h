@@ -87,13 +87,18 @@ typedef enum {
     WARN_UNKNOWN_INSTRUCTION, /* kept as inline assembly */
     WARN_UNRESOLVED_JUMP,
     WARN_UNCERTAIN, /* anything else that the engine could not establish */
+    WARN_COMMENT,   /* no warning: one line of the user's own */
     WARNING_KINDS,
 } WarningKind;
+
+/* The kind of note that would settle a warning. */
+typedef enum { REMEDY_ACCEPT, REMEDY_JUMP, REMEDY_NO_RETURN, REMEDY_PRIVATE } Remedy;
 
 typedef struct {
     WarningKind kind;
     Origin origin;
     const char *text; /* ours, never the file's */
+    Remedy remedy;
 } Warning;
 
 typedef struct {

@@ -59,8 +59,10 @@ static bool is_reserved_everywhere(const char *name) {
            constants_has_name(name);
 }
 
+bool names_is_keyword(const char *name) { return is_reserved_everywhere(name) || ends_with(name, "_t"); }
+
 static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
-    if (is_reserved_everywhere(name) || ends_with(name, "_t")) return true;
+    if (names_is_keyword(name)) return true;
     if (kind == NAME_IMPORTED) return false;
     /* A compiler assumes what a function does from its name, and makes calls of its own to some. */
     return prototype_find(name, namer->image->word) || is_listed(builtin_words, name);
@@ -155,7 +157,10 @@ void names_assign(Arena *a, const Image *image, Facts *facts) {
         const Import *import = function->shape ? NULL : image_import(image, function->address);
         const Symbol *export = function->shape ? names_export(image, function->address, false) : NULL;
         if (import) {
-            function->name = namer_claim(&namer, import->name, NAME_IMPORTED);
+            const Declaration *declaration = declared_find(&facts->declared, function->address);
+            bool is_renamed = declaration && declaration->name && strcmp(declaration->name, import->name) != 0;
+            function->name = namer_claim(&namer, is_renamed ? declaration->name : import->name,
+                                         is_renamed ? NAME_LOCAL : NAME_IMPORTED);
         } else if (function->shape && function->shape->role == ROLE_MAIN && !has_main) {
             function->name = "main";
             has_main = true;

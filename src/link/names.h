@@ -24,6 +24,8 @@ const char *namer_claim(Namer *namer, const char *wanted, NameKind kind); /* whi
 bool namer_is_free(const Namer *namer, const char *name);   /* no symbol, library function or earlier claim has it */
 const char *names_identifier(Arena *a, const char *wanted); /* like it, and no keyword or macro */
 
+bool names_is_keyword(const char *name); /* or a macro, a type or a helper: not even a local variable may have it */
+
 /* The symbol under which other modules know what is at `address`, or NULL. Further ones are its aliases. */
 const Symbol *names_export(const Image *image, uint64_t address, bool is_thread);
 bool names_is_export(const Symbol *symbol); /* and is not one that the linker or the start-up code will define again */

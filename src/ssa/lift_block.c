@@ -216,8 +216,9 @@ Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments) {
     return ssa_call(s, (Call){.intrinsic = intrinsic}, 0, arguments, intrinsic->param_count);
 }
 
-void ssa_warn(Ssa *s, WarningKind kind, const char *text) {
+Warning *ssa_warn(Ssa *s, WarningKind kind, const char *text) {
     VEC_PUSH(s->f->arena, &s->block->warnings, (Warning){kind, s->origin, text});
+    return &VEC_LAST(&s->block->warnings);
 }
 
 static Block *leave(Ssa *s, ExitKind exit, const Ref *values, uint32_t count) {

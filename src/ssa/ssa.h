@@ -81,7 +81,7 @@ Ref ssa_alloca(Ssa *s, Ref size, bool released); /* see OP_ALLOCA */
 /* Both give the OP_CALL; ir_result gives its results. */
 Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count);
 Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments);
-void ssa_warn(Ssa *s, WarningKind kind, const char *text);
+Warning *ssa_warn(Ssa *s, WarningKind kind, const char *text); /* valid until the next one */
 uint32_t ssa_copy(const Ssa *s); /* a route may lift a block several times, and numbers those from 0 */
 /* These bytes of the frame are one whole object. */
 void ssa_fence(Ssa *s, int32_t offset, uint32_t size);

@@ -169,10 +169,12 @@ static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
         break;
     case END_UNRESOLVED:
         if (flow == FLOW_JUMP) {
-            ssa_warn(l->ssa, WARN_UNRESOLVED_JUMP, "the targets of this jump are unknown; it is shown as a call");
+            ssa_warn(l->ssa, WARN_UNRESOLVED_JUMP, "the targets of this jump are unknown; it is shown as a call")
+                ->remedy = REMEDY_JUMP;
             lift_call(fl, destination(fl), true);
         } else {
-            ssa_warn(l->ssa, WARN_UNRESOLVED_JUMP, "the code runs into bytes that are no instruction");
+            ssa_warn(l->ssa, WARN_UNRESOLVED_JUMP, "the code runs into bytes that are no instruction")->remedy =
+                flow == FLOW_CALL ? REMEDY_NO_RETURN : REMEDY_ACCEPT;
             lift_trap(l, ZYDIS_MNEMONIC_UD2);
         }
     }

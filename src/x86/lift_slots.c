@@ -63,7 +63,8 @@ static void receive_static_chain(FunctionLifter *fl) {
     Lifter *l = &fl->l;
     Ref read = ssa_intrinsic(l->ssa, &reads[l->word == 8], NULL);
     ssa_set(l->ssa, l->word == 8 ? R_10 : R_CX, ir_result(l->f, 8 * l->word, read, 0));
-    ssa_warn(l->ssa, WARN_UNCERTAIN, "this function reads a register that callers in C do not set");
+    ssa_warn(l->ssa, WARN_UNCERTAIN, "this function reads a register that callers in C do not set")->remedy =
+        REMEDY_PRIVATE;
 }
 
 void lift_entry(FunctionLifter *fl) {
