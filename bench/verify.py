@@ -89,15 +89,15 @@ def other_programs() -> Iterator[Subject]:
     text = Path("/usr/share/common-licenses/GPL-3").read_bytes()
     packing = [Task(["-1"], text), Task(["-9"], text), Task(["-d"], gzip.compress(text, mtime=0))]
     build = Build("gcc", "O2", "i386")
-    yield Subject("tuned on", f"minigzip {build}", corpus.minigzip(build).stripped, 30, [*packing, Task(["-h"], text)])
+    yield Subject("tuned on", f"minigzip {build}", corpus.minigzip(build).stripped, 40, [*packing, Task(["-h"], text)])
     for group, package, path, tasks in [
             ("tuned on", "lua5.4", "usr/bin/lua5.4", [Task(["-e", LUA_SCRIPT], text[:6000])]),
             ("tuned on", "mawk", "usr/bin/mawk", [Task([AWK_SCRIPT], text)]),
             ("held out", "bc", "usr/bin/bc", [Task(["-l"], BC_SCRIPT)]),
-            ("held out", "sed", "bin/sed", [Task(["-E", SED_SCRIPT], text[:6000])]),
+            ("tuned on", "sed", "bin/sed", [Task(["-E", SED_SCRIPT], text[:6000])]),
             ("held out", "ed", "bin/ed", [Task([], b"a\n" + text[:6000] + ED_SCRIPT)]),
             ("held out", "gzip", "bin/gzip", [Task(["-n", *task.arguments], task.given) for task in packing])]:
-        yield Subject(group, path, corpus.binary_package(package) / path, 30 if group == "tuned on" else 40, tasks)
+        yield Subject(group, path, corpus.binary_package(package) / path, 40, tasks)
 
 
 def verify(binary: Path, *options: str | Path) -> Any:

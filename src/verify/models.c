@@ -15,6 +15,12 @@ uint64_t models_identity(const Intrinsic *intrinsic) {
 
 /* The C library. */
 
+/* C leaves it undefined, so the original's run ends there. */
+static bool is_bad_copy(const World *w, uint64_t to, uint64_t from, uint64_t size) {
+    uint64_t all = bits_mask(8 * w->places->word);
+    return w->side == ORIGINAL && MIN((to - from) & all, (from - to) & all) < size;
+}
+
 static bool copy_block(World *w, uint64_t to, uint64_t from, unsigned size) {
     uint8_t *bytes = NEW(w->arena, uint8_t, size);
     Value value;
@@ -83,6 +89,7 @@ ModelEnd models_library(World *w, uint64_t target, const uint64_t *arguments, ui
     bool copies = !strcmp(name, "memcpy") || !strcmp(name, "memmove");
     if ((!copies && strcmp(name, "memset") != 0) || arguments[2] > LARGEST_BLOCK) return MODEL_NONE;
     unsigned size = (unsigned)arguments[2];
+    if (!strcmp(name, "memcpy") && is_bad_copy(w, arguments[0], arguments[1], size)) return MODEL_REFUSED;
     *result = arguments[0];
     w->work += size / w->places->word;
     return done_if(copies ? copy_block(w, arguments[0], arguments[1], size)
@@ -101,6 +108,10 @@ static ModelEnd repeat(World *w, const Intrinsic *intrinsic, const Value *argume
     unsigned size = intrinsic->item_size;
     uint64_t count = arguments[2].u64[0], i = 0;
     Value first = {0}, second = arguments[1];
+    /* Whole words are how a compiler assigns a struct. */
+    if (kind == STRING_COPY && size == w->places->word &&
+        is_bad_copy(w, arguments[0].u64[0], second.u64[0], count * size))
+        return MODEL_REFUSED;
     for (; i < count; i++, w->work++) {
         uint64_t address = arguments[0].u64[0] + i * size;
         if (i * size == LARGEST_BLOCK) return MODEL_REFUSED;

@@ -8,6 +8,7 @@
 
 /* The first bounds the depth of recursion too. */
 enum { MOST_VISITS = 96, MOST_CELLS_SEARCHED = 200, MOST_PHI_OPERANDS = 16, MOST_TABLES = 3, TABLE_ENTRIES = 256 };
+enum { MOST_STORES = 16, MOST_PHIS = 64 };
 
 static uint64_t now(const Solver *s, Ref r) { return s->values[r].u64[0]; }
 static uint64_t draw(Solver *s) { return s->random = hash_mix(s->random + 1); }
@@ -39,9 +40,11 @@ static bool find_cell(Solver *s, Ref r, uint64_t wanted) {
         /* The arguments come first, and matter to the end. */
         if (back == MOST_CELLS_SEARCHED) back = MAX(back, read->count - MIN(read->count, MOST_CELLS_SEARCHED / 8));
         const Cell *cell = &read->at[read->count - back];
-        if ((cell->value ^ now(s, r)) & bits_mask(MIN(n.bits, 8 * cell->size))) continue;
+        /* Of a bool argument, only the low bit is passed. */
+        bool is_same = !((cell->value ^ now(s, r)) & bits_mask(MIN(n.bits, 8 * cell->size)));
+        if (!is_same && n.op != OP_PARAM) continue;
         if (is_source(s, n, cell)) return change(s, *cell, n.bits, wanted);
-        if (8 * cell->size >= MIN(n.bits, 32) && (!found || draw(s) % 4 == 0)) found = cell;
+        if (is_same && 8 * cell->size >= MIN(n.bits, 32) && (!found || draw(s) % 4 == 0)) found = cell;
     }
     return found && change(s, *found, n.bits, wanted);
 }
@@ -75,6 +78,32 @@ static uint64_t constant_at(const Solver *s, Side side, uint64_t address, unsign
     return value.u64[0];
 }
 
+const Ref *solve_list_stores(Arena *a, const Func *f) {
+    Ref *stores = NEW(a, Ref, f->nodes.count);
+    VEC_EACH (block, &f->blocks) {
+        VEC_EACH (statement, &block->statements) {
+            if (ir_op(f, statement->node) != OP_STORE) continue;
+            Ref address = ir_input(f, statement->node, 0);
+            stores[statement->node] = stores[address];
+            stores[address] = statement->node;
+        }
+    }
+    return stores;
+}
+
+/* Spilled values, and all of unoptimised code's, pass through memory. A store of the very value is likely the source.
+ */
+static bool solve_stored(Solver *s, Ref load, uint64_t wanted) {
+    unsigned bits = ir_bits(s->f, load), left = MOST_STORES;
+    for (Ref store = s->stores[ir_input(s->f, load, 0)]; store && left--; store = s->stores[store]) {
+        Ref value = ir_input(s->f, store, 1);
+        if (ir_bits(s->f, value) >= bits && !((now(s, value) ^ now(s, load)) & bits_mask(bits)) &&
+            solve_value(s, value, blend(now(s, value), wanted, bits_mask(bits))))
+            return true;
+    }
+    return false;
+}
+
 /* Only a number that both programs have in a variable can be changed for both. */
 static bool change_entry(Solver *s, Ref address, unsigned bytes, uint64_t wanted) {
     uint64_t at = now(s, address);
@@ -90,7 +119,10 @@ static bool solve_load(Solver *s, Ref load, uint64_t wanted) {
     unsigned bytes = MIN(ir_bits(s->f, load) / 8, 8);
     bool is_constant;
     constant_at(s, s->side, now(s, address), bytes, &is_constant);
-    if (!is_constant) return find_cell(s, load, wanted);
+    bool is_local = ir_op(s->f, address) == OP_FRAME;
+    if (!is_constant)
+        return (is_local && draw(s) % 4 && solve_stored(s, load, wanted)) || find_cell(s, load, wanted) ||
+               solve_stored(s, load, wanted);
     if (s->may_change_tables && change_entry(s, address, bytes, wanted)) return true;
     if (s->tables++ >= MOST_TABLES) return false;
     Node sum = ir_node(s->f, address);
@@ -171,16 +203,34 @@ static bool solve_select(Solver *s, Node n, uint64_t wanted) {
     return solve_value(s, n.in[0], !now(s, n.in[0])) && (solve_value(s, other, wanted) || s->count);
 }
 
+/* A value that a loop leaves alone may pass through a whole web of phis, each of which is visited once. */
+static bool solve_phi_sources(Solver *s, Ref phi, uint64_t wanted) {
+    Ref web[MOST_PHIS] = {phi};
+    for (uint32_t next = 0, size = 1; next < size; next++) {
+        if (ir_op(s->f, web[next]) != OP_PHI) {
+            if (solve_value(s, web[next], wanted)) return true;
+            continue;
+        }
+        uint32_t count;
+        const Ref *operands = ir_operands(s->f, web[next], &count);
+        for (uint32_t i = 0; i < count && size < MOST_PHIS; i++) {
+            uint32_t at = 0;
+            if (now(s, operands[i]) != now(s, phi)) continue;
+            while (at < size && web[at] != operands[i]) at++;
+            if (at == size) web[size++] = operands[i];
+        }
+    }
+    return false;
+}
+
 /* The operand that it came from; or else it has been counting, and its start can move. */
 static bool solve_phi(Solver *s, Ref phi, uint64_t wanted) {
     if (s->open_phi == phi) return false;
     uint32_t count;
     const Ref *operands = ir_operands(s->f, phi, &count);
     Ref outer = s->open_phi;
-    bool solved = false;
     s->open_phi = phi;
-    for (uint32_t i = 0; i < count && !solved; i++)
-        solved = now(s, operands[i]) == now(s, phi) && solve_value(s, operands[i], wanted);
+    bool solved = solve_phi_sources(s, phi, wanted);
     for (uint32_t i = 0; i < MIN(count, MOST_PHI_OPERANDS) && !solved && draw(s) % 4; i++)
         solved = solve_value(s, operands[i], now(s, operands[i]) + wanted - now(s, phi));
     s->open_phi = outer;

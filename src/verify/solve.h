@@ -6,9 +6,13 @@
 
 enum { MOST_CHANGES = 8 };
 
+/* For each node, the first store with it as the address; for each store, the next with the same. 0 ends a list. */
+const Ref *solve_list_stores(Arena *a, const Func *f);
+
 /* For one question. */
 typedef struct {
     const Func *f;
+    const Ref *stores;   /* from solve_list_stores */
     const Value *values; /* the latest of each node */
     const Inputs *inputs;
     Side side;

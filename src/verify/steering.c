@@ -52,7 +52,8 @@ Steering steering_open(Arena *a, const Func *f, Side side) {
                   side,
                   .of_node = NEW(a, uint32_t, f->nodes.count + 1),
                   .of_block = NEW(a, uint32_t, f->blocks.count),
-                  .to_event = distances_to_event(a, f)};
+                  .to_event = distances_to_event(a, f),
+                  .stores = solve_list_stores(a, f)};
     for (Ref r = 1; r < f->nodes.count; r++) s.of_node[r + 1] = s.goal_count += goals_of_node(f, r);
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         s.of_block[b] = s.goal_count;
@@ -91,7 +92,7 @@ static bool is_worth_trying(Steering *s, const Goal *goal) {
 }
 
 static Solver new_solver(Steering *s, const Value *values) {
-    return (Solver){s->f, values, s->inputs, s->side, draw(s)};
+    return (Solver){s->f, s->stores, values, s->inputs, s->side, draw(s)};
 }
 
 static Solver solver_for(Steering *s, Goal *goal, const Value *values) {

@@ -43,6 +43,7 @@ typedef struct {
     uint32_t goal_count;
     uint32_t *of_node, *of_block; /* the first of its goals; a block's first is to be reached at all */
     uint32_t *to_event;           /* for each block, the fewest edges to a call or return */
+    const Ref *stores;            /* see solve.h */
     uint32_t run;
     uint64_t random;
     /* The rest is about this run. */

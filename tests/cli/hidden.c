@@ -48,6 +48,15 @@ APART double measures(const char *text) {
     return (double)(searches(text, &length) - text) + (double)length;
 }
 
+struct page {
+    long words[300];
+};
+
+APART int assigns(struct page *to, const struct page *from) {
+    *to = *from;
+    return (char *)to - (const char *)from == 24 ? puts("close") : 0;
+}
+
 static void *landing[5];
 
 APART void jumps(void) { __builtin_longjmp(landing, 1); }
@@ -60,5 +69,5 @@ APART int awaits(void) {
 
 int main(int argc, char **argv) {
     return acts(argc) + counts_runs((short *)argv, argc) + finds_class(*argv) + !makes_node(argc) +
-           !appends(*argv, argv[1], argc) + (int)measures(*argv) + awaits();
+           !appends(*argv, argv[1], argc) + (int)measures(*argv) + awaits() + assigns((void *)argv, (void *)*argv);
 }
