@@ -45,8 +45,8 @@ def cost_figures() -> Iterator[Figure]:
     first, second = everything(O0), everything(O3)
     sizes = [len(decant_json("functions", file)["functions"]) for file in (first, second)]
     times = timed([DECANT, "diff", first, second, "--json"])
-    yield Figure("CPU seconds to diff two large files", times.cpu, at_most=10,
-                 detail=f"{sizes[0]} and {sizes[1]} functions, {times.wall:.1f} s on the clock")
+    yield Figure("Seconds to diff two large files", times.wall, at_most=10,
+                 detail=f"{sizes[0]} and {sizes[1]} functions, {times.cpu:.1f} s of CPU")
     indexing = timed([DECANT, "index", library_of([Path("/usr/bin/true")]), second]).cpu
     yield Figure("CPU time of index over that of decompile", indexing / timed([DECANT, "decompile", second]).cpu,
                  at_most=1, detail=f"{indexing:.1f} s for {sizes[1]} functions")
