@@ -86,7 +86,8 @@ static DecantDefinition define(const Request *r, const Part *part) {
     WarningVec warnings = {0};
     const char *prototype = read_heading(a, c, function->address, &warnings);
     VEC_EACH (w, &text->map.warnings)
-        VEC_PUSH(a, &warnings, (DecantWarning){image->base + w->origin, kinds[w->kind], w->text});
+        if (w->kind != WARN_COMMENT)
+            VEC_PUSH(a, &warnings, (DecantWarning){image->base + w->origin, kinds[w->kind], w->text});
     DecantVariable *variables = NEW(a, DecantVariable, text->map.variables.count), *variable = variables;
     VEC_EACH (v, &text->map.variables)
         *variable++ = (DecantVariable){v->name, unit_spelling(a, image, v->type), v->is_parameter};
