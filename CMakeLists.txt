@@ -67,6 +67,7 @@ endforeach()
 include(cmake/reference_ssa.cmake)
 include(cmake/density_edges.cmake)
 include(cmake/obfuscator.cmake)
+include(cmake/fuzz.cmake)
 
 # Each tests/**/test_NAME.py is a unittest file, which finds the program in $DECANT and may import its neighbours.
 file(GLOB_RECURSE script_tests RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS tests/test_*.py)

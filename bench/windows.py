@@ -7,7 +7,6 @@ import json
 import os
 import random
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +14,7 @@ from pathlib import Path
 import corpus
 import windows_corpus
 from figures import DECANT, Figure, on_all_cores
+from installed import robustness
 from starts import score
 from windows_corpus import Build
 
@@ -52,16 +52,6 @@ def starts(unstripped: Path, without: list[str]) -> tuple[set[int], set[int]]:
     return truth, {int(function["address"], 16) for function in functions}
 
 
-def decompiled(path: Path) -> tuple[int, int, bool]:
-    """How many functions it has, how many failed, and whether Decant crashed or refused it."""
-    done = subprocess.run([DECANT, "decompile", "-j1", path], capture_output=True, check=False)
-    failed = done.stdout.count(b"\n/* FAILED to decompile")
-    crashed = done.returncode < 0 or not done.stdout
-    if failed or crashed:
-        print(f"{path.name}: {failed} failed, status {done.returncode}", flush=True)
-    return done.stdout.count(b"\n}\n") + failed, failed, crashed
-
-
 def measure() -> Iterator[Figure]:
     files = windows_corpus.wine_files()
     sample = random.Random(1).sample(files, int(os.environ.get("DECANT_WINE_SAMPLE", len(files))))
@@ -73,9 +63,4 @@ def measure() -> Iterator[Figure]:
         yield score(f"F1, minigzip and Lua, {machine}, no {tables}", bare, 0.99)
     pairs = on_all_cores(lambda path: starts(path, []), sample)
     yield score("F1, Wine", [(truth, found) for truth, found in pairs if truth], 0.99)
-    results = on_all_cores(decompiled, sample)
-    functions, failed = sum(result[0] for result in results), sum(result[1] for result in results)
-    detail = f"{len(sample)} of {len(files)} files, {functions} functions"
-    crashes = sum(result[2] for result in results)
-    yield Figure("Wine's files that crash or are refused", crashes, at_most=0, detail=detail)
-    yield Figure("Wine's failed functions in 10,000", 10000 * failed / functions, at_most=1, detail=detail)
+    yield from robustness("Wine's", sample, len(files))

@@ -59,6 +59,9 @@ typedef struct {
     /* Selected functions come from the analysis of the whole program, and not only of what they call. The first call
      * takes longer and the later ones far less, and the C is as it is in the whole file. */
     bool links_everything;
+    /* If this is 32 or 64, the file is bare x86 or x86-64 code, which lies at `raw_base` and is entered there. */
+    unsigned raw_bits;
+    uint64_t raw_base;
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
@@ -68,6 +71,10 @@ DecantStatus decant_open(const char *path, const DecantOptions *options, Decant 
 DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options, Decant **decant);
 void decant_close(Decant *decant);              /* accepts NULL */
 const char *decant_error(const Decant *decant); /* the cause of the latest failure, without the file's name */
+
+/* What a user should know before trusting any result, such as that the file is damaged or packed. NULL past the last.
+ */
+const char *decant_warning(const Decant *decant, size_t index);
 
 /* A first look. */
 
@@ -114,9 +121,9 @@ typedef struct {
 } DecantWindows;
 
 typedef struct {
-    const char *format;       /* "ELF", "PE" or "COFF" */
+    const char *format;       /* "ELF", "PE", "COFF" or "raw" */
     const char *architecture; /* "x86-64" or "x86" */
-    const char *kind;         /* "executable", "library" or "object" */
+    const char *kind;         /* "executable", "library", "object", "driver" or "code" */
     uint64_t size;
     bool position_independent, stripped;
     char md5[33], sha1[41], sha256[65];

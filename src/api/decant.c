@@ -51,7 +51,7 @@ DecantStatus decant_open_modules(const char *const *paths, size_t count, const D
     Decant *d = *decant = calloc(1, sizeof *d);
     if (!d) return DECANT_TOO_LARGE;
     if (options) d->options = *options;
-    ModuleOptions loading = {d->options.whole_program};
+    ModuleOptions loading = {d->options.whole_program, d->options.raw_bits / 8, d->options.raw_base};
     d->unopened = count ? modules_load(&d->input, paths, (uint32_t)count, loading, &d->image)
                         : (Err){ERR_NOT_FOUND, "no file was given"};
     if (!d->unopened.code && d->options.library) {
@@ -74,6 +74,10 @@ void decant_close(Decant *decant) {
 }
 
 const char *decant_error(const Decant *decant) { return decant ? decant->error : "out of memory"; }
+
+const char *decant_warning(const Decant *decant, size_t index) {
+    return decant && index < decant->image.warnings.count ? decant->image.warnings.at[index] : NULL;
+}
 
 DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request) {
     DecantStatus status = conclude(d, d->unopened.code ? d->unopened : err_try(work, request));

@@ -2,27 +2,15 @@
 #include "api/handle.h"
 #include "x86/compiler_habits.h"
 
-#include <math.h>
 #include <md5.h>
 #include <sha1.h>
 #include <sha2.h>
 
 typedef struct {
     Program *program;
+    const Image *image; /* as it was loaded */
     DecantInfo *info;
 } Request;
-
-static double entropy_at(const Image *image, uint64_t address, uint64_t size) {
-    size_t stored;
-    const uint8_t *bytes = image_bytes(image, address, &stored);
-    stored = MIN(stored, size);
-    size_t counts[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < stored; i++) counts[bytes[i]]++;
-    double entropy = 0;
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        if (counts[i]) entropy += (double)counts[i] / (double)stored * log2((double)stored / (double)counts[i]);
-    return entropy;
-}
 
 static const char *producer_with(const Image *image, const char *word) {
     VEC_EACH (producer, &image->producers)
@@ -44,7 +32,7 @@ static bool section_has(const Image *image, SectionRole role, const char *text) 
 static const char *likely_compiler(const Image *image) {
     const char *producer = producer_with(image, "rustc");
     if (producer) return producer;
-    if (section_has(image, SECTION_DATA, "\xff Go buildinf:")) return "Go";
+    if (image->has_go_runtime || section_has(image, SECTION_DATA, "\xff Go buildinf:")) return "Go";
     if (section_has(image, SECTION_CONSTANT, "/rustc/") && section_has(image, SECTION_CONSTANT, "library/core/src/"))
         return "rustc";
     producer = producer_with(image, "clang");
@@ -68,12 +56,12 @@ static void describe_memory(Arena *a, const Image *image, DecantInfo *info) {
                                                           s->access & MAY_READ,
                                                           s->access & MAY_WRITE,
                                                           s->access & MAY_EXECUTE,
-                                                          entropy_at(image, s->address, s->size)};
+                                                          image_entropy(image, s->address, s->size)};
     info->segments = segments;
     DecantSection *sections = NEW(a, DecantSection, image->sections.count);
     VEC_EACH (s, &image->sections)
         sections[info->section_count++] =
-            (DecantSection){s->name, s->address, s->size, roles[s->role], entropy_at(image, s->address, s->size)};
+            (DecantSection){s->name, s->address, s->size, roles[s->role], image_entropy(image, s->address, s->size)};
     info->sections = sections;
 }
 
@@ -113,18 +101,19 @@ static const DecantWindows *describe_windows(Arena *a, const Image *image) {
 }
 
 static void describe(void *request) {
-    static const char *const formats[] = {[FORMAT_ELF] = "ELF", [FORMAT_PE] = "PE", [FORMAT_COFF] = "COFF"};
+    static const char *const formats[] = {
+        [FORMAT_ELF] = "ELF", [FORMAT_PE] = "PE", [FORMAT_COFF] = "COFF", [FORMAT_RAW] = "raw"};
     static const char *const kinds[] = {[IMAGE_EXECUTABLE] = "executable",
                                         [IMAGE_LIBRARY] = "library",
                                         [IMAGE_OBJECT] = "object",
                                         [IMAGE_DRIVER] = "driver"};
     const Request *r = request;
-    const Image *image = &r->program->image;
+    const Image *image = r->image;
     DecantInfo *info = r->info;
     *info = (DecantInfo){
         .format = formats[image->format],
         .architecture = image->word == 8 ? "x86-64" : "x86",
-        .kind = kinds[image->kind],
+        .kind = image->format == FORMAT_RAW ? "code" : kinds[image->kind],
         .size = image->file_size,
         .position_independent = !image->fixed_address,
         .stripped = image->stripped,
@@ -144,5 +133,5 @@ static void describe(void *request) {
 }
 
 DecantStatus decant_info(Decant *decant, DecantInfo *info) {
-    return handle_call(decant, describe, &(Request){&decant->whole, info});
+    return handle_call(decant, describe, &(Request){&decant->whole, &decant->image, info});
 }

@@ -126,6 +126,30 @@ static void write_part(Text *out, const Text *part, const char *after) {
     if (part->count) text_add(out, after);
 }
 
+static bool has_landing_pads(const Unit *u) {
+    VEC_EACH (function, &u->facts->functions)
+        for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++)
+            if (function->shape->blocks.at[i].is_pad) return true;
+    return false;
+}
+
+/* Where the rebuilt program cannot behave as the original does. */
+static void write_caveats(const Unit *u, Text *out) {
+    const Image *image = u->image;
+    VEC_EACH (warning, &image->warnings) text_format(out, " *\n * Warning: %s.\n", *warning);
+    if (has_landing_pads(u))
+        text_add(out, " *\n * C has no exceptions. What runs when a call throws is shown under `if (call_threw())`, or "
+                      "right after\n"
+                      " * a call that always throws. The rebuilt program never runs it, so it differs once anything is "
+                      "thrown.\n");
+    if (image->has_go_runtime)
+        text_add(
+            out,
+            " *\n * This is a Go program, whose runtime moves and scans stacks by tables that the C lacks. So the C is "
+            "for\n"
+            " * reading, and will not run as the original does. Results that Go returns on the stack are not shown.\n");
+}
+
 void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
     const char *program = file_name(u->image->path);
     text_add(out, "/* ");
@@ -133,6 +157,7 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
     text_add(out, u->is_whole ? ", decompiled by Decant. Build it with gcc or clang:\n *\n"
                               : ", in part, decompiled by Decant. Compile it with gcc or clang:\n *\n");
     write_build_line(u, out, source_name ? file_name(source_name) : arena_format(u->arena, "%s.c", program));
+    write_caveats(u, out);
     text_add(out, " */\n");
     if (u->versioned.count) write_version_script(u, out);
     /* The machine code says nothing of which addend is the pointer, or of an array's bounds, so gcc must infer nothing

@@ -68,6 +68,7 @@ extern const Command diff_command, index_command, search_command, features_comma
 
 /* common_options.c: those that several commands take. An option of one command is defined beside that command. */
 extern const Option function_option, json_option, output_option, jobs_option, help_option;
+extern const Option raw_option, arch_option, base_option;
 extern const Option *const options_of_every_command[];
 const char *check_count(const char *value); /* a whole number from 1 up */
 

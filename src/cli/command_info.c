@@ -53,11 +53,12 @@ static void print_windows_lists(FILE *out, const DecantWindows *w) {
     }
 }
 
-static void print_info(FILE *out, const char *path, const DecantInfo *info) {
+static void print_info(FILE *out, const Decant *decant, const char *path, const DecantInfo *info) {
     print_field(out, "File", path);
     fprintf(out, "%-13s%s %s %s, %s, %s, %" PRIu64 " bytes\n", "Format", info->format, info->architecture, info->kind,
             info->position_independent ? "position-independent" : "at a fixed address",
             info->stripped ? "stripped" : "with symbols", info->size);
+    for (size_t i = 0; decant_warning(decant, i); i++) print_field(out, "Warning", decant_warning(decant, i));
     print_field(out, "Compiler", info->compiler ? info->compiler : "unknown");
     print_field(out, "MD5", info->md5);
     print_field(out, "SHA-1", info->sha1);
@@ -127,7 +128,9 @@ static json_t *sections_json(const DecantInfo *info) {
     return list;
 }
 
-static json_t *info_json(const char *path, const DecantInfo *info) {
+static json_t *info_json(const Decant *decant, const char *path, const DecantInfo *info) {
+    json_t *warnings = json_array();
+    for (size_t i = 0; decant_warning(decant, i); i++) json_add(warnings, json_text(decant_warning(decant, i)));
     json_t *needed = json_array();
     for (size_t i = 0; i < info->needed_count; i++) json_add(needed, json_text(info->needed[i]));
     json_t *entry_points = json_array();
@@ -145,6 +148,7 @@ static json_t *info_json(const char *path, const DecantInfo *info) {
         {"kind", json_text(info->kind)},
         {"position_independent", json_boolean(info->position_independent)},
         {"stripped", json_boolean(info->stripped)},
+        {"warnings", warnings},
         {"compiler", json_text(info->compiler)},
         {"hashes", json_pack("{ss ss ss}", "md5", info->md5, "sha1", info->sha1, "sha256", info->sha256)},
         {"build_id", json_text(info->build_id)},
@@ -167,9 +171,9 @@ static DecantStatus run(Decant *decant, const Call *call, FILE *out) {
     DecantStatus status = decant_info(decant, &info);
     if (status != DECANT_OK) return status;
     if (given(call, &json_option))
-        json_print_and_free(out, info_json(call->file, &info));
+        json_print_and_free(out, info_json(decant, call->file, &info));
     else
-        print_info(out, call->file, &info);
+        print_info(out, decant, call->file, &info);
     return DECANT_OK;
 }
 

@@ -27,9 +27,25 @@ const Option jobs_option = {"jobs",      'j',        "N", "use N threads (the de
                             check_count, set_threads};
 const Option help_option = {"help", 'h', NULL, "show this help"};
 
+static const char *check_architecture(const char *value) {
+    return strcmp(value, "x86") && strcmp(value, "x86-64") ? "x86 or x86-64" : NULL;
+}
+
+static const char *check_address(const char *value) {
+    bool is_hexadecimal = !strncasecmp(value, "0x", 2) && consists_of(value + 2, "0123456789abcdefABCDEF", 16);
+    return is_hexadecimal || !strcmp(value, "0") ? NULL : "a hexadecimal address that starts with 0x";
+}
+
+static void set_architecture(DecantOptions *options, const char *value) {
+    options->raw_bits = strcmp(value, "x86") ? 64 : 32;
+}
+static void set_base(DecantOptions *options, const char *value) { options->raw_base = strtoull(value, NULL, 16); }
+
+const Option raw_option = {"raw", 0, NULL, "the file is bare code, entered at its first byte; needs --arch"};
+const Option arch_option = {"arch", 0, "x86|x86-64", "what the raw code is for", check_architecture, set_architecture};
+const Option base_option = {"base",        0,       "ADDRESS", "where the raw code lies (the default is 0)",
+                            check_address, set_base};
+
 const Option *const options_of_every_command[] = {
-    &output_option,
-    &jobs_option,
-    &help_option,
-    NULL,
+    &raw_option, &arch_option, &base_option, &output_option, &jobs_option, &help_option, NULL,
 };

@@ -29,16 +29,24 @@ const Option no_deobfuscate_option = {"no-deobfuscate", 0, NULL, "show obfuscate
 DecantOptions input_options(const Call *call) {
     if (given(call, &hide_library_option) && !given(call, &library_option))
         wrong_call(call->command, "--hide-library needs --library");
+    if (given(call, &raw_option) && !given(call, &arch_option)) wrong_call(call->command, "--raw needs --arch");
+    if (!given(call, &raw_option) && (given(call, &arch_option) || given(call, &base_option)))
+        wrong_call(call->command, "--arch and --base need --raw");
     DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)
         if (s->option->configure) s->option->configure(&options, s->value);
     return options;
 }
 
+static void show_warnings(const Decant *decant, const char *path) {
+    for (size_t i = 0; decant_warning(decant, i); i++) complain(path, "warning: %s", decant_warning(decant, i));
+}
+
 Decant *input_open(const Call *call, const char *path) {
     DecantOptions options = input_options(call);
     Decant *decant;
     DecantStatus status = decant_open(path, &options, &decant);
+    if (status == DECANT_OK) show_warnings(decant, path);
     if (status == DECANT_OK) return decant;
     input_close(decant, path, status);
     return NULL;
@@ -55,6 +63,7 @@ int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, con
     DecantOptions options = input_options(call);
     Decant *decant;
     DecantStatus status = decant_open_modules(call->operands, count, &options, &decant);
+    if (status == DECANT_OK) show_warnings(decant, call->file);
     if (status == DECANT_OK) status = work(decant, call, out);
     return input_close(decant, count == 1 ? call->file : NULL, status);
 }

@@ -9,7 +9,9 @@
 #include "link/link.h"
 #include "link/names.h"
 #include "link/summarise.h"
+#include "load/landing_pads.h"
 #include "shape/numbers.h"
+#include "shape/raw_data.h"
 #include "types/assertions.h"
 #include "types/types.h"
 #include "x86/abi.h"
@@ -100,7 +102,10 @@ static void mark_resolver(Program *p, uint64_t address) {
 }
 
 void program_discover(Program *p, const U64Vec *roots) {
-    p->shapes = shape_discover(&p->arena, &p->pool, &p->image, roots);
+    Image with_pads = p->image;
+    if (with_pads.platform != PLATFORM_WINDOWS) with_pads.guarded = landing_pads_read(&p->arena, &p->image);
+    p->shapes = shape_discover(&p->arena, &p->pool, &with_pads, roots);
+    if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
     p->is_whole = !roots;
     p->facts.platform = p->image.platform;
     recognised_import(p);

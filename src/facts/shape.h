@@ -16,7 +16,7 @@ typedef enum {
     END_UNRESOLVED, /* an indirect jump whose targets are not known, or bytes that do not decode (not in `size`) */
 } BlockEnd;
 
-/* Calls do not end a block unless they do not return. */
+/* Calls do not end a block unless they do not return, or have a landing pad. */
 typedef struct {
     uint64_t address;
     uint32_t size;
@@ -28,6 +28,8 @@ typedef struct {
      * from another function: the first edge falls through, and the rest are where that jump may land. */
     uint64_t table, table_reader;
     uint32_t entry_size;
+    bool is_guarded; /* it ends in a call, and its first edge is taken if that throws */
+    bool is_pad;     /* such an edge leads here */
 } CodeBlock;
 
 typedef enum {

@@ -4,7 +4,7 @@
 #include "facts/shape.h"
 
 typedef enum { SLOT_INTEGER, SLOT_FLOAT, SLOT_VECTOR } SlotKind;
-enum { ON_STACK = 255, MOST_RESULTS = 8 };
+enum { ON_STACK = 255, MOST_RESULTS = 13 };
 
 /* The bytes that a callee may touch through a pointer, as offsets from it. Not `bounded` means that it may go on past
  * `high`, or keep the pointer; then `low` below 0 says that it is known to reach backward too. */

@@ -59,8 +59,8 @@ static bool seems_meant(const Linker *l, const Linked *function, ResultPlace pla
     if (place == RESULT_INTEGER) return flags & FLOW_OWN || !(flags & FLOW_GARBAGE);
     if (flags & FLOW_GARBAGE) return false;
     bool untouched = flags & untouched_flag(place);
-    if (place == RESULT_PRIVATE) return hopeful && !untouched;
-    if (place >= RESULT_STACKED_FLOAT) return true;
+    if (place >= RESULT_PRIVATE && l->abi->platform != PLATFORM_GO) return hopeful && !untouched;
+    if (place >= RESULT_STACKED_FLOAT && place < RESULT_PRIVATE) return true;
     /* Where some indirect call reads this register, any function whose address is taken may be the one to fill it. */
     bool asked = hopeful || (function->facts->shape->address_taken && l->vertices.at[FIRST_RESULT + place].demand);
     if (place != RESULT_FLOAT) return flags & FLOW_MEANT || (asked && !untouched);
@@ -76,7 +76,7 @@ static void rule_out_results(Linker *l, bool hopeful) {
     for (unsigned round = 0; round < MOST_ROUNDS && (!round || l->work.count); round++) {
         graph_spread_flags(l);
         VEC_EACH (function, &l->functions)
-            for (uint32_t place = RESULT_SECOND_INTEGER; function->flow && place < RESULT_PLACES; place++) {
+            for (uint32_t place = RESULT_SECOND_INTEGER; function->flow && place < l->abi->result_count; place++) {
                 Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
                 if (result->ruled_out || result->demand || seems_meant(l, function, place, hopeful)) continue;
                 /* An optional value is set on some paths only, and may still come through a chain of callers. */
@@ -110,7 +110,7 @@ static void mark_leftovers(Linker *l, const Linked *function, uint32_t vectors_i
         param->flags &= ~FLOW_LEFTOVER;
         param->refused |= FLOW_LEFTOVER;
     }
-    for (uint32_t place = 0; place < RESULT_PLACES; place++) {
+    for (uint32_t place = 0; place < l->abi->result_count; place++) {
         Vertex *result = link_vertex(l, function, FIRST_RESULT + place);
         result->refused |= FLOW_LEFTOVER;
         result->flags &= ~FLOW_LEFTOVER;
@@ -120,7 +120,7 @@ static void mark_leftovers(Linker *l, const Linked *function, uint32_t vectors_i
 
 static void spread_leftovers(Linker *l) {
     uint32_t vectors_in_use = vector_places_in_use(l);
-    for (uint32_t place = RESULT_SECOND_INTEGER; place < RESULT_PLACES; place++)
+    for (uint32_t place = RESULT_SECOND_INTEGER; place < l->abi->result_count; place++)
         if (!l->vertices.at[FIRST_RESULT + place].demand) graph_mark(l, FIRST_RESULT + place, FLOW_GARBAGE);
     rule_out_results(l, false);
     VEC_EACH (vertex, &l->vertices) {
@@ -188,8 +188,8 @@ static void demand_visible_results(Linker *l, const Linked *function) {
         demand_declared_result(l, function);
         return;
     }
-    bool wanted[RESULT_PLACES];
-    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+    bool wanted[RESULT_PLACES] = {0};
+    for (uint32_t place = 0; place < l->abi->result_count; place++)
         wanted[place] = results[place].demand || seems_meant(l, function, place, false);
 
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
@@ -205,7 +205,8 @@ static void demand_visible_results(Linker *l, const Linked *function) {
         wanted[RESULT_INTEGER] = false;
     if (wanted[RESULT_FLOAT]) wanted[RESULT_SECOND_INTEGER] = false;
     if (wanted[RESULT_SECOND_FLOAT]) wanted[RESULT_INTEGER] = false;
-    for (uint32_t place = wanted[RESULT_STACKED_FLOAT] ? RESULT_STACKED_FLOAT : 0; place < RESULT_PRIVATE; place++)
+    uint32_t end = l->abi->platform == PLATFORM_GO ? RESULT_PLACES : RESULT_PRIVATE;
+    for (uint32_t place = wanted[RESULT_STACKED_FLOAT] ? RESULT_STACKED_FLOAT : 0; place < end; place++)
         if (wanted[place]) demand_result(l, function, place);
 }
 
@@ -222,6 +223,8 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
     const Abi *abi = l->abi;
     const Linked *callee = link_callee(l, site);
     OpenCall call = {.words = site->is_tail ? MAX(site->word_count, caller->stack_words) : site->word_count,
+                     .integers =
+                         abi->platform == PLATFORM_GO, /* only a closure has a context, so that gap means nothing */
                      .variadic = site->variadic,
                      .pops = site->pops};
     if (has_padding_only(l, site)) call.words = 0;
@@ -238,7 +241,7 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
         if (argument->deliberate || (index == *count && within_limit && is_passed(l, caller, argument)))
             *count = index + 1;
     }
-    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+    for (uint32_t place = 0; place < l->abi->result_count; place++)
         call.results[place] = site->results[place] ? link_vertex(l, caller, site->results[place])->demand : 0;
     if (abi->platform == PLATFORM_WINDOWS) microsoft_open_call(l, caller, site, &call);
     return call;

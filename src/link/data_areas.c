@@ -123,7 +123,9 @@ static void note_code_address(Layout *l, CodeSearch *search, uint64_t address) {
     if (next < search->blocks.count) end = MIN(end, search->blocks.at[next].place);
     if (map_get(&search->seen, place) || end - place > LARGEST_AREA) return;
     map_put(l->arena, &search->seen, place, 1);
-    VEC_PUSH(l->arena, &search->gaps, (Area){place, end, end, place, 32, "rodata", .is_constant = true});
+    bool is_constant = image_is_constant(l->image, place);
+    VEC_PUSH(l->arena, &search->gaps,
+             (Area){place, end, end, place, 32, is_constant ? "rodata" : "data", .is_constant = is_constant});
 }
 
 static void add_data_in_code(Layout *l, const Summary *summaries) {

@@ -19,7 +19,11 @@ static void add_results(const Linker *l, Signature *signature, const Level *dema
     memcpy(levels, demanded, sizeof levels);
     Level word = level_of(8 * l->abi->word);
     if (levels[RESULT_SECOND_INTEGER] && (conventional || l->abi->word == 4)) levels[RESULT_INTEGER] = word;
-    if (conventional) {
+    if (conventional && l->abi->platform == PLATFORM_GO) {
+        for (uint32_t place = RESULT_PLACES - 1; place >= RESULT_PRIVATE; place--)
+            if (levels[place])
+                levels[RESULT_INTEGER] = levels[place > RESULT_PRIVATE ? place - 1 : RESULT_SECOND_INTEGER] = word;
+    } else if (conventional) {
         if (levels[RESULT_SECOND_FLOAT]) levels[RESULT_FLOAT] = levels[RESULT_SECOND_FLOAT] = level_of(64);
         if (levels[RESULT_SECOND_STACKED_FLOAT]) levels[RESULT_STACKED_FLOAT] = level_of(80);
         if (levels[RESULT_INTEGER] && levels[RESULT_FLOAT] && l->abi->word == 8) {

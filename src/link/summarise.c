@@ -174,14 +174,14 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
 static void add_returns(Summariser *s) {
     const Func *f = s->f;
     REQUIRE(s->flow.vertices.at);
-    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+    for (uint32_t place = 0; place < s->abi->result_count; place++)
         if (!(s->report->unread_at_return.on_some_path >> s->abi->results[place].reg & 1))
             s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT | FLOW_OWN;
     /* It may have been put back where it came in, which the value alone does not show. */
     if (s->report->unread_at_return.on_every_path >> s->abi->results[RESULT_SECOND_INTEGER].reg & 1)
         s->flow.vertices.at[FIRST_RESULT + RESULT_SECOND_INTEGER].flags |= FLOW_MEANT;
     VEC_EACH (block, &f->blocks)
-        for (uint32_t place = 0; block->exit == EXIT_RETURN && place < RESULT_PLACES; place++) {
+        for (uint32_t place = 0; block->exit == EXIT_RETURN && place < s->abi->result_count; place++) {
             if (ir_op(f, block->values.at[place]) == OP_UNDEF)
                 s->flow.vertices.at[FIRST_RESULT + place].flags |= FLOW_GARBAGE | FLOW_LEFTOVER;
             else

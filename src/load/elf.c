@@ -59,13 +59,67 @@ static void require_stored(const ElfFile *f, const char *what, uint64_t offset, 
 static void add_segment(ElfFile *f, const GElf_Phdr *p) {
     if (!p->p_memsz) return;
     Segment segment = {p->p_vaddr, p->p_memsz, .stored = MIN(p->p_filesz, p->p_memsz), .file_offset = p->p_offset};
-    if (segment.stored) {
-        require_stored(f, "its code and data", p->p_offset, segment.stored);
-        segment.bytes = f->image->file + p->p_offset;
+    uint64_t held = p->p_offset < f->image->file_size ? f->image->file_size - p->p_offset : 0;
+    if (segment.stored > held) {
+        load_warn(f->arena, f->image, "the file is truncated: some of its code or data is missing");
+        f->is_truncated = true;
+        segment.stored = held;
+        if (!(p->p_flags & PF_W)) segment.size = held; /* or what is missing would read as constant zeros */
     }
+    if (!segment.size) return;
+    if (segment.stored) segment.bytes = f->image->file + p->p_offset;
     segment.access = (p->p_flags & PF_R ? MAY_READ : 0) | (p->p_flags & PF_W ? MAY_WRITE : 0) |
                      (p->p_flags & PF_X ? MAY_EXECUTE : 0);
     VEC_PUSH(f->arena, &f->image->segments, segment);
+}
+
+static int compare_addresses(const void *left, const void *right) {
+    const Segment *a = left, *b = right;
+    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(a->size, b->size);
+}
+
+/* Keeps the segments that lie within reach of the code, and cuts each short where the next one begins. */
+static void repair_segments(ElfFile *f) {
+    Image *image = f->image;
+    const Segment *code = NULL;
+    VEC_SORT(&image->segments, compare_addresses);
+    VEC_EACH (segment, &image->segments)
+        if (segment->access & MAY_EXECUTE && segment->stored &&
+            (!code || f->header.e_entry - segment->address < segment->stored))
+            code = segment;
+    if (!code && f->is_truncated) err_raise(ERR_MALFORMED, "the file is truncated before its code");
+    uint64_t centre = code ? code->address : f->header.e_entry;
+    uint32_t kept = 0;
+    bool is_damaged = false;
+    VEC_EACH (segment, &image->segments) {
+        Segment s = *segment;
+        if (s.size > UINT32_MAX) s.size = s.stored;
+        if (segment != &VEC_LAST(&image->segments)) s.size = MIN(s.size, segment[1].address - s.address);
+        if (code && MAX(s.address, centre) - MIN(s.address, centre) > UINT32_MAX) s.size = 0;
+        is_damaged |= s.size != segment->size;
+        s.stored = MIN(s.stored, s.size);
+        if (s.size) image->segments.at[kept++] = s;
+    }
+    image->segments.count = kept;
+    if (is_damaged)
+        load_warn(f->arena, image, "the file is damaged: parts that overlap or lie out of reach are left out");
+}
+
+static void map_sections_instead(ElfFile *f) {
+    VEC_EACH (section, &f->sections) {
+        const GElf_Shdr *h = &section->header;
+        bool is_zeroed = h->sh_type == SHT_NOBITS;
+        if (!(h->sh_flags & SHF_ALLOC) || (is_zeroed && h->sh_flags & SHF_TLS)) continue;
+        GElf_Phdr p = {.p_flags =
+                           PF_R | (h->sh_flags & SHF_WRITE ? PF_W : 0) | (h->sh_flags & SHF_EXECINSTR ? PF_X : 0),
+                       .p_offset = h->sh_offset,
+                       .p_vaddr = h->sh_addr,
+                       .p_filesz = is_zeroed ? 0 : h->sh_size,
+                       .p_memsz = h->sh_size};
+        add_segment(f, &p);
+        if (h->sh_type == SHT_DYNAMIC) f->dynamic = p;
+    }
+    load_warn(f->arena, f->image, "the file is damaged: it has no usable program headers, so its sections stand in");
 }
 
 static void read_build_id(ElfFile *f, const GElf_Phdr *p) {
@@ -128,11 +182,13 @@ static void read_program_headers(ElfFile *f) {
     enum { MOST_HEADERS = 1024 }; /* as many as Linux will load */
     int count = f->header.e_phnum;
     size_t size = gelf_fsize(f->elf, ELF_T_PHDR, (size_t)count, EV_CURRENT);
-    require_stored(f, "its program headers", f->header.e_phoff, size);
-    if (count > MOST_HEADERS) err_raise(ERR_MALFORMED, "the file has more than 1024 program headers");
+    if (!f->sections.count) require_stored(f, "its program headers", f->header.e_phoff, size);
+    count = MIN(count, MOST_HEADERS);
     GElf_Phdr header;
     for (int i = 0; i < count; i++)
         if (gelf_getphdr(f->elf, i, &header) && header.p_type == PT_LOAD) add_segment(f, &header);
+    if (!f->image->segments.count) map_sections_instead(f);
+    repair_segments(f);
     settle_segments(f->image);
     for (int i = 0; i < count; i++)
         if (gelf_getphdr(f->elf, i, &header)) read_program_header(f, &header);
@@ -227,8 +283,8 @@ void elf_read_producers(ElfFile *f) {
 static void read_file(void *context) {
     ElfFile *f = context;
     elf_read_header(f);
-    read_program_headers(f);
     elf_read_section_headers(f);
+    read_program_headers(f);
     read_dynamic_segment(f);
     elf_gather_relocations(f);
     elf_read_dynamic_symbols(f);
@@ -241,9 +297,26 @@ static void read_file(void *context) {
     elf_read_producers(f);
 }
 
+/* Linux runs a file whatever class, byte order and version it claims, so false ones are a trick against tools. */
+static char *with_true_identity(Arena *a, Image *image) {
+    Reader r = {image->file, image->file_size};
+    reader_skip(&r, offsetof(Elf32_Ehdr, e_machine));
+    uint64_t machine = reader_number(&r, 2);
+    bool wide = machine == EM_X86_64;
+    reader_skip(&r, (wide ? offsetof(Elf64_Ehdr, e_phentsize) : offsetof(Elf32_Ehdr, e_phentsize)) - r.position);
+    bool is_x86 =
+        (wide || machine == EM_386) && reader_number(&r, 2) == (wide ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
+    const uint8_t identity[] = {wide ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB, EV_CURRENT};
+    if (!is_x86 || !memcmp(image->file + EI_CLASS, identity, sizeof identity)) return (char *)image->file;
+    load_warn(a, image, "the file is damaged: its header gives a false class, byte order or version");
+    char *copy = arena_copy(a, image->file, image->file_size, 1);
+    memcpy(copy + EI_CLASS, identity, sizeof identity);
+    return copy;
+}
+
 void elf_read(Arena *a, Image *image) {
     elf_version(EV_CURRENT);
-    ElfFile f = {a, image, elf_memory((char *)image->file, image->file_size)};
+    ElfFile f = {a, image, elf_memory(with_true_identity(a, image), image->file_size)};
     Err err = err_try(read_file, &f);
     elf_end(f.elf);
     if (err.code) err_raise(err.code, err.what);

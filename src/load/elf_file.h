@@ -29,6 +29,7 @@ typedef struct {
     Image *image;
     Elf *elf;
     GElf_Ehdr header;
+    bool is_truncated;
     GElf_Phdr dynamic, relro, frame_index;
     VEC(ElfSection) sections;
     VEC(GElf_Dyn) tags;

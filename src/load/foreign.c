@@ -20,6 +20,12 @@ static const struct {
     {MAGIC("BC\xc0\xde"), UNREAD("LLVM bitcode")},
     {MAGIC("!<arch>\ndebian-binary"), "this is a Debian package; unpack it first"},
 
+    {MAGIC("\xed\xab\xee\xdb"), "this is an RPM package; unpack it first"},
+    {MAGIC("MSCF"), "this is a Windows cabinet; unpack it first"},
+    {MAGIC("\xd0\xcf\x11\xe0"), "this is a Windows installer or an Office document, not a program"},
+    {MAGIC("7z\xbc\xaf"), "this is a 7-Zip archive; unpack it first"},
+    {MAGIC("Rar!"), "this is a RAR archive; unpack it first"},
+    {MAGIC("BZh"), "this is compressed with bzip2; unpack it first"},
     {MAGIC("PK\3\4"), "this is a zip archive; unpack it first"},
     {MAGIC("\x1f\x8b"), "this is compressed with gzip; unpack it first"},
     {MAGIC("\3757zXZ"), "this is compressed with xz; unpack it first"},
@@ -38,5 +44,5 @@ const char *foreign_describe(const uint8_t *file, size_t size) {
         if (size >= kinds[i].length && !memcmp(file, kinds[i].magic, kinds[i].length)) return kinds[i].message;
     if (is_text(file, size)) return "this is a text file, not a compiled program";
     if (size >= 2 && !memcmp(file, "MZ", 2)) return UNREAD("a DOS or 16-bit Windows program");
-    return UNREAD("not in any known executable format");
+    return "this is not in any known executable format; if it is bare code, use --raw";
 }

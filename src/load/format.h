@@ -10,6 +10,15 @@ void elf_read(Arena *a, Image *image);
 bool pe_recognises(const uint8_t *file, size_t size);
 void pe_read(Arena *a, Image *image);
 
+void raw_read(Arena *a, Image *image, unsigned word, uint64_t base);
+
+/* These add to an image that a reader has finished. */
+void go_read_functions(Arena *a, Image *image);
+void classes_name_tables(Arena *a, Image *image);
+void packers_detect(Arena *a, Image *image);
+
+void load_warn(Arena *a, Image *image, const char *warning); /* once, however often it is called */
+
 /* Adds the ranges of the .eh_frame table at `address`, and gives its size. Settle them afterwards. */
 uint64_t unwind_read_table(Arena *a, Image *image, uint64_t address, uint64_t size);
 

@@ -8,7 +8,7 @@
 #include "base/platform.h"
 #include "load/windows.h"
 
-typedef enum { FORMAT_ELF, FORMAT_PE, FORMAT_COFF } ImageFormat;
+typedef enum { FORMAT_ELF, FORMAT_PE, FORMAT_COFF, FORMAT_RAW } ImageFormat;
 typedef enum { IMAGE_EXECUTABLE, IMAGE_LIBRARY, IMAGE_OBJECT, IMAGE_DRIVER } ImageKind;
 typedef enum { MAY_READ = 1, MAY_WRITE = 2, MAY_EXECUTE = 4 } Access;
 
@@ -81,6 +81,13 @@ typedef struct {
     bool mid_frame; /* its first instruction runs inside a frame that is already built, as in most .cold parts */
 } UnwindRange;
 
+typedef struct {
+    uint64_t start, end; /* the calls that lie here */
+    uint64_t pad;        /* resume here if they throw */
+} GuardedRange;
+
+typedef VEC(GuardedRange) GuardedRanges;
+
 typedef enum { ENTRY_START, ENTRY_INIT, ENTRY_FINI, ENTRY_CONSTRUCTOR, ENTRY_DESTRUCTOR, ENTRY_TLS_CALLBACK } EntryKind;
 
 typedef struct {
@@ -117,6 +124,8 @@ typedef struct {
     const char *build_id;        /* in hexadecimal, or NULL */
     bool stripped;               /* it has no symbols but those that the dynamic linker needs */
     bool runs_stack;             /* it asks for an executable stack, as the trampolines of nested functions need */
+    bool has_go_runtime;
+    bool imports_thread_data;
     ThreadBlock thread_block;
     VEC(Segment) segments;
     VEC(Section) sections;
@@ -128,6 +137,8 @@ typedef struct {
     VEC(const char *) needed;    /* in the order of the file */
     VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
     VEC(ImageModule) modules;    /* empty for one executable or library */
+    VEC(const char *) warnings;  /* that it is damaged or packed, in our own words */
+    GuardedRanges guarded; /* empty, except in a copy for an analysis that follows exceptions: see landing_pads.h */
     WindowsDetails windows;
     const struct Hints *hints; /* from the user's notes (facts/hints.h), or NULL */
 } Image;
@@ -155,6 +166,8 @@ const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *availab
 /* Reads `size` (at most 8) bytes as a number, with an address relocation applied. False if they are not mapped.
  * A word under any other kind of relocation reads as it is stored: ask image_reloc. */
 bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value);
+/* Of the stored bytes in that range, in bits per byte. */
+double image_entropy(const Image *image, uint64_t address, uint64_t size);
 /* Whether the program cannot change the byte once it is loaded: code, constants and the GOT.
  * Never true in an import's copy, whose contents the file does not hold. */
 bool image_is_constant(const Image *image, uint64_t address);

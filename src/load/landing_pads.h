@@ -3,12 +3,5 @@
 #pragma once
 #include "load/image.h"
 
-typedef struct {
-    uint64_t start, end; /* the calls that lie here */
-    uint64_t pad;        /* resume here */
-} GuardedRange;
-
-typedef VEC(GuardedRange) GuardedRanges;
-
 GuardedRanges landing_pads_read(Arena *a, const Image *image);       /* sorted by address */
 uint64_t landing_pad_of(const GuardedRanges *ranges, uint64_t call); /* 0 if it has none */

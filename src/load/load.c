@@ -56,10 +56,19 @@ void load_bytes(Arena *a, const char *path, Image *image) {
     if (err.code) err_raise(err.code, err.what);
 }
 
+void load_warn(Arena *a, Image *image, const char *warning) {
+    VEC_EACH (known, &image->warnings)
+        if (!strcmp(*known, warning)) return;
+    VEC_PUSH(a, &image->warnings, warning);
+}
+
 void load_linked(Arena *a, Image *image) {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!formats[i].recognises(image->file, image->file_size)) continue;
         formats[i].read(a, image);
+        go_read_functions(a, image);
+        classes_name_tables(a, image);
+        packers_detect(a, image);
         return;
     }
     err_raise(ERR_UNSUPPORTED, foreign_describe(image->file, image->file_size));

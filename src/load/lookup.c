@@ -4,6 +4,7 @@
 #include "load/image.h"
 
 #include <assert.h>
+#include <math.h>
 
 const Segment *image_segment(const Image *image, uint64_t address) {
     uint32_t count = COUNT_UP_TO(&image->segments, address, address);
@@ -91,4 +92,16 @@ bool image_is_constant(const Image *image, uint64_t address) {
     const Section *section = image_section(image, address);
     return section && (section->role == SECTION_CONSTANT || section->role == SECTION_GOT) &&
            !image_import(image, address);
+}
+
+double image_entropy(const Image *image, uint64_t address, uint64_t size) {
+    size_t stored;
+    const uint8_t *bytes = image_bytes(image, address, &stored);
+    stored = MIN(stored, size);
+    size_t counts[UINT8_MAX + 1] = {0};
+    for (size_t i = 0; i < stored; i++) counts[bytes[i]]++;
+    double entropy = 0;
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (counts[i]) entropy += (double)counts[i] / (double)stored * log2((double)stored / (double)counts[i]);
+    return entropy;
 }

@@ -42,7 +42,10 @@ static void load_each(void *context) {
         Image *file = &l->files[l->loaded];
         MergeInput *input = &l->inputs[l->loaded];
         load_bytes(l->arena, l->paths[l->loaded], file);
-        if (archive_recognises(file->file, file->file_size)) {
+        if (l->options.raw_word) {
+            raw_read(l->arena, file, l->options.raw_word, l->options.raw_base);
+            input->library = file;
+        } else if (archive_recognises(file->file, file->file_size)) {
             *input = (MergeInput){archive_read(l->arena, file), true};
         } else if (object_recognises(file->file, file->file_size)) {
             VEC_PUSH(l->arena, &input->objects, object_read(l->arena, file));
@@ -84,7 +87,9 @@ static void load(void *context) {
 
 Err modules_load(Arena *a, const char *const *paths, uint32_t count, ModuleOptions options, Image *image) {
     *image = (Image){0};
-    return err_try(load, &(Loading){a, paths, count, options, image});
+    Err err = err_try(load, &(Loading){a, paths, count, options, image});
+    VEC_EACH (import, &image->imports) image->imports_thread_data |= import->kind == SYMBOL_THREAD_DATA;
+    return err;
 }
 
 Err image_load(Arena *a, const char *path, Image *image) {

@@ -4,6 +4,8 @@
 
 typedef struct {
     bool whole_program; /* no code but theirs refers to what the files define, besides `main` or a library's exports */
+    unsigned raw_word;  /* if not 0, the one file is bare code with pointers of so many bytes */
+    uint64_t raw_base;
 } ModuleOptions;
 
 /* Objects and archives are linked; a shared library among them only supplies names. With several files, the image's

@@ -266,12 +266,13 @@ uint64_t atlas_through_stub(const Atlas *atlas, uint64_t address) {
 }
 
 const Function *atlas_callee(const Atlas *atlas, uint64_t target) {
-    const Function *function = atlas_function(atlas, target);
+    const Function *function = target ? atlas_function(atlas, target) : NULL;
     if (function && function->forwards_in_file) function = atlas_function(atlas, function->forwards_to);
     return function && function->role != ROLE_STUB ? function : NULL;
 }
 
 static Behaviour found_behaviour(const Atlas *atlas, uint64_t target) {
+    if (!target) return unknown_behaviour(atlas->image); /* raw code may have a function there */
     const Function *function = atlas_function(atlas, target);
     if (function && !function->forwards_in_file) return function->behaviour;
     if (function) {

@@ -102,6 +102,7 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
     U32Vec list = successors(b, run->last, pair);
     VEC_EACH (next, &list) VEC_PUSH(b->t->arena, &shape->edges, b->block_of[*next] - 1);
     block.edge_count = list.count;
+    block.is_guarded = last->insn.flow == FLOW_CALL && last->target != NO_STEP;
     if (block.end == END_SWITCH && jump_at(b, run->last)->is_table) {
         const TableJump *table = &jump_at(b, run->last)->table;
         block.table = table->table;
@@ -165,6 +166,8 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     find_runs(&b);
     VEC_RESERVE(t->arena, &b.trace.shape.blocks, b.runs.count);
     VEC_EACH (run, &b.runs) add_block(&b, keep, run);
+    VEC_EACH (block, &b.trace.shape.blocks)
+        if (block->is_guarded) b.trace.shape.blocks.at[b.trace.shape.edges.at[block->first_edge]].is_pad = true;
     if (!t->enclosed) find_seams(&b);
     b.trace.implausible = t->mode == TRACE_PROBE &&
                           (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));

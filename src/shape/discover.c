@@ -58,7 +58,9 @@ static void absorb(Discovery *d, uint32_t index) {
         uint64_t address = pointer->address;
         atlas_mark(atlas, MARK_POINTED, address, address + 1);
         const Extent *extent = atlas_extent(atlas, address);
-        if (pointer->certain && (!extent || extent->address == address) && !atlas_region(atlas, address)->holds_stubs)
+        bool may_be_data = atlas->image->format == FORMAT_RAW;
+        if (pointer->certain && !may_be_data && (!extent || extent->address == address) &&
+            !atlas_region(atlas, address)->holds_stubs)
             atlas_add(atlas, address, BY_POINTER);
         atlas_want(atlas, atlas_function(atlas, address));
     }

@@ -294,7 +294,9 @@ void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
     Frame frame = t->trail.steps.at[jump->step].frame;
     jump->callee = atlas_slot_target(t->atlas, slice_target_slot(&t->trail, jump->step));
     U64Vec targets = jump->callee ? (U64Vec){0} : find_table(t, jump);
-    if (targets.count && !jump->table.merged && image_is_constant(image, jump->table.table) &&
+    /* Raw code has no constants, but nobody rewrites a switch's table. */
+    bool is_fixed = image->format == FORMAT_RAW || image_is_constant(image, jump->table.table);
+    if (targets.count && !jump->table.merged && is_fixed &&
         !(settled && may_use_other_table(t, &jump->table, targets.count))) {
         jump->is_table = true;
         set_targets(t, jump, targets);

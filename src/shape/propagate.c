@@ -2,6 +2,7 @@
 
 #include "facts/hints.h"
 #include "x86/abi.h"
+#include "x86/go.h"
 
 /* A place that control is known to reach: a block of a function, before one of its calls or at its end. */
 typedef struct {
@@ -58,6 +59,8 @@ static void set_returns(Search *s, uint32_t function, uint16_t tail_pops) {
 
 static void advance(Search *s, Cursor at) {
     const Trace *trace = s->atlas->functions.at[at.function].trace;
+    const CodeBlock *block = &trace->shape.blocks.at[at.block];
+    if (block->is_guarded) reach_block(s, at.function, trace->shape.edges.at[block->first_edge]);
     uint16_t pops = 0;
     for (; at.call < trace->calls.count && trace->calls.at[at.call].block == at.block; at.call++) {
         const Call *call = &trace->calls.at[at.call];
@@ -77,7 +80,6 @@ static void advance(Search *s, Cursor at) {
             pops = behaviour.pops;
         }
     }
-    const CodeBlock *block = &trace->shape.blocks.at[at.block];
     if (block->end == END_RETURN || block->end == END_TAIL_CALL || block->end == END_UNRESOLVED)
         set_returns(s, at.function, block->end == END_TAIL_CALL ? pops : 0);
     for (uint32_t i = 0; i < block->edge_count; i++)
@@ -115,7 +117,9 @@ void propagate_clobbers(Atlas *atlas, Arena *scratch) {
         shape->clobbers = function->role == ROLE_PC_THUNK                             ? function->behaviour.thunk
                           : function->role == ROLE_STUB || has_unresolved_jump(shape) ? all
                                                                                       : shape->clobbers & all;
+        bool is_fixed = go_is_write_barrier(atlas->image, function->address, &shape->clobbers);
         VEC_EACH (call, &function->trace->calls) {
+            if (is_fixed) break;
             const Function *callee = atlas_callee(atlas, call->target);
             if (!callee || !callee->trace) shape->clobbers = all;
             if (shape->clobbers == all) break;

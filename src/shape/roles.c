@@ -132,6 +132,7 @@ void roles_assign(Atlas *atlas) {
         roles_assign_windows(atlas, entry_point(atlas->image));
         return;
     }
+    if (atlas->image->format == FORMAT_RAW) return;
     set_role(atlas, shape_find_main(atlas->image), ROLE_MAIN);
     mark_by_name(atlas);
     VEC_EACH (entry, &atlas->image->entries) {

@@ -273,16 +273,15 @@ static void visit(Tracer *t, uint32_t index) {
 }
 
 /* What a slice showed may no longer hold once more paths are known, so each is made again until nothing is added. */
-static void explore(Tracer *t) {
-    uint32_t resolved = 0;
+static void explore(Tracer *t, unsigned most_reviews) {
     for (unsigned review = 0;; review++) {
-        while (t->pending.count || resolved < t->jumps.count) {
+        while (t->pending.count || t->jumps_resolved < t->jumps.count) {
             if (t->pending.count)
                 visit(t, VEC_POP(&t->pending));
             else
-                tracer_resolve(t, &t->jumps.at[resolved++], false);
+                tracer_resolve(t, &t->jumps.at[t->jumps_resolved++], false);
         }
-        if (review == MOST_REVIEWS) return;
+        if (review == most_reviews) return;
         uint32_t steps = t->trail.steps.count, arrivals = t->trail.arrivals.count;
         t->labels_are_current = false;
         VEC_EACH (jump, &t->jumps) tracer_resolve(t, jump, true);
@@ -313,9 +312,10 @@ static void run_passes(void *context) {
         if (t.enclosed) VEC_RESERVE(t.arena, &t.trail.steps, MIN((t.limit - t.entry) / 3, 1 << 16) + 4);
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
-        explore(&t);
+        explore(&t, MOST_REVIEWS);
         job->steps += t.trail.steps.count + t.table_edges / 4 + t.trail.searched / 16;
         if (pass == MOST_PASSES || t.cut_short || !tracer_learn(&t)) {
+            for (unsigned depth = 0; tracer_add_pads(&t); depth++) explore(&t, depth < MOST_REVIEWS ? MOST_REVIEWS : 0);
             job->result = tracer_finish(&t, job->keep);
             job->result->cost = job->steps;
             return;

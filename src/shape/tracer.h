@@ -60,7 +60,9 @@ typedef struct {
     U64Vec entered, stopped_at;
     CodePointerVec labels; /* with no place for those that an instruction holds */
     bool labels_are_current;
-    uint32_t foreign_steps; /* outside its home */
+    uint32_t jumps_resolved;
+    uint32_t calls_with_pads; /* how many of `calls` pads.c has seen */
+    uint32_t foreign_steps;   /* outside its home */
     uint64_t table_edges;
     bool unbalanced, implausible, cut_short;
 } Tracer;
@@ -79,6 +81,9 @@ void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
 
 /* landings.c: adds the edges to labels that other functions jump to. */
 void tracer_add_landings(Tracer *t);
+
+/* pads.c: adds the edges from calls to their landing pads, and says whether there is new code to explore. */
+bool tracer_add_pads(Tracer *t);
 
 /* lessons.c: looks over a finished trail, and says whether it learnt something that calls for another pass. */
 bool tracer_learn(Tracer *t);

@@ -127,7 +127,7 @@ static const Signature *with_all_results(Arena *a, Claims *c, const Signature *c
     const Shape *shape = callee ? callee->shape : NULL;
     Signature *wide = (Signature *)COPY(a, claimed, 1);
     if (!claimed->prototype) {
-        SlotVec results = widen(a, abi, claimed->results, claimed->result_count, abi->results, RESULT_PLACES,
+        SlotVec results = widen(a, abi, claimed->results, claimed->result_count, abi->results, abi->result_count,
                                 shape ? shape->clobbers : ~bit_at(R_CX));
         wide->results = results.at;
         wide->result_count = results.count;

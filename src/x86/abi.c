@@ -8,10 +8,9 @@
 #define XMM(n)                                                                                                         \
     { R_XMM0 + (n), SLOT_VECTOR, 128 }
 #define RESULTS(bits)                                                                                                  \
-    {                                                                                                                  \
-        INTEGER(R_AX, bits), INTEGER(R_DX, bits), XMM(0), XMM(1), {R_ST0, SLOT_FLOAT, 80},                             \
-            {R_ST0 + 1, SLOT_FLOAT, 80}, INTEGER(R_CX, bits)                                                           \
-    }
+    {INTEGER(R_AX, bits),         INTEGER(R_DX, bits), XMM(0), XMM(1), {R_ST0, SLOT_FLOAT, 80},                        \
+     {R_ST0 + 1, SLOT_FLOAT, 80}, INTEGER(R_CX, bits)},                                                                \
+        RESULT_PRIVATE + 1
 #define REG(r) ((RegSet)1 << (r))
 #define REGS(first, count) ((REG(count) - 1) << (first))
 
@@ -45,9 +44,58 @@ const Abi *abi_of(Platform platform, unsigned word) {
         .home = 32,
         .by_position = true,
     };
+    /* A closure's context, in rdx, counts as the first argument. Go keeps r14 and xmm15 fixed, and restores rbp. */
+    static const Abi go = {
+        8,
+        {INTEGER(R_DX, 64),
+         INTEGER(R_AX, 64),
+         INTEGER(R_BX, 64),
+         INTEGER(R_CX, 64),
+         INTEGER(R_DI, 64),
+         INTEGER(R_SI, 64),
+         INTEGER(R_8, 64),
+         INTEGER(R_9, 64),
+         INTEGER(R_10, 64),
+         INTEGER(R_11, 64),
+         XMM(0),
+         XMM(1),
+         XMM(2),
+         XMM(3),
+         XMM(4),
+         XMM(5),
+         XMM(6),
+         XMM(7),
+         XMM(8),
+         XMM(9),
+         XMM(10),
+         XMM(11),
+         XMM(12),
+         XMM(13),
+         XMM(14)},
+        10,
+        15,
+        25,
+        {INTEGER(R_AX, 64),
+         INTEGER(R_BX, 64),
+         XMM(0),
+         XMM(1),
+         {R_ST0, SLOT_FLOAT, 80},
+         {R_ST0 + 1, SLOT_FLOAT, 80},
+         INTEGER(R_CX, 64),
+         INTEGER(R_DI, 64),
+         INTEGER(R_SI, 64),
+         INTEGER(R_8, 64),
+         INTEGER(R_9, 64),
+         INTEGER(R_10, 64),
+         INTEGER(R_11, 64)},
+        RESULT_PLACES,
+        REGS(R_AX, 4) | REGS(R_SI, 6) | REGS(R_XMM0, 15) | REGS(R_ST0, 8),
+        REG(R_BP) | REG(R_12) | REG(R_13) | REG(R_15),
+        PLATFORM_GO,
+    };
     static const Abi ia32 = {X86_REGISTERS}, win32 = {X86_REGISTERS, PLATFORM_WINDOWS, .callee_may_pop = true};
     if (platform == PLATFORM_WINDOWS) return word == 8 ? &win64 : &win32;
-    return word == 8 ? &amd64 : &ia32;
+    return word == 4 ? &ia32 : platform == PLATFORM_GO ? &go : &amd64;
 }
 
 uint32_t abi_find(const Slot *slots, uint32_t count, unsigned reg) {
@@ -104,6 +152,7 @@ static Reach reach_of(const CType *type, PointerUse use) {
 
 Signature *abi_signature(Arena *a, const Abi *abi, const Prototype *prototype, const CType *const *extra,
                          uint32_t extra_count) {
+    if (abi->platform == PLATFORM_GO) abi = abi_of(PLATFORM_SYSTEM_V, abi->word); /* a prototype is C's */
     const CType *type = prototype->type, *result = type->target;
     Slot *params = NEW(a, Slot, type->count + extra_count), *results = NEW(a, Slot, 2);
     Taken taken = {.stack = (int32_t)abi->home, .convention = type->convention};

@@ -1,10 +1,9 @@
-/* abi.h: the calling conventions of System V and Windows, and the private ones that compilers give to static functions.
- */
+/* abi.h: the calling conventions of System V, Windows and Go, and the private ones of static functions. */
 #pragma once
 #include "base/platform.h"
 #include "facts/signature.h"
 
-enum { MOST_REGISTER_PARAMS = 16 };
+enum { MOST_REGISTER_PARAMS = 25 };
 
 /* The registers that might carry results, in the order of Abi.results. */
 typedef enum {
@@ -14,8 +13,8 @@ typedef enum {
     RESULT_SECOND_FLOAT,
     RESULT_STACKED_FLOAT, /* on the x87 stack, which the caller must pop */
     RESULT_SECOND_STACKED_FLOAT,
-    RESULT_PRIVATE,
-    RESULT_PLACES,
+    RESULT_PRIVATE,                     /* the first of those that C's conventions lack */
+    RESULT_PLACES = RESULT_PRIVATE + 7, /* Go has nine integer results */
 } ResultPlace;
 
 typedef struct {
@@ -24,6 +23,7 @@ typedef struct {
     Slot params[MOST_REGISTER_PARAMS];
     uint32_t integer_count, vector_count, param_count;
     Slot results[RESULT_PLACES];
+    uint32_t result_count;
     RegSet caller_saved, callee_saved;
     Platform platform;
     uint32_t home;    /* bytes between the return address and the stack arguments, which the callee may use */

@@ -159,7 +159,11 @@ static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
     switch (block->end) {
     case END_JUMP: ssa_jump(l->ssa, lift_edge(fl, block, 0)); break;
     case END_BRANCH:
-        ssa_branch(l->ssa, lift_branch_condition(l), lift_edge(fl, block, 0), lift_edge(fl, block, 1));
+        if (lift_is_stack_check(fl, block))
+            ssa_jump(l->ssa, lift_edge(fl, block, 1));
+        else
+            ssa_branch(l->ssa, block->is_guarded ? lift_call_threw(fl) : lift_branch_condition(l),
+                       lift_edge(fl, block, 0), lift_edge(fl, block, 1));
         break;
     case END_SWITCH: lift_switch(fl, block); break;
     case END_RETURN: lift_return(fl); break;
@@ -197,6 +201,7 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     fl->copied.size = 0;
     const InsnRange *range = &fl->ranges[fl->block];
     ssa_at(s, range->origin);
+    if (fl->shape->blocks.at[fl->block].is_pad) lift_enter_pad(fl);
     if (lift_skip_probe_loop(fl)) return;
     for (fl->at = range->first; fl->at < range->end; fl->at++) lift_instruction(fl);
     lift_exit(fl, &fl->shape->blocks.at[fl->block]);

@@ -81,6 +81,14 @@ bool lift_room_for_local(FunctionLifter *fl);
 void lift_allocate_run(FunctionLifter *fl); /* all at once, if the instruction starts to allocate several */
 bool lift_grows_frame(FunctionLifter *fl, Ref before, Ref after); /* true if that move of the stack needs no more */
 
+/* lift_exceptions.c */
+Ref lift_call_threw(FunctionLifter *fl); /* the condition for going to the pad of the call just lifted */
+void lift_enter_pad(FunctionLifter *fl);
+
+/* lift_go.c */
+void lift_go_entry(FunctionLifter *fl);
+bool lift_is_stack_check(const FunctionLifter *fl, const CodeBlock *block); /* its branch only grows the stack */
+
 /* lift_switch.c */
 void lift_find_dispatchers(FunctionLifter *fl);
 void lift_switch(FunctionLifter *fl, const CodeBlock *block);

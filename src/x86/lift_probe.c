@@ -62,7 +62,7 @@ static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *
     Func *f = fl->l.f;
     uint64_t unread = ssa_unread(fl->l.ssa).on_every_path;
     uint32_t vectors = abi->vector_count;
-    if (vectors && !abi->by_position && unread >> R_AX & 1) {
+    if (vectors && abi->platform == PLATFORM_SYSTEM_V && unread >> R_AX & 1) {
         Ref count = ir_resize(f, 8, ssa_get(fl->l.ssa, R_AX));
         probe->variadic = ir_is_const(f, count) && ir_value(f, count) <= vectors;
         if (probe->variadic) vectors = (uint32_t)ir_value(f, count);
@@ -159,10 +159,10 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
         VEC_PUSH(a, &params, (Slot){ON_STACK, SLOT_INTEGER, 8 * abi->word, abi_stack_offset(abi, i)});
 
     /* After the link, this is a call that the first phase found unreachable; the commonest result has to do. */
-    for (uint32_t i = 0; i < (fl->probing ? RESULT_PLACES : 1); i++) {
+    for (uint32_t i = 0; i < (fl->probing ? abi->result_count : 1); i++) {
         Slot slot = lift_probe_slot(fl, abi->results[i]);
         slot.deliberate = i == RESULT_STACKED_FLOAT && !shape && !is_tail && discards_x87_result(fl);
-        bool possible = shape ? shape->clobbers >> slot.reg & 1 : i != RESULT_PRIVATE;
+        bool possible = shape ? shape->clobbers >> slot.reg & 1 : i != RESULT_PRIVATE || abi->platform == PLATFORM_GO;
         if (possible) VEC_PUSH(a, &results, slot);
     }
     const Signature *declared = callee && callee->prototype ? callee->signature : NULL;

@@ -85,6 +85,7 @@ void lift_entry(FunctionLifter *fl) {
         lift_write_slot(fl, &slot, ir_leaf(f, OP_PARAM, slot.bits, i));
     }
     if (!fl->probing) receive_parameters(fl, f->signature);
+    if (fl->abi->platform == PLATFORM_GO) lift_go_entry(fl);
     if (fl->function->unmet_convention) receive_static_chain(fl);
     ssa_mark_read(s, UINT64_MAX);
 }
@@ -92,7 +93,7 @@ void lift_entry(FunctionLifter *fl) {
 void lift_return(FunctionLifter *fl) {
     Func *f = fl->l.f;
     Ref values[MOST_RESULTS];
-    uint32_t count = fl->probing ? RESULT_PLACES : f->signature->result_count;
+    uint32_t count = fl->probing ? fl->abi->result_count : f->signature->result_count;
     fl->unread_at_return.on_some_path |= ssa_unread(fl->l.ssa).on_some_path;
     fl->unread_at_return.on_every_path |= ssa_unread(fl->l.ssa).on_every_path;
     for (uint32_t i = 0; i < count; i++) {

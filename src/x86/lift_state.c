@@ -282,7 +282,12 @@ Ref lift_effective_address(Lifter *l, unsigned bits) {
 
 static ZydisRegister thread_segment(const Lifter *l) { return l->word == 8 ? ZYDIS_REGISTER_FS : ZYDIS_REGISTER_GS; }
 
-bool lift_has_foreign_segment(const Lifter *l) { return l->insn->segment && l->insn->segment != thread_segment(l); }
+/* With no thread-local variables to reach, a program uses the thread's segment only for its run-time's own data. */
+bool lift_has_foreign_segment(const Lifter *l) {
+    const Image *image = l->image;
+    return l->insn->segment &&
+           (l->insn->segment != thread_segment(l) || (!image->thread_block.size && !image->imports_thread_data));
+}
 
 static int32_t thread_pointer_offset(const Lifter *l) {
     const ThreadBlock *block = &l->image->thread_block;
@@ -295,7 +300,8 @@ static Ref thread_pointer(Lifter *l) { return ir_leaf(l->f, OP_TLS, 8 * l->word,
 Ref lift_address(Lifter *l) {
     Ref offset = lift_effective_address(l, 8 * l->word);
     if (l->assigns_stack) offset = lift_into_allocation(l, offset);
-    return l->insn->segment == thread_segment(l) ? ir_binary(l->f, OP_ADD, thread_pointer(l), offset) : offset;
+    return l->insn->segment && !lift_has_foreign_segment(l) ? ir_binary(l->f, OP_ADD, thread_pointer(l), offset)
+                                                            : offset;
 }
 
 /* Memory that only a segment register reaches: a foreign segment, or the C library's data about the thread. */
@@ -351,7 +357,7 @@ static Ref far_load(Lifter *l, unsigned bits, FarAddress at) {
     unsigned word = 8 * l->word;
     if (bits == word && is_block_array(l, at)) return ir_leaf(l->f, OP_GUARD, word, GUARD_THREAD_BLOCKS);
     if (at.segment == thread_segment(l) && bits == word) {
-        if (ir_is(l->f, at.offset, 0)) return thread_pointer(l);
+        if (ir_is(l->f, at.offset, 0) && !lift_has_foreign_segment(l)) return thread_pointer(l);
         if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32))
             return ir_leaf(l->f, OP_GUARD, word, GUARD_CANARY);
     }

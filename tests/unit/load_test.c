@@ -285,7 +285,7 @@ static void other_files_are_called_what_they_are(void **state) {
     assert_refused(image_load(&s->arena, "no/such/file", &image), "No such file");
 }
 
-static void a_truncated_file_loads_only_if_its_memory_is_whole(void **state) {
+static void a_truncated_file_loads_if_it_has_some_code(void **state) {
     Scratch *s = *state;
     for (const Image *image = images; image < images + 2; image++) {
         size_t needed = VEC_LAST(&image->segments).file_offset + VEC_LAST(&image->segments).stored;
@@ -293,11 +293,12 @@ static void a_truncated_file_loads_only_if_its_memory_is_whole(void **state) {
             Arena arena = {0};
             Image cut;
             Err err = load_bytes(s, &arena, image->file, size, &cut);
-            if (size < needed) {
+            if (size <= image_segment(image, image->start)->file_offset) {
                 assert_refused(err, "truncated");
             } else {
                 assert_int_equal(err.code, ERR_NONE);
-                assert_int_equal(cut.imports.count, image->imports.count);
+                assert_int_equal(cut.warnings.count, size < needed);
+                if (size >= needed) assert_int_equal(cut.imports.count, image->imports.count);
             }
             arena_free(&arena);
         }
@@ -372,7 +373,7 @@ int main(void) {
         cmocka_unit_test(unwind_ranges_match_the_symbols),
         cmocka_unit_test(section_headers_are_not_needed),
         cmocka_unit_test(other_files_are_called_what_they_are),
-        cmocka_unit_test(a_truncated_file_loads_only_if_its_memory_is_whole),
+        cmocka_unit_test(a_truncated_file_loads_if_it_has_some_code),
         cmocka_unit_test(a_damaged_file_is_refused_or_keeps_the_promises),
     };
     return cmocka_run_group_tests(tests, build_samples, scratch_tear_down);

@@ -1,0 +1,98 @@
+"""Fuzzes Decant's own parsers and its whole pipeline with libFuzzer, under ASan and UBSan.
+
+usage: fuzz.py [--seconds N] [TARGET]...
+The corpus and any findings stay in build/fuzz, so a later run goes on from there.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build/fuzz"
+SOURCES = ROOT / "tests/formats"
+TARGETS = sorted(path.stem for path in (ROOT / "tests/fuzz").glob("*.c"))
+SMALL = ["-s", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
+NOTES = """name 0x10000 parse
+comment 0x10004 why
+struct pair { int a; char *b[4]; union { long c; double d; }; };
+prototype 0x10000 int parse(struct pair *p, void (*f)(int), ...);
+noreturn 0x10010
+jump 0x10020 0x10030 0x10040
+"""
+
+
+def compiled(compiler: str, source: str, *flags: str) -> bytes:
+    path = BUILD / "seed.exe"
+    subprocess.run([compiler, "-O2", SOURCES / source, *flags, "-o", path], check=True)
+    return path.read_bytes()
+
+
+def section(contents: bytes, name: str) -> bytes:
+    path = BUILD / "seed.exe"
+    path.write_bytes(contents)
+    subprocess.run(["objcopy", "-O", "binary", "-j", name, path], check=True)
+    return path.read_bytes()
+
+
+def programs() -> list[bytes]:
+    return [compiled("gcc", "bare.c", "-shared", "-fPIC", "-nostdlib", *SMALL),
+            compiled("gcc", "bare.c", "-m32", "-static", "-nostdlib", "-Wl,-e,entry", *SMALL),
+            compiled("gcc", "go_like.s", "-static", "-nostdlib", *SMALL),
+            compiled("g++", "shapes.cpp", *SMALL),
+            *(compiled(f"{machine}-w64-mingw32-gcc", "bare.c", "-shared", "-nostdlib", "-s", "-Wl,-e,0")
+              for machine in ("x86_64", "i686"))]
+
+
+def seeds(target: str) -> list[bytes]:
+    if target == "notes":
+        return [line.encode() for line in [NOTES, *NOTES.splitlines()]]
+    if target == "ir_text":
+        cases = (ROOT / "tests/opt/cases.txt").read_bytes()
+        return re.findall(rb"^function.*?(?=^---|^===)", cases, re.DOTALL | re.MULTILINE)
+    if target == "unwind":
+        program = compiled("g++", "shapes.cpp")
+        return [section(program, name) for name in (".eh_frame", ".gcc_except_table")]
+    objects = [compiled(compiler, "bare.c", "-c") for compiler in ("gcc", "x86_64-w64-mingw32-gcc")]
+    if target == "pipeline":
+        return [*programs(), objects[0], section(objects[0], ".text")]
+    member = f"{'bare.o/':<48}{len(objects[0]):<10}`\n".encode()
+    return [*programs(), *objects, b"!<arch>\n" + member + objects[0]]
+
+
+def build(targets: list[str]) -> None:
+    # Older clang does not define the macro that gives arenas their red zones.
+    subprocess.run(["cmake", "-S", ROOT, "-B", BUILD, "--log-level=WARNING", "-DCMAKE_C_COMPILER=clang",
+                    "-DCMAKE_BUILD_TYPE=Fuzz", "-DDECANT_SANITIZE=ON",
+                    "-DCMAKE_C_FLAGS=-gline-tables-only -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__"], check=True)
+    subprocess.run(["cmake", "--build", BUILD, "--target", *(f"fuzz_{target}" for target in targets)], check=True,
+                   stdout=subprocess.DEVNULL)
+
+
+def survives(target: str, seconds: int) -> bool:
+    corpus = BUILD / "corpus" / target
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds(target)):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    done = subprocess.run([BUILD / f"fuzz_{target}", corpus, f"-max_total_time={seconds}", "-timeout=60",
+                           "-rss_limit_mb=2048", f"-artifact_prefix={BUILD}/{target}-"],
+                          stderr=subprocess.PIPE, text=True, errors="replace")
+    lines = [line for line in done.stderr.splitlines() if not line.startswith(("#", '"', "\tNEW_FUNC"))]
+    print(f"{target}:", "\n".join(lines[-60:] if done.returncode else lines[-1:]), flush=True)
+    return not done.returncode
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=20 * 60, help="for each target")
+    parser.add_argument("targets", nargs="*", help=", ".join(TARGETS))
+    arguments = parser.parse_args()
+    targets = arguments.targets or TARGETS
+    build(targets)
+    return 0 if all([survives(target, arguments.seconds) for target in targets]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,87 @@
+"""Files that are not ordinary dynamically linked C programs."""
+
+import json
+import subprocess
+import unittest
+from pathlib import Path
+
+from samples import HERE, built, decant, decompiled, from_text, new_path, printed, rebuilt, saved
+
+BARE = ("-nostdlib", "-static", "-fno-asynchronous-unwind-tables",
+        "-Wl,-e,entry,--build-id=none,-N,--no-warn-rwx-segments")
+CALLER = """int entry(int, int), printf(const char *, ...);
+int main(void) { for (int kind = 0; kind < 7; kind++) printf("%d\\n", entry(kind, 50 + kind)); }"""
+
+
+def raw_code(base: str, *flags: str) -> Path:
+    path = new_path()
+    linked = built("bare.c", *BARE, f"-Wl,-Ttext={base}", "-fno-reorder-blocks-and-partition", *flags)
+    subprocess.run(["objcopy", "-O", "binary", "--set-section-flags", ".bss=alloc,load,contents", linked, path],
+                   check=True)
+    return path
+
+
+class RawCode(unittest.TestCase):
+    def test_it_round_trips(self) -> None:
+        caller = str(saved(CALLER.encode(), "caller.c"))
+        expected = printed(built("bare.c", caller))
+        for arch, base, flags in [("x86-64", "0", ["-fPIE"]), ("x86-64", "0x400000", ["-fno-pie"]),
+                                  ("x86", "0x8000000", ["-m32", "-fno-pie"])]:
+            with self.subTest(arch=arch, base=base):
+                text = decompiled(raw_code(base, *flags), "--raw", "--arch", arch, "--base", base)
+                self.assertIn("switch", text)
+                self.assertEqual(printed(rebuilt(text, caller, "-no-pie", *flags)), expected)
+
+    def test_other_commands_take_it(self) -> None:
+        path = raw_code("0x400000", "-fno-pie")
+        for command in (["info"], ["functions"], ["disasm", "-f", "entry"], ["ir", "--json"], ["diff", path, "--json"]):
+            result = decant(command[0], path, *command[1:], "--raw", "--arch", "x86-64", "--base", "0x400000")
+            self.assertIn("40000", result.stdout, command)
+
+    def test_wrong_calls_are_explained(self) -> None:
+        path = saved(b"\x01\xc0\xc3")
+        for options, status, words in [([], 1, "use --raw"), (["--raw"], 2, "needs --arch"),
+                                       (["--base", "0x10"], 2, "need --raw"), (["--raw", "--arch", "arm"], 2, "x86-64"),
+                                       (["--raw", "--arch", "x86", "--base", "0x100000000"], 1, "32 bits")]:
+            result = decant("info", path, *options)
+            self.assertEqual(result.returncode, status)
+            self.assertIn(words, result.stderr)
+
+
+class UnusualElf(unittest.TestCase):
+    def test_a_static_program_may_use_its_thread_pointer(self) -> None:
+        source = 'int *entry(void) { char *self; __asm__("mov %%fs:0, %0" : "=r"(self)); return (int *)(self + 52); }'
+        self.assertIn("%%fs:", decompiled(from_text(source, *BARE)))
+
+    def test_a_kernel_module_loses_its_thunks(self) -> None:
+        module = built("bare.c", "-c", "-mcmodel=kernel", "-fno-pie", "-pg", "-mfentry", "-fcf-protection=none",
+                       "-mfunction-return=thunk-extern", "-mindirect-branch=thunk-extern")
+        text = decompiled(module)
+        self.assertIn("1234", text)
+        self.assertNotRegex(text, "thunk|fentry")
+
+
+class Cxx(unittest.TestCase):
+    def test_pads_and_tables_are_shown_and_the_rest_round_trips(self) -> None:
+        for compiler, flags in [("g++", []), ("clang++", ["-fno-pie", "-no-pie"])]:
+            with self.subTest(compiler=compiler):
+                program = built("shapes.cpp", "-s", *flags, compiler=compiler)
+                text = decompiled(program)
+                self.assertIn("C has no exceptions", text[:text.index("*/")])
+                for words in ("if (call_threw())", "caught %s", "only a landing pad prints this", "came back with",
+                              "geo_Square_vtable", "Circle_vtable", "Shape_typeinfo"):
+                    self.assertIn(words, text)
+                self.assertEqual(printed(rebuilt(text, *flags, "-lstdc++")), printed(program))
+
+
+class Go(unittest.TestCase):
+    def test_names_and_registers_are_its_own(self) -> None:
+        program = built(HERE / "go_like.s", "-nostdlib", "-static", "-s")
+        functions = json.loads(decant("functions", program, "--json").stdout)["functions"]
+        names = [function["name"] for function in functions]
+        self.assertEqual(names[:2], ["main.main", "main.(*Pair).Mix"])
+        text = decompiled(program)
+        self.assertIn("Go program", text[:text.index("*/")])
+        self.assertRegex(text, r"Mix\(40, 2\)")
+        self.assertIn("arg2 + 777", text)
+        self.assertNotIn("    runtime_morestack_noctxt()", text)

@@ -1,0 +1,14 @@
+/* Every file format: ELF, PE, objects and archives. */
+#include "load/landing_pads.h"
+#include "target.h"
+
+static void load(void *context) {
+    Input *input = context;
+    Image image;
+    if (image_load(&input->arena, input->path, &image).code) return;
+    landing_pads_read(&input->arena, &image);
+    VEC_EACH (section, &image.sections)
+        if (!image_segment(&image, section->address + section->size - 1)) abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) { return fuzz(load, bytes, size); }
