@@ -178,6 +178,7 @@ static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     Op op = ir_op(f, sum->base);
     if (op == OP_ADDR || op == OP_TLS) return global_start(g, sum->base, sum, is_pointer);
     if (op == OP_FRAME) {
+        if (!f->frame.count) err_raise(ERR_UNSUPPORTED, "it uses stack memory far outside any frame");
         const FrameLocal *local = &g->locals[ir_frame_object(f, ir_offset(f, sum->base)) - f->frame.at];
         sum->offset += (int64_t)ir_offset(f, sum->base) - local->offset;
         return (Start){make_variable(&g->make, local->variable), .is_whole = true};

@@ -139,6 +139,8 @@ static bool takes_stack_integers(const Linker *l, const Linked *function, uint32
 static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *params) {
     const Abi *abi = l->abi;
     uint32_t conventional = abi->integer_count + abi->vector_count, words = function->stack_words;
+    /* A Go function spills its register arguments to room that follows those on the stack. */
+    if (abi->platform == PLATFORM_GO) words = needed_prefix(l, function, abi->param_count, function->flow->stack_words);
     uint32_t integers = needed_prefix(l, function, 0, abi->integer_count);
     /* On x86-64 the first private register is the count of vector arguments, which C passes by itself. */
     bool is_private =

@@ -218,7 +218,8 @@ static const CType *parse_declarator(CParser *p, const CType *type, const char *
 static void lay_out(CParser *p, CType *record, CMember *members, uint32_t count, bool is_packed) {
     uint64_t size = 0;
     uint32_t alignment = 1;
-    for (CMember *member = members; member < members + count; member++) {
+    for (uint32_t i = 0; i < count; i++) {
+        CMember *member = &members[i];
         uint32_t own = is_packed ? 1 : alignment_of(p, member->type);
         uint64_t offset = record->is_union ? 0 : (uint64_t)align_up((int64_t)size, own);
         member->offset = (uint32_t)offset;

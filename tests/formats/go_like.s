@@ -18,6 +18,7 @@ _start:
 2:	call grow
 	jmp 1b
 divide:
+	mov %rax, 8(%rsp)
 	lea (%rax,%rbx), %rcx
 	lea 777(%rbx), %rdi
 	imul %rax, %rbx

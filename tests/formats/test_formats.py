@@ -83,5 +83,6 @@ class Go(unittest.TestCase):
         text = decompiled(program)
         self.assertIn("Go program", text[:text.index("*/")])
         self.assertRegex(text, r"Mix\(40, 2\)")
+        self.assertRegex(text, r"Mix\(\w+ arg1, \w+ arg2\) {")
         self.assertIn("arg2 + 777", text)
         self.assertNotIn("    runtime_morestack_noctxt()", text)

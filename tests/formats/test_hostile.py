@@ -80,6 +80,12 @@ class Limits(unittest.TestCase):
             result = decant("decompile", saved(b"\x48\x89\xf8" + code + b"\xc3"), "--raw", "--arch", "x86-64")
             self.assertEqual(result.returncode, 0, result.stderr)
 
+    def test_a_stack_address_far_outside_the_frame_costs_only_its_function(self) -> None:
+        code = bytes.fromhex("e801000000c3 098484e7deb032c3")  # call, then or [rsp + 4 * rax + huge], eax
+        result = decant("decompile", saved(code), "--raw", "--arch", "x86-64")
+        self.assertEqual(result.returncode, 0)
+        self.assertIn("entry(", result.stdout)
+
 
 class Names(unittest.TestCase):
     def test_names_that_clash_are_made_safe(self) -> None:
