@@ -4,7 +4,7 @@
  * whole-program analysis is kept for later calls. Only decant_trace runs anything. The library never prints or exits,
  * and has no global state: different handles may be used at once, and one handle by one thread at a time.
  *
- * Memory:    all that a call gives belongs to the handle, and lasts until decant_close.
+ * Memory:    all that a call gives belongs to the handle, and lasts until decant_close or a change to its notes.
  * Failure:   a call that gives anything but DECANT_OK leaves its reason in decant_error, and its results unset.
  * Addresses: those that objdump shows.
  * Text:      names and strings are the file's own bytes, which may be hostile and need not be UTF-8; see
@@ -62,6 +62,8 @@ typedef struct {
     /* If this is 32 or 64, the file is bare x86 or x86-64 code, which lies at `raw_base` and is entered there. */
     unsigned raw_bits;
     uint64_t raw_base;
+    const char *notes;     /* a file of the user's notes, or NULL */
+    bool notes_may_be_new; /* and need not exist yet */
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
@@ -237,6 +239,36 @@ typedef struct {
 
 /* `what` is an address that starts with "0x", or else a name, or else a string's text, or else a part of one. */
 DecantStatus decant_xrefs(Decant *decant, const char *what, const DecantXrefs **found, size_t *count);
+
+/* Notes: the user's own knowledge of the program, in the text form of docs/notes.md.
+ * A change to them that succeeds takes effect at once, and frees all that earlier calls on the handle gave, as
+ * decant_close would. One that fails changes nothing. */
+
+typedef struct {
+    const char *kind; /* its first word, or "definition" for a type's */
+    uint64_t address; /* 0 for a definition */
+    const char *key;  /* a local variable's identity, or the name of a defined type; otherwise "" */
+    const char *value;
+    const char *text; /* all of it */
+    size_t line;
+} DecantNote;
+
+typedef struct {
+    const char *name, *type; /* as the C has them */
+    const char *identity;    /* by which a note knows it; NULL if it has none */
+} DecantLocal;
+
+DecantStatus decant_notes(Decant *decant, const DecantNote **notes, size_t *count);
+/* `note` is one, such as "name 0x1040 parse", and replaces what the notes said of the same thing. A comment may have
+ * several lines, and a local variable may be given by its present name. */
+DecantStatus decant_note_add(Decant *decant, const char *note);
+DecantStatus decant_note_remove(Decant *decant, const char *note); /* its value may be left out: "name 0x1040" */
+/* Replaces DecantOptions.notes in one step. What others have written to that file meanwhile stays, and takes effect. */
+DecantStatus decant_notes_save(Decant *decant);
+DecantStatus decant_locals(Decant *decant, uint64_t function, const DecantLocal **locals, size_t *count);
+
+/* Writes a regular file whole or not at all. False, with errno set, if it is left as it was. */
+bool decant_replace_file(const char *path, const char *bytes, size_t length);
 
 /* Code as text. */
 
@@ -456,6 +488,20 @@ typedef struct {
 
 /* The result belongs to `a`, and needs `b` to stay open. A failure's reason is with the handle that caused it. */
 DecantStatus decant_diff(Decant *a, Decant *b, DecantDiff *diff);
+
+typedef struct {
+    size_t line;
+    const char *text, *reason;
+} DecantStrandedNote;
+
+typedef struct {
+    const char *text; /* of a file of notes for `b`; those that could not move are in it as remarks */
+    size_t moved;
+    const DecantStrandedNote *stranded;
+    size_t stranded_count;
+} DecantPortedNotes;
+
+DecantStatus decant_port_notes(Decant *a, Decant *b, DecantPortedNotes *ported); /* those of `a`, as decant_diff */
 
 typedef struct {
     DecantFunction a, b;   /* one has a NULL name, and empty C, if the other has no partner */

@@ -34,11 +34,17 @@ Program *selection_analyse(Decant *d, DecantSelection selection, U64Vec *selecte
     return p;
 }
 
+const Patterns *handle_patterns(Decant *d) {
+    if (!d->patterns) d->patterns = decompile_patterns(handle_whole(d, DEPTH_LINKED));
+    return d->patterns;
+}
+
 DecantCounts selection_decompile(Decant *d, Program *p, const U64Vec *selected, const char *source_name,
                                  UnitOutput output) {
-    if (p == &d->whole && selected->count && !d->patterns) d->patterns = decompile_patterns(p);
-    DecompileCounts c = decompile_parts(p, &d->scratch, selected->count ? selected : NULL,
-                                        p == &d->whole ? d->patterns : NULL, source_name, output);
+
+    DecompileCounts c =
+        decompile_parts(p, &d->scratch, selected->count ? selected : NULL,
+                        p == &d->whole && selected->count ? handle_patterns(d) : NULL, source_name, output);
     return (DecantCounts){c.functions, c.failed, c.warnings[WARN_UNKNOWN_INSTRUCTION], c.warnings[WARN_UNRESOLVED_JUMP],
                           c.warnings[WARN_UNCERTAIN]};
 }

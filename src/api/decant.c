@@ -1,10 +1,18 @@
 /* The life of a handle. */
 #include "api/handle.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "load/modules.h"
 
 #include <stdio.h>
 
 const char *decant_version(void) { return DECANT_VERSION; }
+
+size_t decant_printable(const char *text, size_t length) { return text_printable(text, length); }
+
+bool decant_replace_file(const char *path, const char *bytes, size_t length) {
+    return file_replace(path, bytes, length, false);
+}
 
 DecantStatus status_of(ErrCode code) {
     static const DecantStatus statuses[] = {
@@ -37,7 +45,8 @@ static Err start_program(Decant *d, Program *p) {
                         (ProgramOptions){d->options.threads, d->options.whole_program,
                                          .keeps_obfuscation = d->options.keeps_obfuscation,
                                          .reads_debug_info = !d->options.ignores_debug_info,
-                                         .recognised = d->recognised, .hides_recognised = d->options.hides_library});
+                                         .recognised = d->recognised, .hides_recognised = d->options.hides_library,
+                                         .notes = &d->notebook.notes});
 }
 
 static void end_call(Decant *d) {
@@ -54,11 +63,23 @@ DecantStatus decant_open_modules(const char *const *paths, size_t count, const D
     ModuleOptions loading = {d->options.whole_program, d->options.raw_bits / 8, d->options.raw_base};
     d->unopened = count ? modules_load(&d->input, paths, (uint32_t)count, loading, &d->image)
                         : (Err){ERR_NOT_FOUND, "no file was given"};
+    d->notebook.notes.text = "";
     if (!d->unopened.code && d->options.library) {
         d->unopened = err_try(handle_recognise, d);
         end_call(d);
     }
     if (!d->unopened.code) d->unopened = start_program(d, &d->whole);
+    if (d->unopened.code || !d->options.notes) return conclude(d, d->unopened);
+    DecantStatus status = notes_open(d);
+    if (status != DECANT_OK) d->unopened = (Err){ERR_MALFORMED, "the notes could not be read"};
+    return status;
+}
+
+DecantStatus handle_restart(Decant *d, Notebook notebook) {
+    program_close(&d->whole);
+    arena_free(&d->notebook.arena);
+    *d = (Decant){d->options, d->input, d->image, d->recognised, notebook};
+    d->unopened = start_program(d, &d->whole);
     return conclude(d, d->unopened);
 }
 
@@ -69,6 +90,8 @@ DecantStatus decant_open(const char *path, const DecantOptions *options, Decant 
 void decant_close(Decant *decant) {
     if (!decant) return;
     program_close(&decant->whole);
+    arena_free(&decant->notebook.arena);
+    free(decant->notebook.path);
     arena_free(&decant->input);
     free(decant);
 }

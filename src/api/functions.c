@@ -6,6 +6,8 @@
 
 const char *function_name(const Program *p, uint32_t function) {
     const FunctionFacts *facts = &p->facts.functions.at[function];
+    const Declaration *declared = declared_find(&p->facts.declared, facts->address);
+    if (declared && declared->name) return declared->name;
     const Symbol *symbol = image_symbol(&p->image, facts->address);
     return symbol ? symbol->name : facts->name;
 }
@@ -83,6 +85,10 @@ static _Noreturn void refuse_name(Decant *d, const char *name) {
 static void select_name(Decant *d, const char *name, U64Vec *found) {
     const Image *image = &d->whole.image;
     uint32_t before = found->count;
+    VEC_EACH (note, &d->notebook.notes.all)
+        if (note->name && note->kind != NOTE_LOCAL && !strcmp(note->name, name) && is_code(image, note->address))
+            select_address(d, note->address, found);
+    if (found->count > before) return;
     VEC_EACH (symbol, &image->symbols)
         if (symbol->kind != SYMBOL_THREAD_DATA && !strcmp(symbol->name, name) && is_code(image, symbol->address))
             select_address(d, symbol->address, found);

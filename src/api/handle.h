@@ -7,12 +7,26 @@ typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_UNTYPED, DEPTH_LINKED } Dep
 
 typedef VEC(DecantFunction) FunctionVec;
 
+typedef struct {
+    const char *text;
+    bool adds; /* or removes */
+} NoteEdit;
+
+typedef struct {
+    Arena arena;
+    char *path; /* or NULL */
+    Notes notes;
+    VEC(NoteEdit) unsaved;
+} Notebook;
+
 struct Decant {
     DecantOptions options;
-    Arena input; /* holds the image */
-    Image image;
+    Arena input;              /* holds the image */
+    Image image;              /* as the files have it, without the notes */
     RecognisedVec recognised; /* by the library that the options name */
-    Program whole;            /* its arena holds every result */
+    Notebook notebook;
+    /* A change to the notes zeroes the rest. */
+    Program whole; /* its arena holds every result */
     Err unopened;
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
@@ -31,12 +45,16 @@ DecantStatus status_of(ErrCode code);
 /* Runs work(request) as one public call: turns what it raises into a status, and releases `part` and `scratch`. */
 DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request);
 
+DecantStatus notes_open(Decant *d);
+DecantStatus handle_restart(Decant *d, Notebook notebook); /* forgets all that was found */
+
 /* The rest raise their errors. */
 Program *handle_whole(Decant *d, Depth depth);
 Program *handle_part(Decant *d, const U64Vec *roots); /* once in a call; linked, or untyped if there are no roots */
 
 void handle_recognise(void *decant); /* sets `recognised`; uses `part` and `scratch` */
 
+const Patterns *handle_patterns(Decant *d);
 const FunctionVec *functions_list(Decant *d);
 const char *function_name(const Program *p, uint32_t function); /* for an index in p->facts.functions */
 

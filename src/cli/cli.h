@@ -63,7 +63,7 @@ struct Command {
 
 extern const Command decompile_command, verify_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
-extern const Command info_command, density_command, callgraph_command, xrefs_command;
+extern const Command info_command, density_command, callgraph_command, xrefs_command, notes_command;
 extern const Command diff_command, index_command, search_command, features_command;
 
 /* common_options.c: those that several commands take. An option of one command is defined beside that command. */
@@ -88,10 +88,12 @@ bool same_file(const char *first, const char *second);
 extern const Option whole_program_option, no_debug_info_option, library_option, hide_library_option;
 /* Of the commands that analyse a program. */
 #define PROGRAM_OPTIONS                                                                                                \
-    &no_deobfuscate_option, &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option
-extern const Option no_deobfuscate_option;
+    &no_deobfuscate_option, &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option,       \
+        &notes_option
+extern const Option no_deobfuscate_option, notes_option;
 DecantOptions input_options(const Call *call);
 Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
+Decant *input_open_with(const DecantOptions *options, const char *path);
 /* Complains if `status` is a failure, closes the handle, and gives the exit status. */
 int input_close(Decant *decant, const char *path, DecantStatus status);
 /* Opens the first `count` operands as one program, runs `work` on it, and gives the exit status. */

@@ -165,7 +165,21 @@ static DecantStatus print_sources(Decant *first, Decant *second, const Call *cal
     return status;
 }
 
+static const Option port_notes_option = {"port-notes", 0, "NOTES", "write these notes on A as notes on B"};
+
+static DecantStatus port_notes(Decant *first, Decant *second, const Call *call, FILE *out) {
+    DecantPortedNotes ported;
+    DecantStatus status = decant_port_notes(first, second, &ported);
+    if (status != DECANT_OK) return status;
+    fputs(ported.text, out);
+    for (const DecantStrandedNote *note = ported.stranded; note < ported.stranded + ported.stranded_count; note++)
+        complain(value_of(call, &port_notes_option), "line %zu: not moved, as %s: %s", note->line, note->reason,
+                 note->text);
+    return DECANT_OK;
+}
+
 static DecantStatus compare(Decant *first, Decant *second, const Call *call, FILE *out) {
+    if (given(call, &port_notes_option)) return port_notes(first, second, call, out);
     if (call->functions.count) return print_sources(first, second, call, out);
     DecantDiff diff;
     DecantStatus status = decant_diff(first, second, &diff);
@@ -181,8 +195,12 @@ static DecantStatus compare(Decant *first, Decant *second, const Call *call, FIL
 }
 
 static int start(const Call *call, FILE *out) {
-    choose_one(call, OPTIONS(&function_option, &json_option, &csv_option, &script_option));
-    Decant *first = input_open(call, call->operands[0]);
+    choose_one(call, OPTIONS(&function_option, &json_option, &csv_option, &script_option, &port_notes_option));
+    DecantOptions options = input_options(call);
+    options.notes = value_of(call, &port_notes_option);
+    if (options.notes && call->output && same_file(options.notes, call->output))
+        wrong_call(call->command, "-o would overwrite the notes");
+    Decant *first = input_open_with(&options, call->operands[0]);
     Decant *second = first ? input_open(call, call->operands[1]) : NULL;
     DecantStatus status = second ? compare(first, second, call, out) : DECANT_OK;
     bool blames_first = !second || *decant_error(first);
@@ -195,7 +213,8 @@ const Command diff_command = {
     .name = "diff",
     .summary = "Pair the functions of two builds, and say what changed",
     .operands = "A B",
-    .options = OPTIONS(&function_option, &json_option, &csv_option, &script_option, &without_option),
+    .options =
+        OPTIONS(&function_option, &json_option, &csv_option, &script_option, &port_notes_option, &without_option),
     .examples = "  decant diff /usr/bin/true /usr/bin/false\n"
                 "  decant diff /usr/bin/true /usr/bin/false -f main\n",
     .start = start,

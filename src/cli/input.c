@@ -25,6 +25,10 @@ static void keep_obfuscation(DecantOptions *options, const char *value) { option
 
 const Option no_deobfuscate_option = {"no-deobfuscate", 0, NULL, "show obfuscated code as it is",
                                       .configure = keep_obfuscation};
+static void set_notes(DecantOptions *options, const char *value) { options->notes = value; }
+
+const Option notes_option = {"notes", 0, "FILE", "use your own names, types and facts from this file",
+                             .configure = set_notes};
 
 DecantOptions input_options(const Call *call) {
     if (given(call, &hide_library_option) && !given(call, &library_option))
@@ -44,9 +48,14 @@ static void show_warnings(const Decant *decant, const char *path) {
 
 Decant *input_open(const Call *call, const char *path) {
     DecantOptions options = input_options(call);
+    return input_open_with(&options, path);
+}
+
+Decant *input_open_with(const DecantOptions *options, const char *path) {
     Decant *decant;
     DecantStatus status = decant_open(path, &options, &decant);
     if (status == DECANT_OK) show_warnings(decant, path);
+    DecantStatus status = decant_open(path, options, &decant);
     if (status == DECANT_OK) return decant;
     input_close(decant, path, status);
     return NULL;

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 static const Command *const commands[] = {
-    &decompile_command, &verify_command,  &functions_command, &disasm_command,    &ir_command,
-    &info_command,      &strings_command, &imports_command,   &callgraph_command, &xrefs_command,
-    &diff_command,      &index_command,   &search_command,    &features_command,  &density_command,
+    &decompile_command, &verify_command,  &functions_command, &disasm_command,  &ir_command,    &info_command,
+    &strings_command,   &imports_command, &callgraph_command, &xrefs_command,   &notes_command, &diff_command,
+    &index_command,     &search_command,  &features_command,  &density_command,
 };
 
 static void print_help(FILE *out) {
@@ -63,6 +63,8 @@ static int run(const Call *call) {
     const char *library = value_of(call, &library_option);
     if (call->output && library && same_file(library, call->output))
         wrong_call(call->command, "-o would overwrite the library");
+    if (call->output && given(call, &notes_option) && same_file(value_of(call, &notes_option), call->output))
+        wrong_call(call->command, "-o would overwrite the notes");
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);

@@ -21,10 +21,16 @@
 
 enum { LONGEST_STUB_CHAIN = 8 };
 
+static void apply_notes(void *context) {
+    Program *p = context;
+    if (p->options.notes) notes_apply(&p->arena, p->options.notes, &p->image, &p->facts.declared);
+}
+
 Err program_open(Program *p, const Image *image, ProgramOptions options) {
     p->image = *image;
     p->options = options;
-    return pool_open(&p->pool, options.threads);
+    Err err = pool_open(&p->pool, options.threads);
+    return err.code ? err : err_try(apply_notes, p);
 }
 
 void program_close(Program *p) {
@@ -56,6 +62,7 @@ void program_run(Program *p, const char *phase, uint32_t count, Task *task, void
 }
 
 static void add_function(Program *p, FunctionFacts function) {
+    function.hints = hints_of_function(&p->arena, p->image.hints, function.address, function.shape);
     VEC_PUSH(&p->arena, &p->facts.functions, function);
     map_put(&p->arena, &p->facts.function_index, function.address, p->facts.functions.count);
 }

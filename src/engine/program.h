@@ -3,6 +3,7 @@
 #include "base/pool.h"
 #include "link/summary.h"
 #include "load/image.h"
+#include "notes/notes.h"
 #include "opt/unmask/unmask.h"
 #include "shape/discover.h"
 #include "ssa/ssa.h"
@@ -23,6 +24,7 @@ typedef struct {
     RecognisedVec recognised;
     bool hides_recognised;
     bool keeps_obfuscation;
+    const Notes *notes; /* or NULL */
 } ProgramOptions;
 
 typedef struct {
