@@ -53,9 +53,8 @@ Decant *input_open(const Call *call, const char *path) {
 
 Decant *input_open_with(const DecantOptions *options, const char *path) {
     Decant *decant;
-    DecantStatus status = decant_open(path, &options, &decant);
-    if (status == DECANT_OK) show_warnings(decant, path);
     DecantStatus status = decant_open(path, options, &decant);
+    if (status == DECANT_OK) show_warnings(decant, path);
     if (status == DECANT_OK) return decant;
     input_close(decant, path, status);
     return NULL;
