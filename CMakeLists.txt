@@ -25,7 +25,7 @@ find_package(Threads REQUIRED)
 find_package(Zydis REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|web)/[^/]*$")
 add_library(libdecant STATIC ${library_sources})
 set_source_files_properties(src/api/decant.c PROPERTIES COMPILE_DEFINITIONS DECANT_VERSION="${PROJECT_VERSION}")
 target_include_directories(libdecant PUBLIC include PRIVATE src)
@@ -46,6 +46,7 @@ if(LINKER_PACKS_RELOCATIONS)
   target_link_options(decant PRIVATE LINKER:-z,pack-relative-relocs)
 endif()
 
+include(cmake/workbench.cmake)
 include(cmake/install.cmake)
 
 # Each tests/unit/NAME.c is one cmocka program; tests/support holds what they share.

@@ -78,9 +78,24 @@ DecantStatus decant_open_modules(const char *const *paths, size_t count, const D
 DecantStatus handle_restart(Decant *d, Notebook notebook) {
     program_close(&d->whole);
     arena_free(&d->notebook.arena);
+    arena_free(&d->linked_notes);
     *d = (Decant){d->options, d->input, d->image, d->recognised, notebook};
     d->unopened = start_program(d, &d->whole);
     return conclude(d, d->unopened);
+}
+
+static void relink(void *decant) {
+    Decant *d = decant;
+    program_relink(&d->whole, &d->image);
+}
+
+DecantStatus handle_relink(Decant *d, Notebook notebook) {
+    arena_free(&d->notebook.arena);
+    arena_free(&d->linked_notes);
+    *d = (Decant){d->options, d->input, d->image, d->recognised, notebook, d->whole, .depth = DEPTH_UNTYPED};
+    d->broken = err_try(relink, d);
+    if (d->broken.code) d->depth = DEPTH_LOADED;
+    return DECANT_OK;
 }
 
 DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant) {
@@ -91,6 +106,7 @@ void decant_close(Decant *decant) {
     if (!decant) return;
     program_close(&decant->whole);
     arena_free(&decant->notebook.arena);
+    arena_free(&decant->linked_notes);
     free(decant->notebook.path);
     arena_free(&decant->input);
     free(decant);

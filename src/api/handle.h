@@ -19,6 +19,12 @@ typedef struct {
     VEC(NoteEdit) unsaved;
 } Notebook;
 
+/* What a function or a datum is called. */
+typedef struct {
+    uint64_t address;
+    const char *declared, *in_c; /* the first may be NULL */
+} Naming;
+
 struct Decant {
     DecantOptions options;
     Arena input;              /* holds the image */
@@ -26,7 +32,9 @@ struct Decant {
     RecognisedVec recognised; /* by the library that the options name */
     Notebook notebook;
     /* A change to the notes zeroes the rest. */
-    Program whole; /* its arena holds every result */
+    Program whole;         /* its arena holds every result */
+    Arena linked_notes;    /* the notes that `whole` was linked with, once others have replaced them */
+    VEC(Naming) displaced; /* by the names that notes have given since */
     Err unopened;
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
@@ -47,6 +55,8 @@ DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request);
 
 DecantStatus notes_open(Decant *d);
 DecantStatus handle_restart(Decant *d, Notebook notebook); /* forgets all that was found */
+DecantStatus handle_relink(Decant *d, Notebook notebook);  /* keeps the shapes and summaries */
+DecantStatus handle_refresh(Decant *d, Notebook next);     /* keeps as much as the change allows */
 
 /* The rest raise their errors. */
 Program *handle_whole(Decant *d, Depth depth);

@@ -50,7 +50,7 @@ static DecantStatus run_change(Change *c, void (*work)(void *change)) {
         return status;
     }
     c->next.path = d->notebook.path;
-    return handle_restart(d, c->next);
+    return handle_refresh(d, c->next);
 }
 
 DecantStatus notes_open(Decant *d) {
@@ -146,7 +146,7 @@ typedef struct {
 
 static void list_notes(void *context) {
     Listing *l = context;
-    Arena *a = &l->decant->whole.arena;
+    Arena *a = &l->decant->notebook.arena;
     VEC_EACH (note, &l->decant->notebook.notes.all)
         VEC_PUSH(a, &l->notes,
                  (DecantNote){note_words[note->kind], note->address, note->key, note->value, note_text(a, note),

@@ -64,7 +64,7 @@ struct Command {
 extern const Command decompile_command, verify_command, ir_command, disasm_command;
 extern const Command functions_command, strings_command, imports_command;
 extern const Command info_command, density_command, callgraph_command, xrefs_command, notes_command;
-extern const Command diff_command, index_command, search_command, features_command;
+extern const Command diff_command, index_command, search_command, features_command, serve_command;
 
 /* common_options.c: those that several commands take. An option of one command is defined beside that command. */
 extern const Option function_option, json_option, output_option, jobs_option, help_option;

@@ -18,6 +18,8 @@ static const struct {
     [DECANT_CHANGE_NONE] = {"none"},
 };
 
+const char *change_word(DecantChange change) { return changes[change].word; }
+
 static void print_unpaired(FILE *out, const char *path, const DecantUnpaired *list, size_t count) {
     if (!count) return;
     fputs("\nOnly in ", out);

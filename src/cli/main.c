@@ -10,7 +10,7 @@
 static const Command *const commands[] = {
     &decompile_command, &verify_command,  &functions_command, &disasm_command,  &ir_command,    &info_command,
     &strings_command,   &imports_command, &callgraph_command, &xrefs_command,   &notes_command, &diff_command,
-    &index_command,     &search_command,  &features_command,  &density_command,
+    &index_command,     &search_command,  &features_command,  &density_command, &serve_command,
 };
 
 static void print_help(FILE *out) {

@@ -14,5 +14,6 @@ void choose_one(const Call *call, const Option *const *options);
 
 void print_function(FILE *out, DecantFunction function);                       /* its address and name */
 void print_evidence(FILE *out, const char *lead, DecantEvidenceList evidence); /* one line, if there is any */
+const char *change_word(DecantChange change);                                  /* in command_diff.c */
 json_t *evidence_json(DecantEvidenceList evidence);
 DecantStatus write_script(Decant *decant, const Call *call, const DecantFunction *names, size_t count, FILE *out);

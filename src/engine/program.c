@@ -34,6 +34,8 @@ Err program_open(Program *p, const Image *image, ProgramOptions options) {
 }
 
 void program_close(Program *p) {
+    for (unsigned i = 0; p->retired && i <= p->pool.count; i++) arena_free(&p->retired[i]);
+    free(p->retired);
     pool_close(&p->pool);
     arena_free(&p->link_scratch);
     arena_free(&p->arena);
@@ -108,12 +110,7 @@ static void mark_resolver(Program *p, uint64_t address) {
     if (index && index <= p->shapes.count) p->facts.functions.at[index - 1].is_resolver = true;
 }
 
-void program_discover(Program *p, const U64Vec *roots) {
-    Image with_pads = p->image;
-    if (with_pads.platform != PLATFORM_WINDOWS) with_pads.guarded = landing_pads_read(&p->arena, &p->image);
-    p->shapes = shape_discover(&p->arena, &p->pool, &with_pads, roots);
-    if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
-    p->is_whole = !roots;
+static void declare_functions(Program *p) {
     p->facts.platform = p->image.platform;
     recognised_import(p);
     VEC_RESERVE(&p->arena, &p->facts.functions, p->shapes.count + p->image.imports.count);
@@ -130,6 +127,15 @@ void program_discover(Program *p, const U64Vec *roots) {
     names_assign(&p->arena, &p->image, &p->facts);
 }
 
+void program_discover(Program *p, const U64Vec *roots) {
+    Image with_pads = p->image;
+    if (with_pads.platform != PLATFORM_WINDOWS) with_pads.guarded = landing_pads_read(&p->arena, &p->image);
+    p->shapes = shape_discover(&p->arena, &p->pool, &with_pads, roots);
+    if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
+    p->is_whole = !roots;
+    declare_functions(p);
+}
+
 static void summarise_function(void *context, Worker *worker, uint32_t index) {
     Program *p = context;
     const FunctionFacts *function = &p->facts.functions.at[index];
@@ -139,12 +145,11 @@ static void summarise_function(void *context, Worker *worker, uint32_t index) {
     p->summaries[index] = summarise(&worker->keep, f, &report, &p->facts);
 }
 
-void program_link(Program *p) {
-    p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
-    p->summaries = NEW(&p->arena, Summary, p->shapes.count);
-    p->failures = NEW(&p->arena, Err, p->shapes.count);
-    p->unmaskings = NEW(&p->arena, Unmasking, p->shapes.count);
-    program_run(p, "summaries", p->shapes.count, summarise_function, p, p->failures);
+/* It works on a copy, since it settles what becomes of the addresses that are passed to other functions. */
+static void link_summaries(Program *p) {
+    p->summaries = (Summary *)COPY(&p->arena, p->unlinked, p->shapes.count);
+    for (Summary *s = p->summaries; s < p->summaries + p->shapes.count; s++)
+        s->data_uses.at = COPY(&p->arena, s->data_uses.at, s->data_uses.count);
     first_lift_publish(p);
 
     link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
@@ -152,6 +157,34 @@ void program_link(Program *p) {
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
     p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+}
+
+void program_link(Program *p) {
+    p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
+    p->summaries = NEW(&p->arena, Summary, p->shapes.count);
+    p->failures = NEW(&p->arena, Err, p->shapes.count);
+    p->unmaskings = NEW(&p->arena, Unmasking, p->shapes.count);
+    program_run(p, "summaries", p->shapes.count, summarise_function, p, p->failures);
+    p->unlinked = p->summaries;
+    link_summaries(p);
+}
+
+void program_relink(Program *p, const Image *image) {
+    bool is_first = !p->retired;
+    if (is_first && !(p->retired = calloc(p->pool.count + 1, sizeof(Arena)))) err_raise(ERR_BUDGET, "out of memory");
+    for (unsigned i = 0; i <= p->pool.count; i++) {
+        Arena *arena = i ? &p->pool.workers[i - 1].keep : &p->arena;
+        if (is_first)
+            p->retired[i] = *arena;
+        else
+            arena_free(arena);
+        *arena = (Arena){.budget = arena->budget};
+    }
+    p->image = *image;
+    p->facts = (Facts){.addresses = p->facts.addresses};
+    apply_notes(p);
+    declare_functions(p);
+    link_summaries(p);
 }
 
 void program_infer_types(Program *p) {

@@ -36,10 +36,12 @@ typedef struct {
     Facts facts;   /* facts.functions starts with one entry for each shape, in the same order */
     bool is_whole; /* every function was discovered, not only what some roots need */
     Arena link_scratch;
-    Err *failures;         /* of phase 1, for each shape */
-    Unmasking *unmaskings; /* for each shape */
-    Summary *summaries;    /* one for each shape */
-    /* Called from any worker, one call at a time, as functions finish; may be NULL. */
+    Err *failures;           /* of phase 1, for each shape */
+    Unmasking *unmaskings;   /* for each shape */
+    Summary *summaries;      /* one for each shape */
+    const Summary *unlinked; /* the same, as phase 1 left them */
+    Arena *retired;          /* after program_relink, those that hold phase 1: the program's, then each worker's */
+                             /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
     void *progress_context;
 } Program;
@@ -52,6 +54,10 @@ void program_close(Program *p);
 void program_discover(Program *p, const U64Vec *roots); /* shapes; see shape_discover */
 void program_link(Program *p);                          /* phases 1 and 2: summaries, then signatures and data */
 void program_infer_types(Program *p);                   /* the rest of phase 2, which only C needs */
+
+/* In place of the first two, for notes that have changed only in what phase 1 does not read. `image` is the one that it
+ * was opened with. All that the earlier link and phase 3 gave is freed. */
+void program_relink(Program *p, const Image *image);
 
 /* The start of phase 3 for one function, in `a`. Safe to call from many threads. */
 typedef enum { STAGE_SSA, STAGE_OPTIMISED } Stage;
