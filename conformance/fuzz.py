@@ -14,6 +14,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build/fuzz"
 SOURCES = ROOT / "tests/formats"
 TARGETS = sorted(path.stem for path in (ROOT / "tests/fuzz").glob("*.c"))
+# Older clang does not define the macro that gives arenas their red zones.
+FLAGS = ("-gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all "
+         "-fsanitize-recover=pointer-overflow -D__SANITIZE_ADDRESS__")
+# The end of an empty list, which GCC allows. Clang cannot leave it out of its other checks of pointers.
+HARMLESS = "applying zero offset to null pointer"
 SMALL = ["-s", "-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro"]
 NOTES = """name 0x10000 parse
 comment 0x10004 why
@@ -63,10 +68,8 @@ def seeds(target: str) -> list[bytes]:
 
 
 def build(targets: list[str]) -> None:
-    # Older clang does not define the macro that gives arenas their red zones.
     subprocess.run(["cmake", "-S", ROOT, "-B", BUILD, "--log-level=WARNING", "-DCMAKE_C_COMPILER=clang",
-                    "-DCMAKE_BUILD_TYPE=Fuzz", "-DDECANT_SANITIZE=ON",
-                    "-DCMAKE_C_FLAGS=-gline-tables-only -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__"], check=True)
+                    "-DCMAKE_BUILD_TYPE=Fuzz", "-DDECANT_SANITIZE=OFF", f"-DCMAKE_C_FLAGS={FLAGS}"], check=True)
     subprocess.run(["cmake", "--build", BUILD, "--target", *(f"fuzz_{target}" for target in targets)], check=True,
                    stdout=subprocess.DEVNULL)
 
@@ -79,9 +82,10 @@ def survives(target: str, seconds: int) -> bool:
     done = subprocess.run([BUILD / f"fuzz_{target}", corpus, f"-max_total_time={seconds}", "-timeout=60",
                            "-rss_limit_mb=2048", f"-artifact_prefix={BUILD}/{target}-"],
                           stderr=subprocess.PIPE, text=True, errors="replace")
-    lines = [line for line in done.stderr.splitlines() if not line.startswith(("#", '"', "\tNEW_FUNC"))]
-    print(f"{target}:", "\n".join(lines[-60:] if done.returncode else lines[-1:]), flush=True)
-    return not done.returncode
+    lines = [line for line in done.stderr.splitlines() if not re.match(r'#\d+\t|"|\tNEW_FUNC', line)]
+    faults = [line for line in lines if "runtime error" in line and HARMLESS not in line]
+    print(f"{target}:", "\n".join(lines[-60:] if done.returncode else faults + lines[-1:]), flush=True)
+    return not done.returncode and not faults
 
 
 def main() -> int:
