@@ -11,7 +11,7 @@
 
 enum {
     MOST_REPEATS = 4,
-    NEAR_TANGLE = TANGLE_HERE - 3,
+    NEAR_TANGLE = TANGLE_HERE - 1,
     TELLING_SAVING = 2 * OPERATION_COST,
     LOW_BITS = 15,
     FEWEST_PARTS = 7,
@@ -66,9 +66,10 @@ static Ref proved_constant(Rewriter *w, Ref r, Traits traits) {
     Node n = ir_node(w->f, r);
     bool compares_phis = w->survey.is_suspect && w->found->predicates && is_pair_of_phis(w->f, n);
     bool through_phis = compares_phis || (traits.has_suspect && (n.bits == 1 || n.op == OP_AND));
+    bool is_promising = w->mode || traits.has_product ? traits.tangle : traits.tangle >= NEAR_TANGLE;
     uint64_t value;
     bool may_cancel = w->mode && n.op == OP_SUB && traits.tangle == TANGLE_HERE && traits.has_product;
-    if (!compares_phis && !may_cancel && !(narrows(w->f, n) && (traits.tangle || through_phis))) return r;
+    if (!compares_phis && !may_cancel && !(narrows(w->f, n) && (is_promising || through_phis))) return r;
     if (through_phis && low_bits_differ(w, n))
         value = n.op == OP_NE;
     else if (!prover_constant(&w->prover, r, through_phis, &value))
@@ -149,8 +150,7 @@ static Ref simpler_once(Rewriter *w, Ref r) {
 
     bool scales = (n.op == OP_MUL || n.op == OP_SHL) && ir_is_const(w->f, n.in[1]) && traits.tangle == TANGLE_HERE - 1;
     bool is_mixed = n.op == OP_ADD || n.op == OP_SUB || n.op == OP_NEG || scales || cone_is_bitwise(w->f, r);
-    bool is_promising = traits.tangle >= NEAR_TANGLE || traits.masks > 1;
-    if (is_mixed && (is_promising || w->mode)) simpler = mixed_simplify(&w->survey, r);
+    if (is_mixed && (traits.tangle == TANGLE_HERE || w->mode)) simpler = mixed_simplify(&w->survey, r);
     if ((n.op == OP_EQ || n.op == OP_NE) &&
         (traits.tangle == TANGLE_HERE || (w->mode && (traits.tangle == TANGLE_HERE - 1 || has_masks(w, n)))))
         simpler = simpler_equation(w, r);
@@ -184,7 +184,7 @@ static void rewrite_node(Rewriter *w, Ref r) {
     bool is_product = n.op == OP_MUL && !ir_is_const(f, n.in[1]);
     w->is_opaque[r] = is_product || (simplest != folded && n.op == OP_CONST);
     w->has_opaque |= w->is_opaque[r] && (!is_product || survey_traits(&w->survey, simplest)->tangle == TANGLE_HERE);
-    w->found->changes += simplest != folded;
+
     if (simplest != r) {
         Traits *traits = survey_traits(&w->survey, simplest);
         traits->uses = MAX(traits->uses, w->uses[r]);

@@ -7,7 +7,7 @@
 typedef struct {
     uint32_t predicates;  /* comparisons that were proved constant */
     uint32_t expressions; /* that lost more than a compiler leaves behind */
-    uint32_t changes;     /* of any size */
+
 } Rewrites;
 
 typedef enum {

@@ -107,7 +107,8 @@ static Func *simplified(Func *f, const Image *image, Unmasking *u) {
     Func *simple = rewrite_expressions(f, image, u->is_masked ? REWRITE_TO_ANALYSE : REWRITE_IF_TANGLED, &found);
     u->has_substitutions |= found.expressions > 0;
     u->predicates += found.predicates;
-    if (u->is_masked || !found.changes) return simple;
+    if (u->is_masked) return simple;
+    if (!found.expressions && !found.predicates) return f;
     u->is_masked = true;
     return simplified(simple, image, u);
 }
