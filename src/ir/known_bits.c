@@ -54,6 +54,7 @@ static KnownBits of_shift(const Func *f, Node n, KnownBits x) {
 }
 
 static KnownBits with_part(KnownBits x, KnownBits part, unsigned position, unsigned bits) {
+    if (position >= 64) return x;
     uint64_t mask = bits_mask(bits) << position;
     return (KnownBits){(x.zeros & ~mask) | (part.zeros << position & mask), (x.ones & ~mask) | part.ones << position};
 }

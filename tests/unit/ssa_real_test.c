@@ -72,7 +72,11 @@ static void check_file(const char *path) {
     next_function = 0;
     memset(&tally, 0, sizeof tally);
     reference_stand_in(NULL);
-    assert_int_equal(program_open(&program, path, 1).code, ERR_NONE);
+    Arena file = {0};
+    Image image;
+    assert_int_equal(image_load(&file, path, &image).code, ERR_NONE);
+    assert_int_equal(program_open(&program, &image, (ProgramOptions){.threads = 1, .keeps_obfuscation = true}).code,
+                     ERR_NONE);
     assert_int_equal(err_try(analyse, NULL).code, ERR_NONE);
     run_trials(function_trial, program.shapes.count);
     print_message("%u functions, %u with a cell lost; %u frame loads left, against the reference's %u\n",
@@ -81,6 +85,7 @@ static void check_file(const char *path) {
     /* Knowing more, ssa_build sometimes sees an index count down, and then keeps the slots under the array too. */
     assert_true(tally.lost <= 2 + tally.compared / 50);
     program_close(&program);
+    arena_free(&file);
 }
 
 static void a_system_program(void **state) {
