@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 const char *const exit_words[] = {"stop", "jump", "branch", "switch", "return"};
-const char *const warning_words[] = {"unknown_instruction", "unresolved_jump", "uncertain"};
+const char *const warning_words[] = {"unknown_instruction", "unresolved_jump", "uncertain", "comment"};
 
 enum { LARGEST_DECIMAL = 4096, ORIGIN_COLUMN = 60 };
 
