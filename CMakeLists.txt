@@ -33,6 +33,7 @@ include(cmake/prototypes.cmake)
 target_link_libraries(libdecant PUBLIC Zydis::Zydis elf dw z md sqlite3 xxhash m Threads::Threads)
 
 include(cmake/rules.cmake)
+include(cmake/layouts.cmake)
 include(cmake/library.cmake)
 
 # The program sees include/ and not src/, which keeps it a client of the public header.

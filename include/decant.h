@@ -64,11 +64,18 @@ typedef struct {
     uint64_t raw_base;
     const char *notes;     /* a file of the user's notes, or NULL */
     bool notes_may_be_new; /* and need not exist yet */
+    bool with_libraries;   /* add the shared libraries that the loader would find; nothing is run */
+    bool leaves_c_library; /* which then stays imported, as C that is to be built again needs */
+    const char *sysroot;   /* under which to look for them, or NULL */
+    bool inlines;          /* the C has small callees from other modules in the place of their calls */
+    /* A file that keeps results from run to run, and is made if it is missing; or NULL. Results never depend on it. */
+    const char *cache;
 } DecantOptions;
 
 /* `options` may be NULL. *decant is set even on failure, so that decant_error can say why, and must be closed. */
 DecantStatus decant_open(const char *path, const DecantOptions *options, Decant **decant);
-/* The same for a program in several modules: objects and static archives, which are linked as the linker would.
+/* The same for a program in several modules: objects and static archives, which are linked as the linker would,
+ * or an executable and shared libraries, which are bound as the loader would and each moved above the last.
  * If there are several, an error names the file at fault. */
 DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options, Decant **decant);
 void decant_close(Decant *decant);              /* accepts NULL */
@@ -77,6 +84,23 @@ const char *decant_error(const Decant *decant); /* the cause of the latest failu
 /* What a user should know before trusting any result, such as that the file is damaged or packed. NULL past the last.
  */
 const char *decant_warning(const Decant *decant, size_t index);
+
+typedef struct {
+    const char *name;
+    double seconds; /* of the whole process's processor time */
+} DecantPhase;
+
+/* Of the calls so far. The counts are those of the latest analysis; without a cache, every function has changed. */
+typedef struct {
+    size_t changed;  /* functions whose code the cache has not met */
+    size_t affected; /* that were done again, since something that they depend on differs */
+    size_t reused;
+    const char *cache_trouble; /* why the cache was emptied or done without, or NULL */
+    DecantPhase phases[24];
+    size_t phase_count;
+} DecantStats;
+
+void decant_stats(const Decant *decant, DecantStats *stats);
 
 /* A first look. */
 
@@ -136,6 +160,8 @@ typedef struct {
     const DecantEntryPoint *entry_points;
     size_t needed_count, segment_count, section_count, entry_point_count;
     const DecantWindows *windows; /* NULL unless it is a PE file */
+    const char *const *missing;   /* those of `needed` that DecantOptions.with_libraries did not find */
+    size_t missing_count;
 } DecantInfo;
 
 DecantStatus decant_info(Decant *decant, DecantInfo *info);
@@ -299,6 +325,14 @@ typedef enum { DECANT_STAGE_SSA, DECANT_STAGE_OPTIMISED } DecantStage;
  * `source_name`, which may be NULL, is what the build line in the file's first comment calls the file. */
 DecantStatus decant_decompile(Decant *decant, DecantSelection selection, const char *source_name, DecantWriter writer,
                               DecantCounts *counts);
+typedef struct {
+    const char *name; /* safe as a file's, and different from the others */
+    const char *text;
+    size_t length;
+} DecantFile;
+
+/* The whole program as a C file for each module, a header with what they share, and a Makefile. */
+DecantStatus decant_decompile_files(Decant *decant, const DecantFile **files, size_t *count, DecantCounts *counts);
 /* The intermediate representation, in a form that parses back. */
 DecantStatus decant_ir(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer);
 /* The same as one JSON document. A function that defeats the analysis is marked, and does not fail the call. */

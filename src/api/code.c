@@ -34,6 +34,11 @@ Program *selection_analyse(Decant *d, DecantSelection selection, U64Vec *selecte
     return p;
 }
 
+static DecantCounts counts_listed(DecompileCounts c) {
+    return (DecantCounts){c.functions, c.failed, c.warnings[WARN_UNKNOWN_INSTRUCTION], c.warnings[WARN_UNRESOLVED_JUMP],
+                          c.warnings[WARN_UNCERTAIN]};
+}
+
 const Patterns *handle_patterns(Decant *d) {
     if (!d->patterns) d->patterns = decompile_patterns(handle_whole(d, DEPTH_LINKED));
     return d->patterns;
@@ -45,8 +50,30 @@ DecantCounts selection_decompile(Decant *d, Program *p, const U64Vec *selected, 
     DecompileCounts c =
         decompile_parts(p, &d->scratch, selected->count ? selected : NULL,
                         p == &d->whole && selected->count ? handle_patterns(d) : NULL, source_name, output);
-    return (DecantCounts){c.functions, c.failed, c.warnings[WARN_UNKNOWN_INSTRUCTION], c.warnings[WARN_UNRESOLVED_JUMP],
-                          c.warnings[WARN_UNCERTAIN]};
+    return counts_listed(c);
+}
+
+typedef struct {
+    Decant *decant;
+    VEC(DecantFile) files;
+    DecantCounts counts;
+} FilesRequest;
+
+static void decompile_modules(void *request) {
+    FilesRequest *r = request;
+    Program *p = handle_whole(r->decant, DEPTH_LINKED);
+    UnitFileVec files;
+    r->counts = counts_listed(decompile_files(p, &files));
+    VEC_EACH (file, &files) VEC_PUSH(&p->arena, &r->files, (DecantFile){file->name, file->text, file->length});
+}
+
+DecantStatus decant_decompile_files(Decant *decant, const DecantFile **files, size_t *count, DecantCounts *counts) {
+    FilesRequest r = {decant};
+    DecantStatus status = handle_call(decant, decompile_modules, &r);
+    *files = r.files.at;
+    *count = r.files.count;
+    *counts = r.counts;
+    return status;
 }
 
 static void decompile(void *request) {

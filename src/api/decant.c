@@ -46,7 +46,8 @@ static Err start_program(Decant *d, Program *p) {
                                          .keeps_obfuscation = d->options.keeps_obfuscation,
                                          .reads_debug_info = !d->options.ignores_debug_info,
                                          .recognised = d->recognised, .hides_recognised = d->options.hides_library,
-                                         .notes = &d->notebook.notes});
+                                         .notes = &d->notebook.notes, .inlines = d->options.inlines,
+                                         .cache = d->cache.store ? &d->cache : NULL, .tally = &d->tally});
 }
 
 static void end_call(Decant *d) {
@@ -55,15 +56,37 @@ static void end_call(Decant *d) {
     arena_free(&d->scratch);
 }
 
+static void open_cache(void *decant) {
+    Decant *d = decant;
+    d->cache.self = self_find();
+    Err err = store_open(d->options.cache, d->cache.self.identity, &d->cache.store);
+    if (err.code) err_raise(err.code, arena_format(&d->input, "%s: %s", d->options.cache, err.what));
+    tally_lap(&d->tally, "cache");
+}
+
+void decant_stats(const Decant *decant, DecantStats *stats) {
+    const WorkTally *tally = &decant->tally;
+    *stats =
+        (DecantStats){tally->functions[FATE_CHANGED], tally->functions[FATE_AFFECTED], tally->functions[FATE_REUSED],
+                      decant->cache.store ? store_trouble(decant->cache.store) : NULL};
+    for (; stats->phase_count < MIN(tally->lap_count, COUNT_OF(stats->phases)); stats->phase_count++)
+        stats->phases[stats->phase_count] =
+            (DecantPhase){tally->laps[stats->phase_count].phase, tally->laps[stats->phase_count].seconds};
+}
+
 DecantStatus decant_open_modules(const char *const *paths, size_t count, const DecantOptions *options,
                                  Decant **decant) {
     Decant *d = *decant = calloc(1, sizeof *d);
     if (!d) return DECANT_TOO_LARGE;
     if (options) d->options = *options;
-    ModuleOptions loading = {d->options.whole_program, d->options.raw_bits / 8, d->options.raw_base};
+    tally_lap(&d->tally, NULL);
+    ModuleOptions loading = {d->options.whole_program,  d->options.raw_bits / 8,     d->options.raw_base,
+                             d->options.with_libraries, d->options.leaves_c_library, d->options.sysroot};
     d->unopened = count ? modules_load(&d->input, paths, (uint32_t)count, loading, &d->image)
                         : (Err){ERR_NOT_FOUND, "no file was given"};
     d->notebook.notes.text = "";
+    tally_lap(&d->tally, "loading");
+    if (!d->unopened.code && d->options.cache) d->unopened = err_try(open_cache, d);
     if (!d->unopened.code && d->options.library) {
         d->unopened = err_try(handle_recognise, d);
         end_call(d);
@@ -79,7 +102,7 @@ DecantStatus handle_restart(Decant *d, Notebook notebook) {
     program_close(&d->whole);
     arena_free(&d->notebook.arena);
     arena_free(&d->linked_notes);
-    *d = (Decant){d->options, d->input, d->image, d->recognised, notebook};
+    *d = (Decant){d->options, d->input, d->image, d->recognised, notebook, d->cache, d->tally};
     d->unopened = start_program(d, &d->whole);
     return conclude(d, d->unopened);
 }
@@ -108,6 +131,7 @@ void decant_close(Decant *decant) {
     arena_free(&decant->notebook.arena);
     arena_free(&decant->linked_notes);
     free(decant->notebook.path);
+    store_close(decant->cache.store);
     arena_free(&decant->input);
     free(decant);
 }
@@ -119,6 +143,7 @@ const char *decant_warning(const Decant *decant, size_t index) {
 }
 
 DecantStatus handle_call(Decant *d, void (*work)(void *request), void *request) {
+    tally_lap(&d->tally, NULL);
     DecantStatus status = conclude(d, d->unopened.code ? d->unopened : err_try(work, request));
     end_call(d);
     return status;

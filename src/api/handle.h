@@ -31,6 +31,8 @@ struct Decant {
     Image image;              /* as the files have it, without the notes */
     RecognisedVec recognised; /* by the library that the options name */
     Notebook notebook;
+    Cache cache;
+    WorkTally tally;
     /* A change to the notes zeroes the rest. */
     Program whole;         /* its arena holds every result */
     Arena linked_notes;    /* the notes that `whole` was linked with, once others have replaced them */

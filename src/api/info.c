@@ -123,6 +123,8 @@ static void describe(void *request) {
         .soname = image->soname,
         .needed = image->needed.at,
         .needed_count = image->needed.count,
+        .missing = image->needed.count ? image->needed.at + image->needed.count - image->missing_count : NULL,
+        .missing_count = image->missing_count,
     };
     MD5Data(image->file, image->file_size, info->md5);
     SHA1Data(image->file, image->file_size, info->sha1);

@@ -84,6 +84,15 @@ static const Hint *hint_for(const Generator *g, const char *identity) {
 
 static bool is_word_like(const CType *type) { return type->kind == CTYPE_INTEGER || type->kind == CTYPE_POINTER; }
 
+/* The file defines only the types that the link has met. */
+static bool needs_no_definition(const CType *type) {
+    while (type->kind == CTYPE_POINTER && !type->name) type = type->target;
+    const char *name = type->name ? type->name : "struct";
+    return type->kind <= CTYPE_FLOAT && !type->count &&
+           names_is_keyword(strrchr(name, ' ') ? strrchr(name, ' ') + 1 : name) &&
+           (!strstr(name, "_t") || strstr(name, "int"));
+}
+
 void remarks_type_locals(Generator *g) {
     if (!hints_find(&g->function->hints, HINT_LOCAL, g->f->address)) return;
     const char **identities = identify_webs(g);
@@ -91,7 +100,7 @@ void remarks_type_locals(Generator *g) {
         ValueInfo *value = &g->values[r];
         const Hint *hint = value->form && value->type ? hint_for(g, identities[value->web]) : NULL;
         if (!hint || !hint->type || hint->type->size != value->type->size) continue;
-        if (is_word_like(hint->type) && is_word_like(value->type))
+        if (is_word_like(hint->type) && is_word_like(value->type) && needs_no_definition(hint->type))
             value->type = type_qualified(&g->make, hint->type, false, false);
     }
 }

@@ -7,8 +7,12 @@ static bool is_defined(const Unit *u, uint32_t function) {
     return function < u->shape_count && (u->texts[function].text || u->texts[function].failure);
 }
 
+static bool crosses(const Unit *u, uint64_t from, uint64_t to) {
+    return u->part != WHOLE_FILE && unit_module_of(u, from) != unit_module_of(u, to);
+}
+
 /* `user` is the function that mentions it; data comes before them all, and counts as the first. */
-static void use_function(Unit *u, uint64_t address, uint32_t user, bool by_data) {
+static void use_function(Unit *u, uint64_t address, uint32_t user, bool by_data, uint64_t from) {
     uint32_t index = map_get(&u->facts->function_index, address);
     if (!index--) return;
     const FunctionFacts *function = &u->facts->functions.at[index];
@@ -16,11 +20,16 @@ static void use_function(Unit *u, uint64_t address, uint32_t user, bool by_data)
     if (!by_data && !is_defined(u, index) && !(u->texts[user].text && strstr(u->texts[user].text, function->name)))
         return;
     u->functions[index].is_used = true;
-    u->functions[index].is_declared |= by_data || index > user || !is_defined(u, index);
+    u->functions[index].is_shared |= crosses(u, from, function->address);
+    u->functions[index].is_declared |=
+        by_data || u->functions[index].is_shared || index > user || !is_defined(u, index);
 }
 
-static void use_object(Unit *u, U32Vec *pending, const DataPiece *piece) {
-    if (!piece || piece->object == NO_OBJECT || u->objects[piece->object].is_used) return;
+static void use_object(Unit *u, U32Vec *pending, const DataPiece *piece, uint64_t from) {
+    if (!piece || piece->object == NO_OBJECT) return;
+    ObjectUse *use = &u->objects[piece->object];
+    if (crosses(u, from, u->data->objects.at[piece->object].place)) use->is_shared = use->is_declared = true;
+    if (use->is_used) return;
     u->objects[piece->object].is_used = true;
     VEC_PUSH(u->arena, pending, piece->object);
 }
@@ -30,22 +39,24 @@ static void use_reads(Unit *u, U32Vec *pending, uint32_t function) {
     VEC_EACH (site, &u->facts->functions.at[function].sites) unit_use_signature(u, site->signature);
     VEC_EACH (read, &u->texts[function].reads) {
         if (read->kind == READ_FUNCTION)
-            use_function(u, read->address, function, false);
+            use_function(u, read->address, function, false, u->facts->functions.at[function].address);
         else
             use_object(u, pending,
-                       data_piece(u->data, read->address + (read->kind == READ_DATUM ? 0 : THREAD_PLACES), 0));
+                       data_piece(u->data, read->address + (read->kind == READ_DATUM ? 0 : THREAD_PLACES), 0),
+                       u->facts->functions.at[function].address);
     }
 }
 
 static void use_exported_data(Unit *u, U32Vec *pending) {
     VEC_EACH (object, &u->data->objects)
-        if (unit_own_section(u, object)) use_object(u, pending, &u->data->pieces.at[object->first_piece]);
+        if (unit_own_section(u, object))
+            use_object(u, pending, &u->data->pieces.at[object->first_piece], object->place);
     VEC_EACH (symbol, &u->image->symbols) {
         uint64_t place = symbol->address + (symbol->kind == SYMBOL_THREAD_DATA ? THREAD_PLACES : 0);
         const DataPiece *piece =
             names_is_export(symbol) && !image_import(u->image, place) ? data_tile(u->data, place) : NULL;
         if (!piece) continue;
-        use_object(u, pending, piece);
+        use_object(u, pending, piece, place);
         u->objects[piece->object].has_alias |= unit_object_export(u, &u->data->objects.at[piece->object]) != symbol;
     }
 }
@@ -59,9 +70,9 @@ static void use_pointees(Unit *u, U32Vec *pending, uint32_t index) {
         if (pointer->kind == POINTER_DECLINED || pointer->kind == POINTER_UNKNOWN) continue;
         const DataPiece *piece = data_pointee(u->data, pointer->anchor, pointer->offset);
         uint32_t function = map_get(&u->facts->function_index, pointer->anchor);
-        if (!piece) use_function(u, pointer->anchor, 0, true);
+        if (!piece) use_function(u, pointer->anchor, 0, true, object->place);
         if (function && pointer->kind == POINTER_IFUNC) u->functions[function - 1].fills_data = true;
-        use_object(u, pending, piece);
+        use_object(u, pending, piece, object->place);
         if (piece && piece->object != NO_OBJECT && piece->object > index) u->objects[piece->object].is_declared = true;
     }
 }
@@ -90,8 +101,8 @@ static void find_uses(Unit *u) {
 }
 
 static bool is_static(const Unit *u, const FunctionFacts *function) {
-    return u->is_whole && function->shape && strcmp(function->name, "main") != 0 && !function->shape->entry_name &&
-           !unit_function_export(u, function);
+    return u->is_whole && function->shape && !u->functions[function - u->facts->functions.at].is_shared &&
+           strcmp(function->name, "main") != 0 && !function->shape->entry_name && !unit_function_export(u, function);
 }
 
 /* On i386 a call through a pointer may pass a double as two words, which gcc would take for two arguments if it
@@ -129,6 +140,7 @@ static void write_declarations(Unit *u, Text *out, bool of_imports) {
     for (uint32_t i = of_imports ? u->shape_count : 0; i < (of_imports ? u->facts->functions.count : u->shape_count);
          i++) {
         const FunctionFacts *function = &u->facts->functions.at[i];
+        if (!unit_holds(u, function->address, of_imports || u->functions[i].is_shared)) continue;
         const Symbol *export = is_defined(u, i) ? unit_function_export(u, function) : NULL;
         if (u->functions[i].is_used || is_defined(u, i)) unit_use_signature(u, function->signature);
         if (!u->functions[i].is_declared &&
@@ -141,7 +153,7 @@ static void write_declarations(Unit *u, Text *out, bool of_imports) {
         if (export) unit_bind_export(u, out, function->name, export);
         text_add(out, ";\n");
     }
-    if (of_imports) unit_write_external_data(u, out);
+    if (of_imports && unit_holds(u, 0, true)) unit_write_external_data(u, out);
     if (out->count > start) text_char(out, '\n');
 }
 
@@ -216,8 +228,8 @@ const char *unit_spelling(Arena *a, const Image *image, const char *text) {
     return text_string(&spelled);
 }
 
-uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-                    const char *source_name, UnitOutput output) {
+Unit unit_open(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
+               uint32_t part) {
     Unit u = {a,
               image,
               facts,
@@ -229,39 +241,58 @@ uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const Func
               .objects = NEW(a, ObjectUse, facts->data->objects.count),
               .typedefs = {a},
               .structs = {a},
-              .symbol_versions = {a}};
+              .symbol_versions = {a},
+              .part = part};
     while (u.shape_count < facts->functions.count && facts->functions.at[u.shape_count].shape) u.shape_count++;
     find_uses(&u);
+    return u;
+}
 
-    Text preamble = {a}, declarations = {a}, headings = {a}, ending = {a};
-    write_declarations(&u, &declarations, true);
-    write_declarations(&u, &declarations, false);
-    unit_write_ifuncs(&u, &declarations);
-    unit_write_data(&u, &declarations);
-    uint32_t *heading_ends = NEW(a, uint32_t, u.shape_count + 1);
-    for (uint32_t i = 0; i < u.shape_count; i++) {
-        if (is_defined(&u, i) || (is_whole && u.functions[i].is_used)) write_heading(&u, &headings, i);
-        heading_ends[i + 1] = headings.count;
+void unit_write_declarations(Unit *u, Text *out) {
+    write_declarations(u, out, true);
+    write_declarations(u, out, false);
+    unit_write_ifuncs(u, out);
+    unit_write_data(u, out);
+}
+
+UnitBody unit_write_body(Unit *u) {
+    UnitBody body = {{u->arena}, {u->arena}, {u->arena}, NEW(u->arena, uint32_t, u->shape_count + 1)};
+    unit_write_declarations(u, &body.declarations);
+    for (uint32_t i = 0; i < u->shape_count; i++) {
+        bool is_written = is_defined(u, i) || (u->is_whole && u->functions[i].is_used);
+        if (is_written && unit_holds(u, u->facts->functions.at[i].address, false)) write_heading(u, &body.headings, i);
+        body.heading_ends[i + 1] = body.headings.count;
     }
-    unit_write_aliases(&u, &ending);
-    unit_write_tls_callbacks(&u, &ending);
-    unit_write_ending(&u, &ending);
-    unit_finish_types(&u);
-    unit_write_preamble(&u, &preamble, source_name);
+    unit_write_aliases(u, &body.ending);
+    if (unit_holds(u, 0, false)) unit_write_tls_callbacks(u, &body.ending);
+    return body;
+}
 
+void unit_send(const Unit *u, const Text *preamble, UnitBody *body, UnitOutput output) {
     Respelling respelling = {output.sink, output.context};
-    TextSink *sink = widens_longs(image) ? unit_widen_longs : output.sink;
-    void *context = widens_longs(image) ? &respelling : output.context;
-    sink(context, preamble.at, preamble.count);
-    sink(context, text_string(&declarations), declarations.count);
-    for (uint32_t i = 0; i < u.shape_count; i++) {
-        if (heading_ends[i + 1] == heading_ends[i]) continue;
-        if (output.start_part) output.start_part(output.context, i, &functions[i]);
-        sink(context, headings.at + heading_ends[i], heading_ends[i + 1] - heading_ends[i]);
-        if (functions[i].text) sink(context, functions[i].text, functions[i].length);
+    TextSink *sink = widens_longs(u->image) ? unit_widen_longs : output.sink;
+    void *context = widens_longs(u->image) ? &respelling : output.context;
+    sink(context, preamble->at, preamble->count);
+    sink(context, text_string(&body->declarations), body->declarations.count);
+    for (uint32_t i = 0; i < u->shape_count; i++) {
+        if (body->heading_ends[i + 1] == body->heading_ends[i]) continue;
+        if (output.start_part) output.start_part(output.context, i, &u->texts[i]);
+        sink(context, body->headings.at + body->heading_ends[i], body->heading_ends[i + 1] - body->heading_ends[i]);
+        if (u->texts[i].text) sink(context, u->texts[i].text, u->texts[i].length);
         sink(context, "\n", 1);
     }
     if (output.start_part) output.start_part(output.context, 0, NULL);
-    sink(context, text_string(&ending), ending.count);
+    sink(context, text_string(&body->ending), body->ending.count);
+}
+
+uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
+                    const char *source_name, UnitOutput output) {
+    Unit u = unit_open(a, image, facts, functions, is_whole, WHOLE_FILE);
+    UnitBody body = unit_write_body(&u);
+    Text preamble = {a};
+    unit_write_ending(&u, &body.ending);
+    unit_finish_types(&u);
+    unit_write_preamble(&u, &preamble, source_name);
+    unit_send(&u, &preamble, &body, output);
     return u.uncertain;
 }

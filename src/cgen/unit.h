@@ -32,3 +32,14 @@ const char *unit_spelling(Arena *a, const Image *image, const char *text);
  * is only meant to compile, and not to link. Gives how many things it marked as uncertain outside the functions. */
 uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
                     const char *source_name, UnitOutput output);
+
+typedef struct {
+    const char *name, *text;
+    size_t length;
+} UnitFile;
+
+typedef VEC(UnitFile) UnitFileVec;
+
+/* The whole program as a file for each module, a header and a Makefile. */
+UnitFileVec unit_write_files(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions,
+                             uint32_t *uncertain);

@@ -238,7 +238,7 @@ const char *unit_own_section(const Unit *u, const DataObject *object) {
 static void write_declaration(Unit *u, Text *out, const DataObject *object, const ObjectUse *use, bool is_definition) {
     const Symbol *export = u->is_whole ? unit_object_export(u, object) : NULL;
     const CType *type = pieces_of(u, object)->datum.type;
-    text_add(out, !export ? "static " : is_definition ? "" : "extern ");
+    text_add(out, !export && !use->is_shared ? "static " : is_definition ? "" : "extern ");
     if (object->is_thread) text_add(out, "_Thread_local ");
     if (object->is_struct) {
         text_format(out, "%sstruct %s_layout %s", object->is_constant ? "const " : "", object->name, object->name);
@@ -289,16 +289,20 @@ void unit_write_external_data(Unit *u, Text *out) {
 void unit_write_ifuncs(Unit *u, Text *out) {
     for (uint32_t i = 0; i < u->shape_count; i++) {
         const FunctionFacts *resolver = &u->facts->functions.at[i];
-        if (u->functions[i].fills_data)
-            text_format(out, "static void %s(void) __attribute__((ifunc(\"%s\")));\n", ifunc_name(u, resolver->address),
-                        resolver->name);
+        if (!u->functions[i].fills_data) continue;
+        const char *name = ifunc_name(u, resolver->address);
+        if (u->part == SHARED_HEADER) text_format(out, "void %s(void);\n", name);
+        if (unit_holds(u, resolver->address, false))
+            text_format(out, "%svoid %s(void) __attribute__((ifunc(\"%s\")));\n",
+                        u->part == WHOLE_FILE ? "static " : "", name, resolver->name);
     }
 }
 
 void unit_write_data(Unit *u, Text *out) {
     for (uint32_t i = 0; i < u->data->objects.count; i++) {
         const DataObject *object = &u->data->objects.at[i];
-        if (!u->objects[i].is_used) continue;
+        if (!u->objects[i].is_used || !unit_holds(u, object->place, u->objects[i].is_shared || object->is_external))
+            continue;
         for (uint32_t k = 0; k < object->piece_count; k++) unit_use_type(u, pieces_of(u, object)[k].datum.type);
         if (object->is_external || !u->objects[i].is_declared) continue;
         if (object->is_struct) write_struct(u, out, object);
@@ -306,6 +310,7 @@ void unit_write_data(Unit *u, Text *out) {
         text_add(out, ";\n");
     }
     for (uint32_t i = 0; i < u->data->objects.count; i++)
-        if (u->objects[i].is_used && !u->data->objects.at[i].is_external)
+        if (u->objects[i].is_used && !u->data->objects.at[i].is_external &&
+            unit_holds(u, u->data->objects.at[i].place, false))
             write_definition(u, out, &u->data->objects.at[i], &u->objects[i]);
 }

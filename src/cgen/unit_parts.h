@@ -9,12 +9,14 @@ typedef struct {
     bool is_declared;                 /* ahead of the data and the definitions */
     bool fills_data;                  /* it is the resolver of an ifunc that a word of data points to */
     uint32_t constructor, destructor; /* its place in the order, from 1 */
+    bool is_shared;                   /* by the files of several modules */
 } FunctionUse;
 
 typedef struct {
     bool is_used;
     bool is_declared; /* ahead of the definitions, since an earlier object points to it */
     bool has_alias;   /* assembly names a part of it */
+    bool is_shared;
 } ObjectUse;
 
 /* An exported name with a version. */
@@ -44,11 +46,32 @@ typedef struct {
     VEC(VersionedName) versioned;
     bool has_exports;
     uint32_t uncertain;
+    uint32_t part; /* the module whose file is being written, or one of these two: */
 } Unit;
+
+enum { WHOLE_FILE = UINT32_MAX, SHARED_HEADER = UINT32_MAX - 1 };
+
+/* All of a file but its preamble and the functions' own text. */
+typedef struct {
+    Text declarations, headings, ending;
+    uint32_t *heading_ends; /* for each shape, from the second entry on */
+} UnitBody;
+
+/* unit.c */
+Unit unit_open(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
+               uint32_t part);
+void unit_write_declarations(Unit *u, Text *out); /* with the data */
+UnitBody unit_write_body(Unit *u);
+void unit_send(const Unit *u, const Text *preamble, UnitBody *body, UnitOutput output);
+
+/* unit_files.c */
+uint32_t unit_module_of(const Unit *u, uint64_t address);
+bool unit_holds(const Unit *u, uint64_t address, bool is_shared); /* the current part does, of what is at the address */
 
 /* unit_preamble.c */
 void unit_need(Unit *u, NeedKind kind, const char *text);
 void unit_write_preamble(Unit *u, Text *out, const char *source_name); /* once all else is written */
+void unit_write_build_line(const Unit *u, Text *out, const char *source);
 void unit_write_ending(const Unit *u, Text *out);
 
 /* unit_types.c: declares the named types that these mention. */

@@ -43,7 +43,7 @@ static void write_windows_build_line(const Unit *u, Text *out, const char *sourc
     unit_write_windows_caveats(u, out);
 }
 
-static void write_build_line(const Unit *u, Text *out, const char *source) {
+void unit_write_build_line(const Unit *u, Text *out, const char *source) {
     const Image *image = u->image;
     if (unit_is_windows(u)) {
         write_windows_build_line(u, out, source);
@@ -156,7 +156,10 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
     write_word(out, program);
     text_add(out, u->is_whole ? ", decompiled by Decant. Build it with gcc or clang:\n *\n"
                               : ", in part, decompiled by Decant. Compile it with gcc or clang:\n *\n");
-    write_build_line(u, out, source_name ? file_name(source_name) : arena_format(u->arena, "%s.c", program));
+    if (u->part == SHARED_HEADER)
+        text_add(out, " *   make\n");
+    else
+        unit_write_build_line(u, out, source_name ? file_name(source_name) : arena_format(u->arena, "%s.c", program));
     write_caveats(u, out);
     text_add(out, " */\n");
     if (u->versioned.count) write_version_script(u, out);

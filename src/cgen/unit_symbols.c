@@ -137,6 +137,7 @@ void unit_write_aliases(Unit *u, Text *out) {
     VEC_EACH (symbol, &u->image->symbols) {
         Target target;
         if (!u->is_whole || !names_is_export(symbol) || !find_target(u, symbol, &target)) continue;
+        if (!unit_holds(u, symbol->kind == SYMBOL_THREAD_DATA ? 0 : symbol->address, false)) continue;
         if (strcmp(symbol->name, "main") == 0 && strcmp(target.name, "main") == 0) continue;
         u->has_exports = true;
         if (out->count == start && symbol != target.own) text_char(out, '\n');

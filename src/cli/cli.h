@@ -41,6 +41,7 @@ typedef struct {
     const char *file;   /* the first operand */
     const char *output; /* NULL for standard output */
     DecantSelection functions;
+    const char *folder; /* instead of `output`, if that ends in a slash and the command writes folders */
 } Call;
 
 typedef enum { SYNTAX_PLAIN, SYNTAX_C, SYNTAX_ASSEMBLY } Syntax;
@@ -59,6 +60,7 @@ struct Command {
      * exit status. */
     DecantStatus (*run)(Decant *decant, const Call *call, FILE *out);
     int (*start)(const Call *call, FILE *out);
+    bool writes_folders;
 };
 
 extern const Command decompile_command, verify_command, ir_command, disasm_command;
@@ -89,8 +91,8 @@ extern const Option whole_program_option, no_debug_info_option, library_option, 
 /* Of the commands that analyse a program. */
 #define PROGRAM_OPTIONS                                                                                                \
     &no_deobfuscate_option, &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option,       \
-        &notes_option
-extern const Option no_deobfuscate_option, notes_option;
+        &notes_option, &with_libraries_option, &sysroot_option, &cache_option, &stats_option
+extern const Option no_deobfuscate_option, notes_option, with_libraries_option, sysroot_option;
 DecantOptions input_options(const Call *call);
 Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
 Decant *input_open_with(const DecantOptions *options, const char *path);
@@ -99,6 +101,10 @@ int input_close(Decant *decant, const char *path, DecantStatus status);
 /* Opens the first `count` operands as one program, runs `work` on it, and gives the exit status. */
 int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, const Call *, FILE *), FILE *out);
 DecantWriter file_writer(FILE *file);
+
+/* stats.c */
+extern const Option cache_option, stats_option;
+void stats_report(const Call *call, const Decant *decant);
 
 /* terminal.c */
 bool terminal_has_colour(FILE *stream);

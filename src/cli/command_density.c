@@ -19,7 +19,7 @@ static const Option window_option = {"window", 0, "K", "instructions in the wind
 static const Option max_option = {"max", 0, "N", "exit with status 3 if the peak is above N", check_max};
 static const Option plot_option = {"plot", 0, "FILE", "also write the peak against K, as SVG"};
 static const Option no_libraries_option = {"no-libraries", 0, NULL, "leave out the libraries that are not named"};
-static const Option sysroot_option = {"sysroot", 0, "FOLDER", "look for libraries under this root"};
+
 static const Option library_path_option = {"library-path", 0, "FOLDERS", "look here too, as with LD_LIBRARY_PATH"};
 static const Option trace_option = {"trace", 0, NULL,
                                     "RUN the program after `--` and measure it; nothing else in Decant runs its input"};

@@ -205,6 +205,10 @@ static int start(const Call *call, FILE *out) {
     Decant *first = input_open_with(&options, call->operands[0]);
     Decant *second = first ? input_open(call, call->operands[1]) : NULL;
     DecantStatus status = second ? compare(first, second, call, out) : DECANT_OK;
+    if (second && status == DECANT_OK) {
+        stats_report(call, first);
+        stats_report(call, second);
+    }
     bool blames_first = !second || *decant_error(first);
     int exit_status = input_close(blames_first ? first : second, call->operands[!blames_first], status);
     decant_close(blames_first ? second : first);
@@ -215,8 +219,8 @@ const Command diff_command = {
     .name = "diff",
     .summary = "Pair the functions of two builds, and say what changed",
     .operands = "A B",
-    .options =
-        OPTIONS(&function_option, &json_option, &csv_option, &script_option, &port_notes_option, &without_option),
+    .options = OPTIONS(&function_option, &json_option, &csv_option, &script_option, &port_notes_option, &cache_option,
+                       &stats_option, &without_option),
     .examples = "  decant diff /usr/bin/true /usr/bin/false\n"
                 "  decant diff /usr/bin/true /usr/bin/false -f main\n",
     .start = start,

@@ -34,6 +34,7 @@ static void add_file(Tally *tally, const char *path, bool was_named) {
         return;
     }
     if (status == DECANT_OK) status = decant_library_add(tally->library, decant, &added);
+    if (status == DECANT_OK) stats_report(tally->call, decant);
     tally->changed += added;
     tally->present += status == DECANT_OK && !added;
     tally->failed |= close_searched(decant, path, tally->library, tally->call->file, status) != EXIT_SUCCESS;
@@ -142,7 +143,8 @@ const Command index_command = {
     .name = "index",
     .summary = "Add files, or all those in folders, to a library of known functions",
     .operands = "LIBRARY [FILE|DIRECTORY]...",
-    .options = OPTIONS(&list_option, &remove_option, &merge_option, &json_option, &without_option),
+    .options = OPTIONS(&cache_option, &stats_option, &list_option, &remove_option, &merge_option, &json_option,
+                       &without_option),
     .examples = "  decant index known.db /usr/bin/yes /usr/bin/true\n"
                 "  decant index known.db --list\n"
                 "  decant index all.db --merge known.db\n",

@@ -30,13 +30,27 @@ static void set_notes(DecantOptions *options, const char *value) { options->note
 const Option notes_option = {"notes", 0, "FILE", "use your own names, types and facts from this file",
                              .configure = set_notes};
 
+static void add_libraries(DecantOptions *options, const char *value) { options->with_libraries = value; }
+static void set_sysroot(DecantOptions *options, const char *value) { options->sysroot = value; }
+
+const Option with_libraries_option = {"with-libraries", 0, NULL, "add the shared libraries that the loader would find",
+                                      .configure = add_libraries};
+const Option sysroot_option = {"sysroot", 0, "FOLDER", "look for libraries under this root", .configure = set_sysroot};
+
+static void report_missing_libraries(const Call *call, Decant *decant) {
+    DecantInfo info;
+    if (!given(call, &with_libraries_option) || decant_info(decant, &info) != DECANT_OK) return;
+    for (size_t i = 0; i < info.missing_count; i++) complain(call->file, "warning: %s was not found", info.missing[i]);
+}
+
 DecantOptions input_options(const Call *call) {
     if (given(call, &hide_library_option) && !given(call, &library_option))
         wrong_call(call->command, "--hide-library needs --library");
     if (given(call, &raw_option) && !given(call, &arch_option)) wrong_call(call->command, "--raw needs --arch");
     if (!given(call, &raw_option) && (given(call, &arch_option) || given(call, &base_option)))
         wrong_call(call->command, "--arch and --base need --raw");
-    DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL};
+    DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL,
+                             .leaves_c_library = call->command == &decompile_command};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)
         if (s->option->configure) s->option->configure(&options, s->value);
     return options;
@@ -62,7 +76,7 @@ Decant *input_open_with(const DecantOptions *options, const char *path) {
 
 int input_close(Decant *decant, const char *path, DecantStatus status) {
     terminal_clear_progress();
-    if (status != DECANT_OK) complain(path, "%s", decant_error(decant));
+    if (status != DECANT_OK && *decant_error(decant)) complain(path, "%s", decant_error(decant));
     decant_close(decant);
     return status == DECANT_OK ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
@@ -72,7 +86,9 @@ int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, con
     Decant *decant;
     DecantStatus status = decant_open_modules(call->operands, count, &options, &decant);
     if (status == DECANT_OK) show_warnings(decant, call->file);
+    if (status == DECANT_OK) report_missing_libraries(call, decant);
     if (status == DECANT_OK) status = work(decant, call, out);
+    if (status == DECANT_OK) stats_report(call, decant);
     return input_close(decant, count == 1 ? call->file : NULL, status);
 }
 

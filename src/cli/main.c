@@ -65,6 +65,9 @@ static int run(const Call *call) {
         wrong_call(call->command, "-o would overwrite the library");
     if (call->output && given(call, &notes_option) && same_file(value_of(call, &notes_option), call->output))
         wrong_call(call->command, "-o would overwrite the notes");
+    const char *cache = value_of(call, &cache_option);
+    if (call->output && cache && (same_file(cache, call->output) || !strcmp(cache, call->output)))
+        wrong_call(call->command, "-o would overwrite the cache");
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);

@@ -96,6 +96,10 @@ Call options_parse(const Command *command, int count, char **arguments, Setting 
         if (o == &function_option) names[call.functions.count++] = optarg;
         if (o == &output_option) call.output = strcmp(optarg, "-") ? optarg : NULL;
     }
+    if (command->writes_folders && call.output && call.output[strlen(call.output) - 1] == '/') {
+        call.folder = call.output;
+        call.output = NULL;
+    }
     if (given(&call, &help_option)) return call;
     call.operands = (const char *const *)arguments + optind;
     call.operand_count = count - optind;

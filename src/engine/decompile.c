@@ -1,5 +1,7 @@
 #include "engine/decompile.h"
 
+#include "engine/imports.h"
+#include "ir/journal.h"
 #include "link/liveness.h"
 #include "undo/undo.h"
 
@@ -8,28 +10,43 @@ typedef struct {
     U32Vec wanted; /* indices of functions */
     FunctionText *texts;
     Arena *arena;
-    const Pattern **bodies; /* for each wanted function, or NULL */
     Patterns patterns;
 } Job;
 
-static void make_pattern(void *context, Worker *worker, uint32_t task) {
+static Phase phase_of(Job *job, const char *name, const Layout *layout, FunctionWork *work, const U32Vec *functions,
+                      void *results) {
+    return (Phase){name,          layout,           work,    job,
+                   functions->at, functions->count, results, {.own = {&layout_of_Unmasking, job->program->unmaskings}}};
+}
+
+static void make_pattern(void *context, Worker *worker, FactReader *reader, uint32_t index, void *result) {
     const Job *job = context;
-    uint32_t index = job->wanted.at[task];
-    if (!pattern_is_likely(&job->program->shapes.at[index])) return;
-    FactReader reader = {&job->program->facts, &worker->scratch};
-    job->bodies[task] =
-        pattern_make(&worker->keep, program_lift(job->program, &worker->scratch, &reader, index, STAGE_OPTIMISED));
+    ((FoundPattern *)result)->pattern = (Pattern *)pattern_make(
+        &worker->keep, program_lift(job->program, reader->arena, reader, index, STAGE_OPTIMISED));
 }
 
 /* Only a function that the C defines can be called where it was inlined. One that fails here fails again later. */
 static void find_patterns(Program *p, Job *job) {
-    job->bodies = NEW(job->arena, const Pattern *, job->wanted.count);
-    pool_run(&p->pool, job->wanted.count, make_pattern, job, NEW(job->arena, Err, job->wanted.count));
-    job->patterns = patterns_index(job->arena, job->bodies, job->wanted.count);
+    U32Vec likely = {0};
+    VEC_EACH (index, &job->wanted)
+        if (!p->options.inlines && pattern_is_likely(&p->shapes.at[*index])) VEC_PUSH(job->arena, &likely, *index);
+    FoundPattern *found = NEW(job->arena, FoundPattern, p->shapes.count);
+    program_each(p, job->arena, phase_of(job, "patterns", &layout_of_FoundPattern, make_pattern, &likely, found),
+                 NEW(job->arena, Err, likely.count));
+    VEC(const Pattern *) bodies = {0};
+    VEC_EACH (index, &likely) {
+        if (!found[*index].pattern) continue;
+        found[*index].pattern->body.signature =
+            p->facts.functions.at[*index].signature; /* which the cache leaves out */
+        VEC_PUSH(job->arena, &bodies, found[*index].pattern);
+    }
+    job->patterns = patterns_index(job->arena, bodies.at, bodies.count);
 }
 
 static Func *prepared(const Program *p, const Patterns *patterns, FactReader *reader, uint32_t function) {
-    return undo_function(program_lift(p, reader->arena, reader, function, STAGE_OPTIMISED), reader, patterns);
+    Func *f = p->options.inlines ? imports_lift(p, reader, function)
+                                 : program_lift(p, reader->arena, reader, function, STAGE_OPTIMISED);
+    return ir_journal(undo_function(f, reader, patterns), reader->journal);
 }
 
 LocalVec decompile_locals(const Program *p, Arena *a, const Patterns *patterns, uint32_t function) {
@@ -37,24 +54,22 @@ LocalVec decompile_locals(const Program *p, Arena *a, const Patterns *patterns, 
     return cgen_locals(prepared(p, patterns, &reader, function), &reader, &p->facts.functions.at[function]);
 }
 
-static void decompile_function(void *context, Worker *worker, uint32_t task) {
+static void decompile_function(void *context, Worker *worker, FactReader *reader, uint32_t index, void *kept) {
     const Job *job = context;
-    uint32_t index = job->wanted.at[task];
     const Facts *facts = &job->program->facts;
     Arena *scratch = &worker->scratch, *keep = job->wanted.count == 1 ? job->arena : &worker->keep;
-    FactReader reader = {facts, scratch};
     NeedVec needs = {0};
     Text text = {scratch};
-    Func *f = prepared(job->program, &job->patterns, &reader, index);
-    SourceMap map = cgen_function(&text, f, &reader, &facts->functions.at[index], &needs);
+    Func *f = prepared(job->program, &job->patterns, reader, index);
+    SourceMap map = cgen_function(&text, f, reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count, .map = source_map_copy(keep, &map)};
     VEC_EACH (need, &needs)
         VEC_PUSH(keep, &result.needs, (Need){need->kind, arena_string(keep, need->text, strlen(need->text))});
-    result.reads.at = COPY(keep, reader.reads.at, reader.reads.count);
-    result.reads.count = result.reads.cap = reader.reads.count;
+    result.reads.at = COPY(keep, reader->reads.at, reader->reads.count);
+    result.reads.count = result.reads.cap = reader->reads.count;
     VEC_EACH (warning, &f->warnings) result.warnings[warning->kind]++;
-    job->texts[index] = result;
+    *(FunctionText *)kept = result;
 }
 
 static U32Vec choose_functions(const Program *p, Arena *a, const U64Vec *selected) {
@@ -73,15 +88,19 @@ static U32Vec choose_functions(const Program *p, Arena *a, const U64Vec *selecte
     return wanted;
 }
 
-DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
-                                const char *source_name, UnitOutput output) {
+static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
+                                  FunctionText **texts) {
     Job job = {p, choose_functions(p, a, selected), NEW(a, FunctionText, p->shapes.count), a};
     Err *errors = NEW(a, Err, job.wanted.count);
     if (patterns)
         job.patterns = *patterns;
     else
         find_patterns(p, &job);
-    program_run(p, "decompiling", job.wanted.count, decompile_function, &job, errors);
+    Phase phase =
+        phase_of(&job, "decompiling", &layout_of_FunctionText, decompile_function, &job.wanted, *texts = job.texts);
+    phase.extras.patterns = &job.patterns;
+    program_each(p, a, phase, errors);
+    if (p->options.inlines && p->options.drops_unreachable && !selected) imports_drop_unused(p, a, job.texts);
 
     DecompileCounts counts = {job.wanted.count};
     for (uint32_t i = 0; i < job.wanted.count; i++) {
@@ -90,8 +109,26 @@ DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, co
         counts.failed += text->failure != NULL;
         for (unsigned kind = 0; kind < WARNING_KINDS; kind++) counts.warnings[kind] += text->warnings[kind];
     }
+    return counts;
+}
+
+DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
+                                const char *source_name, UnitOutput output) {
+    FunctionText *texts;
+    DecompileCounts counts = make_texts(p, a, selected, patterns, &texts);
     counts.warnings[WARN_UNCERTAIN] +=
-        unit_write(a, &p->image, &p->facts, job.texts, !selected && !p->options.hides_recognised, source_name, output);
+        unit_write(a, &p->image, &p->facts, texts, !selected && !p->options.hides_recognised, source_name, output);
+    tally_lap(p->options.tally, "writing");
+    return counts;
+}
+
+DecompileCounts decompile_files(Program *p, UnitFileVec *files) {
+    FunctionText *texts;
+    DecompileCounts counts = make_texts(p, &p->arena, NULL, NULL, &texts);
+    uint32_t uncertain;
+    *files = unit_write_files(&p->arena, &p->image, &p->facts, texts, &uncertain);
+    counts.warnings[WARN_UNCERTAIN] += uncertain;
+    tally_lap(p->options.tally, "writing");
     return counts;
 }
 

@@ -19,6 +19,12 @@ DecompileCounts decompile_program(Program *p, const U64Vec *selected, const char
 DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
                                 const char *source_name, UnitOutput output);
 
+DecompileCounts decompile_files(Program *p, UnitFileVec *files); /* the whole program, a file for each module */
+
+typedef struct {
+    Pattern *pattern; /* or NULL */
+} FoundPattern;
+
 /* Of all the functions that the whole file may call where they were inlined. */
 const Patterns *decompile_patterns(Program *p);
 

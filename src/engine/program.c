@@ -5,10 +5,10 @@
 #include "engine/first_lift.h"
 #include "engine/recognised.h"
 #include "facts/windows_prototypes.h"
+#include "ir/journal.h"
 #include "link/data.h"
 #include "link/link.h"
 #include "link/names.h"
-#include "link/summarise.h"
 #include "load/landing_pads.h"
 #include "shape/numbers.h"
 #include "shape/raw_data.h"
@@ -61,6 +61,7 @@ static void run_and_report(void *context, Worker *worker, uint32_t index) {
 void program_run(Program *p, const char *phase, uint32_t count, Task *task, void *context, Err *errors) {
     Reported run = {p, phase, task, context, 0, count, PTHREAD_MUTEX_INITIALIZER};
     pool_run(&p->pool, count, p->progress ? run_and_report : task, p->progress ? &run : context, errors);
+    tally_lap(p->options.tally, phase);
 }
 
 static void add_function(Program *p, FunctionFacts function) {
@@ -134,15 +135,7 @@ void program_discover(Program *p, const U64Vec *roots) {
     if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
     p->is_whole = !roots;
     declare_functions(p);
-}
-
-static void summarise_function(void *context, Worker *worker, uint32_t index) {
-    Program *p = context;
-    const FunctionFacts *function = &p->facts.functions.at[index];
-    if (function->shape->role == ROLE_STUB || function->shape->role == ROLE_PC_THUNK) return;
-    SsaReport report;
-    Func *f = first_lift(p, worker, index, &report);
-    p->summaries[index] = summarise(&worker->keep, f, &report, &p->facts);
+    tally_lap(p->options.tally, "discovery");
 }
 
 /* It works on a copy, since it settles what becomes of the addresses that are passed to other functions. */
@@ -157,14 +150,13 @@ static void link_summaries(Program *p) {
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
     p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+    tally_lap(p->options.tally, "link");
 }
 
 void program_link(Program *p) {
     p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
-    p->summaries = NEW(&p->arena, Summary, p->shapes.count);
-    p->failures = NEW(&p->arena, Err, p->shapes.count);
-    p->unmaskings = NEW(&p->arena, Unmasking, p->shapes.count);
-    program_run(p, "summaries", p->shapes.count, summarise_function, p, p->failures);
+    tally_lap(p->options.tally, "discovery");
+    first_lift_all(p);
     p->unlinked = p->summaries;
     link_summaries(p);
 }
@@ -181,6 +173,7 @@ void program_relink(Program *p, const Image *image) {
         *arena = (Arena){.budget = arena->budget};
     }
     p->image = *image;
+    p->fates = NULL;
     p->facts = (Facts){.addresses = p->facts.addresses};
     apply_notes(p);
     declare_functions(p);
@@ -190,11 +183,13 @@ void program_relink(Program *p, const Image *image) {
 void program_infer_types(Program *p) {
     types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
     arena_free(&p->link_scratch);
+    tally_lap(p->options.tally, "link types");
 }
 
 Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage) {
     if (p->failures[function].code) err_raise(p->failures[function].code, p->failures[function].what);
     SsaReport report;
-    Func *f = lift_function(a, &p->image, facts, &p->facts.functions.at[function], &report);
-    return stage == STAGE_SSA ? f : unmask_optimise(f, &p->image, &p->unmaskings[function]);
+    const Image *image = program_image(p, facts);
+    Func *f = ir_journal(lift_function(a, image, facts, &p->facts.functions.at[function], &report), facts->journal);
+    return stage == STAGE_SSA ? f : ir_journal(unmask_optimise(f, image, &p->unmaskings[function]), facts->journal);
 }

@@ -1,6 +1,7 @@
 /* program.h: one program on its way through the three phases. */
 #pragma once
 #include "base/pool.h"
+#include "engine/tally.h"
 #include "link/summary.h"
 #include "load/image.h"
 #include "notes/notes.h"
@@ -25,6 +26,9 @@ typedef struct {
     bool hides_recognised;
     bool keeps_obfuscation;
     const Notes *notes; /* or NULL */
+    bool inlines;       /* small callees from other modules */
+    const Cache *cache; /* or NULL */
+    WorkTally *tally;   /* or NULL */
 } ProgramOptions;
 
 typedef struct {
@@ -44,6 +48,7 @@ typedef struct {
                              /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
     void *progress_context;
+    uint8_t *fates; /* a Fate for each shape, once a phase has run */
 } Program;
 
 /* Starts a zeroed Program on an image, which must outlive it. Close it even if this fails. */
@@ -65,3 +70,7 @@ Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t funct
 
 /* pool_run, with progress reports. */
 void program_run(Program *p, const char *phase, uint32_t count, Task *task, void *context, Err *errors);
+
+/* phase.c. `errors` has an entry for each of the phase's functions. What comes from the cache lives in `a`. */
+void program_each(Program *p, Arena *a, Phase phase, Err *errors);
+const Image *program_image(const Program *p, const FactReader *reader); /* as the work with that reader must see it */

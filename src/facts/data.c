@@ -34,6 +34,7 @@ const DataPiece *data_pointee(const DataFacts *data, uint64_t anchor, int64_t of
 static const Datum *new_datum(FactReader *reader, Datum datum) { return COPY(reader->arena, &datum, 1); }
 
 const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
+    journal_ask(reader->journal, ASK_DATUM, anchor, offset);
     const DataFacts *data = reader->facts->data;
     if (!data) return NULL;
     if (offset && (anchor == data->got || map_get(&data->rebased, pair_key(anchor, (uint64_t)offset)))) {
@@ -48,12 +49,14 @@ const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
 }
 
 const Datum *facts_pointee(FactReader *reader, uint64_t anchor, int64_t offset) {
+    journal_ask(reader->journal, ASK_POINTEE, anchor, offset);
     const DataFacts *data = reader->facts->data;
     bool is_end = data && anchor == data->shared_end;
     return is_end ? facts_datum(reader, anchor - 1, offset + 1) : facts_datum(reader, anchor, offset);
 }
 
 const Datum *facts_thread_datum(FactReader *reader, int64_t offset) {
+    journal_ask(reader->journal, ASK_THREAD_DATUM, 0, offset);
     const DataFacts *data = reader->facts->data;
     if (!data) return NULL;
     facts_record(reader, READ_THREAD_DATUM, (uint64_t)offset);

@@ -8,6 +8,7 @@ void facts_record(FactReader *reader, FactKind kind, uint64_t address) {
 }
 
 const FunctionFacts *facts_function(FactReader *reader, uint64_t address) {
+    journal_ask(reader->journal, ASK_FUNCTION, address, 0);
     uint32_t index = map_get(&reader->facts->function_index, address);
     const FunctionFacts *function = index ? &reader->facts->functions.at[index - 1] : NULL;
     facts_record(reader, READ_FUNCTION, function ? function->address : address);

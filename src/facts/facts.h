@@ -1,6 +1,7 @@
 /* facts.h: what is known of the program's functions and data, and the one interface through which the work on a
  * single function reads it. The link writes the tables between phases; during a phase they do not change. */
 #pragma once
+#include "base/journal.h"
 #include "base/platform.h"
 #include "facts/declared.h"
 #include "facts/hints.h"
@@ -75,6 +76,7 @@ typedef struct {
     Arena *arena;
     VEC(FactRead) reads;
     Map seen;
+    Journal *journal; /* or NULL */
 } FactReader;
 
 const Signature *facts_site(const FunctionFacts *function, uint32_t site); /* NULL if it has none of its own */

@@ -32,6 +32,15 @@ typedef struct {
     bool is_pad;     /* such an edge leads here */
 } CodeBlock;
 
+typedef enum { FIELD_RELATIVE, FIELD_FROM_GOT, FIELD_MAY_BE_ADDRESS } CodeFieldKind;
+
+/* Bytes of an instruction that say where something outside the function is. */
+typedef struct {
+    uint64_t site, target;
+    uint8_t offset, size;
+    uint8_t kind; /* a CodeFieldKind */
+} CodeField;
+
 typedef enum {
     ROLE_ORDINARY,
     ROLE_MAIN,
@@ -78,4 +87,5 @@ typedef struct {
     Map site_pops;      /* address of an indirect or imported call -> bytes that it pops, where not 0 */
     RuntimeHelper helper;
     const char *entry_name; /* WinMain, DllMain and their kind, which Windows or start-up code calls; or NULL */
+    VEC(CodeField) fields;  /* by site */
 } Shape;

@@ -106,7 +106,7 @@ struct FlowSummary {
     VEC(Edge) edges;
     VEC(Site) sites;
     VEC(ReachUse) reach_uses;
-    const Condition *data_conditions; /* one for each of Summary.data_uses */
+    VEC(Condition) data_conditions;   /* one for each of Summary.data_uses */
     VEC(WideArgument) wide_arguments; /* parameters that span several words */
     uint32_t stack_words;
     int32_t open_arguments; /* the offset from which it may reach any number of stack arguments, or -1 */

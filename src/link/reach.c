@@ -81,7 +81,7 @@ static void settle_data_uses(const Linker *l, const Linked *function, Summary *s
     DataUse *uses = summary->data_uses.at;
     for (uint32_t i = 0; i < summary->data_uses.count; i++) {
         const Signature *called;
-        if (!holds(l, function, &function->flow->data_conditions[i], &called, &argument)) continue;
+        if (!holds(l, function, &function->flow->data_conditions.at[i], &called, &argument)) continue;
         if (called) uses[i].size = (uint16_t)argument;
         uses[kept++] = uses[i];
     }

@@ -277,13 +277,13 @@ static void add_parameters(Summariser *s) {
         s->flow.vertices.at[FIRST_PARAM + s->abi->param_count + word].demand = level_of(8 * f->word);
 }
 
-static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow, uint32_t data_use_count) {
+static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow) {
     VEC_MOVE(keep, &flow->vertices);
     VEC_MOVE(keep, &flow->edges);
     VEC_MOVE(keep, &flow->sites);
     VEC_MOVE(keep, &flow->reach_uses);
     VEC_MOVE(keep, &flow->wide_arguments);
-    flow->data_conditions = arena_copy(keep, flow->data_conditions, data_use_count, sizeof(Condition));
+    VEC_MOVE(keep, &flow->data_conditions);
     VEC_EACH (site, &flow->sites) {
         site->arguments = arena_copy(keep, site->arguments, site->argument_count, sizeof(SiteArgument));
         site->words = arena_copy(keep, site->words, site->word_count, sizeof(uint32_t));
@@ -313,7 +313,7 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
     Summary summary = {0};
     summarise_pointers(&s, &summary);
     VEC_MOVE(keep, &summary.data_uses);
-    summary.flow = kept_flow(keep, &s.flow, summary.data_uses.count);
+    summary.flow = kept_flow(keep, &s.flow);
     summary.types = constraints_gather(keep, f, s.uses, facts);
     return summary;
 }

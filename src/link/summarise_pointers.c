@@ -69,19 +69,18 @@ void summarise_pointers(Summariser *s, Summary *summary) {
     const Func *f = s->f;
     PointerUseVec uses = ir_pointer_uses(f, s->uses, f->arena);
     const Ref *accessor = find_accessors(s);
-    VEC(Condition) conditions = {0};
+
     VEC_EACH (use, &uses) {
         Op op = ir_op(f, use->base);
         Condition when;
         if (op == OP_FRAME || (op == OP_ADDR && use->kind == USE_CALLED) || !find_condition(s, use, &when)) continue;
         if (op != OP_PARAM) {
             VEC_PUSH(f->arena, &summary->data_uses, data_use_of(s, use, accessor));
-            VEC_PUSH(f->arena, &conditions, when);
+            VEC_PUSH(f->arena, &s->flow.data_conditions, when);
         } else if (s->vertex_of[use->base] && ir_bits(f, use->base) == 8 * f->word) {
             bool is_near = use->offset > -LARGEST_REACH && use->offset < LARGEST_REACH;
             ReachUse reach = {s->vertex_of[use->base], when, (int32_t)use->offset, reach_of(s, use)};
             VEC_PUSH(f->arena, &s->flow.reach_uses, is_near ? reach : (ReachUse){reach.param});
         }
     }
-    s->flow.data_conditions = conditions.at;
 }

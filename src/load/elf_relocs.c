@@ -112,6 +112,10 @@ static void aim_at_symbol(ElfFile *f, Reloc *reloc, const DynamicSymbol *d, Use 
         reloc->kind = RELOC_UNKNOWN;
     } else {
         reloc->target = d->symbol.st_value;
+        if (GELF_ST_VISIBILITY(d->symbol.st_other) == STV_DEFAULT && GELF_ST_BIND(d->symbol.st_info) != STB_LOCAL) {
+            reloc->symbol = d->name;
+            reloc->version = d->version;
+        }
         if (GELF_ST_TYPE(d->symbol.st_info) == STT_GNU_IFUNC)
             reloc->kind = reloc->kind == RELOC_ADDRESS ? RELOC_IFUNC : RELOC_UNKNOWN;
     }

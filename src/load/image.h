@@ -73,6 +73,7 @@ typedef struct {
     uint64_t place, target;
     int64_t addend;
     RelocKind kind;
+    const char *symbol, *version; /* of this file's own target, if another module may take its place */
 } Reloc;
 
 typedef struct {
@@ -102,6 +103,7 @@ typedef struct {
 /* One of the files, or members of archives, that were joined into the image. */
 typedef struct {
     const char *name;
+
 } ImageModule;
 
 typedef struct {
@@ -136,10 +138,12 @@ typedef struct {
     VEC(EntryPoint) entries;     /* in the order of the file's tables */
     VEC(const char *) needed;    /* in the order of the file */
     VEC(const char *) producers; /* what the compilers and the linker wrote about themselves */
+    uint32_t missing_count;      /* of `needed`, the last so many were looked for and not found */
     VEC(ImageModule) modules;    /* empty for one executable or library */
     VEC(const char *) warnings;  /* that it is damaged or packed, in our own words */
     GuardedRanges guarded; /* empty, except in a copy for an analysis that follows exceptions: see landing_pads.h */
     WindowsDetails windows;
+    struct Journal *journal;   /* in a copy, to be told of each lookup (base/journal.h); or NULL */
     const struct Hints *hints; /* from the user's notes (facts/hints.h), or NULL */
 } Image;
 

@@ -1,18 +1,25 @@
 /* The questions that an image answers by address. Lifting asks them for most operands. */
 #include "base/bits.h"
+#include "base/journal.h"
 #include "base/sorted.h"
 #include "load/image.h"
 
 #include <assert.h>
 #include <math.h>
 
-const Segment *image_segment(const Image *image, uint64_t address) {
+static const Segment *segment_at(const Image *image, uint64_t address) {
     uint32_t count = COUNT_UP_TO(&image->segments, address, address);
     const Segment *segment = count ? &image->segments.at[count - 1] : NULL;
     return segment && address - segment->address < segment->size ? segment : NULL;
 }
 
+const Segment *image_segment(const Image *image, uint64_t address) {
+    journal_ask(image->journal, ASK_SEGMENT, address, 0);
+    return segment_at(image, address);
+}
+
 const Section *image_section(const Image *image, uint64_t address) {
+    journal_ask(image->journal, ASK_SECTION, address, 0);
     uint32_t count = COUNT_UP_TO(&image->sections, address, address);
     const Section *section = count ? &image->sections.at[count - 1] : NULL;
     return section && address - section->address < section->size ? section : NULL;
@@ -24,6 +31,7 @@ const char *image_module_name(const Image *image, uint64_t address) {
 }
 
 const Import *image_import(const Image *image, uint64_t address) {
+    journal_ask(image->journal, ASK_IMPORT, address, 0);
     uint32_t count = COUNT_UP_TO(&image->imports, address, address);
     const Import *import = count ? &image->imports.at[count - 1] : NULL;
     return import && address - import->address < MAX(import->size, 1) ? import : NULL;
@@ -31,24 +39,28 @@ const Import *image_import(const Image *image, uint64_t address) {
 
 /* The names of one address are sorted best first, with thread-local ones, which are not addresses, last. */
 const Symbol *image_symbol(const Image *image, uint64_t address) {
+    journal_ask(image->journal, ASK_SYMBOL, address, 0);
     uint32_t first = address ? COUNT_UP_TO(&image->symbols, address, address - 1) : 0;
     const Symbol *symbol = first < image->symbols.count ? &image->symbols.at[first] : NULL;
     return symbol && symbol->address == address && symbol->kind != SYMBOL_THREAD_DATA ? symbol : NULL;
 }
 
 const Reloc *image_reloc(const Image *image, uint64_t place) {
+    journal_ask(image->journal, ASK_RELOC, place, 0);
     uint32_t count = COUNT_UP_TO(&image->relocs, place, place);
     return count && image->relocs.at[count - 1].place == place ? &image->relocs.at[count - 1] : NULL;
 }
 
 const UnwindRange *image_unwind(const Image *image, uint64_t address) {
+    journal_ask(image->journal, ASK_UNWIND, address, 0);
     uint32_t count = COUNT_UP_TO(&image->unwind, address, address);
     const UnwindRange *range = count ? &image->unwind.at[count - 1] : NULL;
     return range && address - range->address < range->size ? range : NULL;
 }
 
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available) {
-    const Segment *segment = image_segment(image, address);
+    journal_ask(image->journal, ASK_BYTES, address, 0);
+    const Segment *segment = segment_at(image, address);
     *available = 0;
     if (!segment || address - segment->address >= segment->stored) return NULL;
     *available = segment->stored - (address - segment->address);
@@ -72,8 +84,9 @@ static uint64_t relocated(const Image *image, const Reloc *reloc, uint64_t addre
 }
 
 bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value) {
+    journal_ask(image->journal, ASK_NUMBER, address, size);
     static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's bytes are copied into a number");
-    const Segment *segment = image_segment(image, address);
+    const Segment *segment = segment_at(image, address);
     if (!segment || size > sizeof *value || size > segment->size - (address - segment->address)) return false;
     uint64_t offset = address - segment->address;
     uint64_t number = 0;
@@ -86,7 +99,8 @@ bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *v
 }
 
 bool image_is_constant(const Image *image, uint64_t address) {
-    const Segment *segment = image_segment(image, address);
+    journal_ask(image->journal, ASK_CONSTANCY, address, 0);
+    const Segment *segment = segment_at(image, address);
     if (!segment) return false;
     if (!(segment->access & MAY_WRITE)) return true;
     const Section *section = image_section(image, address);

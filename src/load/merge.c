@@ -5,8 +5,7 @@
 
 enum { MOST_PRODUCERS = 64 };
 
-/* The C library calls the program's own versions of these. */
-static bool replaces_allocator(const char *name) {
+bool merge_replaces_allocator(const char *name) {
     static const char *const names[] = {"malloc",   "free",    "calloc", "realloc",        "aligned_alloc",
                                         "memalign", "pvalloc", "valloc", "posix_memalign", "malloc_usable_size"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -17,7 +16,7 @@ static bool replaces_allocator(const char *name) {
 static bool is_exported(const Merger *m, const Global *global) {
     if (!m->whole_program) return true;
     if (global->is_hidden) return false;
-    return m->image->kind == IMAGE_LIBRARY || global->is_wanted_outside || replaces_allocator(global->name);
+    return m->image->kind == IMAGE_LIBRARY || global->is_wanted_outside || merge_replaces_allocator(global->name);
 }
 
 static void set_name(const Merger *m, Symbol *symbol, const char *spelling) {

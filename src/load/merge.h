@@ -15,6 +15,8 @@ typedef struct {
  * there are only archives. A whole program exports only what code outside it may need. */
 void merge_objects(Arena *a, const MergeInput *inputs, uint32_t count, bool whole_program, Image *image);
 
+bool merge_replaces_allocator(const char *name); /* the C library calls the program's own version of it */
+
 /* The rest is shared by the steps. */
 
 enum { STUB_SIZE = 16 };

@@ -1,6 +1,7 @@
 #include "load/modules.h"
 
 #include "load/format.h"
+#include "load/join.h"
 #include "load/merge.h"
 
 static const struct {
@@ -74,13 +75,20 @@ static void load(void *context) {
     Err err = err_try(load_each, l);
     if (err.code)
         err_raise(err.code, l->count == 1 ? err.what : arena_format(a, "%s: %s", l->paths[l->loaded], err.what));
-    if (l->count == 1 && l->inputs[0].library) {
+    if (l->count == 1 && l->inputs[0].library && !l->options.with_libraries) {
         *l->result = l->files[0];
         return;
     }
     bool has_objects = false;
     for (uint32_t i = 0; i < l->count; i++) has_objects |= !l->inputs[i].library;
-    if (!has_objects) err_raise(ERR_UNSUPPORTED, "only objects and archives can be joined into one program");
+    if (!has_objects) {
+        const Image **given = NEW(a, const Image *, l->count);
+        for (uint32_t i = 0; i < l->count; i++) given[i] = &l->files[i];
+        Libraries libraries = libraries_find(
+            a, given, l->count, (LibrarySearch){l->options.sysroot, .given_only = !l->options.with_libraries});
+        *l->result = join_linked(a, &libraries, l->options);
+        return;
+    }
     *l->result = files_in_a_row(l);
     merge_objects(a, l->inputs, l->count, l->options.whole_program, l->result);
 }

@@ -29,7 +29,7 @@ static _Noreturn void refuse(const char *what) { err_raise(ERR_MALFORMED, what);
 
 const char *notes_identity(Arena *a, const Image *image) {
     char hash[SHA256_DIGEST_STRING_LENGTH];
-    return image->build_id && image->build_id[0] && !image->modules.count
+    return image->build_id && image->build_id[0] && !image->from_objects
                ? arena_format(a, "build-id:%s", image->build_id)
                : arena_format(a, "sha256:%s", SHA256Data(image->file, image->file_size, hash));
 }

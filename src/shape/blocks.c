@@ -1,5 +1,6 @@
 /* blocks.c: from a finished trail to the blocks, calls and pointers that outlive it. */
 #include "shape/tracer.h"
+#include "x86/fields.h"
 
 typedef struct {
     uint64_t address;
@@ -152,6 +153,24 @@ static void find_seams(Builder *b) {
 
 #define MOVE_TO(arena, v) ((v)->at = (v)->count ? COPY(arena, (v)->at, (v)->count) : NULL, (v)->cap = (v)->count)
 
+static int compare_fields(const void *left, const void *right) {
+    const CodeField *x = left, *y = right;
+    return COMPARE(x->site + x->offset, y->site + y->offset);
+}
+
+static void find_fields(Tracer *t, Shape *shape) {
+    VEC_EACH (step, &t->trail.steps) {
+        const Insn *insn = &step->insn;
+        bool stays = insn->flow != FLOW_NEXT && insn_is_direct(insn) && t->enclosed &&
+                     tracer_at_home(t, insn->address) && tracer_at_home(t, (uint64_t)insn->immediate);
+        if (insn->length < 2 || stays || (!insn->displacement && !insn->immediate)) continue;
+        CodeField fields[2];
+        unsigned count = fields_find(t->atlas->image, step, fields);
+        for (unsigned i = 0; i < count; i++) VEC_PUSH(t->arena, &shape->fields, fields[i]);
+    }
+    VEC_SORT(&shape->fields, compare_fields);
+}
+
 Trace *tracer_finish(Tracer *t, Arena *keep) {
     uint32_t count = t->trail.steps.count;
     Builder b = {t, t->trail.steps.at, .block_of = NEW(t->arena, uint32_t, count),
@@ -168,6 +187,7 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     VEC_EACH (run, &b.runs) add_block(&b, keep, run);
     VEC_EACH (block, &b.trace.shape.blocks)
         if (block->is_guarded) b.trace.shape.blocks.at[b.trace.shape.edges.at[block->first_edge]].is_pad = true;
+    find_fields(t, &b.trace.shape);
     if (!t->enclosed) find_seams(&b);
     b.trace.implausible = t->mode == TRACE_PROBE &&
                           (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
@@ -176,6 +196,7 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     Trace *trace = COPY(keep, &b.trace, 1);
     MOVE_TO(keep, &trace->shape.blocks);
     MOVE_TO(keep, &trace->shape.edges);
+    MOVE_TO(keep, &trace->shape.fields);
     MOVE_TO(keep, &trace->calls);
     MOVE_TO(keep, &trace->pointers);
     MOVE_TO(keep, &trace->tables);

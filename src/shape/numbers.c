@@ -366,14 +366,17 @@ const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVe
     Classifier c = {a, image, NEW(a, AddressFacts, 1), .data_start = UINT64_MAX};
     if (!image_hides_addresses(image)) return c.facts;
     VEC_EACH (section, &image->sections) {
+        if (section->module) break; /* a library's addresses are all relocated */
         if (holds_data(section)) c.data_start = MIN(c.data_start, section->address);
         c.data_end = MAX(c.data_end, section->address + section->size);
     }
     find_code_targets(&c, shapes);
     VEC_EACH (shape, shapes)
-        if (shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) classify_code(&c, shape);
+        if ((shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) && shape->address < c.data_end)
+            classify_code(&c, shape);
     const ThreadBlock *thread = &image->thread_block;
     VEC_EACH (section, &image->sections) {
+        if (section->module) continue;
         bool is_thread = thread->stored && section->address == thread->address;
         if (is_thread || section->role == SECTION_CONSTANT || section->role == SECTION_DATA)
             classify_words(&c, section->address, section->size);

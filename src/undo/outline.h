@@ -24,4 +24,5 @@ pattern_make(Arena *keep,
 Patterns patterns_index(Arena *a, const Pattern *const *patterns, uint32_t count); /* skips NULLs */
 
 /* The indices of the patterns that may be in the function, in order; `uses` covers `count` nodes. */
-U32Vec patterns_find(const Patterns *patterns, Func *f, const uint32_t *uses, uint32_t count);
+U32Vec patterns_find(const Patterns *patterns, Func *f, const uint32_t *uses, uint32_t count, Journal *journal);
+U32Vec patterns_within(const Patterns *patterns, Arena *a, const U64Vec *features); /* that need no others, in order */

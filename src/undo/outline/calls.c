@@ -298,7 +298,7 @@ static void outline_expressions(Outliner *o, const Func *pattern) {
 }
 
 void undo_inlining(Editor *e, const Patterns *patterns, bool has_events) {
-    U32Vec found = patterns_find(patterns, e->f, e->uses, e->original);
+    U32Vec found = patterns_find(patterns, e->f, e->uses, e->original, e->facts ? e->facts->journal : NULL);
     if (!found.count) return;
     Outliner o = {{e}, e, NEW(e->arena, bool, e->loops.count)};
     int64_t steps_left = e->steps_left;

@@ -36,12 +36,12 @@ static Measure measure(const Func *f, const uint32_t *uses, uint32_t count) {
 /* An address that it names, or an operation with a constant; 0 for other nodes. */
 static uint64_t feature_of(const Func *f, Ref r) {
     Node n = ir_node(f, r);
-    if (n.op == OP_ADDR) return ir_address(f, r) | bit_at(63);
+    if (n.op == OP_ADDR) return ir_address(f, r);
     if (op_info[n.op].inputs != 2 || n.op == OP_STORE || !ir_is_const(f, n.in[1]) ||
         ir_value(f, n.in[1]) < PLAIN_CONSTANT)
         return 0;
     Op kind = n.op >= OP_EQ && n.op <= OP_NE ? OP_EQ : n.op;
-    return n.op >= OP_ULT && n.op <= OP_SLE ? 0 : ir_value(f, n.in[1]) << 8 >> 1 | kind;
+    return n.op >= OP_ULT && n.op <= OP_SLE ? 0 : ir_value(f, n.in[1]) << 8 >> 1 | kind | bit_at(63);
 }
 
 /* An argument may be a sum, which changes what is added to its parameter; so those features are the last resort. */
@@ -137,26 +137,40 @@ Patterns patterns_index(Arena *a, const Pattern *const *patterns, uint32_t count
 
 static int ascending(const void *x, const void *y) { return COMPARE(*(const uint32_t *)x, *(const uint32_t *)y); }
 
-U32Vec patterns_find(const Patterns *patterns, Func *f, const uint32_t *uses, uint32_t count) {
+U32Vec patterns_within(const Patterns *patterns, Arena *a, const U64Vec *features) {
     enum { MOST_ALIKE = 64 };
     U32Vec leads = {0}, found = {0};
     Map has = {0};
-    for (Ref r = 1; patterns->all.count && r < count; r++) {
-        uint64_t feature = uses[r] ? feature_of(f, r) : 0;
-        if (!feature || map_get(&has, feature)) continue;
-        map_put(f->arena, &has, feature, 1);
-        for (uint32_t i = map_get(&patterns->first_with, feature), n = 0; i && n < MOST_ALIKE;
+    VEC_EACH (feature, features) {
+        if (map_get(&has, *feature)) continue;
+        map_put(a, &has, *feature, 1);
+        for (uint32_t i = map_get(&patterns->first_with, *feature), n = 0; i && n < MOST_ALIKE;
              i = patterns->next_with[i - 1], n++)
-            VEC_PUSH(f->arena, &leads, i - 1);
+            VEC_PUSH(a, &leads, i - 1);
     }
-    uint32_t weight = leads.count ? weight_of(measure(f, uses, count)) : 0;
     VEC_EACH (lead, &leads) {
-        const Pattern *pattern = patterns->all.at[*lead];
-        bool may_hold = pattern->weight < weight && pattern->body.address != f->address;
-        for (uint32_t i = 0; may_hold && i < pattern->features.count; i++)
-            may_hold = map_get(&has, pattern->features.at[i]);
-        if (may_hold) VEC_PUSH(f->arena, &found, *lead);
+        const U64Vec *needed = &patterns->all.at[*lead]->features;
+        bool may_hold = true;
+        for (uint32_t i = 0; may_hold && i < needed->count; i++) may_hold = map_get(&has, needed->at[i]);
+        if (may_hold) VEC_PUSH(a, &found, *lead);
     }
     VEC_SORT(&found, ascending);
+    return found;
+}
+
+U32Vec patterns_find(const Patterns *patterns, Func *f, const uint32_t *uses, uint32_t count, Journal *journal) {
+    U64Vec features = {0};
+    for (Ref r = 1; r < count; r++) {
+        uint64_t feature = uses[r] ? feature_of(f, r) : 0;
+        if (!feature) continue;
+        VEC_PUSH(f->arena, &features, feature);
+        journal_ask(journal, ir_op(f, r) == OP_ADDR ? ASK_ADDRESS_FEATURE : ASK_FEATURE, feature, 0);
+    }
+    U32Vec within = patterns_within(patterns, f->arena, &features), found = {0};
+    uint32_t weight = within.count ? weight_of(measure(f, uses, count)) : 0;
+    VEC_EACH (index, &within) {
+        const Pattern *pattern = patterns->all.at[*index];
+        if (pattern->weight < weight && pattern->body.address != f->address) VEC_PUSH(f->arena, &found, *index);
+    }
     return found;
 }

@@ -1,0 +1,50 @@
+/* journal.h: the questions that the work on one function puts to the image and to the facts. With the function's own
+ * code, their answers are all that its result depends on, so the cache asks them again to see if the result holds. */
+#pragma once
+#include "base/map.h"
+#include "base/vec.h"
+
+typedef enum {
+    ASK_SEGMENT,
+    ASK_SECTION,
+    ASK_IMPORT,
+    ASK_SYMBOL,
+    ASK_RELOC,
+    ASK_UNWIND,
+    ASK_BYTES,  /* answered by the terminated text there, and by at least the 10 bytes of an x87 number */
+    ASK_NUMBER, /* `detail` is its size */
+    ASK_CONSTANCY,
+    ASK_FUNCTION,
+    ASK_BODY,            /* all that another function's own work starts from */
+    ASK_ADDRESS_FEATURE, /* see ASK_FEATURE */
+    ASK_DATUM,           /* for these three, `detail` is the offset */
+    ASK_POINTEE,
+    ASK_THREAD_DATUM,
+    ASK_FEATURE,  /* something that the function has, and a pattern may need (undo/outline.h) */
+    ASK_PATTERNS, /* the cache's own: those that need no more than all the features asked */
+    ASK_STRUCT,   /* the cache's own: the members of a struct that an earlier answer mentioned */
+} QuestionKind;
+
+typedef struct {
+    uint64_t address;
+    int32_t detail;
+    QuestionKind kind;
+} Question;
+
+typedef struct {
+    uint64_t anchor, address;
+} MadeAddress;
+
+typedef struct Journal {
+    Arena *arena;
+    VEC(Question) questions; /* in order, once each */
+    Map seen;
+    VEC(MadeAddress) addresses; /* these two are of each body that the work made */
+    Map constants;
+} Journal;
+
+void journal_write(Journal *journal, QuestionKind kind, uint64_t address, int64_t detail);
+
+static inline void journal_ask(Journal *journal, QuestionKind kind, uint64_t address, int64_t detail) {
+    if (journal) journal_write(journal, kind, address, detail);
+}

@@ -1,0 +1,6 @@
+/* journal.h: tells a journal (base/journal.h) of the addresses and numbers in a function. */
+#pragma once
+#include "base/journal.h"
+#include "ir/ir.h"
+
+Func *ir_journal(Func *f, Journal *journal); /* accepts a NULL journal; gives `f` */

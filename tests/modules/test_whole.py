@@ -1,0 +1,61 @@
+"""Shared libraries, inlining across modules, and a file for each module."""
+
+import shutil
+import unittest
+
+from sample import DECANT, SOURCES, behaviour, decant, modules, must, new_folder, rebuilt, report, run
+
+LIBRARY = """
+int level = 4; const char *greeting = "hello"; _Thread_local int calls = 7;
+int hook(void) { return 1; }
+_Noreturn void exit(int); _Noreturn void stop(int status) { exit(status + hook() + level + calls++); }
+"""
+USER = """
+int puts(const char *); extern int level; extern const char *greeting; extern _Thread_local int calls;
+_Thread_local int own = 30; void stop(int);
+int hook(void) { return 20; }
+int main(void) { level++; calls++; puts(greeting); stop(own++); return puts("never"); }
+"""
+
+
+class Libraries(unittest.TestCase):
+    def test_a_program_and_its_library_become_one(self) -> None:
+        root = new_folder()
+        (root / "library.c").write_text(LIBRARY)
+        (root / "user.c").write_text(USER)
+        must("gcc", "-O2", "-shared", "-fPIC", "library.c", "-o", "libsample.so", cwd=root)
+        must("gcc", "-O2", "user.c", "-L.", "-lsample", "-Wl,-rpath,$ORIGIN", "-o", "user", cwd=root)
+        whole = rebuilt(root / "user", "--with-libraries", "--whole-program")
+        self.assertEqual(behaviour(whole), behaviour(root / "user"))
+        self.assertNotIn("never", whole.with_suffix(".c").read_text())
+
+        sysroot = new_folder()
+        (sysroot / "usr/lib").mkdir(parents=True)
+        shutil.move(root / "libsample.so", sysroot / "usr/lib")
+        self.assertIn("libsample.so was not found", run(DECANT, "decompile", root / "user", "--with-libraries").stderr)
+        graph = report("callgraph", root / "user", "--with-libraries", "--sysroot", sysroot)["functions"]
+        self.assertEqual([node["module"] for node in graph if node["name"] == "stop"],
+                         [str(sysroot / "usr/lib/libsample.so")])
+
+
+class Outputs(unittest.TestCase):
+    def setUp(self) -> None:
+        program = new_folder() / "program"
+        must("gcc", *modules(), "-o", program)
+        self.expected = behaviour(program)
+
+    def test_inlining(self) -> None:
+        program = rebuilt(*modules(), "--whole-program", "--inline")
+        self.assertEqual(behaviour(program), self.expected)
+        for name in ("from_archive", "deeper"):
+            self.assertIn(name, decant("decompile", *modules(), "--whole-program"))
+            self.assertNotIn(name, program.with_suffix(".c").read_text())
+
+    def test_a_file_for_each_module(self) -> None:
+        folder = new_folder() / "out"
+        decant("decompile", *modules(), "--whole-program", "-o", f"{folder}/")
+        self.assertEqual({path.name for path in folder.iterdir()},
+                         {path.name for path in SOURCES.iterdir()} - {"unneeded.c"} | {"program.h", "Makefile"})
+        must("make", "CFLAGS=-w", cwd=folder)
+        self.assertEqual(behaviour(folder / "program"), self.expected)
+        self.assertRegex((folder / "parts.c").read_text(), r"\nstatic [^\n(]*helper")
