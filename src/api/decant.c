@@ -115,7 +115,8 @@ static void relink(void *decant) {
 DecantStatus handle_relink(Decant *d, Notebook notebook) {
     arena_free(&d->notebook.arena);
     arena_free(&d->linked_notes);
-    *d = (Decant){d->options, d->input, d->image, d->recognised, notebook, d->whole, .depth = DEPTH_UNTYPED};
+    *d = (Decant){d->options, d->input, d->image, d->recognised,         notebook,
+                  d->cache,   d->tally, d->whole, .depth = DEPTH_UNTYPED};
     d->broken = err_try(relink, d);
     if (d->broken.code) d->depth = DEPTH_LOADED;
     return DECANT_OK;

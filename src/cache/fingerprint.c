@@ -26,16 +26,18 @@ uint32_t names_made_part(const Environs *around, MadeName name, uint32_t from, u
     return digits;
 }
 
-/* A made name keeps its length, on which the breaking of lines depends. */
 static void add_string(Fingerprinter *p, const char *text) {
-    uint32_t start = p->bytes->count;
-    text_bytes(p->bytes, text, strlen(text) + 1);
+    const char *done = text;
     for (MadeName name = names_next(text); name.length; name = names_next(name.at + name.length)) {
         uint32_t length, at = names_made_part(p->around, name, 0, &length);
         if (at < name.length) VEC_PUSH(p->arena, &p->print.names, name);
-        for (; at < name.length; at = names_made_part(p->around, name, at + length, &length))
-            memset(p->bytes->at + start + (name.at - text) + at, '#', length);
+        for (; at < name.length; at = names_made_part(p->around, name, at + length, &length)) {
+            text_bytes(p->bytes, done, (uint32_t)(name.at + at - done));
+            text_char(p->bytes, '#');
+            done = name.at + at + length;
+        }
     }
+    text_bytes(p->bytes, done, strlen(done) + 1);
 }
 
 void fingerprint_address(Fingerprinter *p, uint64_t address) {

@@ -5,7 +5,8 @@
 enum { DEEPEST = 32 };
 
 static void add_fix(Recorder *r, FixKind kind, uint32_t position, uint32_t which) {
-    VEC_PUSH(r->arena, &r->fixes, (Fix){position, which, kind});
+    VEC_PUSH(r->arena, &r->fixes,
+             (Fix){position, which, kind, kind == FIX_NAME ? (uint16_t)r->names.entries.at[which].length : 0});
 }
 
 static void set_word(Recorder *r, uint32_t position, uint64_t value) {

@@ -56,7 +56,8 @@ typedef enum {
 
 typedef struct {
     uint32_t position, which;
-    FixKind kind;
+    uint16_t kind;   /* a FixKind */
+    uint16_t length; /* of a name, which must not change: the breaking of lines depends on it */
 } Fix;
 
 /* In this order, each padded to 16 bytes. Spots and mentions follow the order of the answers. */

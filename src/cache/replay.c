@@ -83,11 +83,14 @@ static bool apply(const Replay *r, const Fix *fix) {
     char *frozen = (char *)r->parts[RECORD_FROZEN];
     void *place = frozen + fix->position;
     uint64_t shift = fix->kind >= FIX_ADDRESS && fix->which != NO_CLUSTER ? r->shifts[fix->which] : 0;
-    switch (fix->kind) {
+    switch ((FixKind)fix->kind) {
     case FIX_POINTER: *(const char **)place = frozen + *(uint64_t *)place; break;
     case FIX_SELF: *(const char **)place = around->self.start + *(uint64_t *)place; break;
     case FIX_STRUCT: *(const CType **)place = fix->which < r->structs.count ? r->structs.at[fix->which] : NULL; break;
-    case FIX_NAME: memcpy(place, r->names[fix->which].at, r->names[fix->which].length); break;
+    case FIX_NAME:
+        if (r->names[fix->which].length != fix->length) return false;
+        memcpy(place, r->names[fix->which].at, fix->length);
+        break;
     case FIX_ADDRESS: *(uint64_t *)place += shift; break;
     case FIX_ORIGIN: *(uint32_t *)place += (uint32_t)shift; break;
     case FIX_FUNCTION:
