@@ -22,6 +22,8 @@ uint32_t names_made_part(const Environs *around, MadeName name, uint32_t from, u
     uint32_t digits = name.length;
     bool is_tag = name.length > TAG_PREFIX && name.at[TAG_PREFIX - 1] == ' ';
     while (is_tag && digits > from && name.at[digits - 1] >= '0' && name.at[digits - 1] <= '9') digits--;
+    bool is_numbered = digits < name.length && (name.at[digits - 1] == '_' || digits == TAG_PREFIX + 1);
+    if (!is_numbered) digits = name.length;
     *length = name.length - digits;
     return digits;
 }

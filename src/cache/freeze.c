@@ -31,16 +31,16 @@ static const char *past_literal(const char *text) {
     return at + (*at != 0);
 }
 
-/* A struct in a frame is named after its function. Any other tag must have come with an answer. */
+/* A function's own structs are named after it. Any other tag must have come with an answer. */
 static void fix_other_word(Recorder *r, MadeName word, uint32_t position) {
     uint32_t length, at = names_made_part(r->around, word, 0, &length);
     if (at == word.length) return;
-    const char *tag = memchr(word.at, ' ', word.length),
-               *suffix = tag ? memmem(tag, word.length - (size_t)(tag - word.at), "_local", strlen("_local")) : NULL;
-    if (suffix) {
-        uint32_t owner = dictionary_find(&r->names, tag + 1, (size_t)(suffix - tag - 1));
-        if (owner) add_fix(r, FIX_NAME, position + (uint32_t)(tag + 1 - word.at), owner - 1);
-        if (owner || word.at + at > suffix) return;
+    const char *space = memchr(word.at, ' ', word.length), *tag = space ? space + 1 : NULL;
+    const char *own = r->around->facts->functions.at[r->subject->function].name;
+    if (tag && !strncmp(tag, own, strlen(own)) && tag[strlen(own)] == '_') {
+        uint32_t made = dictionary_get(&r->names, own);
+        if (made) add_fix(r, FIX_NAME, position + (uint32_t)(tag - word.at), made - 1);
+        return;
     }
     /* It was derived from an address in a way that we cannot repeat. */
     r->is_refused |= tag || dictionary_find(&r->made_parts, word.at + at, length);

@@ -1,12 +1,11 @@
 #include "shape/atlas.h"
 
 #include "base/bits.h"
+#include "facts/hints.h"
 #include "facts/windows_prototypes.h"
 #include "x86/runtime.h"
 
 enum { LARGEST_HELPER = 256 }; /* bytes */
-#include "facts/hints.h"
-#include "facts/prototypes.h"
 
 const Region *atlas_region(const Atlas *atlas, uint64_t address) {
     uint32_t low = 0, high = atlas->regions.count;

@@ -177,14 +177,12 @@ static Likeness compare_classes(const Solver *s, const Class *x, const Class *y,
     return likeness;
 }
 
-struct Comparison {
-    uint64_t key;
-    Likeness likeness;
+struct Comparisons {
+    Map index; /* none is ever dropped, or an edit anywhere would change which are made again, and so the types */
+    VEC(Likeness) all;
 };
 
-static size_t comparison_room(const Solver *s) { return (size_t)1 << bit_length(s->variables.count / 8); }
-
-void fields_forget(Solver *s) { s->comparisons = NEW(s->scratch, struct Comparison, comparison_room(s)); }
+void fields_forget(Solver *s) { s->comparisons = NEW(s->scratch, struct Comparisons, 1); }
 
 /* A class counts as unchanged until it has grown by a good part. */
 static uint64_t state_of(const Solver *s, const Class *c) {
@@ -194,9 +192,12 @@ static uint64_t state_of(const Solver *s, const Class *c) {
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
     uint64_t key = hash_mix(state_of(s, x) + state_of(s, y) + goes_deeper);
-    struct Comparison *recent = &s->comparisons[key & (comparison_room(s) - 1)];
-    if (recent->key != key) *recent = (struct Comparison){key, compare_classes(s, x, y, goes_deeper)};
-    return recent->likeness;
+    struct Comparisons *known = s->comparisons;
+    uint32_t number = map_get(&known->index, key);
+    if (number) return known->all.at[number - 1];
+    VEC_PUSH(s->scratch, &known->all, compare_classes(s, x, y, goes_deeper));
+    map_put(s->scratch, &known->index, key, known->all.count);
+    return VEC_LAST(&known->all);
 }
 
 static void fold_all(Solver *s, Class *c, uint32_t period) {

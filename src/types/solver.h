@@ -100,7 +100,7 @@ typedef struct {
     Class *classes;
     Cell *cells;
     FlowVec pending;
-    struct Comparison *comparisons; /* recent ones; see fields.c */
+    struct Comparisons *comparisons; /* recent ones; see fields.c */
 
     const char **cell_names;
     struct Layouts *layouts; /* layout.c */
