@@ -2,7 +2,6 @@ cmake_minimum_required(VERSION 3.20)
 project(decant VERSION 0.1.0 LANGUAGES C)
 
 option(DECANT_WERROR "Treat compiler warnings as errors" OFF)
-option(DECANT_LTO "Optimise the library across files" ON)
 option(DECANT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 set(CMAKE_C_STANDARD 11)

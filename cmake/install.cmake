@@ -22,6 +22,10 @@ install(FILES ${PROJECT_BINARY_DIR}/manual/decant.1 DESTINATION ${CMAKE_INSTALL_
 install(FILES ${PROJECT_BINARY_DIR}/manual/decant DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${PROJECT_BINARY_DIR}/manual/_decant DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(FILES README.md TYPE DOC)
+# The workbench's page has these two built in, and their licences ask for the notice.
+foreach(package node-dagre-layout node-lodash)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright.${package} OPTIONAL)
+endforeach()
 install(DIRECTORY docs examples TYPE DOC)
 
 set(CPACK_GENERATOR DEB)

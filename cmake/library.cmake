@@ -1,17 +1,11 @@
 # The library as users get it. The engine is first linked into one object in which only decant_* is global, so that its
-# inner names cannot clash with theirs. That link is also where it is optimised across files, once for all three results.
+# inner names cannot clash with theirs.
 set(library_object ${PROJECT_BINARY_DIR}/decant.o)
 set_target_properties(libdecant PROPERTIES OUTPUT_NAME decant_engine POSITION_INDEPENDENT_CODE ON)
 target_compile_options(libdecant PRIVATE -fno-semantic-interposition)
-if(DECANT_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT DECANT_SANITIZE)
-  target_compile_options(libdecant PRIVATE -flto -ffat-lto-objects)
-  target_link_options(libdecant INTERFACE -fno-lto)
-  set(across_files -flto=auto -flinker-output=nolto-rel -O2 --param=inline-unit-growth=80
-                   --param=max-inline-insns-auto=40)
-endif()
 add_custom_command(
   OUTPUT ${library_object}
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${across_files} -Wl,--whole-archive $<TARGET_FILE:libdecant> -o ${library_object}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -Wl,--whole-archive $<TARGET_FILE:libdecant> -o ${library_object}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=decant_* ${library_object}
   DEPENDS libdecant
   VERBATIM)
@@ -28,6 +22,7 @@ foreach(target decant_static decant_shared)
 endforeach()
 set_target_properties(decant_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+# The tests build the examples against an installed copy. These targets give the linter their flags.
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.c)
 foreach(source ${example_sources})
   get_filename_component(name ${source} NAME_WE)

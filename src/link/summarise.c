@@ -241,6 +241,19 @@ static bool is_read_whole(const SsaReport *report, const FrameAccess *number) {
     return true;
 }
 
+static bool saves_vectors(const Summariser *s) {
+    const Abi *abi = s->abi;
+    unsigned saved = 0;
+    VEC_EACH (access, &s->report->accesses) {
+        uint32_t vector = ir_input(s->f, access->value, 0) - abi->integer_count;
+        if (access->is_store && access->size == 16 && ir_op(s->f, access->value) == OP_PARAM &&
+            vector < abi->vector_count)
+            saved |= 1U << vector;
+    }
+    return !abi->by_position && saved >> (abi->vector_count - 1) % 32 & 1 &&
+           s->flow.named_integers < abi->integer_count;
+}
+
 static void describe_stack_arguments(Summariser *s) {
     const Func *f = s->f;
     const SsaReport *report = s->report;
@@ -260,6 +273,10 @@ static void describe_stack_arguments(Summariser *s) {
             VEC_PUSH(f->arena, &flow->wide_arguments, (WideArgument){access->offset, 8 * access->size, SLOT_FLOAT});
     }
     bytes -= MIN(bytes, s->abi->home);
+    /* Where every va_arg was compiled to a plain read, only the saved vector registers show that it is variadic. */
+    if (flow->open_arguments < 0 && saves_vectors(s))
+        flow->open_arguments =
+            report->arguments_escape >= 0 ? report->arguments_escape : (int32_t)align_up(bytes, f->word);
     flow->stack_words = MIN((bytes + f->word - 1) / f->word, MOST_STACK_WORDS);
 }
 

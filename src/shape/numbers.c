@@ -12,6 +12,7 @@ enum {
     LARGEST_BIAS = 1 << 16, /* how far outside the data the base of an indexed access may lie */
     SMALL_BIAS = 256,       /* the same for a pointer that is only moved or compared */
     NEIGHBOURHOOD = 256,    /* bytes within which pointers vouch for each other */
+    SHORTEST_TEXT = 2,      /* characters before a word that spells three more */
     RUN_SPREAD = 16,        /* between neighbours in a table of small numbers */
     WIDEST_NUMBER = 10,     /* bytes */
     LOOK_AHEAD = 6,         /* instructions searched for the first use of a moved number */
@@ -30,6 +31,7 @@ typedef struct {
     uint64_t data_start, data_end;
     Map code_targets; /* functions, and the labels of computed gotos */
     Map used;         /* addresses that code refers to -> the size of a direct or indexed access there, or a word */
+    Map loaded_whole; /* places that an instruction names, and reads or writes as one word */
     Map accessed;     /* the same for the accesses alone, without those of vectors */
     VEC(Span) jump_tables;
     int64_t starts[R_COUNT + 1]; /* the negative number that each register was last set to in this function, or 0 */
@@ -68,7 +70,7 @@ static bool is_text(const Classifier *c, uint64_t address) {
 }
 
 /* Masks and round numbers fall among a large program's addresses by chance. */
-static bool is_round(uint64_t number) { return trailing_zeros(number) >= 16 || trailing_zeros(number + 1) >= 12; }
+static bool is_round(uint64_t number) { return trailing_zeros(number) >= 16 || trailing_zeros(number + 1) >= 16; }
 
 /* Three characters and a terminator, where the program is mapped at 0x400000. */
 static bool spells_text(uint64_t number) {
@@ -210,6 +212,8 @@ static void classify_instruction(Classifier *c, const Shape *shape, const Insn *
         anchor_at_start(c, insn, number);
         if (insn->mnemonic == ZYDIS_MNEMONIC_LEA || operand->bits < 8) continue;
         map_put(c->arena, &c->used, number, operand->bits / 8);
+        if (operand->bits == 8 * c->image->word && !insn->base && !insn->index)
+            map_put(c->arena, &c->loaded_whole, number, 1);
         if (operand->bits <= 8 * WIDEST_NUMBER) map_put(c->arena, &c->accessed, number, operand->bits / 8);
     }
 }
@@ -249,18 +253,24 @@ static bool is_known_target(const Classifier *c, uint64_t number) {
            (is_text(c, number) && !byte_at(c, number - 1));
 }
 
+static bool follows_text(const Classifier *c, uint64_t place, unsigned length) {
+    while (length && is_printable(byte_at(c, place - length))) length--;
+    return !length;
+}
+
 static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, uint32_t element) {
     unsigned word = c->image->word;
     Verdict verdict = judge_value(c, number);
     if (!verdict) return NOT_ADDRESS;
-    if (spells_text(number) && is_printable(byte_at(c, place - 1)) && is_printable(byte_at(c, place - 2)) &&
-        is_text(c, place) && map_get(&c->accessed, place) != word)
-        return place % word == 0 && map_get(&c->used, number) ? UNLIKELY : NOT_ADDRESS;
+    bool is_known = is_known_target(c, number), is_plausible = is_known && place % word == 0;
+    if (is_plausible && map_get(&c->loaded_whole, place)) return verdict;
+    if (spells_text(number) && is_text(c, place) && map_get(&c->accessed, place) != word &&
+        follows_text(c, place, is_plausible ? 2 * SHORTEST_TEXT : SHORTEST_TEXT))
+        return is_plausible ? UNLIKELY : NOT_ADDRESS;
     for (unsigned i = 0; i < word; i++) {
         uint32_t access = map_get(&c->used, place + i);
         if (access && (i ? verdict < CERTAIN : access < word)) return UNLIKELY;
     }
-    bool is_known = is_known_target(c, number);
     bool is_narrow = element && element < word;
     if (place & (word - 1)) return is_known && !is_narrow && !lies_inside_access(c, place) ? LIKELY : NOT_ADDRESS;
     if (is_run_of_elements(number, element, word)) return is_known ? UNLIKELY : NOT_ADDRESS;
