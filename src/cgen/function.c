@@ -1,4 +1,5 @@
 /* function.c: runs the stages of generator.h, and writes what happens on entry. */
+#include "base/dictionary.h"
 #include "cgen/generator.h"
 #include "cgen/print.h"
 #include "cgen/remarks.h"
@@ -141,25 +142,35 @@ static CGraph write_blocks(Generator *g) {
     return graph;
 }
 
-LocalVec cgen_locals(Func *f, FactReader *facts, const FunctionFacts *function) {
-    Generator g = {{f->arena, f->word, &(NeedVec){0}}, f->arena, f, facts, function, f->word * 8};
-    write_blocks(&g);
-    return remarks_list_locals(&g);
+static SourceMap write_function(Generator *g, Text *out) {
+    CGraph graph = write_blocks(g);
+    g->body.statements = structure_graph(g->arena, &graph, g->f->word);
+
+    CType *named = (CType *)COPY(g->arena, g->body.type, 1);
+    CMember *params = (CMember *)COPY(g->arena, named->members, named->count);
+    for (uint32_t i = 0; i < named->count; i++) params[i].name = g->body.variables.at[i]->name;
+    named->members = params;
+    g->body.type = named;
+    print_declaration(out, named, g->function->name);
+    text_char(out, ' ');
+    SourceMap map = print_body(out, &g->body);
+    VEC_EACH (warning, &g->f->warnings) VEC_PUSH(g->arena, &map.warnings, *warning);
+    return map;
 }
 
 SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
     Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
-    CGraph graph = write_blocks(&g);
-    g.body.statements = structure_graph(g.arena, &graph, f->word);
+    return write_function(&g, out);
+}
 
-    CType *named = (CType *)COPY(g.arena, g.body.type, 1);
-    CMember *params = (CMember *)COPY(g.arena, named->members, named->count);
-    for (uint32_t i = 0; i < named->count; i++) params[i].name = g.body.variables.at[i]->name;
-    named->members = params;
-    g.body.type = named;
-    print_declaration(out, named, function->name);
-    text_char(out, ' ');
-    SourceMap map = print_body(out, &g.body);
-    VEC_EACH (warning, &f->warnings) VEC_PUSH(g.arena, &map.warnings, *warning);
-    return map;
+/* Structuring may leave a variable with no mention, and then the text does not have it. */
+LocalVec cgen_locals(Func *f, FactReader *facts, const FunctionFacts *function) {
+    Generator g = {{f->arena, f->word, &(NeedVec){0}}, f->arena, f, facts, function, f->word * 8};
+    SourceMap map = write_function(&g, &(Text){f->arena});
+    Dictionary declared = {0};
+    VEC_EACH (variable, &map.variables) dictionary_put(f->arena, &declared, variable->name, 1);
+    LocalVec all = remarks_list_locals(&g), shown = {0};
+    VEC_EACH (local, &all)
+        if (dictionary_get(&declared, local->name)) VEC_PUSH(f->arena, &shown, *local);
+    return shown;
 }

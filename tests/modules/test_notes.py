@@ -76,6 +76,14 @@ class Kinds(unittest.TestCase):
         self.assertIn(" while_2", decant("decompile", PROGRAM, "--notes", path))
         self.assertEqual(behaviour(rebuilt(PROGRAM, "--notes", path)), behaviour(PROGRAM))
 
+    def test_prototypes_and_structs(self) -> None:
+        path = notes("struct item { struct item *next; int weight; char tag; };\n"
+                     f"prototype {WEIGH} int weigh(struct item *list, int scale)\nvariable {HISTORY} int history[8]\n")
+        text = decant("decompile", PROGRAM, "--notes", path)
+        for expected in ("int weigh(struct item *list, int scale)", "->weight", "int history[8]"):
+            self.assertIn(expected, text)
+        self.assertEqual(behaviour(rebuilt(PROGRAM, "--notes", path)), behaviour(PROGRAM))
+
     def test_no_return(self) -> None:
         self.assertIn("_Noreturn", noted("noreturn outside\n"))
         self.assertNotIn("snprintf", noted(f"noreturn {WEIGH}\n"))
