@@ -78,7 +78,9 @@ static void find_pointer_table(PeFile *f, const Section *section) {
     Reader r = pe_bytes(f, section->address, section->size);
     const uint8_t *name = r.size ? memmem(r.bytes, r.size, "GCC: (", strlen("GCC: (")) : NULL;
     uint64_t end = name ? (uint64_t)(name - r.bytes) : 0, start = end;
-    while (start >= ROW && image_reloc(f->image, section->address + start - ROW) && !reader_field(r, start - ROW / 2, 8)) start -= ROW;
+    while (start >= ROW && image_reloc(f->image, section->address + start - ROW) &&
+           !reader_field(r, start - ROW / 2, 8))
+        start -= ROW;
     pe_claim(f, ".refptr", section->address + start, end - start, SECTION_GOT);
 }
 
@@ -91,7 +93,8 @@ void pe_read_mingw_tables(PeFile *f) {
             find_lists(f, section);
     }
     VEC_EACH (section, &image->sections) {
-        if (!image->windows.has_mingw_runtime || section->role != SECTION_CONSTANT || !pe_spend(f, pe_bytes(f, section->address, section->size).size))
+        if (!image->windows.has_mingw_runtime || section->role != SECTION_CONSTANT ||
+            !pe_spend(f, pe_bytes(f, section->address, section->size).size))
             continue;
         find_pseudo_relocations(f, section);
         if (image->word == 8) find_pointer_table(f, section);

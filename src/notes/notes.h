@@ -5,12 +5,13 @@
 #include "facts/hints.h"
 #include "load/image.h"
 
+/* clang-format off */
 #define NOTE_KINDS(X)                                                                                                  \
-    X(NAME, "name")                                                                                                    \
-    X(COMMENT, "comment")                                                                                              \
-    X(PROTOTYPE, "prototype") X(VARIABLE, "variable") X(LOCAL, "local") X(FUNCTION, "function")                        \
-        X(NO_RETURN, "noreturn") X(CONVENTION, "convention") X(JUMP, "jump") X(DATA, "data") X(POINTER, "pointer")     \
-            X(NUMBER, "number") X(ACCEPT, "accept") X(DEFINITION, "definition")
+    X(NAME, "name") X(COMMENT, "comment") X(PROTOTYPE, "prototype") X(VARIABLE, "variable")                            \
+    X(LOCAL, "local") X(FUNCTION, "function") X(NO_RETURN, "noreturn") X(CONVENTION, "convention")                     \
+    X(JUMP, "jump") X(DATA, "data") X(POINTER, "pointer") X(NUMBER, "number")                                          \
+    X(ACCEPT, "accept") X(DEFINITION, "definition")
+/* clang-format on */
 
 #define AS_ENUM(name, word) NOTE_##name,
 typedef enum { NOTE_KINDS(AS_ENUM) NOTE_KIND_COUNT } NoteKind;
