@@ -43,7 +43,10 @@ static void find_visible(Linker *l, bool whole_program) {
             same_count &= !function->flow->open_arguments ||
                           function->flow->stack_words * l->abi->word > (uint32_t)function->flow->open_arguments;
             function->is_variadic = !same_count && !reads_private_register(l, function);
-            if (same_count) function->stack_words = function->supplied_words;
+            /* A register that is pushed as padding may hide a true va_start, so any call's words may be read. */
+            if (!same_count && !function->is_variadic)
+                function->fewest_words = MAX(function->fewest_words, function->supplied_words);
+            if (!function->is_variadic) function->stack_words = function->supplied_words;
         }
         if (function->flow && hints_find(&function->facts->hints, HINT_PRIVATE, shape->address)) visible = false;
         function->facts->visible = visible || function->is_variadic;
