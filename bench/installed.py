@@ -5,11 +5,11 @@ $DECANT_INSTALLED_SAMPLE, if it is set, is how many to take, by a seeded choice 
 
 import os
 import random
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from figures import DECANT, Figure, on_all_cores
+from figures import Figure
+from sweep import robustness
 
 FOLDERS = ["/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/libexec", "/usr/local"]
 MACHINES = (b"\x03\x00", b"\x3e\x00")
@@ -25,26 +25,12 @@ def is_x86_elf(path: Path) -> bool:
     return header[:4] == b"\x7fELF" and header[18:] in MACHINES and (header[4], header[18]) != (1, 0x3e)
 
 
-def decompiled(path: Path) -> tuple[int, int, bool]:
-    """How many functions it has, how many failed, and whether Decant crashed or refused it."""
-    done = subprocess.run([DECANT, "decompile", "-j1", path], capture_output=True, check=False)
-    failed = done.stdout.count(b"\n/* FAILED to decompile")
-    crashed = done.returncode < 0 or not done.stdout
-    if failed or crashed:
-        print(f"{path}: {failed} failed, status {done.returncode}", flush=True)
-    return done.stdout.count(b"\n}\n") + failed, failed, crashed
-
-
-def robustness(whose: str, sample: list[Path], total: int) -> Iterator[Figure]:
-    results = on_all_cores(decompiled, sample)
-    functions, failed, crashes = map(sum, zip(*results))
-    detail = f"{len(sample)} of {total} files, {functions} functions"
-    yield Figure(f"{whose} files that crash or are refused", crashes, at_most=0, detail=detail)
-    yield Figure(f"{whose} failed functions in 10,000", 10000 * failed / functions, at_most=1, detail=detail)
+def installed_files() -> list[Path]:
+    return sorted(path for folder in FOLDERS for path in Path(folder).rglob("*") if is_x86_elf(path))
 
 
 def measure() -> Iterator[Figure]:
-    files = sorted(path for folder in FOLDERS for path in Path(folder).rglob("*") if is_x86_elf(path))
+    files = installed_files()
     count = int(os.environ.get("DECANT_INSTALLED_SAMPLE", 0))
     small = [path for path in files if path.stat().st_size < SMALL]
     yield from robustness("Installed", random.Random(1).sample(small, count) if count else files, len(files))

@@ -14,8 +14,8 @@ from pathlib import Path
 import corpus
 import windows_corpus
 from figures import DECANT, Figure, on_all_cores
-from installed import robustness
 from starts import score
+from sweep import robustness
 from windows_corpus import Build
 
 SYMBOL = re.compile(r"\(sec +(\d+)\)\(fl \w+\)\(ty +(\d+)\)\(scl +\d+\) \(nx \d\) (\w+) ([^.\s]\S*)")

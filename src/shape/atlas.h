@@ -84,9 +84,10 @@ typedef VEC(CodePointer) CodePointerVec;
 /* One bit for each byte of code. */
 typedef enum {
     MARK_START,
-    MARK_INNER,   /* found to be inside a function, so weak evidence cannot start one */
-    MARK_POINTED, /* something may hold its address */
-    MARK_COVERED, /* by a block; kept up only while gaps are filled */
+    MARK_INNER,     /* found to be inside a function, so weak evidence cannot start one */
+    MARK_POINTED,   /* something may hold its address */
+    MARK_MENTIONED, /* bytes that may be an instruction seem to refer to it */
+    MARK_COVERED,   /* by a block; kept up only while gaps are filled */
     MARK_KINDS,
 } Mark;
 

@@ -10,7 +10,7 @@ enum {
     SHORTEST_TABLE = 4,
     PROLOGUE_SEARCH = 2048,   /* bytes */
     LABEL_TABLE_STRIDE = 256, /* the most bytes between two labels in one table of structs or cold labels */
-
+    FARTHEST_LABEL = 1 << 18, /* bytes from the entry, where the function's end is not known */
 };
 
 typedef enum {
@@ -51,9 +51,12 @@ static uint64_t read_target(const Image *image, const TableJump *table, uint32_t
     return (entry + table->bias) & bits_mask(8 * image->word);
 }
 
-static void charge(Tracer *t, uint64_t edges) {
+/* Gives whether that much work may be done. */
+static bool charge(Tracer *t, uint64_t edges) {
     t->table_edges += edges;
+    if (!tracer_may_work(t)) return false;
     if (t->table_edges > MOST_TABLE_EDGES) err_raise(ERR_BUDGET, "too many jump table entries");
+    return true;
 }
 
 static bool prologue_between(const Tracer *t, uint64_t address, uint64_t end) {
@@ -109,7 +112,7 @@ static U64Vec read_entries(Tracer *t, const IndirectJump *jump) {
     uint32_t sure = 0;
     bool has_own = false;
     while (!table->most || targets.count < table->most) {
-        charge(t, 1);
+        if (!charge(t, 1)) return (U64Vec){0};
         uint64_t target = read_target(t->atlas->image, table, targets.count);
         TargetKind kind = classify(t, jump, target);
         if (kind == TARGET_INVALID) break;
@@ -161,8 +164,9 @@ static bool is_switch_entry(const Tracer *t, uint64_t place) {
 
 static bool may_be_label(const Tracer *t, uint64_t address) {
     if (address == t->entry || atlas_function(t->atlas, address)) return false;
-    const Extent *extent = tracer_at_home(t, address) ? NULL : atlas_extent(t->atlas, address);
-    return tracer_at_home(t, address) || (extent && !atlas_function(t->atlas, extent->address));
+    if (tracer_at_home(t, address)) return t->enclosed || address - t->entry < FARTHEST_LABEL;
+    const Extent *extent = atlas_extent(t->atlas, address);
+    return extent && !atlas_function(t->atlas, extent->address);
 }
 
 static bool refers_near(const U64Vec *referred, uint32_t *cursor, uint64_t place, uint64_t last_accepted) {
@@ -184,6 +188,10 @@ static void find_labels(Tracer *t) {
     t->labels_are_current = true;
     U64Vec referred = {0};
     t->labels.count = 0;
+    uint64_t end = t->enclosed ? t->limit : MIN(t->limit, t->entry + FARTHEST_LABEL);
+    uint32_t first = atlas_first_pointer(atlas, t->entry + 1), cursor = 0;
+    CodePointerVec held = {.count = atlas_first_pointer(atlas, MAX(end, t->entry + 1)) - first};
+    if (!charge(t, held.count)) return;
     VEC_EACH (step, &t->trail.steps) {
         Pointer pointers[2];
         idiom_pointers(image, step, pointers);
@@ -199,8 +207,6 @@ static void find_labels(Tracer *t) {
     }
     list_sort_unique(&referred);
 
-    uint32_t first = atlas_first_pointer(atlas, t->entry + 1), cursor = 0;
-    CodePointerVec held = {.count = atlas_first_pointer(atlas, MAX(t->limit, t->entry + 1)) - first};
     if (held.count) held.at = COPY(t->arena, atlas->code_pointers.at + first, held.count);
     VEC_SORT(&held, compare_places);
     uint64_t last_accepted = 0, highest = t->entry;
@@ -223,7 +229,7 @@ static void find_labels(Tracer *t) {
 static bool may_use_other_table(Tracer *t, const TableJump *table, uint32_t count) {
     if (!table->table_may_vary || table->bias) return false;
     find_labels(t);
-    charge(t, t->labels.count);
+    if (!charge(t, t->labels.count)) return true;
     VEC_EACH (label, &t->labels) {
         if (!label->place || label->place == table->table) continue;
         if (label->place < table->table || label->place >= entry_place(table, count)) return true;
@@ -234,8 +240,9 @@ static bool may_use_other_table(Tracer *t, const TableJump *table, uint32_t coun
 }
 
 static void add_labels(Tracer *t, bool with_switch_cases, U64Vec *targets) {
+    if (t->mode == TRACE_PROBE && t->implausible) return;
     find_labels(t);
-    charge(t, (uint64_t)t->labels.count * (with_switch_cases ? 1 : 1 + t->jumps.count / 16));
+    if (!charge(t, (uint64_t)t->labels.count * (with_switch_cases ? 1 : 1 + t->jumps.count / 16))) return;
     VEC_EACH (label, &t->labels)
         if (with_switch_cases || !is_switch_entry(t, label->place)) VEC_PUSH(t->arena, targets, label->target);
     list_sort_unique(targets);
@@ -261,8 +268,7 @@ static U64Vec noted_table(Tracer *t, IndirectJump *jump, const U64Vec *noted) {
         uint32_t missing = noted->count;
         while (!jump->table.compared || entries.count < jump->table.most) {
             uint64_t target = read_target(t->atlas->image, &jump->table, entries.count);
-            if (!map_get(&is_noted, target)) break;
-            charge(t, 1);
+            if (!map_get(&is_noted, target) || !charge(t, 1)) break;
             missing -= map_get(&is_noted, target) == 1;
             map_put(t->arena, &is_noted, target, 2);
             VEC_PUSH(t->arena, &entries, target);
@@ -289,7 +295,7 @@ void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
         follow_note(t, jump, hint);
         return;
     }
-    if (jump->is_landing) return;
+    if (jump->is_landing || !tracer_may_work(t)) return;
     const Image *image = t->atlas->image;
     Frame frame = t->trail.steps.at[jump->step].frame;
     jump->callee = atlas_slot_target(t->atlas, slice_target_slot(&t->trail, jump->step));
@@ -302,7 +308,7 @@ void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled) {
         set_targets(t, jump, targets);
         return;
     }
-    if (!settled) return;
+    if (!settled || !tracer_may_work(t)) return;
 
     /* Without a frame, a jump is a tail call unless the function never had one and has labels. */
     bool may_leave = frame_is_empty(&frame) && !targets.count;

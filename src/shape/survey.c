@@ -132,6 +132,8 @@ static void note_mention(void *context, uint64_t address) {
     if (section && section->role == SECTION_CONSTANT && address % TABLE_ALIGNMENT == 0)
         map_put(atlas->arena, &atlas->mentioned, address, 1);
     /* In a whole run the traces say exactly which addresses are taken. */
+    if (section && section->role == SECTION_CODE && atlas->whole)
+        atlas_mark(atlas, MARK_MENTIONED, address, address + 1);
     if (section && !atlas->whole) atlas_mark(atlas, MARK_POINTED, address, address + 1);
 }
 

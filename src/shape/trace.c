@@ -11,9 +11,20 @@ enum {
 
     /* Any number of functions could run into the same code, so a trace in a batch gets few steps outside its home. */
     FOREIGN_STEPS_IN_BATCH = 1024,
+    SPARE_WORK = 2 * FOREIGN_STEPS_IN_BATCH,
     STEPS_OVER_BUDGET = 128,
     COST_OF_FAILURE = 1 << 22,
 };
+
+static uint64_t work_done(const Tracer *t) {
+    return t->trail.steps.count + t->table_edges / 4 + t->trail.searched / 16;
+}
+
+bool tracer_may_work(Tracer *t) {
+    bool is_spent = work_done(t) > t->allowance;
+    t->cut_short |= is_spent;
+    return !is_spent;
+}
 
 static uint32_t add_step(Tracer *t, uint32_t from, const Frame *frame) {
     VEC_RESERVE(t->arena, &t->trail.steps, 1);
@@ -63,19 +74,23 @@ static bool is_marked(const Tracer *t, Mark mark, uint64_t address) {
                                       : atlas_marked(t->atlas, mark, address);
 }
 
+/* They decode, but as an instruction that no compiler has a use for. */
+static bool starts_with_zeros(Code code) { return code.size >= 2 && !code.bytes[0] && !code.bytes[1]; }
+
 static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
     const Atlas *atlas = t->atlas;
     bool at_home = tracer_at_home(t, address);
     t->foreign_steps += !at_home || t->shares_home;
     bool too_far = t->mode != TRACE_ALONE && t->foreign_steps > FOREIGN_STEPS_IN_BATCH;
     t->cut_short |= too_far;
-    too_far |= atlas_is_over_budget(atlas) && t->trail.steps.count > STEPS_OVER_BUDGET;
-    bool taken = t->mode == TRACE_PROBE && at_home && is_marked(t, MARK_COVERED, address);
+    too_far |= !tracer_may_work(t) || (atlas_is_over_budget(atlas) && t->trail.steps.count > STEPS_OVER_BUDGET);
+    Code code = code_at(t, address);
+    bool is_no_code =
+        t->mode == TRACE_PROBE && (starts_with_zeros(code) || (at_home && is_marked(t, MARK_COVERED, address)));
     uint32_t index = add_step(t, from, frame);
     Step *step = &t->trail.steps.at[index];
-    Code code = code_at(t, address);
     map_put(t->arena, &t->step_at, address, index + 1);
-    if (too_far || taken || !code.size || !code_decode(code, atlas->image->word, &step->insn)) {
+    if (too_far || is_no_code || !code.size || !code_decode(code, atlas->image->word, &step->insn)) {
         step->insn = (Insn){.address = address};
         step->end = END_UNRESOLVED;
         t->implausible |= !too_far;
@@ -281,7 +296,7 @@ static void explore(Tracer *t, unsigned most_reviews) {
             else
                 tracer_resolve(t, &t->jumps.at[t->jumps_resolved++], false);
         }
-        if (review == most_reviews) return;
+        if (review == most_reviews || !tracer_may_work(t)) return;
         uint32_t steps = t->trail.steps.count, arrivals = t->trail.arrivals.count;
         t->labels_are_current = false;
         VEC_EACH (jump, &t->jumps) tracer_resolve(t, jump, true);
@@ -313,7 +328,7 @@ static void run_passes(void *context) {
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
         explore(&t, MOST_REVIEWS);
-        job->steps += t.trail.steps.count + t.table_edges / 4 + t.trail.searched / 16;
+        job->steps += work_done(&t);
         if (pass == MOST_PASSES || t.cut_short || !tracer_learn(&t)) {
             for (unsigned depth = 0; tracer_add_pads(&t); depth++) explore(&t, depth < MOST_REVIEWS ? MOST_REVIEWS : 0);
             job->result = tracer_finish(&t, job->keep);
@@ -324,14 +339,35 @@ static void run_passes(void *context) {
     }
 }
 
-Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode) {
-    const Extent *extent = atlas_extent(atlas, address);
-    Job job = {{atlas, &worker->scratch, atlas_region(atlas, address), address, atlas_limit(atlas, address),
-                .enclosed = extent != NULL, .shares_home = extent && extent->address != address, .mode = mode},
-               &worker->keep};
+static Trace *run_job(Worker *worker, Tracer start) {
+    start.arena = &worker->scratch;
+    start.region = atlas_region(start.atlas, start.entry);
+    Job job = {start, &worker->keep};
     if (!err_try(run_passes, &job).code) return job.result;
     Trace *failed = NEW(&worker->keep, Trace, 1);
-    *failed = (Trace){.shape.address = address, .end = job.start.limit, .cost = COST_OF_FAILURE, .failed = true};
-    VEC_PUSH(&worker->keep, &failed->shape.blocks, (CodeBlock){address, .end = END_UNRESOLVED});
+    *failed = (Trace){.shape.address = start.entry, .end = start.limit, .cost = COST_OF_FAILURE, .failed = true};
+    VEC_PUSH(&worker->keep, &failed->shape.blocks, (CodeBlock){start.entry, .end = END_UNRESOLVED});
     return failed;
+}
+
+/* Homes do not overlap, so a batch costs no more than its share of the code. The budget is seen to between batches. */
+Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode) {
+    const Extent *extent = atlas_extent(atlas, address);
+    Tracer start = {atlas,
+                    .entry = address,
+                    atlas_limit(atlas, address),
+                    .enclosed = extent != NULL,
+                    .shares_home = extent && extent->address != address,
+                    .mode = mode,
+                    .allowance = SPARE_WORK};
+    if (!atlas_is_over_budget(atlas) && mode == TRACE_ALONE)
+        start.allowance = UINT64_MAX;
+    else if (!start.shares_home)
+        start.allowance += WORK_PER_BYTE * (start.limit - address);
+    return run_job(worker, start);
+}
+
+Trace *trace_probe(const Atlas *atlas, Worker *worker, Extent home, uint64_t allowance) {
+    return run_job(worker,
+                   (Tracer){atlas, .entry = home.address, home.end, .mode = TRACE_PROBE, .allowance = allowance});
 }

@@ -4,15 +4,21 @@
 #include "x86/frame.h"
 #include "x86/slice.h"
 
+/* What a trace may cost for each byte of its home before it is cut short. Compiled code needs about a third of 1. */
+enum { WORK_PER_BYTE = 4 };
+
 typedef enum {
     TRACE_IN_BATCH, /* may be cut short, and must then be made again alone */
-    TRACE_PROBE,    /* the same, for a function that nothing refers to; needs MARK_COVERED to be up to date */
+    TRACE_PROBE,    /* the same, for trace_probe */
     TRACE_ALONE,
 } TraceMode;
 
 /* Reads the atlas and writes only to the worker's arenas; the result lives in `keep`.
  * A function that runs out of budget gets a single END_UNRESOLVED block. */
 Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode);
+/* The same for a function that nothing refers to, from the start of `home`, which ends where atlas_limit says.
+ * It is cut short once it costs `allowance`. Needs MARK_COVERED to be up to date. */
+Trace *trace_probe(const Atlas *atlas, Worker *worker, Extent home, uint64_t allowance);
 
 /* The rest is shared by the files of the tracer. */
 
@@ -47,6 +53,7 @@ typedef struct {
     bool enclosed;         /* the limit is the end of its extent, rather than the next function found so far */
     bool shares_home;      /* it starts in the middle of another's extent */
     TraceMode mode;
+    uint64_t allowance; /* of work in one pass */
     Lessons lessons;
 
     Trail trail;
@@ -72,6 +79,9 @@ static inline bool tracer_at_home(const Tracer *t, uint64_t address) {
 }
 
 typedef enum { BY_FALLING, BY_BRANCHING, BY_JUMPING, BY_TABLE } Transfer;
+
+/* trace.c: whether any of the allowance is left. If not, the trace is cut short. */
+bool tracer_may_work(Tracer *t);
 
 /* trace.c: adds the edge from a step to an address, and gives the step there, which may be a way out. */
 uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);

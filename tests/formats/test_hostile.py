@@ -80,6 +80,15 @@ class Limits(unittest.TestCase):
             result = decant("decompile", saved(b"\x48\x89\xf8" + code + b"\xc3"), "--raw", "--arch", "x86-64")
             self.assertEqual(result.returncode, 0, result.stderr)
 
+    def test_code_is_found_between_headers_of_data(self) -> None:
+        """As GHC lays it out. Read as code, each header pushes a word and makes every later piece look like a label."""
+        count = 20000
+        pieces = "".join(f".align 8; .long 21, 0x00e05760; l{i}: movq $l{(i + 1) % count}, (%rbp); jmp *(%rbx)\n"
+                         for i in range(count))
+        program = from_text(f".globl _start; _start: ret; {pieces}", "-static", "-nostdlib", "-s", suffix=".s")
+        functions = json.loads(decant("functions", program, "--json").stdout)["functions"]
+        self.assertEqual([function["size"] for function in functions], [1] + [10] * count)
+
     def test_a_stack_address_far_outside_the_frame_costs_only_its_function(self) -> None:
         code = bytes.fromhex("e801000000c3 098484e7deb032c3")  # call, then or [rsp + 4 * rax + huge], eax
         result = decant("decompile", saved(code), "--raw", "--arch", "x86-64")
