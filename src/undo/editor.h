@@ -57,8 +57,9 @@ Ref editor_guard(Editor *e, uint32_t block); /* the condition under which its do
 uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 
 /* The passes. */
-void undo_copied_tests(Editor *e); /* changes edges */
-void undo_unrolling(Editor *e);    /* changes edges */
+void undo_copied_tests(Editor *e);   /* changes edges */
+void undo_copied_latches(Editor *e); /* changes edges */
+void undo_unrolling(Editor *e);      /* changes edges */
 void undo_pairs(Editor *e);
 void undo_library(Editor *e);
 Ref library_returned_argument(const Func *f, Ref result);                 /* as memcpy gives its first; or 0 */

@@ -20,6 +20,8 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     finish_round(&e);
     undo_copied_tests(&e);
     finish_round(&e);
+    undo_copied_latches(&e);
+    finish_round(&e);
     undo_counters(&e);
     undo_joins(&e);
     undo_known_results(&e);
