@@ -4,11 +4,7 @@
 #include "x86/listing.h"
 #include "x86/motions.h"
 
-#include <assert.h>
-
 enum { MOST_PLACES = 10 };
-
-static_assert((int)DECANT_WIDEST_WINDOW == (int)WIDEST_WINDOW, "the public limit is the solver's");
 
 typedef struct {
     Decant *decant;

@@ -3,8 +3,6 @@
 #include "api/matching.h"
 #include "match/source_diff.h"
 
-static_assert((int)DECANT_CHANGE_NONE == CHANGE_NONE, "the two lists of changes are in one order");
-
 typedef struct {
     Decant *side[2];
     DecantDiff *listed;
@@ -34,7 +32,7 @@ static DecantFunction function_of(const Diff *diff, unsigned side, uint32_t func
 }
 
 static DecantEvidenceList only_on_side(Arena *a, const Diff *diff, const Pairing *pair, unsigned side) {
-    if (pair->change != CHANGE_LOGIC) return (DecantEvidenceList){0};
+    if (pair->change != DECANT_CHANGE_LOGIC) return (DecantEvidenceList){0};
     const Profile *profile = diff->side[side];
     const Sketch *ours = &profile->sketches[pair->function[side]];
     const Sketch *theirs = &diff->side[!side]->sketches[pair->function[!side]];
@@ -56,7 +54,7 @@ static DecantPair pair_listed(Arena *a, const Diff *diff, const Pairing *pair) {
                         function_of(diff, 1, pair->function[1]),
                         pair->similarity,
                         pair->confidence,
-                        (DecantChange)pair->change,
+                        pair->change,
                         only_on_side(a, diff, pair, 0),
                         only_on_side(a, diff, pair, 1),
                         gives_name ? symbol_stem(a, name) : NULL};

@@ -3,10 +3,6 @@
 
 enum { MOST_WORDED_OF_A_KIND = 8 };
 
-static_assert((int)DECANT_WITHOUT_OPTIMISER == WITHOUT_OPTIMISER && (int)DECANT_WITHOUT_STRINGS == WITHOUT_STRINGS &&
-                  (int)DECANT_WITHOUT_CONTEXT == WITHOUT_CONTEXT,
-              "the public bits are passed on as they are");
-
 unsigned decant_feature_version(void) { return FEATURE_VERSION; }
 
 const Profile *handle_profile(Decant *d, bool with_digests) {

@@ -11,17 +11,14 @@ typedef struct {
 } Request;
 
 static const DecantCheck *checks_from(Arena *a, const FindingVec *findings) {
-    static const DecantVerdict verdicts[] = {[VERDICT_AGREES] = DECANT_AGREES,
-                                             [VERDICT_DIFFERS] = DECANT_DIFFERS,
-                                             [VERDICT_NOT_CHECKED] = DECANT_NOT_CHECKED};
     DecantCheck *checks = NEW(a, DecantCheck, findings->count);
     for (uint32_t i = 0; i < findings->count; i++) {
         const Finding *f = &findings->at[i];
         DecantGiven *input = NEW(a, DecantGiven, f->input.count);
         for (uint32_t k = 0; k < f->input.count; k++)
             input[k] = (DecantGiven){f->input.at[k].name, f->input.at[k].value};
-        checks[i] = (DecantCheck){f->address,     f->name,   verdicts[f->verdict], f->reason, f->at, input,
-                                  f->input.count, f->blocks, f->blocks_reached,    f->runs};
+        checks[i] = (DecantCheck){f->address, f->name,        f->verdict, f->reason,         f->at,
+                                  input,      f->input.count, f->blocks,  f->blocks_reached, f->runs};
     }
     return checks;
 }

@@ -24,8 +24,8 @@ typedef struct {
     Arena *arena;
     const RunGraph *graph;
     Counted counted;
-    Counts *rows[WIDEST_WINDOW + 1]; /* [most instructions, from the run's first one on][run] */
-    PassageVec *passages;            /* for each callee, those that no shorter one equals */
+    Counts *rows[DECANT_WIDEST_WINDOW + 1]; /* [most instructions, from the run's first one on][run] */
+    PassageVec *passages;                   /* for each callee, those that no shorter one equals */
     U32Vec callees, junctions, risen;
     U32Vec *junctions_before;
     JunctionSearch search;
@@ -193,7 +193,7 @@ static U32Vec find_witness(Arena *a, Solver *s, uint32_t start, int length) {
 }
 
 Peak peak_find(Arena *a, Arena *scratch, const RunGraph *g, unsigned window, Counted counted) {
-    REQUIRE(window >= 1 && window <= WIDEST_WINDOW);
+    REQUIRE(window >= 1 && window <= DECANT_WIDEST_WINDOW);
     Solver s = {scratch, g, counted};
     Peak peak = {.from_run = NEW(a, uint16_t, g->runs.count)};
     index_graph(&s);

@@ -3,14 +3,13 @@
  * Time:   (runs + edges) * window, plus calls * window * peak.
  * Memory: the result lives in `a`, and 8 * window bytes for each run in `scratch`. */
 #pragma once
+#include "decant.h"
 #include "density/graph.h"
-
-enum { WIDEST_WINDOW = 256 };
 
 typedef enum { COUNT_INDIRECT, COUNT_RETURNS } Counted;
 
 typedef struct {
-    unsigned by_window[WIDEST_WINDOW + 1];
+    unsigned by_window[DECANT_WIDEST_WINDOW + 1];
     uint16_t *from_run; /* the peak of the paths that start at each run's last instruction */
     U32Vec witness;     /* the last instruction of the first run, then the others whole; no junctions */
 } Peak;

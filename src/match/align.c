@@ -160,7 +160,7 @@ static void rank(Aligner *al, uint32_t wanted) {
 CandidateVec *align(Arena *a, const Profile *query, Collection collection, uint32_t wanted) {
     Aligner al = {a, query, collection, NEW(a, CandidateVec, query->count), NEW(a, uint32_t, query->count)};
     Program *p = query->program;
-    bool with_context = !(query->without & WITHOUT_CONTEXT);
+    bool with_context = !(query->without & DECANT_WITHOUT_CONTEXT);
     candidates_retrieve(&al, wanted);
     program_run(p, "comparing", query->count, compare_new, &al, NULL);
     settle_claims(&al, with_context ? CLAIM_PASSES : 0);

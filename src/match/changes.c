@@ -103,8 +103,8 @@ static void classify(const Comparer *c, Pairing *pair) {
     const Digest *x = digest_of(c->diff, 0, pair->function[0]), *y = digest_of(c->diff, 1, pair->function[1]);
     Difference d = {0};
     if (same_outline(x, y) && same_references(&c->data, x, y) && (x->exact == y->exact || has_only_shifted(c, x, y))) {
-        pair->change = x->exact == y->exact ? CHANGE_NONE : CHANGE_LAYOUT;
-        if (pair->change == CHANGE_NONE) pair->similarity = 1;
+        pair->change = x->exact == y->exact ? DECANT_CHANGE_NONE : DECANT_CHANGE_LAYOUT;
+        if (pair->change == DECANT_CHANGE_NONE) pair->similarity = 1;
         return;
     }
     pair->similarity = MIN(pair->similarity, 0.99f);
@@ -112,9 +112,9 @@ static void classify(const Comparer *c, Pairing *pair) {
     add_difference(c->diff, pair, 1, &d);
     pair->novelty = d.novelty;
     if (d.inlines && !d.calls_anew && d.novelty <= inlining_novelty * d.total)
-        pair->change = CHANGE_INLINING;
+        pair->change = DECANT_CHANGE_INLINING;
     else
-        pair->change = d.novelty > 0 || same_outline(x, y) ? CHANGE_LOGIC : CHANGE_ARRANGEMENT;
+        pair->change = d.novelty > 0 || same_outline(x, y) ? DECANT_CHANGE_LOGIC : DECANT_CHANGE_ARRANGEMENT;
 }
 
 static void find_inlinings(Comparer *c, unsigned side) {
@@ -148,7 +148,7 @@ static void blame_sole_users(const Comparer *c) {
     VEC_EACH (pair, &diff->pairs)
         VEC_EACH (used, &digest_of(diff, 0, pair->function[0])->referents)
             if (map_get(&user_of, used->address) == pair->function[0] + 1)
-                pair->change = MIN(pair->change, CHANGE_DATA);
+                pair->change = MIN(pair->change, DECANT_CHANGE_DATA);
 }
 
 void diff_find_changes(Arena *a, Diff *diff) {

@@ -3,20 +3,10 @@
 #pragma once
 #include "match/profile.h"
 
-/* From the most to the least likely to matter. */
-typedef enum {
-    CHANGE_LOGIC,
-    CHANGE_DATA,        /* only a constant table that no other function uses */
-    CHANGE_ARRANGEMENT, /* the same observations, in another order or number */
-    CHANGE_INLINING,
-    CHANGE_LAYOUT, /* only field offsets and line numbers */
-    CHANGE_NONE,
-} Change;
-
 typedef struct {
     uint32_t function[2]; /* in the first program, and in the second */
     float similarity, confidence;
-    Change change;
+    DecantChange change;
     float novelty; /* the weight of what only one of them does */
 } Pairing;
 

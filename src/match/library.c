@@ -113,7 +113,8 @@ LibraryFileVec library_files(Library *l, Arena *a) {
 }
 
 LibraryFile library_file_of(const Image *image, unsigned without) {
-    LibraryFile file = {.path = image->path, .feature_version = FEATURE_VERSION, .without = without & ~WITHOUT_CONTEXT};
+    LibraryFile file = {
+        .path = image->path, .feature_version = FEATURE_VERSION, .without = without & ~DECANT_WITHOUT_CONTEXT};
     XXH128_canonical_t hash;
     XXH128_canonicalFromHash(&hash, XXH3_128bits(image->file, image->file_size));
     memcpy(file.content_hash, hash.digest, CONTENT_HASH_BYTES);
@@ -121,7 +122,7 @@ LibraryFile library_file_of(const Image *image, unsigned without) {
 }
 
 bool library_file_suits(const LibraryFile *file, unsigned without) {
-    return file->feature_version == FEATURE_VERSION && file->without == (without & ~WITHOUT_CONTEXT);
+    return file->feature_version == FEATURE_VERSION && file->without == (without & ~DECANT_WITHOUT_CONTEXT);
 }
 
 /* The stored file with the same contents; its number is 0 if there is none. */

@@ -60,7 +60,7 @@ static void link_tables(Linker *l) {
     VEC_EACH (pointer, &p->facts.data->pointers) {
         if (pointer->kind == POINTER_DECLINED || pointer->kind == POINTER_UNKNOWN) continue;
         Referent entry = referent_at(p, pointer->anchor, (int32_t)pointer->offset);
-        if (entry.kind == REFERS_TO_STRING && !(l->profile->without & WITHOUT_STRINGS)) {
+        if (entry.kind == REFERS_TO_STRING && !(l->profile->without & DECANT_WITHOUT_STRINGS)) {
             name = entry;
             name_place = pointer->place;
         }

@@ -2,16 +2,14 @@
  * Memory: lives in the program's arenas. Fails: raises ERR_BUDGET; a function that defeats the engine gets no features.
  */
 #pragma once
+#include "decant.h"
 #include "match/digest.h"
 #include "match/recipe.h"
 
-/* Kinds of evidence to leave out, in order to measure what each is worth. */
-typedef enum { WITHOUT_OPTIMISER = 1, WITHOUT_STRINGS = 2, WITHOUT_CONTEXT = 4 } Without;
-
 typedef struct Profile {
     Program *program;
-    unsigned without;
-    uint32_t count; /* of the program's shapes; the arrays follow their order */
+    unsigned without; /* DECANT_WITHOUT bits */
+    uint32_t count;   /* of the program's shapes; the arrays follow their order */
     Sketch *sketches;
     Recipe *recipes;
     Digest *digests; /* NULL unless asked for */

@@ -183,8 +183,8 @@ void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_
     const Func *original = s.subject.versions[ORIGINAL].f;
     s.short_run = SHORT_RUN + 2 * (uint64_t)original->nodes.count;
     s.budget = MIN(BUDGET + BUDGET_PER_BLOCK * (uint64_t)original->blocks.count, MOST_BUDGET);
-    finding->verdict = VERDICT_AGREES;
-    while (finding->verdict == VERDICT_AGREES && goes_on(&s)) {
+    finding->verdict = DECANT_AGREES;
+    while (finding->verdict == DECANT_AGREES && goes_on(&s)) {
         const Input *input = next_input(&s);
         arena_reset(trials);
         const Trial *trial = run_trial(&s, trials, input);
@@ -196,8 +196,8 @@ void check_function(const Claims *claims, Worker *worker, Arena *trials, uint32_
     finding->runs = s.runs;
     finding->blocks = original->blocks.count;
     finding->blocks_reached = steering_blocks_reached(&s.steerings[ORIGINAL]);
-    if (finding->verdict == VERDICT_AGREES && (!s.compared || s.unmodelled)) {
-        finding->verdict = VERDICT_NOT_CHECKED;
+    if (finding->verdict == DECANT_AGREES && (!s.compared || s.unmodelled)) {
+        finding->verdict = DECANT_NOT_CHECKED;
         finding->reason = why_not_compared(&s);
     }
 }

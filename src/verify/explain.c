@@ -151,7 +151,7 @@ void explain_difference(Arena *a, const Subject *subject, const Trial *trial, Fi
     Writer w = {{.arena = a}, subject->claims->places, subject, &trial->trace};
     const Event *event = &trial->trace.events.at[trial->mismatch.event];
     (trial->mismatch.kind == MISMATCH_WORD ? add_word : add_course)(&w, &trial->mismatch, event);
-    finding->verdict = VERDICT_DIFFERS;
+    finding->verdict = DECANT_DIFFERS;
     finding->reason = take(&w);
     finding->at = address_of(subject->versions[ORIGINAL].f, event);
     for (uint32_t i = 0; i < MIN(event->cells_read, MOST_GIVEN); i++)
@@ -166,6 +166,6 @@ void explain_contents(Arena *a, const Places *places, const Seen *original, uint
     add_memory(&w, original->where + span.first, span.count);
     text_add(&w.out, span.count == 1 ? " starts as " : " start as ");
     add_both(&w, original, actual);
-    finding->verdict = VERDICT_DIFFERS;
+    finding->verdict = DECANT_DIFFERS;
     finding->reason = take(&w);
 }

@@ -64,7 +64,7 @@ static void check_functions(Job *job) {
     program_run(p, "verifying", job->wanted.count, check_task, job, errors);
     for (uint32_t i = 0; i < job->wanted.count; i++) {
         if (!errors[i].code) continue;
-        job->result.functions.at[i].verdict = VERDICT_NOT_CHECKED;
+        job->result.functions.at[i].verdict = DECANT_NOT_CHECKED;
         job->result.functions.at[i].reason = errors[i].what;
     }
 }
@@ -73,20 +73,20 @@ static void compare_variable(Job *job, const Twin *twin) {
     const Places *places = &job->places;
     const DataObject *object = twin->object;
     Arena *a = &job->original->arena;
-    Finding finding = {object->place & ~THREAD_PLACES, object->name, VERDICT_AGREES};
+    Finding finding = {object->place & ~THREAD_PLACES, object->name, DECANT_AGREES};
     if (twin->size < object->lead + object->size) {
-        finding.verdict = VERDICT_DIFFERS;
+        finding.verdict = DECANT_DIFFERS;
         finding.reason = arena_format(a, "it has %llu bytes instead of %llu", (unsigned long long)twin->size,
                                       (unsigned long long)object->size + object->lead);
     }
     EACH_CHUNK (chunk, places->word, twin->common + object->lead, (unsigned)object->size) {
-        if (finding.verdict == VERDICT_DIFFERS) break;
+        if (finding.verdict == DECANT_DIFFERS) break;
         Seen original = {SEEN_STORE, chunk.address, places_initial(places, ORIGINAL, chunk.address).bits, chunk.mask};
         uint64_t actual = places_initial(places, REBUILT, chunk.address).bits & chunk.mask;
         if (actual != (original.bits & chunk.mask) && !places_same_text(places, original.bits, actual))
             explain_contents(a, places, &original, actual, &finding);
     }
-    if (finding.verdict == VERDICT_DIFFERS) VEC_PUSH(a, &job->result.variables, finding);
+    if (finding.verdict == DECANT_DIFFERS) VEC_PUSH(a, &job->result.variables, finding);
 }
 
 static void verify(void *context) {

@@ -1,9 +1,8 @@
 /* verify.h: checks C against the program that it was decompiled from, function by function, by evaluating both. Neither
  * is ever run. docs/verify.md describes the method. The result is the same for any thread count. */
 #pragma once
+#include "decant.h"
 #include "engine/program.h"
-
-typedef enum { VERDICT_AGREES, VERDICT_DIFFERS, VERDICT_NOT_CHECKED } Verdict;
 
 typedef struct {
     const char *name, *value;
@@ -13,7 +12,7 @@ typedef struct {
 typedef struct {
     uint64_t address;
     const char *name; /* in Decant's C */
-    Verdict verdict;
+    DecantVerdict verdict;
     const char *reason;      /* what differs, or why it was not checked */
     uint64_t at;             /* the call or return of the original at which the difference shows; or the byte of data */
     VEC(GivenValue) input;   /* all that the original had read by then */

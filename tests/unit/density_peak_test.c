@@ -140,8 +140,8 @@ static void handles_recursion_in_the_widest_window(void **state) {
     };
     uint32_t edges[] = {1, 3, 0, 2, 0, 3, 2, 3};
     Arena arena = {0};
-    Peak peak = peak_find(&arena, &arena, &(RunGraph){{runs, 4}, {edges, 8}}, WIDEST_WINDOW, COUNT_RETURNS);
-    assert_int_equal(peak.by_window[WIDEST_WINDOW], WIDEST_WINDOW / 2);
+    Peak peak = peak_find(&arena, &arena, &(RunGraph){{runs, 4}, {edges, 8}}, DECANT_WIDEST_WINDOW, COUNT_RETURNS);
+    assert_int_equal(peak.by_window[DECANT_WIDEST_WINDOW], DECANT_WIDEST_WINDOW / 2);
     arena_free(&arena);
 }
 

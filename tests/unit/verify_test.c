@@ -31,7 +31,7 @@ static void run(void *context) {
     }
     Verification found = verify_program(&e->program, &(VerifyRequest){.compiler = "cc"});
     VEC_EACH (finding, &found.functions)
-        if (finding->verdict != VERDICT_AGREES) strncat(e->differing, finding->name, 16);
+        if (finding->verdict != DECANT_AGREES) strncat(e->differing, finding->name, 16);
 }
 
 static void expect(Scratch *s, const char *victim, void (*spoil)(Signature *), const char *differing) {
