@@ -167,7 +167,7 @@ static uint32_t predicates_in_loop(Arena *a, int step) {
                                      "b3:\n return\n",
                                      step));
     Rewrites found = {0};
-    rewrite_expressions(f, &no_image, REWRITE_IF_TANGLED, &found);
+    if (rewrite_is_worthwhile(f, &no_image)) rewrite_expressions(f, &no_image, REWRITE_TO_ANALYSE, &found);
     return found.predicates;
 }
 

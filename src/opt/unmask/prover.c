@@ -114,7 +114,7 @@ static uint64_t sample(const Func *f, Ref r, uint64_t seed, unsigned *steps) {
     Node n = ir_node(f, r);
     if (n.op == OP_CONST) return ir_value(f, r);
     if (!ir_is_pure(f, r) || !op_info[n.op].inputs || n.op == OP_RESULT || ir_bits(f, n.in[0]) > 64)
-        return (hash_mix(seed * f->nodes.count + r) & ~f->known[r].zeros) | f->known[r].ones;
+        return ((seed < 3 ? seed - 2 : hash_mix(seed * f->nodes.count + r)) & ~f->known[r].zeros) | f->known[r].ones;
     if (!*steps) return 0;
     --*steps;
     Value inputs[3];

@@ -7,10 +7,12 @@
 #include "opt/unmask/cone.h"
 #include "opt/unmask/memory.h"
 #include "opt/unmask/prover.h"
+#include "opt/unmask/signs.h"
 #include "opt/unmask/survey.h"
 
 enum {
     MOST_REPEATS = 4,
+    MOST_PROBES = 12,
     NEAR_TANGLE = TANGLE_HERE - 1,
     TELLING_SAVING = 2 * OPERATION_COST,
     LOW_BITS = 15,
@@ -23,6 +25,7 @@ enum {
 typedef struct {
     Func *f;
     RewriteMode mode;
+    const Sign *probed; /* if the function is not known to be obfuscated, only what these point at is tried */
     Rewrites *found;
     const uint32_t *uses;
     PureWalk walk;
@@ -33,6 +36,7 @@ typedef struct {
     bool *is_opaque;    /* it was proved constant, or is a product that a proof may need */
     Ref *outcomes;      /* for each block, a constant in place of its condition, or 0 */
     bool has_opaque, has_changed;
+    unsigned probes;
 } Rewriter;
 
 static Ref version(const Ref *versions, Ref r) { return versions[r] ? versions[r] : r; }
@@ -66,9 +70,9 @@ static Ref proved_constant(Rewriter *w, Ref r, Traits traits) {
     Node n = ir_node(w->f, r);
     bool compares_phis = w->survey.is_suspect && w->found->predicates && is_pair_of_phis(w->f, n);
     bool through_phis = compares_phis || (traits.has_suspect && (n.bits == 1 || n.op == OP_AND));
-    bool is_promising = w->mode || traits.has_product ? traits.tangle : traits.tangle >= NEAR_TANGLE;
+    bool is_promising = !w->probed || traits.has_product ? traits.tangle : traits.tangle >= NEAR_TANGLE;
     uint64_t value;
-    bool may_cancel = w->mode && n.op == OP_SUB && traits.tangle == TANGLE_HERE && traits.has_product;
+    bool may_cancel = !w->probed && n.op == OP_SUB && traits.tangle == TANGLE_HERE && traits.has_product;
     if (!compares_phis && !may_cancel && !(narrows(w->f, n) && (is_promising || through_phis))) return r;
     if (through_phis && low_bits_differ(w, n))
         value = n.op == OP_NE;
@@ -150,16 +154,16 @@ static Ref simpler_once(Rewriter *w, Ref r) {
 
     bool scales = (n.op == OP_MUL || n.op == OP_SHL) && ir_is_const(w->f, n.in[1]) && traits.tangle == TANGLE_HERE - 1;
     bool is_mixed = n.op == OP_ADD || n.op == OP_SUB || n.op == OP_NEG || scales || cone_is_bitwise(w->f, r);
-    if (is_mixed && (traits.tangle == TANGLE_HERE || w->mode)) simpler = mixed_simplify(&w->survey, r);
+    if (is_mixed && (traits.tangle == TANGLE_HERE || !w->probed)) simpler = mixed_simplify(&w->survey, r);
     if ((n.op == OP_EQ || n.op == OP_NE) &&
-        (traits.tangle == TANGLE_HERE || (w->mode && (traits.tangle == TANGLE_HERE - 1 || has_masks(w, n)))))
+        (traits.tangle == TANGLE_HERE || (!w->probed && (traits.tangle == TANGLE_HERE - 1 || has_masks(w, n)))))
         simpler = simpler_equation(w, r);
-    if (simpler == r && is_mixed && w->mode && traits.tangle == TANGLE_HERE) simpler = part_with_constant(w, r);
+    if (simpler == r && is_mixed && !w->probed && traits.tangle == TANGLE_HERE) simpler = part_with_constant(w, r);
     bool selects = n.bits == 1 || ir_op(w->f, n.in[0]) == OP_SELECT || n.op == OP_SELECT;
-    if (simpler == r && traits.is_choice && selects && w->mode)
+    if (simpler == r && traits.is_choice && selects && !w->probed)
         simpler = cheaper_of(w, r, choices_as_tree(&w->chooser, r));
     if (simpler != r) w->found->expressions += survey_saving(&w->survey, r, simpler) >= TELLING_SAVING;
-    return simpler == r && w->mode ? with_plain_mask(w->f, r) : simpler;
+    return simpler == r && !w->probed ? with_plain_mask(w->f, r) : simpler;
 }
 
 static Ref with_operands(Func *f, Ref r, const Ref *versions) {
@@ -172,10 +176,19 @@ static Ref with_operands(Func *f, Ref r, const Ref *versions) {
     return differs ? ir_fold(f, n) : r;
 }
 
+/* A hash function has hundreds of signs, and nothing to find. A predicate is rare enough to be tried always. */
+static bool is_worth_trying(Rewriter *w, Ref r) {
+    if (!w->probed) return true;
+    if (w->found->expressions || w->found->predicates) return false;
+    bool is_test = ir_bits(w->f, r) == 1;
+    if (w->survey.is_suspect) return is_test;
+    return (is_test || w->probes < MOST_PROBES) && signs_point_at(w->f, w->probed, r) && (w->probes += !is_test, true);
+}
+
 static void rewrite_node(Rewriter *w, Ref r) {
     Func *f = w->f;
     Ref folded = with_operands(f, r, w->merged), simplest = folded;
-    for (unsigned i = 0; i < MOST_REPEATS; i++) {
+    for (unsigned i = is_worth_trying(w, r) ? 0 : MOST_REPEATS; i < MOST_REPEATS; i++) {
         Ref simpler = simpler_once(w, simplest);
         if (simpler == simplest) break;
         simplest = simpler;
@@ -190,7 +203,7 @@ static void rewrite_node(Rewriter *w, Ref r) {
         traits->uses = MAX(traits->uses, w->uses[r]);
         w->merged[r] = simplest;
     }
-    bool gains = simplest != folded || ((w->mode || w->has_changed) && n.op != ir_op(f, r));
+    bool gains = simplest != folded || ((!w->probed || w->has_changed) && n.op != ir_op(f, r));
     if (gains || w->has_changed) w->kept[r] = gains ? simplest : with_operands(f, r, w->kept);
     w->has_changed |= gains;
 }
@@ -233,7 +246,7 @@ static void rewrite_phi(Rewriter *w, Ref phi, const Block *block) {
 static void rewrite_block(Rewriter *w, const Block *block, Remembered *known) {
     const Func *f = w->f;
     VEC_EACH (phi, &block->phis)
-        if (w->mode && w->uses[*phi]) rewrite_phi(w, *phi, block);
+        if (!w->probed && w->uses[*phi]) rewrite_phi(w, *phi, block);
     VEC_EACH (statement, &block->statements) {
         Ref r = statement->node;
         if (!w->uses[r] && !ir_has_effect(f, r)) continue;
@@ -245,11 +258,12 @@ static void rewrite_block(Rewriter *w, const Block *block, Remembered *known) {
             memory_store(f, known, version(w->merged, n.in[0]), version(w->merged, n.in[1]));
         else if (ir_has_effect(f, r))
             known->count = 0;
-        if (w->mode == REWRITE_TO_ANALYSE && n.op == OP_LOAD && ir_op(f, n.in[0]) == OP_FRAME) keep_merged(w, r);
+        if (!w->probed && w->mode == REWRITE_TO_ANALYSE && n.op == OP_LOAD && ir_op(f, n.in[0]) == OP_FRAME)
+            keep_merged(w, r);
     }
     VEC_EACH (value, &block->values) rewrite_value(w, *value);
     /* A dispatcher's state may reach its switch through memory. */
-    if (w->mode && block->exit == EXIT_SWITCH && ir_op(f, block->values.at[0]) == OP_LOAD)
+    if (!w->probed && block->exit == EXIT_SWITCH && ir_op(f, block->values.at[0]) == OP_LOAD)
         keep_merged(w, block->values.at[0]);
 }
 
@@ -277,7 +291,7 @@ static void rewrite_blocks(Rewriter *w) {
         after[b].count = preds->count == 1 && preds->at[0] < b ? after[preds->at[0]].count : 0;
         if (after[b].count) memcpy(after[b].at, after[preds->at[0]].at, after[b].count * sizeof after[b].at[0]);
         rewrite_block(w, &f->blocks.at[b], &after[b]);
-        if (w->mode && f->blocks.at[b].exit == EXIT_BRANCH) settle_repeated_test(w, b);
+        if (!w->probed && f->blocks.at[b].exit == EXIT_BRANCH) settle_repeated_test(w, b);
     }
     VEC_EACH (block, &f->blocks)
         VEC_EACH (phi, &block->phis)
@@ -319,7 +333,7 @@ static Func *with_replacements(const Rewriter *w) {
 static bool find_suspects(Rewriter *w, uint32_t count) {
     const Func *f = w->f;
     bool *is_suspect = w->is_opaque, has_phi = false, changed = true;
-    if (!w->has_opaque && !w->mode) return false;
+    if (!w->has_opaque && w->probed) return false;
     for (unsigned sweep = 0; changed && sweep < TAINT_SWEEPS; sweep++) {
         changed = false;
         for (Ref r = 1; r < count; r++) {
@@ -337,12 +351,14 @@ static bool find_suspects(Rewriter *w, uint32_t count) {
     return has_phi || (w->found->predicates && f->blocks.count > 1);
 }
 
-static Rewriter rewritten(Func *f, const Image *image, RewriteMode mode, const bool *is_suspect, Rewrites *found) {
+static Rewriter rewritten(Func *f, const Image *image, RewriteMode mode, const Sign *probed, const bool *is_suspect,
+                          Rewrites *found) {
     Arena *a = f->arena;
     uint32_t count = f->nodes.count;
     const uint32_t *uses = ir_count_uses(f, a);
     Rewriter w = {f,
                   mode,
+                  probed,
                   found,
                   uses,
                   walk_start(a, f),
@@ -357,11 +373,22 @@ static Rewriter rewritten(Func *f, const Image *image, RewriteMode mode, const b
     return w;
 }
 
+bool rewrite_is_worthwhile(Func *f, const Image *image) {
+    const Sign *signs = signs_find(f);
+    if (!signs) return false;
+    uint32_t count = f->nodes.count;
+    Rewrites found = {0};
+    Rewriter local = rewritten(f, image, REWRITE_TO_READ, signs, NULL, &found);
+    if (!found.expressions && !found.predicates && find_suspects(&local, count))
+        rewritten(f, image, REWRITE_TO_READ, signs, local.is_opaque, &found);
+    return found.expressions || found.predicates;
+}
+
 Func *rewrite_expressions(Func *f, const Image *image, RewriteMode mode, Rewrites *found) {
     uint32_t count = f->nodes.count;
-    Rewriter local = rewritten(f, image, mode, NULL, found);
+    Rewriter local = rewritten(f, image, mode, NULL, NULL, found);
     f = with_replacements(&local);
     if (!find_suspects(&local, count)) return f;
-    Rewriter through_phis = rewritten(f, image, mode, local.is_opaque, found);
+    Rewriter through_phis = rewritten(f, image, mode, NULL, local.is_opaque, found);
     return with_replacements(&through_phis);
 }

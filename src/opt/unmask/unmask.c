@@ -7,6 +7,7 @@
 #include "opt/unmask/memory.h"
 #include "opt/unmask/reroute.h"
 #include "opt/unmask/rewrite.h"
+
 #include "opt/unmask/suspect.h"
 
 enum { MOST_ROUTES = 8, MOST_REWRITES = 3, MOST_SKIPPED_WEBS = 3 };
@@ -103,14 +104,13 @@ static void drop_idle_parameters(Func *f, const Func *simple) {
 }
 
 static Func *simplified(Func *f, const Image *image, Unmasking *u) {
+    u->is_masked = u->is_masked || rewrite_is_worthwhile(f, image);
+    if (!u->is_masked) return f;
     Rewrites found = {0};
-    Func *simple = rewrite_expressions(f, image, u->is_masked ? REWRITE_TO_ANALYSE : REWRITE_IF_TANGLED, &found);
+    Func *simple = rewrite_expressions(f, image, REWRITE_TO_ANALYSE, &found);
     u->has_substitutions |= found.expressions > 0;
     u->predicates += found.predicates;
-    if (u->is_masked) return simple;
-    if (!found.expressions && !found.predicates) return f;
-    u->is_masked = true;
-    return simplified(simple, image, u);
+    return simple;
 }
 
 bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
