@@ -1,30 +1,23 @@
 #include "base/arena.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
-
-#ifdef __SANITIZE_ADDRESS__
-enum { RED_ZONE = 16 };
-#else
-enum { RED_ZONE = 0 };
-#endif
+enum { FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 struct ArenaChunk {
     ArenaChunk *older;
     size_t size;
-    _Alignas(ALIGNMENT) char bytes[];
+    _Alignas(ARENA_ALIGNMENT) char bytes[];
 };
 
 static void start_chunk(Arena *a, ArenaChunk *chunk) {
     a->chunks = chunk;
     a->next = chunk->bytes;
-    a->end = chunk->bytes + chunk->size;
+    a->end = chunk->bytes + (a->budget ? MIN(chunk->size, a->budget - a->used) : chunk->size);
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
 }
 
@@ -32,7 +25,7 @@ static void add_chunk(Arena *a, size_t needed) {
     size_t size = a->chunks ? MIN(2 * a->chunks->size, (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
     size = MAX(size, needed);
     /* Faulting in small pages would take a twentieth of a large program's time. */
-    size_t alignment = size < HUGE_PAGE ? ALIGNMENT : HUGE_PAGE,
+    size_t alignment = size < HUGE_PAGE ? ARENA_ALIGNMENT : HUGE_PAGE,
            bytes = (size + sizeof(ArenaChunk) + alignment - 1) & ~(alignment - 1);
     ArenaChunk *chunk = aligned_alloc(alignment, bytes);
     if (!chunk) err_raise(ERR_BUDGET, "out of memory");
@@ -41,26 +34,12 @@ static void add_chunk(Arena *a, size_t needed) {
     start_chunk(a, chunk);
 }
 
-void *arena_reserve(Arena *a, size_t count, size_t size) {
+void arena_make_room(Arena *a, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) err_raise(ERR_BUDGET, "out of memory");
-    size_t padded = (bytes + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    a->used += padded;
-    if (a->budget && a->used > a->budget) err_raise(ERR_BUDGET, "the analysis ran out of its memory budget");
+    size_t padded = arena_padded(bytes);
+    if (a->budget && a->used + padded > a->budget) err_raise(ERR_BUDGET, "the analysis ran out of its memory budget");
     if (!a->next || padded > (size_t)(a->end - a->next)) add_chunk(a, padded);
-    void *memory = a->next;
-    a->next += padded;
-    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
-    return memory;
-}
-
-void *arena_alloc(Arena *a, size_t count, size_t size) {
-    return memset(arena_reserve(a, count, size), 0, count * size);
-}
-
-void *arena_copy(Arena *a, const void *items, size_t count, size_t size) {
-    void *copy = arena_reserve(a, count, size);
-    return count ? memcpy(copy, items, count * size) : copy;
 }
 
 char *arena_string(Arena *a, const char *text, size_t length) {

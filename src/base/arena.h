@@ -4,18 +4,54 @@
 #pragma once
 #include "base/err.h"
 
+#include <sanitizer/asan_interface.h>
+#include <string.h>
+
+enum { ARENA_ALIGNMENT = 16 };
+
+#ifdef __SANITIZE_ADDRESS__
+enum { ARENA_RED_ZONE = 16 };
+#else
+enum { ARENA_RED_ZONE = 0 };
+#endif
+
 typedef struct ArenaChunk ArenaChunk;
 
 typedef struct {
     ArenaChunk *chunks;
-    char *next, *end;
-    size_t used;   /* bytes handed out since the last reset */
-    size_t budget; /* 0 means none */
+    char *next, *end; /* the room in the newest chunk, as far as the budget reaches */
+    size_t used;      /* bytes handed out since the last reset */
+    size_t budget;    /* 0 means none; set it while the arena is empty */
 } Arena;
 
-void *arena_alloc(Arena *a, size_t count, size_t size);   /* zeroed, aligned to 16 */
-void *arena_reserve(Arena *a, size_t count, size_t size); /* the same, with unspecified contents */
-void *arena_copy(Arena *a, const void *items, size_t count, size_t size);
+static inline size_t arena_padded(size_t bytes) {
+    return (bytes + ARENA_RED_ZONE + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
+}
+
+void arena_make_room(Arena *a, size_t count, size_t size); /* for arena_reserve */
+
+/* Aligned to 16, with unspecified contents. */
+static inline void *arena_reserve(Arena *a, size_t count, size_t size) {
+    size_t bytes = count * size, padded = arena_padded(bytes);
+    if (__builtin_expect((count | size) >> 31 || padded >= (uintptr_t)a->end - (uintptr_t)a->next, 0))
+        arena_make_room(a, count, size);
+    void *memory = a->next;
+    if (!memory) __builtin_unreachable();
+    a->next += padded;
+    a->used += padded;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+static inline void *arena_alloc(Arena *a, size_t count, size_t size) {
+    return memset(arena_reserve(a, count, size), 0, count * size);
+}
+
+static inline void *arena_copy(Arena *a, const void *items, size_t count, size_t size) {
+    void *copy = arena_reserve(a, count, size);
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
 char *arena_string(Arena *a, const char *text, size_t length); /* adds the terminator */
 __attribute__((format(printf, 2, 3))) char *arena_format(Arena *a, const char *format, ...);
 void arena_reset(Arena *a); /* forgets the contents and keeps some memory for reuse */

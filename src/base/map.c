@@ -1,25 +1,23 @@
 #include "base/map.h"
 
-static MapEntry *find(const Map *m, uint64_t key) {
-    uint32_t i = (uint32_t)hash_mix(key) & (m->cap - 1);
-    while (m->entries[i].value && m->entries[i].key != key) i = (i + 1) & (m->cap - 1);
-    return &m->entries[i];
-}
+#include "base/bits.h"
 
-uint32_t map_get(const Map *m, uint64_t key) { return m->cap ? find(m, key)->value : 0; }
+enum { FIRST_KEYS = 8, FEW_KEYS = 256 };
 
-static void grow(Arena *a, Map *m) {
+void map_reserve(Arena *a, Map *m, uint32_t count) {
+    if (count <= m->cap / 2) return;
+    if (count > UINT32_MAX / 4) err_raise(ERR_BUDGET, "a map grew past a thousand million keys");
     Map old = *m;
-    m->cap = old.cap ? 2 * old.cap : 16;
-    m->entries = NEW(a, MapEntry, m->cap);
+    uint32_t cap = (uint32_t)bit_at(bit_length(2 * count - 1));
+    *m = (Map){NEW(a, MapEntry, cap), old.count, cap};
     for (uint32_t i = 0; i < old.cap; i++)
-        if (old.entries[i].value) *find(m, old.entries[i].key) = old.entries[i];
+        if (old.entries[i].value) *map_entry(m, old.entries[i].key) = old.entries[i];
 }
 
 void map_put(Arena *a, Map *m, uint64_t key, uint32_t value) {
     REQUIRE(value);
-    if (m->count >= m->cap / 2) grow(a, m);
-    MapEntry *entry = find(m, key);
+    if (m->count >= m->cap / 2) map_reserve(a, m, MAX(m->count * (m->count < FEW_KEYS ? 4 : 2), FIRST_KEYS));
+    MapEntry *entry = map_entry(m, key);
     m->count += !entry->value;
     *entry = (MapEntry){key, value};
 }

@@ -14,16 +14,11 @@
 typedef VEC(uint32_t) U32Vec;
 typedef VEC(uint64_t) U64Vec;
 
-static inline void *vec_grown(Arena *a, const void *items, uint32_t count, uint32_t *cap, size_t needed, size_t size) {
-    if (needed > UINT32_MAX / 2) err_raise(ERR_BUDGET, "a list grew past two thousand million items");
-    *cap = (uint32_t)MAX(needed, MAX(2 * (size_t)*cap, 4));
-    void *grown = arena_reserve(a, *cap, size);
-    return count ? memcpy(grown, items, count * size) : grown;
-}
+void *vec_grown(Arena *a, const void *items, uint32_t count, uint32_t *cap, size_t needed, size_t size);
 
 /* Makes room for `extra` more items. */
 #define VEC_RESERVE(arena, v, extra)                                                                                   \
-    ((size_t)(v)->count + (extra) > (v)->cap                                                                           \
+    (__builtin_expect((size_t)(v)->count + (extra) > (v)->cap, 0)                                                      \
          ? (void)((v)->at = vec_grown(arena, (v)->at, (v)->count, &(v)->cap, (size_t)(v)->count + (extra),             \
                                       sizeof((v)->at[0])))                                                             \
          : (void)0)

@@ -15,14 +15,16 @@
 #include "types/assertions.h"
 #include "types/types.h"
 #include "x86/abi.h"
+#include "x86/forms.h"
 #include "x86/lift.h"
 
 #include <pthread.h>
 
 enum { LONGEST_STUB_CHAIN = 8 };
 
-static void apply_notes(void *context) {
+static void prepare_image(void *context) {
     Program *p = context;
+    p->image.forms = forms_new(&p->arena, &p->image);
     if (p->options.notes) notes_apply(&p->arena, p->options.notes, &p->image, &p->facts.declared);
 }
 
@@ -30,7 +32,7 @@ Err program_open(Program *p, const Image *image, ProgramOptions options) {
     p->image = *image;
     p->options = options;
     Err err = pool_open(&p->pool, options.threads);
-    return err.code ? err : err_try(apply_notes, p);
+    return err.code ? err : err_try(prepare_image, p);
 }
 
 void program_close(Program *p) {
@@ -175,7 +177,7 @@ void program_relink(Program *p, const Image *image) {
     p->image = *image;
     p->fates = NULL;
     p->facts = (Facts){.addresses = p->facts.addresses};
-    apply_notes(p);
+    prepare_image(p);
     declare_functions(p);
     link_summaries(p);
 }

@@ -27,7 +27,8 @@ Ref ir_leaf(Func *f, Op op, unsigned bits, uint32_t number) {
 }
 
 Ref ir_addr(Func *f, uint64_t anchor, int32_t offset) {
-    return ir_intern(f, (Node){OP_ADDR, 0, 8 * f->word, {(uint32_t)(anchor - f->base), (uint32_t)offset}});
+    Node n = {OP_ADDR, 0, 8 * f->word, {(uint32_t)(anchor - f->base), (uint32_t)offset}};
+    return ir_intern_known(f, n, (KnownBits){~bits_mask(n.bits), 0});
 }
 
 Ref ir_unary(Func *f, Op op, Ref x) { return ir_fold(f, (Node){op, 0, ir_bits(f, x), {x}}); }
@@ -104,22 +105,9 @@ static Ref simplify(Func *f, Node n) {
     return r ? r : fold_rules(f, n);
 }
 
-Ref ir_fold(Func *f, Node n) {
-    const OpInfo *info = &op_info[n.op];
-    if (!info->inputs || n.op == OP_RESULT) return ir_intern(f, n);
-    Node first = ir_node(f, n.in[0]);
-    if (is_conversion(n.op) && first.bits == n.bits && !n.lane) return n.in[0];
-    /* Reading back a 32-bit register is by far the commonest fold. */
-    if (n.op == OP_TRUNC && first.op == OP_ZEXT && ir_bits(f, first.in[0]) == n.bits) return first.in[0];
-    if (first.op == OP_UNDEF && (n.op == OP_TRUNC || n.op == OP_EXTRACT)) return ir_undef(f, n.bits);
-    /* An undefined input reads as zero everywhere, so that two uses of it agree. */
-    for (unsigned i = 0; i < info->inputs; i++)
-        if (ir_op(f, n.in[i]) == OP_UNDEF) n.in[i] = ir_const(f, ir_bits(f, n.in[i]), 0);
-    if (info->traits & COMMUTES && operand_rank(f, n.in[0]) > operand_rank(f, n.in[1]))
-        n = (Node){n.op, n.lane, n.bits, {n.in[1], n.in[0]}};
-
-    Ref r = fold_constants(f, n);
-    if (!r) r = ir_find(f, n);
+/* Its operands are defined, in order, and not all constant. */
+static __attribute__((noinline)) Ref fold_ordered(Func *f, Node n) {
+    Ref r = ir_find(f, n);
     if (r) return r;
     KnownBits known = fold_known_bits(f, n);
     if (n.bits <= 64 && (known.zeros | known.ones) == UINT64_MAX) return ir_const(f, n.bits, known.ones);
@@ -130,4 +118,39 @@ Ref ir_fold(Func *f, Node n) {
         f->fold_depth--;
     }
     return r ? r : ir_intern_known(f, n, known);
+}
+
+static void put_in_order(const Func *f, Node *n) {
+    Ref x = n->in[0], y = n->in[1];
+    bool swaps = op_info[n->op].traits & COMMUTES && operand_rank(f, x) > operand_rank(f, y);
+    uint64_t halves[2]; /* whole words, since reading one back after a narrower store would stall */
+    memcpy(halves, n, sizeof *n);
+    uint64_t change = swaps ? x ^ y : 0;
+    halves[0] ^= change << 32;
+    halves[1] ^= change;
+    memcpy(n, halves, sizeof *n);
+}
+
+/* An undefined input reads as zero everywhere, so that two uses of it agree. */
+static __attribute__((noinline)) Ref fold_known_inputs(Func *f, Node n) {
+    if (ir_op(f, n.in[0]) == OP_UNDEF && (n.op == OP_TRUNC || n.op == OP_EXTRACT)) return ir_undef(f, n.bits);
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++)
+        if (ir_op(f, n.in[i]) == OP_UNDEF) n.in[i] = ir_const(f, ir_bits(f, n.in[i]), 0);
+    put_in_order(f, &n);
+    Ref r = fold_constants(f, n);
+    return r ? r : fold_ordered(f, n);
+}
+
+Ref ir_fold(Func *f, Node n) {
+    unsigned inputs = op_info[n.op].inputs;
+    if (!inputs || n.op == OP_RESULT) return ir_intern(f, n);
+    const Node *first = &f->nodes.at[n.in[0]];
+    if (is_conversion(n.op) && first->bits == n.bits && !n.lane) return n.in[0];
+    /* Reading back a 32-bit register is by far the commonest fold. */
+    if (n.op == OP_TRUNC && first->op == OP_ZEXT && ir_bits(f, first->in[0]) == n.bits) return first->in[0];
+    bool may_be_known =
+        (first->op <= OP_UNDEF) | (first->bits > 64) | (inputs > 2) | (ir_op(f, inputs > 1 ? n.in[1] : 0) == OP_UNDEF);
+    if (may_be_known) return fold_known_inputs(f, n);
+    if (op_info[n.op].traits & COMMUTES) put_in_order(f, &n);
+    return fold_ordered(f, n);
 }

@@ -126,6 +126,7 @@ typedef struct {
 } Func;
 
 Func *ir_new(Arena *a, unsigned word, uint64_t base, uint64_t address);
+void ir_expect(Func *f, uint32_t nodes); /* makes room for about so many more, which saves growing */
 
 /* Reading. */
 static inline Node ir_node(const Func *f, Ref r) { return f->nodes.at[r]; }
@@ -167,8 +168,24 @@ static inline uint32_t ir_edge_from(const Block *block, uint32_t pred) {
     return edge;
 }
 
-bool ir_is_pure(const Func *f, Ref r);                             /* neither a statement nor a phi */
-bool ir_has_effect(const Func *f, Ref statement);                  /* it must stay even if nothing uses it */
+bool ir_safe_divisor(const Func *f, Ref divisor); /* dividing by it is pure */
+
+/* Neither a statement nor a phi. */
+static inline bool ir_is_pure(const Func *f, Ref r) {
+    Op op = ir_op(f, r);
+    if (__builtin_expect(op >= OP_UDIV && op <= OP_SREM, 0)) return ir_safe_divisor(f, ir_input(f, r, 1));
+    return op > OP_NONE && op < OP_PHI;
+}
+
+/* It must stay even if nothing uses it. A division that nothing uses goes, as it does in C. */
+static inline bool ir_has_effect(const Func *f, Ref statement) {
+    if (ir_op(f, statement) != OP_CALL) return ir_op(f, statement) == OP_STORE;
+    const Intrinsic *intrinsic = ir_call_of(f, statement)->intrinsic;
+    return !intrinsic || intrinsic->has_effects || intrinsic->no_return;
+}
+
+/* Input number i, or 0 if the node has no such input or keeps it in the pool. It does not branch. */
+static inline Ref ir_input_or_none(const Node *n, unsigned i) { return n->in[i] & -(Ref)(i < op_info[n->op].inputs); }
 bool ir_constant(const Func *f, Ref r, Value *value);              /* also sees constants of more than 64 bits */
 const FrameObject *ir_frame_object(const Func *f, int32_t offset); /* that holds it, or else the nearest */
 /* For each node, how many uses it has in live code. A live statement with no user counts 0, as dead nodes do. */
@@ -197,6 +214,5 @@ static inline Ref ir_undef(Func *f, unsigned bits) { return ir_leaf(f, OP_UNDEF,
 Ref ir_intern(Func *f, Node n); /* a pure node, shared with an equal one */
 Ref ir_append(Func *f, Node n); /* a statement or phi; the caller lists it in a block */
 Node ir_pooled(Func *f, Op op, unsigned bits, const Ref *operands, uint32_t count, uint32_t third);
-bool ir_safe_divisor(const Func *f, Ref divisor); /* dividing by it is pure */
 uint32_t ir_add_block(Func *f);
 void ir_add_edge(Func *f, uint32_t from, uint32_t to);

@@ -18,23 +18,42 @@ static void classify(const Func *f, PointerUseSite *use) {
     }
 }
 
-static void note(const Func *f, Arena *a, PointerUseVec *found, Ref user, uint32_t index, Ref operand) {
-    int64_t offset;
-    Ref base = ir_base(f, operand, &offset);
-    Op op = ir_op(f, base);
-    if (op != OP_ADDR && op != OP_FRAME && op != OP_TLS && op != OP_PARAM) return;
-    PointerUseSite use = {.base = base, .offset = offset, .user = user, .index = index};
-    classify(f, &use);
-    VEC_PUSH(a, found, use);
+typedef struct {
+    const Func *f;
+    Arena *arena;
+    bool *is_pointer; /* for each node: it is a base, or one with a constant added */
+    PointerUseVec found;
+} Search;
+
+static bool is_base(Op op) { return op >= OP_ADDR && op <= OP_PARAM; }
+
+static bool *mark_pointers(const Func *f, Arena *a) {
+    bool *is_pointer = NEW(a, bool, f->nodes.count);
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        const Node *n = &f->nodes.at[r];
+        bool is_sum = (n->op == OP_ADD) & !n->lane & ir_is_const(f, ir_input_or_none(n, 1));
+        is_pointer[r] = is_base(n->op) | (is_sum & is_base(ir_op(f, ir_input_or_none(n, 0))));
+    }
+    return is_pointer;
 }
 
-static void note_operands(const Func *f, Arena *a, PointerUseVec *found, Ref user) {
+static inline void note(Search *s, Ref user, uint32_t index, Ref operand) {
+    if (!s->is_pointer[operand]) return;
+    VEC_RESERVE(s->arena, &s->found, 1);
+    PointerUseSite *use = &s->found.at[s->found.count++];
+    *use = (PointerUseSite){.user = user, .index = index};
+    use->base = ir_base(s->f, operand, &use->offset);
+    classify(s->f, use);
+}
+
+static void note_operands(Search *s, Ref user) {
+    const Func *f = s->f;
     int64_t offset;
     /* A constant added to a parameter shows in the uses of the sum. */
     if (ir_base(f, user, &offset) != user && ir_op(f, ir_input(f, user, 0)) == OP_PARAM) return;
     uint32_t count;
     const Ref *operands = ir_operands(f, user, &count);
-    for (uint32_t i = 0; i < count; i++) note(f, a, found, user, i, operands[i]);
+    for (uint32_t i = 0; i < count; i++) note(s, user, i, operands[i]);
 }
 
 /* Whether some way round a loop subtracts from the phi. */
@@ -122,15 +141,19 @@ static bool may_go_backward(const Func *f, const PointerUseSite *use) {
 }
 
 PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
-    PointerUseVec found = {0};
-    for (Ref r = 1; r < f->nodes.count; r++)
-        if (uses[r]) note_operands(f, a, &found, r);
+    Search s = {f, a, mark_pointers(f, a)};
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        const Node *n = &f->nodes.at[r];
+        bool may_use = s.is_pointer[ir_input_or_none(n, 0)] | s.is_pointer[ir_input_or_none(n, 1)] |
+                       (n->op == OP_SELECT) | (n->op == OP_PHI) | (n->op == OP_CALL);
+        if (may_use & (uses[r] != 0)) note_operands(&s, r);
+    }
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (statement, &block->statements)
-            if (!uses[statement->node] && ir_has_effect(f, statement->node))
-                note_operands(f, a, &found, statement->node);
-        for (uint32_t i = 0; i < block->values.count; i++) note(f, a, &found, 0, i, block->values.at[i]);
+            if (!uses[statement->node] && ir_has_effect(f, statement->node)) note_operands(&s, statement->node);
+        for (uint32_t i = 0; i < block->values.count; i++) note(&s, 0, i, block->values.at[i]);
     }
+    PointerUseVec found = s.found;
     bool feeds_phi = false;
     VEC_EACH (use, &found) feeds_phi |= ir_op(f, use->user) == OP_PHI;
     const bool *falls = feeds_phi ? find_falling_phis(f, uses, a) : NULL;

@@ -145,6 +145,7 @@ typedef struct {
     WindowsDetails windows;
     struct Journal *journal;   /* in a copy, to be told of each lookup (base/journal.h); or NULL */
     const struct Hints *hints; /* from the user's notes (facts/hints.h), or NULL */
+    struct InsnForms *forms;   /* in a copy, what has been decoded so far (x86/forms.h); or NULL */
 } Image;
 
 static inline bool image_hides_addresses(const Image *image) { return image->fixed_address && !image->from_objects; }

@@ -6,16 +6,17 @@
 unsigned demand_on_operand(const Func *f, Ref node, uint32_t index, unsigned wanted);
 
 /* The least width of a value that holds `bits`. */
-static inline unsigned demand_width(unsigned bits) { return bits <= 8 ? 8 : (unsigned)bit_at(bit_length(bits - 1)); }
+static inline unsigned demand_width(unsigned bits) { return (unsigned)bit_at(bit_length((bits - (bits > 0)) | 7)); }
 
 enum { DEMAND_ALL = 256 };
 
 typedef struct {
     const Func *f;
     uint16_t *bits; /* for each node */
+    Ref swept;      /* from here up, a node whose demand rises goes on the list */
     RefVec work;
 } Demand;
 
 Demand demand_start(const Func *f);
 void demand_add(Demand *d, Ref r, unsigned bits);
-void demand_spread(Demand *d); /* from what was added to all that it depends on */
+void demand_spread(Demand *d); /* once: from what was added to all that it depends on */

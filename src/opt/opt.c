@@ -38,6 +38,7 @@ static bool uses_needless_value(const Plan *plan, const uint32_t *uses) {
 static Plan make_plan(Func *f) {
     plan_stores(f);
     Plan plan = {f, find_demand(f)};
+    for (Ref r = 1; r < f->nodes.count; r++) plan.live_count += plan.demand[r] != 0;
     plan_flow(&plan);
     plan_phis(&plan);
     return plan;

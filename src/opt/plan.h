@@ -8,8 +8,9 @@
 typedef struct {
     Func *f;
     uint16_t *demand; /* for each node; 0 if it is dead */
-    Ref *same_as;     /* for a phi, the value that it always equals, or 0 */
-    uint16_t *width;  /* for a phi, the bits that it keeps; the rest become zeros */
+    uint32_t live_count;
+    Ref *same_as;    /* for a phi, the value that it always equals, or 0 */
+    uint16_t *width; /* for a phi, the bits that it keeps; the rest become zeros */
 
     U32Vec *successors;   /* of each block, once constant branches and empty blocks are passed over */
     uint32_t *forward;    /* block -> the block where a jump to it really arrives */

@@ -190,6 +190,8 @@ Func *opt_rebuild(const Plan *p) {
     const Func *old = p->f;
     Arena *a = old->arena;
     Func *f = ir_new(a, old->word, old->base, old->address);
+    ir_expect(f, p->live_count + p->live_count / 4);
+    VEC_RESERVE(a, &f->calls, old->calls.count);
     f->signature = old->signature;
     f->frame_alignment = old->frame_alignment;
     f->returns_twice = old->returns_twice;

@@ -90,7 +90,7 @@ static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, ui
     uint32_t index = add_step(t, from, frame);
     Step *step = &t->trail.steps.at[index];
     map_put(t->arena, &t->step_at, address, index + 1);
-    if (too_far || is_no_code || !code.size || !code_decode(code, atlas->image->word, &step->insn)) {
+    if (too_far || is_no_code || !code.size || !code_decode_in(code, atlas->image, &step->insn)) {
         step->insn = (Insn){.address = address};
         step->end = END_UNRESOLVED;
         t->implausible |= !too_far;

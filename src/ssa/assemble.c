@@ -8,12 +8,21 @@ typedef struct {
     RefVec work;
 } Assembly;
 
-static void reach(Assembly *as, Ref r) {
-    Arena *a = as->s->f->arena;
-    while (as->reached.count <= r) VEC_PUSH(a, &as->reached, false);
-    if (!r || as->reached.at[r]) return;
+/* Gathering a phi's operands makes nodes. Each node is listed at most once, so `reach` needs no test for room. */
+static void cover_nodes(Assembly *as) {
+    Func *f = as->s->f;
+    uint32_t added = f->nodes.count - as->reached.count;
+    if (!added) return;
+    VEC_RESERVE(f->arena, &as->reached, added);
+    VEC_RESERVE(f->arena, &as->work, f->nodes.count + 1 - as->work.count);
+    memset(as->reached.at + as->reached.count, 0, added);
+    as->reached.count += added;
+}
+
+static inline void reach(Assembly *as, Ref r) {
+    as->work.at[as->work.count] = r;
+    as->work.count += !as->reached.at[r] & (ir_op(as->s->f, r) > OP_GUARD);
     as->reached.at[r] = true;
-    VEC_PUSH(a, &as->work, r);
 }
 
 static Ref value_leaving(Ssa *s, uint32_t source_block, const Phi *phi) {
@@ -48,6 +57,7 @@ static void fill_phi(Assembly *as, Ref node) {
     }
     f->nodes.at[node] = filled;
     VEC_PUSH(f->arena, &block->phis, node);
+    cover_nodes(as);
 }
 
 static void add_block(Assembly *as, uint32_t position) {
@@ -72,14 +82,24 @@ static void add_block(Assembly *as, uint32_t position) {
     }
 }
 
+static Loops feasible_order(const Ssa *s) {
+    U32Vec *successors = arena_reserve(s->f->arena, s->source->block_count, sizeof(U32Vec));
+    bool is_same = true;
+    for (uint32_t b = 0; b < s->source->block_count; b++) {
+        const U32Vec *given = &s->source->successors[b], *found = &s->blocks[b].code.succs;
+        successors[b] = *found;
+        is_same &= found->count == given->count;
+        for (uint32_t i = 0; is_same && i < found->count; i++) is_same = found->at[i] == given->at[i];
+    }
+    return is_same ? s->loops : loops_find(s->f->arena, successors, s->source->block_count);
+}
+
 void ssa_assemble(Ssa *s, bool keep_stored_values) {
     Func *f = s->f;
-    U32Vec *successors = NEW(f->arena, U32Vec, s->source->block_count);
-    for (uint32_t b = 0; b < s->source->block_count; b++) successors[b] = s->blocks[b].code.succs;
-    Assembly as = {s, loops_find(f->arena, successors, s->source->block_count)};
+    Assembly as = {s, feasible_order(s)};
     s->report.sources = s->blocks;
     s->report.source_of = as.order.order;
-    as.reached.at = NEW(f->arena, bool, as.reached.cap = as.reached.count = f->nodes.count);
+    cover_nodes(&as);
 
     f->blocks.count = f->warnings.count = s->report.accesses.count = 0;
     VEC_RESERVE(f->arena, &f->blocks, as.order.count);
@@ -91,9 +111,11 @@ void ssa_assemble(Ssa *s, bool keep_stored_values) {
     while (as.work.count) {
         Ref r = VEC_POP(&as.work);
         if (ir_op(f, r) == OP_PHI) fill_phi(&as, r);
-        uint32_t count;
-        const Ref *operands = ir_operands(f, r, &count);
-        for (uint32_t i = 0; i < count; i++) reach(&as, operands[i]);
+        const Node *n = &f->nodes.at[r];
+        reach(&as, ir_input_or_none(n, 0));
+        reach(&as, ir_input_or_none(n, 1));
+        reach(&as, ir_input_or_none(n, 2));
+        for (uint32_t i = 0; op_info[n->op].traits & POOLED && i < n->in[1]; i++) reach(&as, f->pool.at[n->in[0] + i]);
     }
 }
 

@@ -1,10 +1,12 @@
 #include "ssa/cells.h"
 
-enum { PAGE_BYTES = 32, GROUP_PAGES = 16 };
+#include "ssa/compare.h"
+
+enum { PAGE_BYTES = COMPARED_AT_ONCE, GROUP_PAGES = 16 };
 
 typedef struct {
     uint32_t edition;
-    CellByte bytes[PAGE_BYTES];
+    CellByte bytes[PAGE_BYTES + 1]; /* the last is always 0 */
 } Page;
 
 typedef struct {
@@ -80,17 +82,17 @@ void cells_write(CellSpace *space, Cells *cells, int32_t offset, unsigned size, 
 }
 
 static uint32_t value_starts(const Page *page) {
-    uint32_t starts = page->bytes[0] && !cell_index(page->bytes[0]);
-    for (unsigned i = 1; i < PAGE_BYTES; i++) {
-        CellByte byte = page->bytes[i], before = page->bytes[i - 1];
-        starts |= (uint32_t)((byte | before) && (byte != before + 1 || !cell_index(byte))) << i;
+    uint32_t later = 0;
+    for (unsigned i = 0; i < PAGE_BYTES; i++) {
+        CellByte before = page->bytes[i], byte = page->bytes[i + 1];
+        later |= bit_of[i] & -(uint32_t)((byte | before) != 0) &
+                 (-(uint32_t)(byte != before + 1) | -(uint32_t)!cell_index(byte));
     }
-    return starts;
+    return later << 1 | (page->bytes[0] && !cell_index(page->bytes[0]));
 }
 
 static void compare_pages(CellSpace *space, uint32_t number, const Page *x, const Page *y) {
-    uint32_t differing = 0;
-    for (unsigned i = 0; i < PAGE_BYTES; i++) differing |= (uint32_t)(x->bytes[i] != y->bytes[i]) << i;
+    uint32_t differing = differences(x->bytes, y->bytes);
     if (!differing) return;
     CellPage *page = &space->pages.at[number];
     if (!page->differing) {
@@ -104,7 +106,8 @@ static void compare_pages(CellSpace *space, uint32_t number, const Page *x, cons
 void cells_compare(CellSpace *space, Cells x, Cells y) {
     for (uint32_t index = 0; x.root != y.root && index * GROUP_PAGES < space->pages.count; index++) {
         const Group *first = group_at(x, index), *second = group_at(y, index);
-        for (uint32_t i = 0; first != second && i < GROUP_PAGES; i++)
+        uint32_t pages = first == second ? 0 : MIN(space->pages.count - index * GROUP_PAGES, GROUP_PAGES);
+        for (uint32_t i = 0; i < pages; i++)
             if (first->pages[i] != second->pages[i])
                 compare_pages(space, index * GROUP_PAGES + i, page_in(first, i), page_in(second, i));
     }

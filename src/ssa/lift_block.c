@@ -1,10 +1,14 @@
 /* Runs the front end over one block, renaming as it goes, and logs what the block took from its state. */
+#include "ssa/compare.h"
 #include "ssa/walk.h"
 
-enum { MOST_FORGOTTEN = 512 };
+enum { MOST_FORGOTTEN = 512, USUAL_STEPS = 12 };
 
 static RegisterMask register_bit(uint32_t reg) { return (RegisterMask)1 << reg; }
-static void log_step(Ssa *s, Step step) { VEC_PUSH(s->f->arena, &s->block->log, step); }
+static inline void log_step(Ssa *s, Step step) {
+    VEC_RESERVE(s->f->arena, &s->block->log, 1);
+    s->block->log.at[s->block->log.count++] = step;
+}
 
 void ssa_at(Ssa *s, Origin origin) {
     s->origin = origin;
@@ -42,14 +46,28 @@ Ref ssa_get(Ssa *s, uint32_t reg) {
 void ssa_set(Ssa *s, uint32_t reg, Ref value) {
     REQUIRE(!value || ir_bits(s->f, value) == s->source->register_bits[reg]);
     if (ir_op(s->f, value) == OP_UNDEF) value = 0;
-    if (reg == s->source->stack_pointer && ir_op(s->f, value) == OP_FRAME)
-        s->lowest_stack = MIN(s->lowest_stack, ir_offset(s->f, value));
-    s->moved_stack |= reg == s->source->stack_pointer;
+    if (reg == s->source->stack_pointer) {
+        if (ir_op(s->f, value) == OP_FRAME) s->lowest_stack = MIN(s->lowest_stack, ir_offset(s->f, value));
+        s->moved_stack = true;
+    }
+    RegisterMask bit = register_bit(reg);
+    uint64_t unread = value ? (uint64_t)bit : 0;
     s->state.registers[reg] = value;
-    s->seen |= register_bit(reg);
-    s->block->written |= register_bit(reg);
-    ssa_mark_read(s, (uint64_t)register_bit(reg));
-    if (value) change_unread(s, 0, (Unread){(uint64_t)register_bit(reg), (uint64_t)register_bit(reg)});
+    s->seen |= bit;
+    s->block->written |= bit;
+    s->block->touched |= (uint64_t)bit;
+    change_unread(s, (uint64_t)bit, (Unread){unread, unread});
+}
+
+void ssa_clear(Ssa *s, uint64_t registers) {
+    for (uint32_t first = 0; first < 64; first += COMPARED_AT_ONCE) {
+        Ref *values = s->state.registers + first;
+        uint32_t cleared = (uint32_t)(registers >> first);
+        for (unsigned i = 0; i < COMPARED_AT_ONCE; i++) values[i] &= -(Ref) !(cleared & bit_of[i]);
+    }
+    s->seen |= registers;
+    s->block->written |= registers;
+    ssa_mark_read(s, registers);
 }
 
 /* Whether a call must be a new node: the front end may have looked through the old one at an address. */
@@ -94,7 +112,8 @@ static Ref joined(Func *f, const CellByte *bytes, unsigned size) {
 }
 
 Ref ssa_gather(Ssa *s, Cells cells, int32_t offset, unsigned size) {
-    CellByte bytes[LARGEST_CELL] = {0};
+    CellByte bytes[LARGEST_CELL];
+    bytes[0] = 0;
     REQUIRE(size && size <= LARGEST_CELL);
     cells_read(&s->space, cells, offset, size, bytes);
     for (unsigned i = 0; offset >= 0 && s->source->stack_argument && i < size; i++) {
@@ -271,6 +290,7 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     s->global = (KnownGlobal){0};
     b->code = (Block){0};
     b->log.count = b->warnings.count = 0;
+    VEC_RESERVE(s->f->arena, &b->log, USUAL_STEPS);
     b->written = b->touched = 0;
     b->lifted = true;
     s->report.blocks_lifted++;
@@ -291,12 +311,16 @@ static bool replay_step(Ssa *s, const Step *step) {
     }
 }
 
+static void take_written(Ref *restrict to, const Ref *restrict from, uint32_t written) {
+    for (unsigned i = 0; i < COMPARED_AT_ONCE; i++) to[i] ^= (to[i] ^ from[i]) & -(Ref)((written & bit_of[i]) != 0);
+}
+
 bool ssa_replay_block(Ssa *s, uint32_t block) {
     const SourceBlock *b = &s->blocks[block];
     VEC_EACH (step, &b->log)
         if (!replay_step(s, step)) return false;
-    for (uint32_t r = 0; b->written >> r; r++)
-        if (b->written & register_bit(r)) s->state.registers[r] = b->out.registers[r];
+    for (uint32_t first = 0; first < SSA_MOST_REGISTERS; first += COMPARED_AT_ONCE)
+        take_written(s->state.registers + first, b->out.registers + first, (uint32_t)(b->written >> first));
     change_unread(s, b->touched, b->left_unread);
     return true;
 }

@@ -74,6 +74,7 @@ SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values);
 void ssa_at(Ssa *s, Origin origin);            /* the instruction that what follows belongs to */
 Ref ssa_get(Ssa *s, uint32_t reg);             /* OP_UNDEF if nothing has set it */
 void ssa_set(Ssa *s, uint32_t reg, Ref value); /* as wide as the register, or 0 to make it undefined */
+void ssa_clear(Ssa *s, uint64_t registers);    /* makes those undefined; the stack pointer must not be one */
 Ref ssa_load(Ssa *s, unsigned bits, Ref address);
 void ssa_store(Ssa *s, Ref address, Ref value);
 Ref ssa_divide(Ssa *s, Op op, Ref dividend, Ref divisor);

@@ -8,7 +8,9 @@
  * once they are found feasible. Phis, edges and the part of the frame that is memory only grow, so the walk ends. */
 #include "ssa/walk.h"
 
-enum { OPTIMISTIC_ROUNDS = 12, WORK_PER_BLOCK = 400, WORK_AT_LEAST = 1 << 20 };
+#include "ssa/compare.h"
+
+enum { OPTIMISTIC_ROUNDS = 12, USUAL_PHIS = 12, WORK_PER_BLOCK = 400, WORK_AT_LEAST = 1 << 20 };
 
 typedef struct {
     Ssa *s;
@@ -32,24 +34,26 @@ static void add_phi(void *context, int32_t where, unsigned size) {
     Merge *m = context;
     Ssa *s = m->s;
     unsigned bits = size ? 8 * size : s->source->register_bits[where];
-    Phi phi = {ir_append(s->f, (Node){OP_PHI, 0, bits, {0, 0, m->block}}), where, size};
-    VEC_PUSH(s->f->arena, &s->blocks[m->block].phis, phi);
-    apply_phi(s, &phi);
+    SourceBlock *b = &s->blocks[m->block];
+    VEC_RESERVE(s->f->arena, &b->phis, b->phis.count ? 1 : USUAL_PHIS);
+    Phi *phi = &b->phis.at[b->phis.count++];
+    *phi = (Phi){ir_append(s->f, (Node){OP_PHI, 0, bits, {0, 0, m->block}}), where, size};
+    apply_phi(s, phi);
     m->changed = true;
 }
 
 static bool is_settled(void *context, CellByte byte) { return is_own_phi(context, cell_node(byte)); }
 
 static void load_state(Ssa *s, const State *from) {
-    memcpy(s->state.registers, from->registers, s->source->register_count * sizeof(Ref));
+    memcpy(s->state.registers, from->registers, SSA_MOST_REGISTERS * sizeof(Ref));
     s->state.cells = from->cells;
     s->state.unread = from->unread;
     cells_new_edition(&s->space);
 }
 
 static void save_state(Ssa *s, State *to) {
-    if (!to->registers) to->registers = arena_reserve(s->f->arena, s->source->register_count, sizeof(Ref));
-    memcpy(to->registers, s->state.registers, s->source->register_count * sizeof(Ref));
+    if (!to->registers) to->registers = arena_reserve(s->f->arena, SSA_MOST_REGISTERS, sizeof(Ref));
+    memcpy(to->registers, s->state.registers, SSA_MOST_REGISTERS * sizeof(Ref));
     to->cells = s->state.cells;
     to->unread = s->state.unread;
     cells_new_edition(&s->space);
@@ -66,8 +70,11 @@ static bool merge_edges(Ssa *s, uint32_t block, bool back_edges) {
         if (goes_back(s, *pred, block) != back_edges) continue;
         const State *other = &s->blocks[*pred].out;
         const Ref *registers = s->state.registers;
-        for (uint32_t r = 0; r < s->source->register_count; r++)
-            if (registers[r] != other->registers[r] && !is_own_phi(&m, registers[r])) add_phi(&m, (int32_t)r, 0);
+        for (uint32_t first = 0; first < SSA_MOST_REGISTERS; first += COMPARED_AT_ONCE)
+            for (uint32_t left = differences(registers + first, other->registers + first); left; left &= left - 1) {
+                uint32_t r = first + trailing_zeros(left);
+                if (!is_own_phi(&m, registers[r])) add_phi(&m, (int32_t)r, 0);
+            }
         cells_compare(&s->space, s->state.cells, other->cells);
         s->state.unread.on_some_path |= other->unread.on_some_path;
         s->state.unread.on_every_path &= other->unread.on_every_path;
@@ -182,8 +189,8 @@ SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values) {
     Ssa s = {.f = f, .source = source, .space.arena = a, .report.arguments_escape = -1};
     s.blocks = NEW(a, SourceBlock, source->block_count);
     s.loops = loops_find(a, source->successors, source->block_count);
-    s.state.registers = NEW(a, Ref, source->register_count);
-    Sweep sweep = {writes_by_loop(&s), NEW(a, uint32_t, source->block_count), {NEW(a, Ref, source->register_count)}};
+    s.state.registers = NEW(a, Ref, SSA_MOST_REGISTERS);
+    Sweep sweep = {writes_by_loop(&s), NEW(a, uint32_t, source->block_count), {NEW(a, Ref, SSA_MOST_REGISTERS)}};
 
     /* Every cell is a variable until its address is seen to escape. Then the blocks that touched it go again. */
     for (unsigned round = 0;; round++) {

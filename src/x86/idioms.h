@@ -1,5 +1,6 @@
 /* idioms.h: the fixed sequences that compilers and linkers emit, and the addresses that instructions hold. */
 #pragma once
+#include "x86/forms.h"
 #include "x86/trail.h"
 
 /* Some bytes of code, and where they are mapped. */
@@ -22,6 +23,11 @@ static inline Code code_at_address(const Image *image, uint64_t address) {
 
 static inline bool code_decode(Code code, unsigned word, Insn *insn) {
     return insn_decode(word, code.bytes, code.size, code.address, insn);
+}
+
+/* The same, and faster where much code is read. */
+static inline bool code_decode_in(Code code, const Image *image, Insn *insn) {
+    return forms_decode(image, code.bytes, code.size, code.address, insn);
 }
 
 bool insn_is_padding(const Insn *insn);

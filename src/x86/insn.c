@@ -115,7 +115,24 @@ static bool is_knights_corner(const ZydisDecodedInstruction *decoded) {
     return extension == ZYDIS_ISA_EXT_KNC || extension == ZYDIS_ISA_EXT_KNCE || extension == ZYDIS_ISA_EXT_KNCV;
 }
 
+/* EVEX scales a displacement, 3DNow! ends with its opcode, and some immediates name a register or an interrupt. */
+static InsnFields fields_of(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands) {
+    bool is_plain =
+        decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY || decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
+    for (unsigned i = 0; i < decoded->operand_count; i++)
+        is_plain &= operands[i].encoding != ZYDIS_OPERAND_ENCODING_IS4;
+    if (!is_plain || decoded->raw.imm[1].size || decoded->mnemonic == ZYDIS_MNEMONIC_INT) return (InsnFields){0};
+    uint8_t displacement = decoded->raw.disp.size, immediate = decoded->raw.imm[0].size;
+    return (InsnFields){(uint8_t)(decoded->length - (displacement + immediate) / 8), displacement, immediate,
+                        decoded->raw.imm[0].is_signed, decoded->raw.imm[0].is_relative};
+}
+
 bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {
+    return insn_decode_fields(word, bytes, available, address, insn, NULL);
+}
+
+bool insn_decode_fields(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn,
+                        InsnFields *fields) {
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, word == 8 ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                      word == 8 ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
@@ -158,5 +175,6 @@ bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t
         insn->base = ZYDIS_REGISTER_NONE;
         insn->displacement = decoded.raw.disp.value;
     }
+    if (fields) *fields = fields_of(&decoded, operands);
     return true;
 }

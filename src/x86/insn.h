@@ -46,5 +46,15 @@ typedef struct {
 /* Decodes for a machine with `word` bytes in a pointer. False if the bytes are no instruction. Thread-safe. */
 bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn);
 
+/* Where the numbers of an instruction lie: after its head comes the displacement, and then the immediate. */
+typedef struct {
+    uint8_t head; /* bytes; 0 if those numbers decide more than `displacement` and `immediate` */
+    uint8_t displacement_bits, immediate_bits;
+    bool is_signed, is_relative; /* of the immediate */
+} InsnFields;
+
+bool insn_decode_fields(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn,
+                        InsnFields *fields);
+
 /* The variable that holds a general, SSE, AVX or x87 register, or R_COUNT for any other. */
 Register insn_register(ZydisRegister reg);

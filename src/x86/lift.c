@@ -2,7 +2,10 @@
  * i + 1 is block i of the shape. */
 #include "x86/lift.h"
 
+#include "x86/forms.h"
 #include "x86/lift_function.h"
+
+enum { NODES_PER_INSTRUCTION = 3, NODES_AT_ENTRY = 64 }; /* as a rule */
 
 static void decode_blocks(FunctionLifter *fl) {
     Arena *a = fl->l.f->arena;
@@ -20,7 +23,7 @@ static void decode_blocks(FunctionLifter *fl) {
             VEC_RESERVE(a, &fl->insns, 1);
             Insn *insn = &fl->insns.at[fl->insns.count++];
             REQUIRE(done < available &&
-                    insn_decode(fl->l.word, code + done, available - done, block->address + done, insn));
+                    forms_decode(fl->l.image, code + done, available - done, block->address + done, insn));
             done += insn->length;
             fl->l.has_zmm |= lift_names_zmm(insn);
             fl->uses_ymm |= insn->prefixes & (HAS_VEX | HAS_EVEX) &&
@@ -223,6 +226,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                          function->shape,
                          .probing = !function->signature};
     decode_blocks(&fl);
+    ir_expect(f, NODES_PER_INSTRUCTION * fl.insns.count + NODES_AT_ENTRY);
     lift_find_dispatchers(&fl);
     find_live_conditions(&fl);
     lift_survey_stack(&fl);

@@ -76,11 +76,9 @@ static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts
 }
 
 static void clobber(FunctionLifter *fl, RegSet registers) {
-    for (; registers; registers &= registers - 1) {
-        Register reg = trailing_zeros(registers);
-        ssa_set(fl->l.ssa, reg, 0);
-        if (fl->uses_ymm && reg >= R_XMM0 && reg < R_ST0) ssa_set(fl->l.ssa, R_YMM_HIGH0 + reg - R_XMM0, 0);
-    }
+    ssa_clear(fl->l.ssa, registers);
+    for (unsigned i = 0; fl->uses_ymm && i < R_ST0 - R_XMM0; i++)
+        if (registers >> (R_XMM0 + i) & 1) ssa_set(fl->l.ssa, R_YMM_HIGH0 + i, 0);
 }
 
 /* The argument of __tls_get_addr is a pair of GOT words, whose relocations say which variable it finds. */

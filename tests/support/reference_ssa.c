@@ -212,6 +212,10 @@ STAND_IN(void, set, (s, reg, value), UNUSED Ssa *s, uint32_t reg, Ref value) {
     ref.values[reg] = value ? value : ir_undef(ref.f, variable_bits(reg));
 }
 
+STAND_IN(void, clear, (s, registers), Ssa *s, uint64_t registers) {
+    for (; registers; registers &= registers - 1) plain_set(s, trailing_zeros(registers), 0);
+}
+
 STAND_IN(Ref, load, (s, bits, address), UNUSED Ssa *s, unsigned bits, Ref address) {
     note_access(address, bits / 8, false);
     const Ref *cell = cell_at(address, bits / 8);

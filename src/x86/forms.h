@@ -1,0 +1,13 @@
+/* forms.h: decodes each form of instruction once. A form is the bytes before the displacement and the immediate.
+ * Those bytes settle all else about an instruction, so Zydis reads one of each form and the rest are filled in from it.
+ * Any number of threads may share one table, and what it gives never depends on what it has seen. */
+#pragma once
+#include "load/image.h"
+#include "x86/insn.h"
+
+typedef struct InsnForms InsnForms;
+
+InsnForms *forms_new(Arena *a, const Image *image);
+
+/* Gives what insn_decode does, through the image's table if it has one. */
+bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn);
