@@ -31,8 +31,8 @@ static bool *mark_pointers(const Func *f, Arena *a) {
     bool *is_pointer = NEW(a, bool, f->nodes.count);
     for (Ref r = 1; r < f->nodes.count; r++) {
         const Node *n = &f->nodes.at[r];
-        bool is_sum = (n->op == OP_ADD) & !n->lane & ir_is_const(f, ir_input_or_none(n, 1));
-        is_pointer[r] = is_base(n->op) | (is_sum & is_base(ir_op(f, ir_input_or_none(n, 0))));
+        bool is_sum = (n->op == OP_ADD) & !n->lane & (ir_op(f, ir_input_or_none(n, 1)) == OP_CONST);
+        is_pointer[r] = is_base(ir_op(f, is_sum ? n->in[0] : r));
     }
     return is_pointer;
 }
@@ -144,8 +144,9 @@ PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
     Search s = {f, a, mark_pointers(f, a)};
     for (Ref r = 1; r < f->nodes.count; r++) {
         const Node *n = &f->nodes.at[r];
-        bool may_use = s.is_pointer[ir_input_or_none(n, 0)] | s.is_pointer[ir_input_or_none(n, 1)] |
-                       (n->op == OP_SELECT) | (n->op == OP_PHI) | (n->op == OP_CALL);
+        Ref x = ir_input_or_none(n, 0), y = ir_input_or_none(n, 1);
+        bool may_use =
+            s.is_pointer[x] | s.is_pointer[y] | (n->op == OP_SELECT) | (n->op == OP_PHI) | (n->op == OP_CALL);
         if (may_use & (uses[r] != 0)) note_operands(&s, r);
     }
     VEC_EACH (block, &f->blocks) {
