@@ -9,13 +9,6 @@ static Level word_level(const Linker *l) { return level_of(8 * l->abi->word); }
 static bool is_vector_place(const Linker *l, uint32_t place) { return l->abi->params[place].kind == SLOT_VECTOR; }
 static Level natural_level(const Vertex *vertex) { return vertex->natural ? vertex->natural : level_of(64); }
 
-static void queue_all(Linker *l, bool with_demand) {
-    for (uint32_t v = 0; v < l->vertices.count; v++) {
-        const Vertex *vertex = &l->vertices.at[v];
-        if (with_demand ? vertex->demand : vertex->flags || vertex->natural) VEC_PUSH(l->scratch, &l->work, v);
-    }
-}
-
 /* Which vector registers some open call of the program fills on purpose. Only those may be passed along untouched. */
 static uint32_t vector_places_in_use(const Linker *l) {
     uint32_t places = 0;
@@ -94,7 +87,7 @@ static void spread_origins(Linker *l) {
         if (function->flow) mark_parameters(l, function);
     /* Leftovers wait until it is known which parameters and results are real. */
     VEC_EACH (vertex, &l->vertices) vertex->refused |= FLOW_LEFTOVER;
-    queue_all(l, false);
+    graph_queue_all(l, false);
     rule_out_results(l, true);
 }
 
@@ -129,7 +122,7 @@ static void spread_leftovers(Linker *l) {
     }
     VEC_EACH (function, &l->functions)
         if (function->flow) mark_leftovers(l, function, vectors_in_use);
-    queue_all(l, false);
+    graph_queue_all(l, false);
     graph_spread_flags(l);
 }
 
@@ -343,7 +336,7 @@ static void rule_out_imported_floats(Linker *l) {
 
 void conventions_settle(Linker *l) {
     spread_origins(l);
-    queue_all(l, true);
+    graph_queue_all(l, true);
     VEC_EACH (function, &l->functions)
         if (function->flow) {
             demand_deliberate_integers(l, function);

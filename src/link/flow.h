@@ -34,6 +34,7 @@ typedef enum {
     FIRM = 1,    /* something computes with it */
     FOUND = 2,   /* for an argument that the caller was not seen to set */
     RELAYED = 4, /* through a result that was ruled out */
+    EVERY_CONVICTION = FIRM | FOUND | RELAYED,
 } Conviction;
 
 typedef struct {
@@ -42,7 +43,7 @@ typedef struct {
     uint8_t flags, refused;      /* FlowFlags that it has, and that it does not take from its sources */
     bool ruled_out;              /* a result that the function shows no sign of giving on every path */
     uint8_t conviction, ignored; /* the Convictions of the demand on it, and those that do not count */
-
+    bool is_queued;              /* by the link */
 } Vertex;
 
 typedef struct {
@@ -67,8 +68,8 @@ typedef struct {
 typedef struct {
     uint32_t site;
     uint32_t callee; /* index in Facts.functions + 1, or 0 if the call is indirect */
-    const SiteArgument *arguments;
-    const uint32_t *words; /* the vertex of each word on the stack, or 0 */
+    SiteArgument *arguments;
+    uint32_t *words; /* the vertex of each word on the stack, or 0 */
     uint32_t argument_count, word_count;
     uint32_t results[RESULT_PLACES]; /* 0 where it is not used */
     uint16_t pops;
@@ -81,7 +82,8 @@ typedef struct {
 typedef struct {
     uint32_t vertex; /* only if this is needed; 0 for always */
     uint32_t site;   /* or only if this call, counting from 1, takes the argument below */
-    Slot argument;
+    int32_t offset;  /* as in Slot */
+    uint8_t reg;
 } Condition;
 
 /* A use of a parameter as a pointer: it reaches that far, or, under a condition on a site, as far as the callee. */

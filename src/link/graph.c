@@ -1,8 +1,19 @@
 /* The flow graphs of all functions as one. Demand travels from users to sources, and flags the other way. */
 #include "link/linker.h"
 
-static void connect(Linker *l, uint32_t user, uint32_t source) {
-    VEC_PUSH(l->scratch, &l->edges, (Edge){user, source, EDGE_IDENTITY});
+/* Every edge comes twice: to be counted, and then, once there is room, to be put in its place. */
+static inline void connect(Linker *l, uint32_t user, uint32_t source, uint32_t transfer) {
+    if (l->vertices.at[source].ignored != EVERY_CONVICTION) {
+        if (l->needs)
+            l->needs[l->need_starts[user + 1]++] = (Need){source, transfer};
+        else
+            l->need_starts[user + 2]++;
+    }
+    if (!(transfer & EDGE_COPY)) return;
+    if (l->copies)
+        l->copies[l->copy_starts[source + 1]++] = (Copy){user, transfer == EDGE_IDENTITY};
+    else
+        l->copy_starts[source + 2]++;
 }
 
 static void join_site(Linker *l, const Linked *caller, const Site *site) {
@@ -15,8 +26,8 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
         if (callee && callee->facts->prototype)
             link_vertex(l, caller, site->results[place])->flags |= FLOW_MEANT;
         else
-            connect(l, caller->first + site->results[place],
-                    (is_summarised ? callee->first : 0) + FIRST_RESULT + place);
+            connect(l, caller->first + site->results[place], (is_summarised ? callee->first : 0) + FIRST_RESULT + place,
+                    EDGE_IDENTITY);
     }
     if (!link_is_closed(l, site)) return;
     uint32_t params = callee->first + FIRST_PARAM, passed = 0;
@@ -24,53 +35,69 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
         const SiteArgument *argument = &site->arguments[i];
         passed |= 1U << argument->place;
         /* What the caller set on purpose is no leftover, whatever it was made from. */
-        VEC_PUSH(l->scratch, &l->edges,
-                 (Edge){params + argument->place, caller->first + argument->vertex,
-                        argument->deliberate ? EDGE_SAME_WIDTH : EDGE_IDENTITY | EDGE_FOUND});
+        connect(l, params + argument->place, caller->first + argument->vertex,
+                argument->deliberate ? EDGE_SAME_WIDTH : EDGE_IDENTITY | EDGE_FOUND);
     }
-    for (uint32_t place = 0; place < l->abi->param_count; place++)
-        if (!(passed >> place & 1)) l->vertices.at[params + place].flags |= FLOW_LEFTOVER;
+    for (uint64_t unset = ~passed & bits_mask(l->abi->param_count); unset && !l->needs; unset &= unset - 1)
+        l->vertices.at[params + trailing_zeros(unset)].flags |= FLOW_LEFTOVER;
     for (uint32_t i = 0; i < MIN(site->word_count, callee->flow->stack_words); i++)
-        connect(l, params + l->abi->param_count + i, caller->first + site->words[i]);
+        connect(l, params + l->abi->param_count + i, caller->first + site->words[i], EDGE_IDENTITY);
     for (uint32_t i = callee->flow->stack_words; i < MIN(site->word_count, callee->stack_words); i++)
         link_vertex(l, caller, site->words[i])->demand = level_of(8 * l->abi->word);
 }
 
-/* A counting sort of the edges by one of their ends. */
-static uint32_t *index_edges(Linker *l, bool by_user, uint32_t **starts_out) {
-    uint32_t *starts = *starts_out = NEW(l->scratch, uint32_t, l->vertices.count + 2);
-    uint32_t *sorted = arena_reserve(l->scratch, l->edges.count, sizeof(uint32_t));
-    VEC_EACH (edge, &l->edges) starts[(by_user ? edge->user : edge->source) + 2]++;
-    for (uint32_t v = 0; v < l->vertices.count; v++) starts[v + 2] += starts[v + 1];
-    for (uint32_t i = 0; i < l->edges.count; i++)
-        sorted[starts[(by_user ? l->edges.at[i].user : l->edges.at[i].source) + 1]++] = i;
-    return sorted;
+static void connect_all(Linker *l) {
+    VEC_EACH (function, &l->functions) {
+        if (!function->flow) continue;
+        VEC_EACH (edge, &function->flow->edges)
+            connect(l, function->first + edge->user, function->first + edge->source, edge->transfer);
+        VEC_EACH (site, &function->flow->sites) join_site(l, function, site);
+    }
+}
+
+/* Turns counts into starts, and gives the total. */
+static uint32_t add_up(uint32_t *starts, uint32_t count) {
+    for (uint32_t v = 0; v < count; v++) starts[v + 2] += starts[v + 1];
+    return starts[count + 1];
 }
 
 void graph_join(Linker *l) {
-    size_t vertices = FIRST_PARAM, edges = 0;
-    VEC_EACH (function, &l->functions) {
-        if (!function->flow) continue;
-        vertices += function->flow->vertices.count;
-        edges += function->flow->edges.count;
-        VEC_EACH (site, &function->flow->sites) edges += site->argument_count + site->word_count + RESULT_PLACES;
-    }
-    VEC_RESERVE(l->scratch, &l->vertices, vertices);
-    VEC_RESERVE(l->scratch, &l->edges, edges);
+    size_t count = FIRST_PARAM;
+    VEC_EACH (function, &l->functions) count += function->flow ? function->flow->vertices.count : 0;
+    VEC_RESERVE(l->scratch, &l->vertices, count);
+    VEC_RESERVE(l->scratch, &l->work, count);
     for (uint32_t v = 0; v < FIRST_PARAM; v++) VEC_PUSH(l->scratch, &l->vertices, (Vertex){0});
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
-        uint32_t first = function->first = l->vertices.count;
-        VEC_EACH (vertex, &function->flow->vertices) VEC_PUSH(l->scratch, &l->vertices, *vertex);
-        VEC_EACH (edge, &function->flow->edges)
-            VEC_PUSH(l->scratch, &l->edges, (Edge){first + edge->user, first + edge->source, edge->transfer});
+        function->first = l->vertices.count;
+        l->vertices.count += function->flow->vertices.count;
+        memcpy(link_vertex(l, function, 0), function->flow->vertices.at,
+               function->flow->vertices.count * sizeof(Vertex));
     }
-    VEC_EACH (function, &l->functions) {
-        if (!function->flow) continue;
-        VEC_EACH (site, &function->flow->sites) join_site(l, function, site);
+    l->need_starts = NEW(l->scratch, uint32_t, count + 2);
+    l->copy_starts = NEW(l->scratch, uint32_t, count + 2);
+    connect_all(l);
+    l->needs = arena_reserve(l->scratch, add_up(l->need_starts, l->vertices.count), sizeof(Need));
+    l->copies = arena_reserve(l->scratch, add_up(l->copy_starts, l->vertices.count), sizeof(Copy));
+    connect_all(l);
+}
+
+static void queue(Linker *l, uint32_t vertex) {
+    if (!l->vertices.at[vertex].is_queued) l->work.at[l->work.count++] = vertex;
+    l->vertices.at[vertex].is_queued = true;
+}
+
+void graph_queue_all(Linker *l, bool with_demand) {
+    const uint32_t *starts = with_demand ? l->need_starts : l->copy_starts;
+    for (uint32_t v = l->vertices.count; v--;) {
+        const Vertex *vertex = &l->vertices.at[v];
+        if (starts[v] < starts[v + 1] && (with_demand ? vertex->demand : vertex->flags || vertex->natural)) queue(l, v);
     }
-    l->by_user = index_edges(l, true, &l->user_starts);
-    l->by_source = index_edges(l, false, &l->source_starts);
+}
+
+static uint32_t next_queued(Linker *l) {
+    l->vertices.at[VEC_LAST(&l->work)].is_queued = false;
+    return VEC_POP(&l->work);
 }
 
 void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction) {
@@ -79,15 +106,15 @@ void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction) 
     if (!level || !conviction || (level <= v->demand && !(conviction & ~v->conviction))) return;
     v->demand = MAX(v->demand, level);
     v->conviction |= conviction;
-    VEC_PUSH(l->scratch, &l->work, vertex);
+    queue(l, vertex);
 }
 
 void graph_spread_demand(Linker *l) {
     while (l->work.count) {
-        uint32_t user = VEC_POP(&l->work);
+        uint32_t user = next_queued(l);
         Vertex v = l->vertices.at[user];
-        for (uint32_t i = l->user_starts[user]; i < l->user_starts[user + 1]; i++) {
-            const Edge *edge = &l->edges.at[l->by_user[i]];
+        for (uint32_t i = l->need_starts[user]; i < l->need_starts[user + 1]; i++) {
+            const Need *edge = &l->needs[i];
             unsigned conviction = !(edge->transfer & EDGE_COPY) ? FIRM
                                   : v.ruled_out                 ? RELAYED
                                   : v.conviction                ? v.conviction
@@ -100,18 +127,18 @@ void graph_spread_demand(Linker *l) {
 
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags) {
     l->vertices.at[vertex].flags |= flags;
-    VEC_PUSH(l->scratch, &l->work, vertex);
+    queue(l, vertex);
 }
 
 void graph_spread_flags(Linker *l) {
     while (l->work.count) {
-        uint32_t source = VEC_POP(&l->work);
+        uint32_t source = next_queued(l);
         Vertex from = l->vertices.at[source];
-        for (uint32_t i = l->source_starts[source]; i < l->source_starts[source + 1]; i++) {
-            const Edge *edge = &l->edges.at[l->by_source[i]];
+        for (uint32_t i = l->copy_starts[source]; i < l->copy_starts[source + 1]; i++) {
+            const Copy *edge = &l->copies[i];
             Vertex *to = &l->vertices.at[edge->user];
-            unsigned gained = edge->transfer & EDGE_COPY ? from.flags & ~to->refused & ~to->flags : 0;
-            bool widens = edge->transfer == EDGE_IDENTITY && from.natural > to->natural;
+            unsigned gained = from.flags & ~to->refused & ~to->flags;
+            bool widens = edge->is_identity && from.natural > to->natural;
             if (widens) to->natural = from.natural;
             if (gained || widens) graph_mark(l, edge->user, gained);
         }

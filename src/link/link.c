@@ -86,6 +86,7 @@ static void count_stack_words(Linker *l) {
 
 void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
     Linker l = {a, scratch, abi_of(facts->platform, word), .is_partial = !whole_program};
+    VEC_RESERVE(scratch, &l.functions, facts->functions.count);
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         FunctionFacts *function = &facts->functions.at[i];
         VEC_PUSH(scratch, &l.functions,

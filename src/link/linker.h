@@ -29,13 +29,24 @@ typedef struct {
     Placing declared;
 } Linked;
 
+/* An edge as its user has it. */
+typedef struct {
+    uint32_t source, transfer;
+} Need;
+
+/* An edge that copies, as its source has it. */
+typedef struct {
+    uint32_t user : 31, is_identity : 1;
+} Copy;
+
 typedef struct {
     Arena *arena, *scratch;
     const Abi *abi;
     VEC(Linked) functions;
     VEC(Vertex) vertices; /* first, the results of a call whose callee is unknown; then each function's */
-    VEC(Edge) edges;
-    uint32_t *by_user, *user_starts, *by_source, *source_starts; /* indices of edges */
+    Need *needs;
+    Copy *copies;
+    uint32_t *need_starts, *copy_starts; /* for each vertex, where its own are; they end where the next one's start */
     U32Vec work;
     bool is_partial; /* there are callers that the summaries do not show */
 } Linker;
@@ -57,6 +68,7 @@ static inline bool link_is_closed(const Linker *l, const Site *site) {
 /* graph.c */
 void graph_join(Linker *l); /* makes one graph of all, and indexes its edges */
 void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction); /* takes effect at the next spread */
+void graph_queue_all(Linker *l, bool with_demand); /* or else with flags, for the next spread */
 void graph_spread_demand(Linker *l);
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags);
 void graph_spread_flags(Linker *l);

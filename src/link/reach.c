@@ -5,9 +5,9 @@
 /* Recursion that moves a pointer would grow for ever, so growth after this many rounds means "no bound". */
 enum { BOUNDED_ROUNDS = 12, MOST_ROUNDS = 64, LARGEST_REACH = 1 << 24 };
 
-static uint32_t slot_index(const Signature *signature, Slot place) {
+static uint32_t slot_index(const Signature *signature, uint8_t reg, int32_t offset) {
     for (uint32_t i = 0; i < signature->param_count; i++)
-        if (signature->params[i].reg == place.reg && signature->params[i].offset == place.offset) return i;
+        if (signature->params[i].reg == reg && signature->params[i].offset == offset) return i;
     return UINT32_MAX;
 }
 
@@ -17,7 +17,7 @@ static bool holds(const Linker *l, const Linked *function, const Condition *when
     *signature = NULL;
     if (!when->site) return !when->vertex || link_vertex(l, function, when->vertex)->demand;
     *signature = signatures_of_site(l, function, &function->flow->sites.at[when->site - 1]);
-    *index = slot_index(*signature, when->argument);
+    *index = slot_index(*signature, when->reg, when->offset);
     return *index != UINT32_MAX;
 }
 
@@ -56,7 +56,7 @@ static void add_constraints(Linker *l, const Linked *function, ConstraintVec *co
         Slot slot = place < abi->param_count
                         ? abi->params[place]
                         : (Slot){ON_STACK, .offset = abi_stack_offset(abi, place - abi->param_count)};
-        uint32_t index = slot_index(own, slot);
+        uint32_t index = slot_index(own, slot.reg, slot.offset);
         const Signature *called;
         if (index == UINT32_MAX || !holds(l, function, &use->when, &called, &argument)) continue;
         Constraint c = {&function->params[index].reach, called ? &called->params[argument].reach : &use->reach,

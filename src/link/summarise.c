@@ -85,9 +85,10 @@ static Vertex describe(const Summariser *s, Ref r) {
     const Func *f = s->f;
     Vertex vertex = {level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : 0};
     Op op = ir_op(f, r);
+    if (op == OP_PHI) return (Vertex){0}; /* its sources have the demand on it already */
     if (op == OP_UNDEF || op == OP_GUARD) vertex.flags = FLOW_GARBAGE | FLOW_LEFTOVER;
     if (op == OP_RESULT) vertex.refused = FLOW_OWN;
-    if (op == OP_UNDEF || op == OP_GUARD || op == OP_PHI || is_probe_result(f, r)) return vertex;
+    if (op == OP_UNDEF || op == OP_GUARD || is_probe_result(f, r)) return vertex;
     vertex.flags = op == OP_RESULT ? FLOW_MEANT : FLOW_MEANT | FLOW_OWN;
     if (ir_bits(f, r) == 64) {
         vertex.natural = level_of(f->known[r].zeros >> 32 == UINT32_MAX ? 32 : 64);
@@ -329,6 +330,7 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
 
     Summary summary = {0};
     summarise_pointers(&s, &summary);
+    summarise_reduce(&s);
     VEC_MOVE(keep, &summary.data_uses);
     summary.flow = kept_flow(keep, &s.flow);
     summary.types = constraints_gather(keep, f, s.uses, facts);

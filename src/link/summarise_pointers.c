@@ -8,7 +8,8 @@ enum { LARGEST_REACH = 1 << 24 };
 static bool find_condition(const Summariser *s, const PointerUseSite *use, Condition *when) {
     *when = (Condition){0};
     if (use->kind == USE_ARGUMENT && s->site_of[use->user]) {
-        *when = (Condition){0, s->site_of[use->user], ir_call_of(s->f, use->user)->signature->params[use->index]};
+        const Slot *slot = &ir_call_of(s->f, use->user)->signature->params[use->index];
+        *when = (Condition){0, s->site_of[use->user], slot->offset, slot->reg};
     } else if (!use->user) {
         /* Only a return can have an address as its value. */
         when->vertex = FIRST_RESULT + use->index;
@@ -65,10 +66,29 @@ static DataUse data_use_of(const Summariser *s, const PointerUseSite *use, const
     return data;
 }
 
+/* Like uses that each wait for a vertex to be needed become one, which waits for a vertex that they all lead to. */
+static void add_reach_use(Summariser *s, Map *earlier, ReachUse use) {
+    Arena *a = s->f->arena;
+    FlowSummary *flow = &s->flow;
+    if (use.when.vertex < FIRST_PARAM || use.reach.bounded) {
+        VEC_PUSH(a, &flow->reach_uses, use);
+        return;
+    }
+    uint64_t key = (uint64_t)use.param << 32 | (use.reach.low + use.offset < 0);
+    uint32_t user = use.when.vertex;
+    if (!(use.when.vertex = map_get(earlier, key))) {
+        map_put(a, earlier, key, use.when.vertex = flow->vertices.count);
+        VEC_PUSH(a, &flow->vertices, (Vertex){0});
+        VEC_PUSH(a, &flow->reach_uses, use);
+    }
+    VEC_PUSH(a, &flow->edges, (Edge){user, use.when.vertex, EDGE_IDENTITY});
+}
+
 void summarise_pointers(Summariser *s, Summary *summary) {
     const Func *f = s->f;
     PointerUseVec uses = ir_pointer_uses(f, s->uses, f->arena);
     const Ref *accessor = find_accessors(s);
+    Map reaches = {0};
 
     VEC_EACH (use, &uses) {
         Op op = ir_op(f, use->base);
@@ -80,7 +100,7 @@ void summarise_pointers(Summariser *s, Summary *summary) {
         } else if (s->vertex_of[use->base] && ir_bits(f, use->base) == 8 * f->word) {
             bool is_near = use->offset > -LARGEST_REACH && use->offset < LARGEST_REACH;
             ReachUse reach = {s->vertex_of[use->base], when, (int32_t)use->offset, reach_of(s, use)};
-            VEC_PUSH(f->arena, &s->flow.reach_uses, is_near ? reach : (ReachUse){reach.param});
+            add_reach_use(s, &reaches, is_near ? reach : (ReachUse){reach.param});
         }
     }
 }

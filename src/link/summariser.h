@@ -21,4 +21,5 @@ typedef struct {
 /* Fills the flow's reach_uses and data_conditions, and gives the data uses, in the function's arena. */
 void summarise_pointers(Summariser *s, Summary *summary);
 uint32_t summarise_callee(const Summariser *s, Ref call); /* as Site.callee */
+void summarise_reduce(Summariser *s);                     /* the finished graph, which renumbers its vertices */
 void summarise_pairs(Summariser *s);                      /* adds to flow.wide_arguments */

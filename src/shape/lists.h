@@ -7,7 +7,14 @@ static inline int list_compare(const void *a, const void *b) {
 }
 
 static inline void list_sort_unique(U64Vec *list) {
-    VEC_SORT(list, list_compare);
+    enum { SHORT_LIST = 24 };
+    if (list->count > SHORT_LIST) VEC_SORT(list, list_compare);
+    for (uint32_t i = 1; i < list->count; i++) {
+        uint64_t item = list->at[i];
+        uint32_t k = i;
+        for (; k && list->at[k - 1] > item; k--) list->at[k] = list->at[k - 1];
+        list->at[k] = item;
+    }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < list->count; i++)
         if (!kept || list->at[i] != list->at[kept - 1]) list->at[kept++] = list->at[i];

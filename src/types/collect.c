@@ -13,7 +13,7 @@ typedef struct {
     const TypeConstraints *own;
     U32Vec numbers; /* for each of its variables, ours; 0 until something live mentions it */
     uint32_t first_cell;
-    uint32_t *call_interfaces; /* index + 1, or 0 */
+    U32Vec call_interfaces; /* index + 1, or 0 */
 } Collector;
 
 static uint32_t add_variable(Solver *s, TypeVariable variable, const CType *known) {
@@ -162,12 +162,14 @@ static void link_global(Collector *c, const TypeLink *link, TypeTerm value) {
 }
 
 static void link_address(Collector *c, const TypeLink *link, TypeTerm value) {
-    const DataPiece *piece = data_pointee(c->s->facts->data, link->address, link->stack);
+    int64_t offset = value.offset;
+    value.offset = 0;
+    const DataPiece *piece = data_pointee(c->s->facts->data, link->address, offset);
     if (piece && piece->datum.kind == DATUM_STRING && piece->datum.type->target->size == 1)
         add_flow(c->s, value, c->text, 0, FLOW_COPY);
     if (!piece && map_get(&c->s->facts->function_index, link->address))
         c->s->variables.at[value.variable].seen |= SEEN_CALLED;
-    if (!piece || !piece->is_declared || link->address + (uint64_t)link->stack != piece->datum.address) return;
+    if (!piece || !piece->is_declared || link->address + (uint64_t)offset != piece->datum.address) return;
     const CType *type = piece->datum.type;
     give_type(c, value, ctype_pointer(c->s->arena, type->kind == CTYPE_ARRAY ? type->target : type, c->s->word));
 }
@@ -190,7 +192,7 @@ static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
     TypeTerm value = link->value;
 
     bool is_ours = link->kind == LINK_PARAMETER || link->kind == LINK_RETURNED;
-    uint32_t interface = is_ours ? function + 1 : link->kind <= LINK_CALLED ? c->call_interfaces[link->other] : 0;
+    uint32_t interface = is_ours ? function + 1 : link->kind <= LINK_CALLED ? c->call_interfaces.at[link->other] : 0;
     if (!is_live(c, link, interface)) return;
     value.variable = number_of(c, value.variable);
     Port *port = NULL;
@@ -232,6 +234,14 @@ static void add_link(Collector *c, uint32_t function, const TypeLink *link) {
     }
 }
 
+static void pass_strays(const Solver *s, uint32_t interface, uint32_t registers) {
+    const Interface *callee = interface ? &s->interfaces.at[interface - 1] : NULL;
+    for (uint32_t i = 0; callee && i < callee->signature->named_count; i++) {
+        unsigned reg = callee->signature->params[i].reg;
+        if (reg < 32 && registers >> reg & 1) s->ports.at[callee->first_port + i].may_exceed_truth = true;
+    }
+}
+
 static void add_function(Collector *c, uint32_t function) {
     Solver *s = c->s;
     const TypeConstraints *own = c->own;
@@ -245,11 +255,12 @@ static void add_function(Collector *c, uint32_t function) {
                        use->is_firm};
         VEC_PUSH(s->scratch, &s->fields, (OwnedField){number_of(c, use->address.variable), field});
     }
-    c->call_interfaces = NEW(s->scratch, uint32_t, own->calls.count);
+    VEC_RESERVE(s->scratch, &c->call_interfaces, own->calls.count);
     for (uint32_t i = 0; i < own->calls.count; i++) {
         TypeCall call = own->calls.at[i];
         const Signature *site = call.callee ? NULL : facts_site(&s->facts->functions.at[function], call.site);
-        c->call_interfaces[i] = site ? add_interface(c, site) : call.callee;
+        c->call_interfaces.at[i] = site ? add_interface(c, site) : call.callee;
+        pass_strays(s, c->call_interfaces.at[i], call.strays);
     }
     VEC_EACH (link, &own->links) add_link(c, function, link);
 }

@@ -27,6 +27,8 @@ typedef struct {
     RefVec pending;
     TypeConstraints out;
     Map field_index;
+    Map call_index;         /* callee -> its index in out.calls + 1 */
+    Map passed;             /* hashes of the links of arguments and results so far */
     uint32_t *call_numbers; /* for each of f->calls, its index in out.calls + 1 */
 } Gatherer;
 
@@ -294,7 +296,9 @@ static uint32_t new_variable(Gatherer *g, TypeVariable variable) {
 
 static uint32_t variable_of(Gatherer *g, Ref r) {
     NodeInfo *info = class_of(g, r);
-    if (!info->variable) info->variable = new_variable(g, (TypeVariable){info->seen, info->sign});
+    if (!info->variable)
+        info->variable =
+            new_variable(g, (TypeVariable){info->seen, (int16_t)MAX(MIN(info->sign, INT16_MAX), INT16_MIN)});
     return info->variable;
 }
 
@@ -311,6 +315,23 @@ static void add_link(Gatherer *g, TypeLink link) { VEC_PUSH(g->f->arena, &g->out
 
 static bool is_truth(const Func *f, Ref r) { return (f->known[r].zeros & 0xfe) == 0xfe; }
 
+/* What a call leaves in any but the first result register is seldom a result, and has no type even then. */
+static bool is_stray(const Gatherer *g, Ref r) {
+    if (ir_op(g->f, r) != OP_RESULT || g->nodes[r].is_real) return false;
+    const Call *call = ir_call_of(g->f, ir_input(g->f, r, 0));
+    return is_probe(call) && result_slot(g->f, r)->reg != g->abi->results[RESULT_INTEGER].reg;
+}
+
+/* To pass the same again says nothing new. */
+static void add_passing(Gatherer *g, TypeLink link) {
+    uint64_t place = (uint64_t)link.other << 32 | (uint32_t)link.stack << 10 | link.reg << 2 |
+                     (link.kind == LINK_ARGUMENT) << 1 | link.is_truth;
+    uint64_t key = hash_mix(hash_mix(place) + field_key(link.value.variable, link.value, 0));
+    uint32_t before = g->passed.count;
+    map_put(g->f->arena, &g->passed, key, 1);
+    if (g->passed.count > before) add_link(g, link);
+}
+
 /* A phi that no instruction uses may join anything, so each of its sources gets a link of its own. */
 static void link_sources(Gatherer *g, TypeLink link, Ref value, unsigned budget) {
     const Func *f = g->f;
@@ -326,10 +347,12 @@ static void link_sources(Gatherer *g, TypeLink link, Ref value, unsigned budget)
                 while (at < g->pending.count && g->pending.at[at] != operands[i]) at++;
                 if (at == g->pending.count) VEC_PUSH(f->arena, &g->pending, operands[i]);
             }
+        } else if (link.kind == LINK_ARGUMENT && link.reg != ON_STACK && is_stray(g, r)) {
+            g->out.calls.at[link.other].strays |= 1U << link.reg;
         } else if (ir_op(f, r) != OP_UNDEF) {
             link.value = term_of(g, r);
             link.is_truth = is_truth(f, r);
-            add_link(g, link);
+            add_passing(g, link);
         }
     }
 }
@@ -391,6 +414,12 @@ static void add_typed(Gatherer *g, Ref value, const CType *type, const char *nam
     if (!term.offset && !term.scale && !variable->name && evidence_is_telling(name)) variable->name = name;
 }
 
+/* Where the convention has registers enough, a private one is used only on purpose. */
+static bool is_unlikely_argument(const Gatherer *g, const Slot *slot) {
+    uint32_t count = g->abi->integer_count;
+    return count && !slot->deliberate && slot->reg != ON_STACK && abi_find(g->abi->params, count, slot->reg) == count;
+}
+
 static void add_call(Gatherer *g, Ref r) {
     const Func *f = g->f;
     const Call *call = ir_call_of(f, r);
@@ -399,8 +428,13 @@ static void add_call(Gatherer *g, Ref r) {
     if (is_probe(call)) {
         bool is_direct = ir_op(f, operands[0]) == OP_ADDR;
         uint32_t callee = is_direct ? map_get(&g->facts->function_index, ir_address(f, operands[0])) : 0;
-        VEC_PUSH(f->arena, &g->out.calls, (TypeCall){call->site, callee});
-        g->call_numbers[ir_input(f, r, 2)] = g->out.calls.count;
+        uint32_t earlier = callee ? map_get(&g->call_index, callee) : 0;
+        if (earlier)
+            number = earlier - 1;
+        else
+            VEC_PUSH(f->arena, &g->out.calls, (TypeCall){call->site, callee});
+        if (callee && !earlier) map_put(f->arena, &g->call_index, callee, number + 1);
+        g->call_numbers[ir_input(f, r, 2)] = number + 1;
         if (!is_direct) add_link(g, (TypeLink){LINK_CALLED, .value = term_of(g, operands[0]), .other = number});
     }
     for (uint32_t i = 1; call->signature && i < count; i++) {
@@ -411,7 +445,10 @@ static void add_call(Gatherer *g, Ref r) {
             add_typed(g, operands[i], set ? set : slot->type, evidence_parameter_name(prototype, i - 1));
         } else if (is_probe(call) && slot->kind == SLOT_INTEGER) {
             TypeLink link = {LINK_ARGUMENT, slot->reg, .stack = slot->offset, .other = number};
-            link_sources(g, link, operands[i], MOST_ARGUMENT_SOURCES);
+            if (is_unlikely_argument(g, slot))
+                g->out.calls.at[number].strays |= 1U << slot->reg;
+            else
+                link_sources(g, link, operands[i], MOST_ARGUMENT_SOURCES);
         }
     }
 }
@@ -455,15 +492,16 @@ static void add_origin(Gatherer *g, Ref r) {
     const Func *f = g->f;
     Node n = ir_node(f, r);
     if (n.op != OP_PARAM && n.op != OP_ADDR && n.op != OP_RESULT) return;
-    if (n.op == OP_PARAM ? n.bits > 64 : !class_of(g, r)->variable && !g->nodes[r].is_real) return;
+    if (n.op == OP_PARAM && n.bits > 64) return;
+    if (!class_of(g, r)->variable && !g->nodes[r].is_real) return;
     if (n.op == OP_PARAM) {
         bool in_register = n.in[0] < g->abi->param_count;
         add_link(g, (TypeLink){LINK_PARAMETER, in_register ? g->abi->params[n.in[0]].reg : ON_STACK,
                                .stack = in_register ? 0 : abi_stack_offset(g->abi, n.in[0] - g->abi->param_count),
                                .value = {variable_of(g, r)}});
     } else if (n.op == OP_ADDR && class_of(g, r)->variable) {
-        add_link(g, (TypeLink){LINK_ADDRESS, .stack = ir_offset(f, r), .value = {variable_of(g, r)},
-                               .address = ir_anchor(f, r)});
+        add_link(g,
+                 (TypeLink){LINK_ADDRESS, .value = {variable_of(g, r), ir_offset(f, r)}, .address = ir_anchor(f, r)});
     }
     const Slot *slot = n.op == OP_RESULT ? result_slot(f, r) : NULL;
     uint32_t call = slot ? g->call_numbers[ir_input(f, n.in[0], 2)] : 0;

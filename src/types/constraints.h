@@ -17,7 +17,7 @@ typedef enum {
 /* Stands for values that surely have one type. Variable 0 is none. */
 typedef struct {
     uint8_t seen;
-    int32_t sign;     /* votes for signed over unsigned */
+    int16_t sign;     /* votes for signed over unsigned */
     uint32_t step;    /* what all of its own movement is a multiple of, or 0 */
     const char *name; /* that a prototype has for it */
 } TypeVariable;
@@ -46,7 +46,7 @@ typedef enum {
     LINK_MERGED,    /* with variable `other`, by a phi or a comparison */
     LINK_SUMMED,    /* it is the sum of variables `other` and `addend`, either of which may be a pointer */
     LINK_GLOBAL,    /* it is what the `size` bytes at `address` hold, or each element of an array there */
-    LINK_ADDRESS,   /* it is `address` + `stack` */
+    LINK_ADDRESS,   /* its variable is `address` + its offset */
     LINK_TYPED,     /* a prototype gives it `type` */
 } LinkKind;
 
@@ -55,11 +55,15 @@ typedef struct {
     uint8_t reg, size;
     bool is_truth : 1; /* its low byte is surely 0 or 1 */
     bool is_used : 1;  /* a result that is not just left in its register */
-    int32_t stack;
-    TypeTerm value; /* has no variable if it is a constant, which is then `offset` if that fits */
-    uint32_t other;
+    TypeTerm value;    /* has no variable if it is a constant, which is then `offset` if that fits */
     union {
-        uint32_t addend;
+        struct {
+            uint32_t other;
+            union {
+                int32_t stack;
+                uint32_t addend;
+            };
+        };
         uint64_t address;
         const CType *type;
     };
@@ -68,13 +72,14 @@ typedef struct {
 typedef struct {
     uint32_t site;
     uint32_t callee; /* index in Facts.functions + 1, or 0 if the call is indirect */
+    uint32_t strays; /* a bit for each integer register that holds something which no link describes */
 } TypeCall;
 
 typedef struct TypeConstraints {
     VEC(TypeVariable) variables;
     VEC(FieldUse) fields;
     VEC(TypeLink) links;
-    VEC(TypeCall) calls; /* those that were lifted with a probe */
+    VEC(TypeCall) calls; /* those that were lifted with a probe; all the direct calls of one function are one */
 } TypeConstraints;
 
 const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint32_t *uses, const Facts *facts);

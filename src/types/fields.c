@@ -177,12 +177,13 @@ static Likeness compare_classes(const Solver *s, const Class *x, const Class *y,
     return likeness;
 }
 
-struct Comparisons {
-    Map index; /* none is ever dropped, or an edit anywhere would change which are made again, and so the types */
-    VEC(Likeness) all;
-};
-
-void fields_forget(Solver *s) { s->comparisons = NEW(s->scratch, struct Comparisons, 1); }
+/* A Likeness as a map's value. Counts that do not fit are far past any threshold. */
+typedef union {
+    struct {
+        uint32_t agreements : 9, conflicts : 7, doubts : 7, unmatched : 8, is_known : 1;
+    };
+    uint32_t value;
+} Remembered;
 
 /* A class counts as unchanged until it has grown by a good part. */
 static uint64_t state_of(const Solver *s, const Class *c) {
@@ -192,12 +193,14 @@ static uint64_t state_of(const Solver *s, const Class *c) {
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
     uint64_t key = hash_mix(state_of(s, x) + state_of(s, y) + goes_deeper);
-    struct Comparisons *known = s->comparisons;
-    uint32_t number = map_get(&known->index, key);
-    if (number) return known->all.at[number - 1];
-    VEC_PUSH(s->scratch, &known->all, compare_classes(s, x, y, goes_deeper));
-    map_put(s->scratch, &known->index, key, known->all.count);
-    return VEC_LAST(&known->all);
+    Remembered known = {.value = map_get(s->comparisons, key)};
+    if (!known.is_known) {
+        Likeness found = compare_classes(s, x, y, goes_deeper);
+        known = (Remembered){{MIN(found.agreements, 511), MIN(found.conflicts, 127), MIN(found.doubts, 127),
+                              MIN(found.unmatched, 255), true}};
+        map_put(s->scratch, s->comparisons, key, known.value);
+    }
+    return (Likeness){known.agreements, known.conflicts, known.doubts, known.unmatched};
 }
 
 static void fold_all(Solver *s, Class *c, uint32_t period) {

@@ -67,6 +67,12 @@ typedef struct {
     Field field;
 } OwnedField;
 
+/* One end of a flow that waits to be joined through a cell. */
+typedef struct {
+    uint32_t cell;
+    uint32_t class : 31, is_hub : 1;
+} Waiting;
+
 /* A parameter, a result or a global. */
 typedef struct {
     uint32_t variable, cell;
@@ -100,7 +106,9 @@ typedef struct {
     Class *classes;
     Cell *cells;
     FlowVec pending;
-    struct Comparisons *comparisons; /* recent ones; see fields.c */
+    VEC(Waiting) waiting;
+    Map *
+        comparisons; /* none is ever dropped, or an edit anywhere would change which are made again, and so the types */
 
     const char **cell_names;
     struct Layouts *layouts; /* layout.c */
@@ -138,7 +146,6 @@ typedef struct {
     uint32_t unmatched; /* fields of the smaller class that the other lacks */
 } Likeness;
 bool fields_are_alike(Likeness likeness);
-void fields_forget(Solver *s); /* the comparisons so far; call it before the first */
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */

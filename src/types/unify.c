@@ -47,8 +47,7 @@ static bool moves_within_array(Solver *s, const Flow *flow, Class *from, const C
     return to->period && distance % to->period == 0 && !from->period && !fields_compare(s, from, to, false).conflicts;
 }
 
-static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
-    Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
+static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint32_t least) {
     if (is_moved(flow) && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
     if (from == to) return JOINED;
     if (is_number_class(from) || is_number_class(to)) {
@@ -70,9 +69,7 @@ static Outcome follow(Solver *s, const Flow *flow, uint32_t least) {
 }
 
 /* Numbers are joined only where they share a field, which is done at the first look. */
-static bool has_number(const Solver *s, const Flow *flow) {
-    return is_number_class(class_of(s, flow->from.variable)) || is_number_class(class_of(s, flow->to));
-}
+static bool has_number(const Class *from, const Class *to) { return is_number_class(from) || is_number_class(to); }
 
 static void sweep(Solver *s, uint32_t least) {
     bool changed = true;
@@ -80,9 +77,11 @@ static void sweep(Solver *s, uint32_t least) {
         uint32_t kept = 0, before = s->pending.count;
         for (uint32_t i = 0; i < s->pending.count; i++) {
             Flow flow = s->pending.at[i];
-            if (follow(s, &flow, least) == JOINED)
+            Class *from = &s->classes[flow.from.variable = class_index(s, flow.from.variable)],
+                  *to = &s->classes[flow.to = class_index(s, flow.to)];
+            if (follow(s, &flow, from, to, least) == JOINED)
                 cell_of(s, flow.cell)->joined++;
-            else if (!has_number(s, &flow))
+            else if (!has_number(from, to))
                 s->pending.at[kept++] = flow;
         }
         changed = s->pending.count - kept > before / 16;
@@ -101,7 +100,8 @@ static void start_classes(Solver *s) {
             (Class){0, s->variables.at[v].seen, s->variables.at[v].sign,
                     .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap}, .known = s->known.at[v]};
     s->pending.count = 0;
-    fields_forget(s);
+    if (s->comparisons->cap) memset(s->comparisons->entries, 0, s->comparisons->cap * sizeof(MapEntry));
+    s->comparisons->count = 0;
     VEC_EACH (owned, &s->fields) fields_add(s, &s->classes[owned->owner], owned->field);
     for (uint32_t v = 0; v < s->variables.count; v++) {
         Class *c = &s->classes[v];
@@ -111,7 +111,7 @@ static void start_classes(Solver *s) {
     VEC_EACH (flow, &s->flows)
         if (flow->kind == FLOW_SAME)
             solver_join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
-        else if (!has_number(s, flow))
+        else if (!has_number(class_of(s, flow->from.variable), class_of(s, flow->to)))
             VEC_PUSH(s->scratch, &s->pending, *flow);
 }
 
@@ -166,25 +166,35 @@ static void resolve_sums(Solver *s) {
     }
 }
 
-/* Holds all that waits at each cell against the most detailed of them, before any of it is joined. */
+/* Lists the ends with a shape that wait at a cell, and makes the most detailed of them the cell's model. */
+static void find_models(Solver *s) {
+    s->waiting.count = 0;
+    VEC_EACH (flow, &s->pending)
+        for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
+            uint32_t index = class_index(s, end ? flow->to : flow->from.variable);
+            const Class *c = &s->classes[index];
+            if (!has_shape(c)) continue;
+            Cell *cell = cell_of(s, flow->cell);
+            if (!cell->model || c->fields.count > s->classes[cell->model].fields.count) cell->model = index;
+            VEC_PUSH(s->scratch, &s->waiting,
+                     (Waiting){(uint32_t)(cell - s->cells), index, end != (flow->kind == FLOW_RESULT)});
+        }
+}
+
+/* Holds all that waits at each cell against its model, before any of it is joined. */
 static void find_generic_cells(Solver *s) {
     for (uint32_t i = 0; i < s->cell_count; i++)
         s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
-    for (unsigned is_comparing = 0; is_comparing < 2; is_comparing++)
-        VEC_EACH (flow, &s->pending) {
-            Cell *cell = cell_of(s, flow->cell);
-            for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
-                Class *c = class_of(s, end ? flow->to : flow->from.variable), *model = &s->classes[cell->model];
-                if (!has_shape(c)) continue;
-                bool is_hub = end != (flow->kind == FLOW_RESULT);
-                if (!is_comparing && (!cell->model || c->fields.count > model->fields.count))
-                    cell->model = (uint32_t)(c - s->classes);
-                else if (is_comparing && c == model)
-                    cell->agreeing += !is_hub;
-                else if (is_comparing && !(is_hub && cell->refused + cell->strangers))
-                    *(fields_are_alike(fields_compare(s, c, model, true)) ? &cell->strangers : &cell->refused) += 1;
-            }
-        }
+    find_models(s);
+    VEC_EACH (end, &s->waiting) {
+        Cell *cell = &s->cells[end->cell];
+        if (end->class == cell->model)
+            cell->agreeing += !end->is_hub;
+        else if (!end->is_hub || !(cell->refused + cell->strangers))
+            *(fields_are_alike(fields_compare(s, &s->classes[end->class], &s->classes[cell->model], true))
+                  ? &cell->strangers
+                  : &cell->refused) += 1;
+    }
     for (uint32_t i = 1; i < s->cell_count; i++) {
         Cell *cell = &s->cells[i];
         cell->is_generic = cell->refused * GENERIC_SHARE > cell->joined + cell->agreeing || cell->was_generic;
@@ -242,6 +252,7 @@ void solver_unify(Solver *s) {
     s->classes = NEW(s->scratch, Class, s->variables.count);
     VEC_RESERVE(s->scratch, &s->pending, s->flows.count);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
+    s->comparisons = NEW(s->scratch, Map, 1);
     find_arrays(s);
     join_all(s, 2);
     remember_generic_cells(s);
