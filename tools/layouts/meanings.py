@@ -32,7 +32,6 @@ CONDITIONS = {
     "FactRead.address": "x->kind != READ_THREAD_DATUM",
     "Node.in": "x->op == OP_ADDR",
     "Pattern.features": "!(*x >> 63)",
-    
     "TypeLink.address": "x->kind == LINK_GLOBAL || x->kind == LINK_ADDRESS",
     "TypeLink.type": "x->kind == LINK_TYPED",
 }
