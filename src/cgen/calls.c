@@ -279,6 +279,7 @@ static CExpr *function_call(Generator *g, Ref call) {
         if (!set && is_declared) set = type->members[i - first].type;
         helper_name_constant(m, set, VEC_LAST(&e->arguments), true);
     }
+    if (callee && callee->macros) return macros_for_call(g, callee, e);
     return first ? helper_store_result(m, value_for(g, operand_of(g->f, call, 1), type_pointer(m, ctype_void())), e)
                  : e;
 }

@@ -56,6 +56,8 @@ typedef struct {
     CBody body;
     CStmtVec prologue; /* may grow until the last block is written */
     Map mentioned;     /* hashes of the file's names that the text uses */
+    Map string_starts; /* a datum -> the one offset in it that the function starts from + 1; made on demand */
+    const FunctionFacts *classes; /* the import that leads to the table of character classes, once it is called */
     Map function_type_index;
     VEC(const CType *) function_types;
     uint32_t block, step; /* the place that is being worked on */
@@ -147,6 +149,11 @@ CExpr *memory_field(Generator *g, Ref address, uint32_t offset, uint32_t room);
 
 /* joined_stores.c: none unless members cover just what the store does. */
 CExprVec joined_stores_split(Generator *g, Ref store);
+
+/* macros.c. The first two give their argument unless it is what a macro expands to, and the last NULL. */
+CExpr *macros_for_call(Generator *g, const FunctionFacts *callee, CExpr *call);
+CExpr *macros_for_class(Generator *g, CExpr *e);
+CExpr *macros_for_file_type(Generator *g, COperator op, const CExpr *a, const CExpr *b); /* of a == b or a != b */
 
 /* calls.c */
 extern const CType call_va_list; /* opaque; its size is that on x86-64 */

@@ -190,7 +190,9 @@ static const char *define_operation(Maker *m, Op op, const CType *type, const CT
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b) {
     const CType *result;
     const char *name = define_operation(m, op, type, &result);
-    return make_call(m, name, result, a, b);
+    CExpr *call = make_call(m, name, result, a, b);
+    call->is_pure = true;
+    return call;
 }
 
 CExpr *helper_with_lane(Maker *m, CExpr *vector, unsigned index, CExpr *value) {

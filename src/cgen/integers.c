@@ -168,6 +168,8 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     if (!is_equality || type_common(m, a->type, b->type)->size * 8 != bits) make_pair_exact(g, x, y, &a, &b, is_signed);
     if (is_equality) move_addend(g, &a, &b, bits);
     if (is_equality) helper_name_error(m, a, b);
+    CExpr *macro = is_equality ? macros_for_file_type(g, op, a, b) : NULL;
+    if (macro) return macro;
     if (b->kind == EXPR_INTEGER) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
@@ -199,7 +201,7 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated) {
         e = integer_comparison(g, r, negated);
         if ((e->op != C_EQ && e->op != C_NE) || e->b->kind != EXPR_INTEGER || e->b->value) return e;
         negated = e->op == C_EQ;
-        e = with_whole_mask(m, e->a);
+        e = macros_for_class(g, with_whole_mask(m, e->a));
     } else {
         e = value_integer(g, r);
     }
@@ -277,7 +279,7 @@ static CExpr *bitwise(Generator *g, Node n) {
         return make_binary(m, op == C_AND ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
     }
     CExpr *a = bit_pattern(g, n.in[0]), *b = bit_pattern(g, n.in[1]);
-    return convert_arithmetic(m, op, a, b, n.bits);
+    return macros_for_class(g, convert_arithmetic(m, op, a, b, n.bits));
 }
 
 static CExpr *division(Generator *g, Node n) {

@@ -1,5 +1,6 @@
 /* locals.c: the function's variables and their names. */
 #include "cgen/generator.h"
+#include "facts/data.h"
 #include "types/evidence.h"
 
 CVariable *locals_add(Generator *g, const CType *type, const char *wish) {
@@ -93,7 +94,7 @@ void locals_name(Generator *g) {
         do {
             variable->name = numbered(g->arena, stem, ++number);
             hash = helper_hash(variable->name, strlen(variable->name));
-        } while (map_get(&g->mentioned, hash) ||
+        } while (map_get(&g->mentioned, hash) || data_has_macro(g->facts->facts->data, variable->name) ||
                  map_get(&g->facts->facts->declared.type_names, hash_text(variable->name)));
         map_put(g->arena, &g->mentioned, hash, 1);
         map_put(g->arena, &last_number, stem_hash, number);

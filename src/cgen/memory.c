@@ -145,8 +145,23 @@ const Datum *memory_datum(Generator *g, Ref r) {
 /* Where an address starts from: an lvalue, or else a pointer. */
 typedef struct {
     CExpr *place, *pointer;
-    bool is_whole; /* nothing that is reached from the place lies outside it */
+    bool is_whole; /* the place is no member, so it may be indexed */
 } Start;
+
+/* The linker lets strings share their ends. A function that has only the end can spell it as a string of its own. */
+static bool is_used_only_from(Generator *g, const Datum *string, uint64_t anchor) {
+    enum { SEVERAL = UINT32_MAX };
+    if (string->is_compared || string->type->target->size > 1 || anchor - string->address >= string->size) return false;
+    for (Ref r = g->string_starts.count ? g->f->nodes.count : 1; r < g->f->nodes.count; r++) {
+        if (!g->values[r].form || ir_op(g->f, r) != OP_ADDR) continue;
+        const Datum *datum = memory_datum(g, r);
+        uint32_t start = (uint32_t)(ir_anchor(g->f, r) - datum->address) + 1,
+                 other = map_get(&g->string_starts, datum->address);
+        map_put(g->arena, &g->string_starts, datum->address,
+                ir_offset(g->f, r) < 0 || (other && other != start) ? SEVERAL : start);
+    }
+    return map_get(&g->string_starts, string->address) == anchor - string->address + 1;
+}
 
 static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     Maker *m = &g->make;
@@ -156,7 +171,7 @@ static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     uint64_t address = ir_op(g->f, r) == OP_TLS ? (uint64_t)ir_offset(g->f, r) : ir_address(g->f, r);
     sum->offset = wrapped(g, (uint64_t)sum->offset + address - datum->address);
     if (datum->kind == DATUM_VARIABLE)
-        return (Start){locals_global(g, datum->name, datum->type), .is_whole = !datum->is_member};
+        return (Start){locals_global(g, datum->name, datum->type), .is_whole = !strchr(datum->name, '.')};
     if (datum->kind == DATUM_FUNCTION) {
         const FunctionFacts *function = facts_function(g->facts, datum->address);
         const CType *type = function && function->signature ? call_function_type(g, function->signature) : NULL;
@@ -167,7 +182,14 @@ static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     if (datum->kind == DATUM_NUMBER)
         return (Start){.pointer = make_cast(m, text_type, make_unsigned(m, datum->address))};
     Text text = {.arena = g->arena};
-    print_string_datum(&text, datum);
+    Datum tail = *datum;
+    if (address > datum->address && is_used_only_from(g, datum, ir_anchor(g->f, r))) {
+        uint64_t skipped = ir_anchor(g->f, r) - datum->address;
+        tail.bytes += skipped;
+        tail.size -= skipped;
+        sum->offset -= (int64_t)skipped;
+    }
+    print_string_datum(&text, &tail);
     return (Start){.pointer =
                        make_text(m, text_string(&text),
                                  datum->type->target->size == 1 ? text_type : type_pointer(m, datum->type->target))};

@@ -1,4 +1,5 @@
 #include "cgen/print_internal.h"
+#include "types/macros.h"
 
 enum { ANY = 1, ASSIGNMENT = 2, CHOICE = 3, PREFIX = 14, POSTFIX = 15, PRIMARY = 16, ALWAYS_ENCLOSED = 17 };
 enum { WRAP_COLUMN = 88, INDENT_WIDTH = 4 };
@@ -148,6 +149,11 @@ static bool is_intrinsic(const CExpr *callee) {
     return callee->kind == EXPR_TEXT && strncmp(callee->text, "_mm", 3) == 0;
 }
 
+static bool looks_like_macro(const CExpr *callee) {
+    return (callee->kind == EXPR_MEMBER && library_macros_have(callee->text)) ||
+           (callee->kind == EXPR_VARIABLE && library_macros_have(callee->variable->name));
+}
+
 static bool shows_comma(const CExpr *e) {
     if (!e || e->kind == EXPR_CALL) return false;
     if (e->kind == EXPR_COMPOUND)
@@ -198,7 +204,7 @@ static void print_bare(Printer *p, const CExpr *e, unsigned place) {
         text_add(out, e->text);
         break;
     case EXPR_CALL:
-        print_operand(p, e->a, POSTFIX, 0);
+        print_operand(p, e->a, looks_like_macro(e->a) ? ALWAYS_ENCLOSED : POSTFIX, 0);
         text_char(out, '(');
         if (is_intrinsic(e->a))
             print_macro_arguments(p, &e->arguments);

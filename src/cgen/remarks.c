@@ -132,7 +132,9 @@ static uint64_t hash_of(const char *name) { return helper_hash(name, strlen(name
 
 static const char *unused_name(Generator *g, const char *wanted) {
     const char *name = wanted;
-    for (unsigned number = 2; map_get(&g->mentioned, hash_of(name)) || names_is_keyword(name); number++)
+    for (unsigned number = 2;
+         map_get(&g->mentioned, hash_of(name)) || names_is_keyword(name) || data_has_macro(g->facts->facts->data, name);
+         number++)
         name = arena_format(g->arena, "%s_%u", wanted, number);
     map_put(g->arena, &g->mentioned, hash_of(name), 1);
     return name;

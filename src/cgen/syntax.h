@@ -58,6 +58,7 @@ struct CExpr {
     const char *text;
     uint64_t value;
     bool is_implicit; /* a cast that assignment performs too; it is left out where C converts to that type */
+    bool is_pure;     /* a call that only computes with its arguments */
     uint32_t origin;  /* as of a statement, which it keeps when it moves into another; 0 if it has none */
 };
 

@@ -17,7 +17,8 @@ static void use_function(Unit *u, uint64_t address, uint32_t user, bool by_data,
     if (!index--) return;
     const FunctionFacts *function = &u->facts->functions.at[index];
     /* The lifter asks about much that the C then does not mention, such as thunks and the stack protector. */
-    if (!by_data && !is_defined(u, index) && !(u->texts[user].text && strstr(u->texts[user].text, function->name)))
+    if (!by_data && !is_defined(u, index) && !function->macros &&
+        !(u->texts[user].text && strstr(u->texts[user].text, function->name)))
         return;
     u->functions[index].is_used = true;
     u->functions[index].is_shared |= crosses(u, from, function->address);
@@ -258,6 +259,7 @@ void unit_write_declarations(Unit *u, Text *out) {
 UnitBody unit_write_body(Unit *u) {
     UnitBody body = {{u->arena}, {u->arena}, {u->arena}, NEW(u->arena, uint32_t, u->shape_count + 1)};
     unit_write_declarations(u, &body.declarations);
+    unit_write_member_macros(u, &body.declarations);
     for (uint32_t i = 0; i < u->shape_count; i++) {
         bool is_written = is_defined(u, i) || (u->is_whole && u->functions[i].is_used);
         if (is_written && unit_holds(u, u->facts->functions.at[i].address, false)) write_heading(u, &body.headings, i);

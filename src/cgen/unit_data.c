@@ -71,7 +71,9 @@ static void write_pointer(Initialiser *w, const DataPointer *pointer) {
         int64_t offset = (int64_t)(address - piece->datum.address),
                 step = is_array && !w->is_in_bytes ? piece->datum.type->target->size : 1;
         bool needs_bytes = offset && !w->is_in_bytes && (!is_array || offset % step);
-        text_format(out, "%s%s%s", needs_bytes ? "(char *)" : "", is_array ? "" : "&", piece->datum.name);
+        text_format(out, "%s%s", needs_bytes ? "(char *)" : "", is_array ? "" : "&");
+        if (piece->field) text_format(out, "%s.", u->data->objects.at[piece->object].name);
+        text_add(out, piece->field ? piece->field : piece->datum.name);
         write_offset(out, needs_bytes ? offset : offset / step);
     }
     if (pointer->kind != POINTER_DOUBTFUL) return;
@@ -313,4 +315,21 @@ void unit_write_data(Unit *u, Text *out) {
         if (u->objects[i].is_used && !u->data->objects.at[i].is_external &&
             unit_holds(u, u->data->objects.at[i].place, false))
             write_definition(u, out, &u->data->objects.at[i], &u->objects[i]);
+}
+
+/* An array is a pointer here, since compilers take an index to stay within a member. */
+void unit_write_member_macros(const Unit *u, Text *out) {
+    uint32_t start = out->count;
+    for (uint32_t i = 0; i < u->data->objects.count; i++) {
+        const DataObject *object = &u->data->objects.at[i];
+        if (!object->is_struct || !u->objects[i].is_used) continue;
+        if (!u->objects[i].is_shared && !unit_holds(u, object->place, false)) continue;
+        for (const DataPiece *piece = pieces_of(u, object); piece < pieces_of(u, object) + object->piece_count;
+             piece++) {
+            if (strchr(piece->datum.name, '.')) continue;
+            if (out->count == start) text_char(out, '\n');
+            text_format(out, piece->datum.type->kind == CTYPE_ARRAY ? "#define %s (%s.%s + 0)\n" : "#define %s %s.%s\n",
+                        piece->field, object->name, piece->field);
+        }
+    }
 }

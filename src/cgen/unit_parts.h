@@ -117,4 +117,5 @@ void unit_write_external_data(Unit *u, Text *out);
 /* Of an object file's variable, the section in which the linker gathers it with those of other files; or NULL. */
 const char *unit_own_section(const Unit *u, const DataObject *object);
 void unit_write_data(Unit *u, Text *out);
-void unit_write_ifuncs(Unit *u, Text *out); /* that words of data point to */
+void unit_write_member_macros(const Unit *u, Text *out); /* after all the data; see facts/data.h */
+void unit_write_ifuncs(Unit *u, Text *out);              /* that words of data point to */

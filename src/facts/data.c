@@ -31,6 +31,33 @@ const DataPiece *data_pointee(const DataFacts *data, uint64_t anchor, int64_t of
     return anchor == data->shared_end ? data_piece(data, anchor - 1, offset + 1) : data_piece(data, anchor, offset);
 }
 
+/* The digits of a name that is made from an address, or NULL. */
+static const char *made_digits(const char *name) {
+    static const char *const stems[] = {"var_", "array_", "table_", "pointer_"};
+    for (size_t i = 0; i < COUNT_OF(stems); i++) {
+        if (name[0] != stems[i][0] || strncmp(name, stems[i], strlen(stems[i])) != 0) continue;
+        const char *digits = name + strlen(stems[i]);
+        return *digits && !digits[strspn(digits, "0123456789abcdef")] ? digits : NULL;
+    }
+    return NULL;
+}
+
+bool data_is_made_name(const char *name) { return made_digits(name); }
+
+bool data_has_macro(const DataFacts *data, const char *name) {
+    const char *digits = data ? made_digits(name) : NULL;
+    const DataPiece *piece = digits ? data_tile(data, strtoull(digits, NULL, 16)) : NULL;
+    return piece && piece->field && strcmp(piece->datum.name, name) == 0;
+}
+
+void data_name_member(Arena *a, const DataObject *object, DataPiece *piece, const char *field) {
+    const char *digits = made_digits(field);
+    bool has_macro = digits && strtoull(digits, NULL, 16) == piece->place;
+    piece->field = field;
+    piece->datum.is_member = true;
+    piece->datum.name = has_macro ? field : arena_format(a, "%s.%s", object->name, field);
+}
+
 static const Datum *new_datum(FactReader *reader, Datum datum) { return COPY(reader->arena, &datum, 1); }
 
 const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {

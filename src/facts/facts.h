@@ -23,6 +23,7 @@ typedef struct {
     bool unmet_convention; /* it is visible, yet takes an argument in a register that the convention does not use */
     bool is_resolver;      /* of an ifunc: a call through its stub goes to the function that it returns */
     bool is_hidden;        /* library code, which the C declares and does not define */
+    uint32_t macros;       /* a bit for each of types/macros.h that calls this import, and whose name is free */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
     const char *obfuscation;   /* a C comment on what was removed from it or is suspected; or NULL */
@@ -44,7 +45,8 @@ typedef struct {
     const char *name;
     const CType *type;
     const uint8_t *bytes;
-    bool is_member; /* it shares a struct with its neighbours, and pointers made from it may reach them */
+    bool is_compared; /* a string, of which two pointers may be compared anywhere in the program */
+    bool is_member;   /* it shares a struct with its neighbours, and pointers made from it may reach them */
 } Datum;
 
 /* How an instruction of a fixed-address program uses a number that might be an address. */

@@ -43,7 +43,7 @@ static CMember numbered(Arena *a, const char *stem, const CType *type, uint32_t 
 static const char *alternative_stem(const CType *type) {
     static const char *const integers[] = {"byte_", "short_", "int_", "long_"};
     if (type->kind == CTYPE_FLOAT) return type->size == 4 ? "float_" : "double_";
-    return type->kind == CTYPE_POINTER ? "pointer_" : integers[trailing_zeros(type->size) & 3];
+    return type->kind == CTYPE_POINTER ? "ptr_" : integers[trailing_zeros(type->size) & 3];
 }
 
 void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count, unsigned word) {
@@ -62,7 +62,7 @@ void ctype_lay_out(Arena *a, CType *type, const CMember *fields, uint32_t count,
             members[type->count++] = numbered(a, "bytes_", ctype_array(a, ctype_sized(8, true, word), next - at), at);
         at = next;
         if (i == count || !fields[i].type) continue;
-        const char *stem = fields[i].type->kind == CTYPE_ARRAY ? "array_" : "field_";
+        const char *stem = fields[i].type->kind == CTYPE_ARRAY ? "items_" : "field_";
         members[type->count++] = fields[i].name ? fields[i] : numbered(a, stem, fields[i].type, at);
         at += fields[i].type->size;
         most = MAX(most, alignment);

@@ -107,13 +107,21 @@ static bool stays_inside(const Layout *l, const Candidate *c) {
     return !may_read_padding && is_alignment(c);
 }
 
-/* Whether some function compares a pointer to the mark without ever passing it as a string, as it would a bound. */
-static bool may_be_bound(const Layout *l, const Mark *mark) {
+static bool has_user(const Layout *l, const Mark *mark, uint32_t user) {
+    for (uint32_t i = 0; i < mark->use_count; i++)
+        if (l->uses.at[mark->first_use + i].user == user) return true;
+    return false;
+}
+
+/* Whether some function compares a pointer to the mark without ever passing it as a string, as it would a bound. It
+ * must also use `other`, unless that is NULL. */
+static bool may_be_bound(const Layout *l, const Mark *mark, const Mark *other) {
     const Use *uses = &l->uses.at[mark->first_use];
     for (uint32_t i = 0; i < mark->use_count;) {
         unsigned flags = 0;
         for (uint32_t user = uses[i].user; i < mark->use_count && uses[i].user == user; i++) flags |= uses[i].flags;
-        if (flags & USE_COMPARED && !(flags & USE_TEXT)) return true;
+        if (flags & USE_COMPARED && !(flags & USE_TEXT) && (!other || has_user(l, other, uses[i - 1].user)))
+            return true;
     }
     return false;
 }
@@ -121,7 +129,7 @@ static bool may_be_bound(const Layout *l, const Mark *mark) {
 /* Whether the start of the string is also the end of the object before it. */
 static bool ends_previous(const Layout *l, const Mark *previous, const Mark *mark, bool previous_is_literal) {
     if (!previous || !(previous->flags & USE_OPEN) || !layout_share_user(l, previous, mark)) return false;
-    if (previous_is_literal) return may_be_bound(l, mark) && previous->flags & (USE_ESCAPES | USE_INDEXED);
+    if (previous_is_literal) return may_be_bound(l, mark, NULL) && previous->flags & (USE_ESCAPES | USE_INDEXED);
     uint64_t stored = 0;
     const uint8_t *bytes = layout_bytes(l, layout_area(l, previous->place), previous->place, &stored);
     bool previous_is_text = text_length(bytes, MIN(stored, SURE_LENGTH)) == SURE_LENGTH;
@@ -135,9 +143,13 @@ static void add_literals(Layout *l, const Candidate *c) {
         if (!(mark->flags & (USE_POINTER | USE_ANCHOR))) continue;
         mark->is_literal = true;
         /* Two pointers into one string may be compared, so they need the same literal. */
-        bool may_meet = whole && !is_only_text(mark->flags) &&
-                        (may_be_bound(l, mark) || may_be_bound(l, &l->marks.at[c->first]) ||
-                         (!(mark->flags & USE_TEXT) && layout_share_user(l, &l->marks.at[c->first], mark)));
+        bool may_be_tail = whole && !is_only_text(mark->flags);
+        const Mark *first = &l->marks.at[c->first];
+        bool is_text = mark->flags & USE_TEXT;
+        bool is_compared = may_be_tail && (may_be_bound(l, mark, is_text ? first : NULL) ||
+                                           may_be_bound(l, first, is_text ? mark : NULL));
+        bool may_meet = is_compared || (may_be_tail && !is_text && layout_share_user(l, first, mark));
+        if (is_compared) l->literals.at[whole - 1].datum.is_compared = true;
         if (!may_meet) {
             uint64_t skipped = mark->place - c->place, size = c->length + 1 - skipped;
             const CType *type = ctype_array(l->arena, ctype_integer(c->is_wide ? 16 : 8, !c->is_wide, l->image->word),

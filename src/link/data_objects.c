@@ -264,20 +264,18 @@ static void add_pieces(Cutter *c, Extent extent) {
     }
 }
 
-static const char *symbol_name(Layout *l, const Region *region, bool stands_alone) {
+static const char *symbol_name(Layout *l, const Region *region) {
     bool is_thread = region->place >= THREAD_PLACES;
     const Symbol *export = names_export(l->image, region->symbol->address, is_thread);
     const Declaration *declaration = declared_find(&l->facts->declared, region->place);
     if (declaration && declaration->name && !(export && strcmp(export->name, declaration->name) == 0))
         return namer_claim(&l->namer, declaration->name, NAME_LOCAL);
-    return namer_claim(&l->namer, (export ? export : region->symbol)->name,
-                       export && stands_alone ? NAME_EXPORTED : NAME_LOCAL);
+    return namer_claim(&l->namer, (export ? export : region->symbol)->name, export ? NAME_EXPORTED : NAME_LOCAL);
 }
 
 static const char *piece_name(Layout *l, const DataPiece *piece, const DataObject *object, bool object_is_named) {
     const Region *region = layout_region(l, piece->place);
-    if (region && region->symbol && region->place == piece->place && !object_is_named)
-        return symbol_name(l, region, !object->is_struct);
+    if (region && region->symbol && region->place == piece->place && !object_is_named) return symbol_name(l, region);
     const Declaration *declaration = declared_find(&l->facts->declared, piece->place);
     if (declaration && declaration->name && !object_is_named)
         return namer_claim(&l->namer, declaration->name, NAME_LOCAL);
@@ -290,7 +288,7 @@ static const char *piece_name(Layout *l, const DataPiece *piece, const DataObjec
         return arena_format(l->arena, "field_%llx", (unsigned long long)(piece->place - object->place));
     const char *name = arena_format(l->arena, "%s%s_%llx", object->is_thread && !object->is_struct ? "tls_" : "",
                                     piece->datum.name, (unsigned long long)piece->datum.address);
-    return object->is_struct ? name : namer_claim(&l->namer, name, NAME_LOCAL);
+    return object->is_struct && object->is_thread ? name : namer_claim(&l->namer, name, NAME_LOCAL);
 }
 
 static void name_object(Cutter *c, DataObject *object, bool is_used) {
@@ -299,7 +297,7 @@ static void name_object(Cutter *c, DataObject *object, bool is_used) {
     bool is_symbol = region && region->symbol && region->place == object->place && !object->lead &&
                      region->end == object->place + object->size;
     if (object->is_struct && is_symbol) {
-        object->name = symbol_name(l, region, true);
+        object->name = symbol_name(l, region);
     } else if (object->is_struct) {
         const char *stem = !object->is_thread && object->place >= c->area->zeroed ? "bss" : c->area->name;
         if (!is_used || object->is_constant)
@@ -309,10 +307,10 @@ static void name_object(Cutter *c, DataObject *object, bool is_used) {
     for (uint32_t i = 0; i < object->piece_count; i++) {
         DataPiece *piece = &l->data->pieces.at[object->first_piece + i];
         const char *name = piece_name(l, piece, object, object->is_struct && is_symbol);
-        piece->datum.is_member = object->is_struct;
-        piece->field = object->is_struct ? name : NULL;
-        piece->datum.name = object->is_struct ? arena_format(l->arena, "%s.%s", object->name, name) : name;
-        if (!object->is_struct) object->name = name;
+        if (object->is_struct)
+            data_name_member(l->arena, object, piece, name);
+        else
+            object->name = piece->datum.name = name;
     }
     object->is_symbol = is_symbol;
 }

@@ -4,6 +4,7 @@
 #include "link/demangle.h"
 #include "types/adopt.h"
 #include "types/constants.h"
+#include "types/macros.h"
 
 enum { LONGEST_NAME = 200 };
 
@@ -16,7 +17,8 @@ static const char reserved_words[] =
     " _Complex _Generic _Imaginary _Noreturn _Pragma _Static_assert _Thread_local _LP64 _ILP32 __asm __attribute"
     " __alignof __auto_type __const __float128 __i386 __amd64 __x86_64 __k8 __imag __inline __int128 __linux __real"
     " _WIN32 _WIN64 WIN32 WIN64 WINNT _X86_ __cdecl __stdcall __fastcall __thiscall __declspec _cdecl _stdcall"
-    " _fastcall _thiscall __int64 __main __restrict __signed __thread __typeof __unix __volatile ";
+    " _fastcall _thiscall __int64 __main __restrict __signed __thread __typeof __unix __volatile"
+    " S_ISBLK S_ISCHR S_ISDIR S_ISFIFO S_ISLNK S_ISREG S_ISSOCK ";
 
 static const char *const reserved_prefixes[] = {"__builtin_", "__sync_", "__atomic_", "__has_", "_mm",
                                                 "__m64",      "__m128",  "__m256",    "_Float", "_Decimal"};
@@ -65,7 +67,7 @@ static bool is_reserved(const Namer *namer, const char *name, NameKind kind) {
     if (names_is_keyword(name)) return true;
     if (kind == NAME_IMPORTED) return false;
     /* A compiler assumes what a function does from its name, and makes calls of its own to some. */
-    return prototype_find(name, namer->image->word) || is_listed(builtin_words, name);
+    return prototype_find(name, namer->image->word) || is_listed(builtin_words, name) || library_macros_have(name);
 }
 
 static const char *identifier_like(Arena *a, const char *wanted) {
@@ -148,6 +150,16 @@ static const char *local_name(Namer *namer, const Facts *facts, const FunctionFa
                        NAME_LOCAL);
 }
 
+static uint32_t macros_of(const Namer *namer, const FunctionFacts *import) {
+    uint32_t macros = 0;
+    for (uint32_t i = 0; import->prototype && i < LIBRARY_MACROS; i++) {
+        const LibraryMacro *macro = &library_macros[i];
+        if (strcmp(macro->function, import->name) == 0 && !map_get(&namer->linked, hash_text(macro->name)))
+            macros |= 1U << i;
+    }
+    return macros;
+}
+
 void names_assign(Arena *a, const Image *image, Facts *facts) {
     VEC_EACH (function, &facts->functions) function->name = NULL;
     Namer namer = namer_open(a, image, facts);
@@ -161,6 +173,7 @@ void names_assign(Arena *a, const Image *image, Facts *facts) {
             bool is_renamed = declaration && declaration->name && strcmp(declaration->name, import->name) != 0;
             function->name = namer_claim(&namer, is_renamed ? declaration->name : import->name,
                                          is_renamed ? NAME_LOCAL : NAME_IMPORTED);
+            function->macros = macros_of(&namer, function);
         } else if (function->shape && function->shape->role == ROLE_MAIN && !has_main) {
             function->name = "main";
             has_main = true;

@@ -161,7 +161,7 @@ static Adopted adopt_whole(Adopter *ad, const CType *source, unsigned depth) {
 
 static const char *member_name(Adopter *ad, Map *taken, const CMember *member, uint32_t position) {
     const char *name = member->name ? names_identifier(ad->arena, member->name) : "u";
-    bool is_filler = !strncmp(name, "bytes_", 6) || !strncmp(name, "padding_", 8);
+    bool is_filler = !strncmp(name, "bytes_", 6) || !strncmp(name, "padding_", 8) || data_is_made_name(name);
     if (is_filler) name = arena_format(ad->arena, "m_%s", name);
     while (map_get(taken, hash_text(name))) name = arena_format(ad->arena, "%s_%u", name, position);
     map_put(ad->arena, taken, hash_text(name), 1);

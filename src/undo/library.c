@@ -30,7 +30,33 @@ static void restore_length(Editor *e, Ref r) {
     }
 }
 
+static bool is_table_of_classes(const Func *f, Ref r) {
+    Ref result = ir_op(f, r) == OP_LOAD ? ir_input(f, r, 0) : 0;
+    const Signature *signature =
+        ir_op(f, result) == OP_RESULT ? ir_call_of(f, ir_input(f, result, 0))->signature : NULL;
+    return signature && signature->prototype && strcmp(signature->prototype->name, "__ctype_b_loc") == 0;
+}
+
+/* Of an entry that isalpha and its kind test, compilers read only the byte that has the bit. */
+static void widen_class(Editor *e, uint32_t block, uint32_t index) {
+    Func *f = e->f;
+    Ref load = editor_block(e, block)->statements.at[index].node;
+    int64_t offset;
+    Ref entry = ir_base(f, ir_input(f, load, 0), &offset);
+    Node sum = ir_node(f, entry);
+    if (sum.op != OP_ADD || (offset != 0 && offset != 1)) return;
+    unsigned side = is_table_of_classes(f, sum.in[1]);
+    if (!is_table_of_classes(f, sum.in[side]) || !(f->known[sum.in[!side]].zeros & 1)) return;
+    Ref whole = editor_insert(e, block, index, (Node){OP_LOAD, 0, 16, {entry}});
+    editor_replace(e, load, ir_extract(f, 8, whole, 8 * (unsigned)offset));
+}
+
 void undo_library(Editor *e) {
+    for (uint32_t b = 0; b < e->f->blocks.count; b++)
+        for (uint32_t i = editor_block(e, b)->statements.count; i-- > 0;) {
+            Ref r = editor_block(e, b)->statements.at[i].node;
+            if (ir_op(e->f, r) == OP_LOAD && ir_bits(e->f, r) == 8) widen_class(e, b, i);
+        }
     for (Ref r = 1; r < e->original; r++) {
         if (ir_op(e->f, r) != OP_RESULT || !e->uses[r]) continue;
         restore_length(e, r);

@@ -19,7 +19,7 @@ static unsigned own_effects(const CExpr *e) {
     switch (e->kind) {
     case EXPR_VARIABLE: return e->variable->in_memory ? READS_MEMORY : 0;
     case EXPR_TEXT: return e->text[0] == '"' || (e->text[0] >= '-' && e->text[0] <= '9') ? 0 : READS_MEMORY;
-    case EXPR_CALL: return READS_MEMORY | WRITES_MEMORY | MAY_FAULT;
+    case EXPR_CALL: return e->is_pure ? 0 : READS_MEMORY | WRITES_MEMORY | MAY_FAULT;
     case EXPR_INDEX:
     case EXPR_MEMBER: return READS_MEMORY | MAY_FAULT;
     default: return e->op == C_DEREFERENCE ? READS_MEMORY | MAY_FAULT : traps;
