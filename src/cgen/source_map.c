@@ -1,17 +1,19 @@
 #include "cgen/source_map.h"
 
-static int compare_lines(const void *left, const void *right) {
-    const LineOrigin *a = left, *b = right;
-    return a->line != b->line ? COMPARE(a->line, b->line) : COMPARE(a->origin, b->origin);
-}
-
 void source_map_number_lines(SourceMap *map, const char *text) {
-    VEC_SORT(&map->lines, compare_lines);
-    uint32_t offset = 0, line = 0, kept = 0;
-    VEC_EACH (entry, &map->lines) {
-        for (; offset < entry->line; offset++) line += text[offset] == '\n';
-        LineOrigin numbered = {line, entry->origin};
-        if (!kept || compare_lines(&map->lines.at[kept - 1], &numbered)) map->lines.at[kept++] = numbered;
+    LineOrigin *lines = map->lines.at;
+    uint32_t line = 0, kept = 0;
+    const char *at = text;
+    for (uint32_t i = 0; i < map->lines.count; i++) {
+        LineOrigin entry = lines[i];
+        const char *end = text + entry.line;
+        for (const char *next; at < end && (next = memchr(at, '\n', (size_t)(end - at))); line++) at = next + 1;
+        /* They come in the order of the text, and a line has few origins. */
+        uint32_t place = kept;
+        while (place && lines[place - 1].line == line && lines[place - 1].origin > entry.origin) place--;
+        if (place && lines[place - 1].line == line && lines[place - 1].origin == entry.origin) continue;
+        for (uint32_t k = kept++; k > place; k--) lines[k] = lines[k - 1];
+        lines[place] = (LineOrigin){line, entry.origin};
     }
     map->lines.count = kept;
 }

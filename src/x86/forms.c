@@ -3,37 +3,44 @@
 #include "base/bits.h"
 #include "base/map.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 
 enum {
     LONGEST_HEAD = 7,
     READ_AHEAD = 24, /* each field is fetched as 8 bytes */
-    FEWEST_FORMS = 1 << 10,
-    MOST_FORMS = 1 << 16,
-    FILE_BYTES_PER_FORM = 32,
+    FEWEST_SLOTS = 1 << 9,
+    MOST_SLOTS = 1 << 16,
+    FILE_BYTES_PER_SLOT = 64,
+    LONGEST_SEARCH = 8,
     OPENINGS = 1 << 16,
+    CACHE_LINE = 64,
+    BEING_WRITTEN = 8, /* no form has this key */
 };
 
+/* All of an Insn but its address and its two numbers, which come first. */
+enum { SHARED_FROM = offsetof(Insn, writes), SHARED_BYTES = offsetof(Insn, second_immediate) + 1 - SHARED_FROM };
+
 typedef struct {
-    uint64_t key;
+    _Alignas(CACHE_LINE) _Atomic uint64_t key; /* stored once the rest is there; 0 in an empty slot */
+    uint8_t shared[SHARED_BYTES];
     InsnFields fields;
-    Insn insn;
+    int8_t implied; /* the immediate of a form that holds none, as in a shift by one */
 } Form;
+static_assert(sizeof(Form) == CACHE_LINE, "decoding takes one fetch from memory");
 
 struct InsnForms {
-    Form *forms;
+    Form *slots;
     uint32_t cap;
-    atomic_uint count;
-    atomic_uint *slots;             /* twice `cap` of them: 1 + a form's index, stored once the form is whole */
     atomic_uchar lengths[OPENINGS]; /* by the first two bytes: bit n says that some head is n bytes long */
 };
 
 InsnForms *forms_new(Arena *a, const Image *image) {
     InsnForms *table = NEW(a, InsnForms, 1);
-    size_t likely = MIN(MAX(image->file_size / FILE_BYTES_PER_FORM, FEWEST_FORMS), MOST_FORMS);
+    size_t likely = MIN(MAX(image->file_size / FILE_BYTES_PER_SLOT, FEWEST_SLOTS), MOST_SLOTS);
     table->cap = (uint32_t)bit_at(bit_length(likely - 1));
-    table->forms = arena_reserve(a, table->cap, sizeof(Form));
-    table->slots = NEW(a, atomic_uint, 2 * table->cap);
+    char *room = arena_alloc(a, table->cap + 1, sizeof(Form));
+    table->slots = (Form *)(room + -(uintptr_t)room % CACHE_LINE);
     return table;
 }
 
@@ -46,51 +53,60 @@ static uint64_t word_at(const uint8_t *bytes) {
 static uint32_t opening_of(uint64_t word) { return (uint32_t)word & (OPENINGS - 1); }
 static uint64_t key_of(uint64_t word, unsigned length) { return word << (64 - 8 * length) | length; }
 
-/* The slot that holds the form, or the empty one where it would go. */
-static atomic_uint *find(const InsnForms *table, uint64_t key, uint32_t *held) {
-    for (uint32_t i = (uint32_t)(hash_mix(key) >> 32);; i++) {
-        atomic_uint *slot = &table->slots[i & (2 * table->cap - 1)];
-        *held = atomic_load_explicit(slot, memory_order_acquire);
-        if (!*held || table->forms[*held - 1].key == key) return slot;
+/* The slot that holds the form, or the one where the search gave up; and what that held. */
+static inline Form *find(const InsnForms *table, uint64_t key, uint64_t *held) {
+    uint32_t first = (uint32_t)(hash_mix(key) >> 32);
+    for (uint32_t i = 0;; i++) {
+        Form *slot = &table->slots[(first + i) & (table->cap - 1)];
+        *held = atomic_load_explicit(&slot->key, memory_order_acquire);
+        if (*held == key || !*held || i == LONGEST_SEARCH) return slot;
     }
 }
 
-/* If two threads learn at once, one form may be lost, and is learnt again later. */
+/* A form that finds no room is decoded by Zydis each time. */
 static void learn(InsnForms *table, uint64_t word, InsnFields fields, const Insn *insn) {
-    if (!fields.head || fields.head > LONGEST_HEAD || atomic_load(&table->count) >= table->cap) return;
-    uint64_t key = key_of(word, fields.head);
-    uint32_t held;
-    atomic_uint *slot = find(table, key, &held);
+    if (!fields.head || fields.head > LONGEST_HEAD) return;
+    uint64_t key = key_of(word, fields.head), held;
+    Form *slot = find(table, key, &held);
     atomic_fetch_or(&table->lengths[opening_of(word)], (uint8_t)(1U << fields.head));
-    uint32_t index = held ? table->cap : atomic_fetch_add(&table->count, 1);
-    if (index >= table->cap) return;
-    table->forms[index] = (Form){key, fields, *insn};
-    atomic_compare_exchange_strong(slot, &held, index + 1);
+    if (held || !atomic_compare_exchange_strong(&slot->key, &held, BEING_WRITTEN)) return;
+    memcpy(slot->shared, (const char *)insn + SHARED_FROM, SHARED_BYTES);
+    slot->fields = fields;
+    slot->implied = (int8_t)(fields.immediate_bits ? 0 : insn->immediate);
+    atomic_store_explicit(&slot->key, key, memory_order_release);
 }
 
 /* No head is the start of another, so at most one length matches. */
 static const Form *known_form(const InsnForms *table, uint64_t word) {
     unsigned lengths = atomic_load_explicit(&table->lengths[opening_of(word)], memory_order_relaxed);
     for (; lengths; lengths &= lengths - 1) {
-        uint32_t held;
-        find(table, key_of(word, trailing_zeros(lengths)), &held);
-        if (held) return &table->forms[held - 1];
+        uint64_t key = key_of(word, trailing_zeros(lengths)), held;
+        const Form *form = find(table, key, &held);
+        if (held == key) return form;
     }
     return NULL;
 }
 
+/* Masks stand in for choices here, since the processor cannot guess the form. */
+static uint64_t mask_if(bool condition) { return -(uint64_t)condition; }
+
+static uint64_t field_at(const uint8_t *bytes, unsigned bits, bool is_signed) {
+    uint64_t raised = word_at(bytes) << (-bits & 63) & mask_if(bits);
+    return raised >> (-bits & 63) | ((uint64_t)((int64_t)raised >> (-bits & 63)) & mask_if(is_signed));
+}
+
 static void fill(const Form *form, unsigned word, const uint8_t *bytes, uint64_t address, Insn *insn) {
-    InsnFields fields = form->fields;
-    uint64_t end = address + form->insn.length;
-    uint64_t displacement = (uint64_t)sign_extend(word_at(bytes + fields.head), fields.displacement_bits);
-    uint64_t immediate = word_at(bytes + fields.head + fields.displacement_bits / 8) & bits_mask(fields.immediate_bits);
-    if (fields.is_signed) immediate = (uint64_t)sign_extend(immediate, fields.immediate_bits);
-    if (fields.is_relative) immediate = (end + immediate) & bits_mask(8 * word);
-    if (form->insn.base == ZYDIS_REGISTER_RIP) displacement = (end + displacement) & bits_mask(form->insn.address_bits);
-    *insn = form->insn;
+    const InsnFields *fields = &form->fields;
+    memcpy((char *)insn + SHARED_FROM, form->shared, SHARED_BYTES);
+    uint64_t end = address + insn->length, is_rip = mask_if(insn->base == ZYDIS_REGISTER_RIP);
+    uint64_t displacement = field_at(bytes + fields->head, fields->displacement_bits, true) + (end & is_rip);
+    uint64_t immediate =
+        field_at(bytes + fields->head + fields->displacement_bits / 8, fields->immediate_bits, fields->is_signed);
+    uint64_t is_relative = mask_if(fields->is_relative);
     insn->address = address;
-    insn->displacement = fields.displacement_bits ? (int64_t)displacement : form->insn.displacement;
-    insn->immediate = fields.immediate_bits ? (int64_t)immediate : form->insn.immediate;
+    insn->displacement = (int64_t)(displacement & (bits_mask(insn->address_bits) | ~is_rip));
+    insn->immediate =
+        (int64_t)((immediate + (end & is_relative)) & (bits_mask(8 * word) | ~is_relative)) | form->implied;
 }
 
 bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {

@@ -123,7 +123,7 @@ static InsnFields fields_of(const ZydisDecodedInstruction *decoded, const ZydisD
         is_plain &= operands[i].encoding != ZYDIS_OPERAND_ENCODING_IS4;
     if (!is_plain || decoded->raw.imm[1].size || decoded->mnemonic == ZYDIS_MNEMONIC_INT) return (InsnFields){0};
     uint8_t displacement = decoded->raw.disp.size, immediate = decoded->raw.imm[0].size;
-    return (InsnFields){(uint8_t)(decoded->length - (displacement + immediate) / 8), displacement, immediate,
+    return (InsnFields){displacement, immediate, (uint8_t)(decoded->length - (displacement + immediate) / 8),
                         decoded->raw.imm[0].is_signed, decoded->raw.imm[0].is_relative};
 }
 

@@ -40,7 +40,7 @@ typedef struct {
     uint8_t flow;     /* a Flow */
     uint8_t prefixes; /* InsnPrefix bits */
     uint8_t operand_bits, address_bits;
-    uint8_t second_immediate; /* of enter, extrq and insertq */
+    uint8_t second_immediate; /* of enter, extrq and insertq; forms.c takes it for the last field */
 } Insn;
 
 /* Decodes for a machine with `word` bytes in a pointer. False if the bytes are no instruction. Thread-safe. */
@@ -48,9 +48,9 @@ bool insn_decode(unsigned word, const uint8_t *bytes, size_t available, uint64_t
 
 /* Where the numbers of an instruction lie: after its head comes the displacement, and then the immediate. */
 typedef struct {
-    uint8_t head; /* bytes; 0 if those numbers decide more than `displacement` and `immediate` */
     uint8_t displacement_bits, immediate_bits;
-    bool is_signed, is_relative; /* of the immediate */
+    uint8_t head : 4;                    /* bytes; 0 if those numbers decide more than `displacement` and `immediate` */
+    bool is_signed : 1, is_relative : 1; /* of the immediate */
 } InsnFields;
 
 bool insn_decode_fields(unsigned word, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn,

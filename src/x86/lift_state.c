@@ -31,19 +31,25 @@ Ref lift_call_intrinsic(Lifter *l, const Intrinsic *intrinsic, const Ref *argume
 /* Registers. */
 
 typedef struct {
-    Register variable;
-    unsigned bits, position;
+    uint16_t variable; /* a Register */
+    uint16_t bits, position;
 } Part;
 
-static Part locate(ZydisRegister reg) {
-    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15) {
-        if (reg >= ZYDIS_REGISTER_RAX) return (Part){reg - ZYDIS_REGISTER_RAX, 64};
-        if (reg >= ZYDIS_REGISTER_EAX) return (Part){reg - ZYDIS_REGISTER_EAX, 32};
-        if (reg >= ZYDIS_REGISTER_AX) return (Part){reg - ZYDIS_REGISTER_AX, 16};
-        if (reg >= ZYDIS_REGISTER_SPL) return (Part){R_SP + reg - ZYDIS_REGISTER_SPL, 8};
-        if (reg >= ZYDIS_REGISTER_AH) return (Part){reg - ZYDIS_REGISTER_AH, 8, 8};
-        return (Part){reg - ZYDIS_REGISTER_AL, 8};
+#define FOUR_PARTS(first, bits, position)                                                                              \
+    {(first), bits, position}, {(first) + 1, bits, position}, {(first) + 2, bits, position}, {                         \
+        (first) + 3, bits, position                                                                                    \
     }
+#define UPPER_PARTS(bits) FOUR_PARTS(R_SP, bits, 0), FOUR_PARTS(R_8, bits, 0), FOUR_PARTS(R_12, bits, 0)
+#define ALL_PARTS(bits) FOUR_PARTS(R_AX, bits, 0), UPPER_PARTS(bits)
+
+static const Part general_parts[] = {
+    [ZYDIS_REGISTER_AL] = FOUR_PARTS(R_AX, 8, 0), [ZYDIS_REGISTER_AH] = FOUR_PARTS(R_AX, 8, 8),
+    [ZYDIS_REGISTER_SPL] = UPPER_PARTS(8),        [ZYDIS_REGISTER_AX] = ALL_PARTS(16),
+    [ZYDIS_REGISTER_EAX] = ALL_PARTS(32),         [ZYDIS_REGISTER_RAX] = ALL_PARTS(64),
+};
+
+static inline Part locate(ZydisRegister reg) {
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15) return general_parts[reg];
     Register variable = insn_register(reg);
     REQUIRE(variable != R_COUNT);
     return (Part){variable, variable >= R_ST0 ? 80 : reg >= ZYDIS_REGISTER_YMM0 ? 256 : 128};

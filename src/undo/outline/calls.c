@@ -1,6 +1,6 @@
 /* Puts a call in the place of a body that matched, if nothing else needs what that body computed on the way. */
 #include "ir/alias.h"
-#include "undo/outline/match.h"
+#include "undo/outline/starts.h"
 
 enum { LARGEST_ARGUMENT = 24, STEPS_PER_NODE = 16 };
 
@@ -8,9 +8,10 @@ typedef struct {
     Match match;
     Editor *e;
     bool *is_taken; /* for each block: an earlier match has changed it */
-    Map inside;     /* statements and phis of the body */
-    Map released;   /* node -> how many of its uses go with the body */
-    Map is_passed;  /* block + 1 */
+    Starts starts;
+    Map inside;    /* statements and phis of the body */
+    Map released;  /* node -> how many of its uses go with the body */
+    Map is_passed; /* block + 1 */
     Point exit;
     bool owns_exit; /* only the body leads to it */
     Ref result;     /* the node that the call's result stands for, or 0 */
@@ -230,25 +231,15 @@ static bool replace_body(Outliner *o) {
     return true;
 }
 
-static Op first_event(const Func *pattern) {
-    VEC_EACH (statement, &pattern->blocks.at[0].statements)
-        if (ir_op(pattern, statement->node) != OP_LOAD) return ir_op(pattern, statement->node);
-    return OP_NONE;
-}
-
 static void outline_bodies(Outliner *o, const Func *pattern) {
     Editor *e = o->e;
-    Op first = first_event(pattern);
-    for (uint32_t b = 0; b < e->loops.count && e->steps_left > 0; b++) {
-        const Block *block = editor_block(e, b);
-        e->steps_left -= block->statements.count / 16;
-        for (uint32_t i = first ? 0 : block->statements.count; i <= block->statements.count && !o->is_taken[b]; i++) {
-            bool is_start = i < block->statements.count ? ir_op(e->f, block->statements.at[i].node) == first
-                                                        : !first && block->exit == EXIT_BRANCH;
-            if (!is_start) continue;
-            match_start(&o->match, pattern, (Point){b, i});
-            if (match_paths(&o->match)) replace_body(o);
-        }
+    StartVec *starts = starts_for(&o->starts, pattern);
+    e->steps_left -= starts->count / 16;
+    VEC_EACH (start, starts) {
+        if (e->steps_left <= 0) break;
+        if (o->is_taken[start->at.block] || !start_suits(e, start, pattern) || !start_locate(e, start)) continue;
+        match_start(&o->match, pattern, start->at);
+        if (match_paths(&o->match)) replace_body(o);
     }
 }
 
@@ -301,6 +292,7 @@ void undo_inlining(Editor *e, const Patterns *patterns, bool has_events) {
     U32Vec found = patterns_find(patterns, e->f, e->uses, e->original, e->facts ? e->facts->journal : NULL);
     if (!found.count) return;
     Outliner o = {{e}, e, NEW(e->arena, bool, e->loops.count)};
+    if (has_events) o.starts = starts_find(e);
     int64_t steps_left = e->steps_left;
     e->steps_left = STEPS_PER_NODE * ((int64_t)e->original + 1024);
     VEC_EACH (index, &found) {
