@@ -68,6 +68,7 @@ static void learn(InsnForms *table, uint64_t word, InsnFields fields, const Insn
     if (!fields.head || fields.head > LONGEST_HEAD) return;
     uint64_t key = key_of(word, fields.head), held;
     Form *slot = find(table, key, &held);
+    REQUIRE(slot);
     atomic_fetch_or(&table->lengths[opening_of(word)], (uint8_t)(1U << fields.head));
     if (held || !atomic_compare_exchange_strong(&slot->key, &held, BEING_WRITTEN)) return;
     memcpy(slot->shared, (const char *)insn + SHARED_FROM, SHARED_BYTES);
