@@ -160,12 +160,15 @@ def lua(build: Build) -> Program:
     return link("lua", str(build), lambda: [*build.command(), *lua_arguments(), "-lm"])
 
 
+def empty_main() -> Path:
+    return cached("empty-main", lambda folder: (folder / "main.c").write_text(
+        "int main(void) { return 0; }\n", encoding="utf-8")) / "main.c"
+
+
 def whole_archive(package: str, archive: str) -> Program:
     """Debian's own build of a static library, linked whole into a program that uses and exports none of it."""
     def command() -> list[str | Path]:
-        main = cached("empty-main", lambda folder: (folder / "main.c").write_text(
-            "int main(void) { return 0; }\n", encoding="utf-8")) / "main.c"
-        return ["gcc", "-no-pie", main, "-Wl,--whole-archive", next(binary_package(package).rglob(archive)),
+        return ["gcc", "-no-pie", empty_main(), "-Wl,--whole-archive", next(binary_package(package).rglob(archive)),
                 "-Wl,--no-whole-archive,--warn-unresolved-symbols,--allow-multiple-definition", "-lm"]
 
     return link(Path(archive).stem, "whole-archive", command)

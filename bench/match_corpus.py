@@ -107,8 +107,7 @@ def objects(package: Package, build: Build) -> dict[Path, Path]:
 
 def link_command(build: Build, files: Sequence[str | Path], seed: str) -> list[str | Path]:
     """Functions that a package leaves to others become imports. Only lld both shuffles and allows those."""
-    main = corpus.cached("empty-main", lambda folder: (folder / "main.c").write_text(
-        "int main(void) { return 0; }\n", encoding="utf-8")) / "main.c"
+    main = corpus.empty_main()
     return [*build.command(), main, *files, "-lm", "-fuse-ld=lld", "-Wl,--unresolved-symbols=ignore-all",
             f"-Wl,--shuffle-sections=.text*={random.Random(seed).randrange(1, 1 << 30)}"]
 

@@ -9,10 +9,12 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import corpus
 import debug_info
+import match_corpus
 from corpus import Build
 from debug_info import RECORDS, Entry
 from figures import DECANT, Figure
@@ -25,6 +27,15 @@ def sources_of(package: str, *patterns: str, without: tuple[str, ...] = ()) -> l
     return [path for pattern in patterns for path in sorted(tree.glob(pattern)) if path.name not in without]
 
 
+def library_arguments(name: str) -> list[str | Path]:
+    package = next(each for each in match_corpus.TUNING + match_corpus.REPORTED if each.name == name)
+    tree = corpus.source_package(name)
+    return [*match_corpus.flags(package, tree), *(tree / path for path in match_corpus.sources(package, tree)),
+            corpus.empty_main()]
+
+
+# The inference is never tuned on these, and only their totals are shown.
+HELD_OUT = ["jansson", "nghttp2", "libpng1.6", "chipmunk"]
 PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "minigzip": corpus.minigzip_arguments,
     "lua": corpus.lua_arguments,
@@ -32,8 +43,9 @@ PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "bzip2": lambda: sources_of("bzip2", "b[lz]*.c", "*compress.c", "huffman.c", "*table.c",
                                 without=("bzip2recover.c",)),
     "cjson": lambda: sources_of("cjson", "cJSON*.c", "test.c"),
+    **{name: partial(library_arguments, name) for name in ["libyaml", "expat", *HELD_OUT]},
 }
-SUBJECTS = [(name, Build()) for name in PROGRAMS] + [
+SUBJECTS = [(name, Build()) for name in PROGRAMS if name not in HELD_OUT] + [
     (name, build) for name in ("minigzip", "lua") for build in (Build("clang"), Build(arch="i386"))]
 
 
@@ -146,7 +158,8 @@ def paired(declared: list[Entry], used: list[Entry], ours: list[Entry],
 
 
 def score(name: str, build: Build) -> Tally:
-    program = corpus.link(name, f"{build}-g", lambda: [*build.command(), "-g", *PROGRAMS[name](), "-lm"])
+    program = corpus.link(name, f"{build}-g", lambda: [
+        *build.command(), "-g", *PROGRAMS[name](), "-lm", "-Wl,--unresolved-symbols=ignore-all"])
     source, word, tally = preprocessed(name), 8 if build.arch == "x86-64" else 4, Tally()
     unused, accessed = unused_parameters(source), {"", *re.findall(r"(?:->|\.) ?([A-Za-z_]\w*)", source)}
     ours = decompiled_functions(program.stripped, build)
@@ -174,16 +187,20 @@ def score(name: str, build: Build) -> Tally:
     return tally
 
 
+def totals(tallies: list[Tally], label: str) -> Iterator[Figure]:
+    total = Tally(sum((tally.counts for tally in tallies), Counter()))
+    yield total.share(f"argument count, {label}", "counts", 0.95)
+    yield total.share(f"argument kind, {label}", "kinds", 0.90)
+    yield total.f1(f"field F1, over parameters that point to structs, {label}", "parameters", 0.85)
+    yield total.f1(f"field F1, each struct once, {label}", "structs", None)
+    yield total.share(f"parameters that have their struct's commonest type, {label}", "shared", None)
+
+
 def measure() -> Iterator[Figure]:
-    total = Tally()
-    for name, build in SUBJECTS:
-        tally = score(name, build)
-        total.counts += tally.counts
+    tallies = [score(name, build) for name, build in SUBJECTS]
+    for (name, build), tally in zip(SUBJECTS, tallies):
         yield tally.share(f"argument count, {name} {build}", "counts", None)
         yield tally.share(f"argument kind, {name} {build}", "kinds", None)
         yield tally.f1(f"field F1, {name} {build}", "parameters", None)
-    yield total.share("argument count", "counts", 0.95)
-    yield total.share("argument kind", "kinds", 0.90)
-    yield total.f1("field F1, over parameters that point to structs", "parameters", 0.85)
-    yield total.f1("field F1, each struct once", "structs", None)
-    yield total.share("parameters that have their struct's commonest type", "shared", None)
+    yield from totals(tallies, "tuned on")
+    yield from totals([score(name, Build()) for name in HELD_OUT], "held out")

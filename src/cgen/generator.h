@@ -60,6 +60,7 @@ typedef struct {
     const FunctionFacts *classes; /* the import that leads to the table of character classes, once it is called */
     Map function_type_index;
     VEC(const CType *) function_types;
+    bool has_assembly;    /* whose operands the passes over the C do not follow */
     uint32_t block, step; /* the place that is being worked on */
 } Generator;
 
@@ -111,6 +112,12 @@ void increments_merge(const Maker *m, CBlock *block);
 
 /* temporaries.c: writes `v = x; p->f = v; g(v);` as `p->f = x; g(p->f);`, and finds `a[p->n++]`. */
 void temporaries_remove(Generator *g, CGraph *graph);
+
+/* assignments.c: writes `if (c) { ... } else v = 0;` as `v = 0; if (c) { ... }`. */
+void assignments_hoist(Generator *g, CGraph *graph);
+
+/* substitution.c: writes `v = x; use(v);` as `use(x);`, in the structured body. */
+void substitution_apply(Generator *g);
 
 /* values.c: a node as an expression, at the current place.
  * An expression of integer type may be wider or narrower than its node: its mathematical value is congruent to the

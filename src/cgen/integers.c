@@ -87,10 +87,6 @@ void integer_spell_character(Generator *g, CExpr *e) {
                                      : arena_string(g->arena, (char[]){'\'', c, '\''}, 3);
 }
 
-static COperator mirrored(COperator op) {
-    return op == C_LT ? C_GT : op == C_LE ? C_GE : op == C_GT ? C_LT : op == C_GE ? C_LE : op;
-}
-
 /* Higher for the bounds that a person is likelier to write. */
 static unsigned roundness(uint64_t n, bool as_text) {
     if (as_text && (n == '0' || n == '9' || n == 'a' || n == 'z' || n == 'A' || n == 'Z')) return 200;
@@ -146,10 +142,10 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     Node n = ir_node(g->f, r);
     COperator op = operators[n.op - OP_EQ][negated];
     Ref x = n.in[0], y = n.in[1];
-    if (prominence(g, x) < prominence(g, y)) x = n.in[1], y = n.in[0], op = mirrored(op);
+    if (prominence(g, x) < prominence(g, y)) x = n.in[1], y = n.in[0], op = mirrored_comparison(op);
     unsigned bits = ir_bits(g->f, x);
     bool is_equality = n.op <= OP_NE, is_signed = n.op >= OP_SLT;
-    if (bits == 1 && is_signed) op = mirrored(op);
+    if (bits == 1 && is_signed) op = mirrored_comparison(op);
     CExpr *a, *b;
     if (!is_signed && (type_is_pointer(g->values[x].type) || type_is_pointer(g->values[y].type))) {
         a = value_any(g, x, type_is_pointer(g->values[y].type) ? g->values[y].type : NULL);

@@ -52,6 +52,7 @@ static void write_store(Writer *w, Ref r) {
 static void write_assembly(Writer *w, Ref call, CVariable *variable) {
     Generator *g = w->g;
     CStmt *statement = call_assembly(g, call);
+    g->has_assembly = true;
     VEC_PUSH(g->arena, &w->out->statements, statement);
     CExpr *result = statement->assembly->outputs.count == 1 ? statement->assembly->outputs.at[0].value : NULL;
     if (!variable || !result || result->variable == variable) return;
@@ -191,6 +192,7 @@ static void write_exit(Writer *w, const Block *block, uint32_t edge) {
     case EXIT_STOP:
         if (ir_op(g->f, last) != OP_CALL || !call_is_declared_final(g, last))
             add_expression(w, make_call(&g->make, "__builtin_unreachable", ctype_void(), NULL, NULL));
+        VEC_LAST(&w->out->statements)->is_final = true;
     }
 }
 
@@ -254,5 +256,6 @@ CGraph statements_write(Generator *g) {
     graph.at[0].statements = g->prologue;
     g->make.origin = 0;
     temporaries_remove(g, &graph);
+    assignments_hoist(g, &graph);
     return graph;
 }

@@ -20,6 +20,10 @@ typedef enum { C_NO_OPERATOR, C_OPERATORS(AS_ENUM) } COperator;
 
 static inline bool is_comparison(COperator op) { return op >= C_LT && op <= C_NE; }
 
+static inline COperator mirrored_comparison(COperator op) {
+    return op == C_LT ? C_GT : op == C_LE ? C_GE : op == C_GT ? C_LT : op == C_GE ? C_LE : op;
+}
+
 typedef struct {
     const char *name;
     const CType *type;
@@ -97,6 +101,7 @@ struct CStmt {
     CStmtKind kind;
     uint32_t origin; /* the instruction that it came from, from the image's base */
     uint32_t label;
+    bool is_final; /* a call that does not return */
     CExpr *value, *init, *step;
     CStmtVec body, otherwise;
     const char *text;

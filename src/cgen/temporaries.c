@@ -169,14 +169,12 @@ static void clean_block(Cleaner *c, CBlock *block) {
 }
 
 void temporaries_remove(Generator *g, CGraph *graph) {
+    if (g->has_assembly) return;
     Cleaner c = {&g->make, graph, NEW(g->arena, uint32_t, g->body.variables.count),
                  NEW(g->arena, uint32_t, graph->count)};
     VEC_EACH (block, graph) {
         VEC_EACH (next, &block->succs) c.preds[*next]++;
-        VEC_EACH (statement, &block->statements) {
-            if ((*statement)->kind == STMT_ASSEMBLY) return;
-            count_all(c.mentions, (*statement)->value);
-        }
+        VEC_EACH (statement, &block->statements) count_all(c.mentions, (*statement)->value);
         count_all(c.mentions, block->value);
     }
     VEC_EACH (block, graph) clean_block(&c, block);
