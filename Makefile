@@ -44,7 +44,7 @@ conformance: all
 
 bench: all
 	@scripts/install-packages package test bench
-	cmake --build $(BUILD) --parallel $(JOBS) --target obfuscator
+	cmake --build $(BUILD) --parallel $(JOBS) --target obfuscator ssa_timing
 	python3 bench/run.py
 
 clean:

@@ -78,6 +78,11 @@ def binary_package(name: str) -> Path:
     return cached(f"binary/{name}", make) / "tree"
 
 
+def code_bytes(path: Path) -> int:
+    sections = (line.split() for line in run(["size", "-A", path]).splitlines())
+    return sum(int(words[1]) for words in sections if words[:1] == [".text"])
+
+
 def elf_files(tree: Path) -> list[Path]:
     """The ELF files under a folder, without links to them."""
     def is_elf(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Decompiling against objdump -d: time, use of cores, memory and latency."""
 
+import functools
 import os
 import subprocess
 import time
@@ -8,8 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import corpus
+import long_functions
+import windows_corpus
 from engine import debian_file
 from figures import DECANT, Figure
+from obfuscator import Obfuscated
 
 MIB = 1 << 20
 LARGE = 10 * MIB
@@ -35,26 +39,73 @@ def cost_of(command: list[str | Path], runs: int) -> Cost:
     return Cost(min(c.cpu for c in costs), min(c.wall for c in costs), min(c.memory for c in costs))
 
 
+@functools.cache
+def decompiling(path: Path, threads: int = 1) -> Cost:
+    return cost_of([DECANT, "decompile", path, f"-j{threads}"], runs_for(path))
+
+
+def runs_for(path: Path) -> int:
+    return 1 if path.stat().st_size > LARGE else 5
+
+
+def against_objdump(path: Path, name: str, most_ratio: float | None) -> Figure:
+    cpu = decompiling(path).cpu
+    ratio = cpu / cost_of(["objdump", "-d", path], runs_for(path)).cpu
+    return Figure(f"CPU time over that of objdump -d, {name}", round(ratio, 2), at_most=most_ratio,
+                  detail=f"{cpu:.2f} s")
+
+
+def peak_memory(path: Path, name: str) -> Figure:
+    return Figure(f"peak MiB, {name}", decompiling(path, 2).memory // MIB,
+                  at_most=100 + 20 * path.stat().st_size // MIB)
+
+
 def whole_file(path: Path, most_ratio: float) -> Iterator[Figure]:
-    size = path.stat().st_size
-    runs = 1 if size > LARGE else 3
-    one, two = (cost_of([DECANT, "decompile", path, f"-j{threads}"], runs) for threads in (1, 2))
-    ratio = one.cpu / cost_of(["objdump", "-d", path], runs).cpu
-    yield Figure(f"CPU time over that of objdump -d, {path.name}", round(ratio, 2), at_most=most_ratio,
-                 detail=f"{one.cpu:.2f} s")
-    speed_up = one.wall / two.wall
+    yield against_objdump(path, path.name, most_ratio)
+    speed_up = decompiling(path).wall / decompiling(path, 2).wall
+    serial = max(2 / speed_up - 1, 0)
     yield Figure(f"two cores over one, {path.name}", round(speed_up, 2), at_least=1.8,
-                 detail=f"serial share {2 / speed_up - 1:.0%}, by Amdahl's law")
-    yield Figure(f"peak MiB, {path.name}", two.memory // MIB, at_most=100 + 20 * size // MIB)
-    if size > LARGE:
-        part = cost_of([DECANT, "decompile", path, "-f", "main", "-j1"], runs)
-        yield Figure(f"-f main over the whole file, {path.name}", round(part.cpu / one.cpu, 3), at_most=0.1)
+                 detail=f"serial share {serial:.0%}, so {1 / (serial + (1 - serial) / 64):.0f} times on 64 cores")
+    yield peak_memory(path, path.name)
+
+
+def growth(name: str, small: Path, large: Path) -> Figure:
+    sizes = [corpus.code_bytes(path) for path in (small, large)]
+    ratio = decompiling(large).cpu / sizes[1] / (decompiling(small).cpu / sizes[0])
+    return Figure(f"time per byte, {name}", round(ratio, 2), at_most=1.3,
+                  detail=f"{sizes[1] / sizes[0]:.1f} times the code")
+
+
+def long_function(shape: str) -> Iterator[Figure]:
+    small, large = (long_functions.library(shape, instructions) for instructions in (10_000, 100_000))
+    yield against_objdump(large, f"one function of {shape}", 2.5)
+    yield growth(f"100,000 instructions over 10,000, {shape}", small, large)
+    yield peak_memory(large, f"one function of {shape}")
+
+
+def immediate_ssa(path: Path) -> Figure:
+    compared, failed, ours, reference = corpus.run([Path(DECANT).parent / "ssa_timing", path]).split()
+    return Figure(f"lifting with the reference SSA over immediate, {path.name}",
+                  round(float(reference) / float(ours), 1),
+                  detail=f"{compared} functions; {failed} more passed a budget")
 
 
 def measure() -> Iterator[Figure]:
     small = cost_of([DECANT, "decompile", corpus.binary_package("sysvbanner") / "usr/bin/banner"], 10)
     yield Figure("milliseconds for a 15 KB program", round(1000 * small.wall, 1), at_most=20)
-    programs = {"bash": "bash", "libsqlite3-0": "libsqlite3.so*", "python3.11-minimal": "python3.11"}
-    for package, pattern in programs.items():
-        yield from whole_file(debian_file(package, pattern), 2.5)
-    yield from whole_file(debian_file("cpp-12", "cc1"), 3)
+    ls, bash = debian_file("coreutils", "ls"), debian_file("bash", "bash")
+    sqlite, python = debian_file("libsqlite3-0", "libsqlite3.so*"), debian_file("python3.11-minimal", "python3.11")
+    for path in (bash, sqlite, python, windows_corpus.stripped_wine_file("wined3d.dll")):
+        yield from whole_file(path, 2.5)
+    yield against_objdump(corpus.lua(Obfuscated()).stripped, "obfuscated Lua", None)
+    yield growth("bash over ls", ls, bash)
+    for shape in long_functions.SHAPES:
+        yield from long_function(shape)
+    yield from map(immediate_ssa, (bash, sqlite))
+
+    cc1 = debian_file("cpp-12", "cc1")
+    yield from whole_file(cc1, 3)
+    part = cost_of([DECANT, "decompile", cc1, "-f", "main", "-j1"], 1)
+    yield Figure("-f main over the whole file, cc1", round(part.cpu / decompiling(cc1).cpu, 3), at_most=0.1)
+    yield growth("cc1 over python3.11", python, cc1)
+    yield from whole_file(debian_file("libllvm14", "libLLVM-14.so*"), 3)

@@ -68,3 +68,9 @@ def lua(build: Build) -> Path:
 def wine_files() -> list[Path]:
     """Every PE file of Debian's 64-bit Wine."""
     return sorted(path for path in WINE_FILES.iterdir() if path.is_file() and path.suffix != ".a")
+
+
+def stripped_wine_file(name: str) -> Path:
+    def make(folder: Path) -> None:
+        corpus.run(["x86_64-w64-mingw32-strip", "-o", folder / name, WINE_FILES / name])
+    return corpus.cached(f"built/wine-{name}", make) / name

@@ -1,5 +1,7 @@
 #include "support/reference_ssa.h"
 
+#include "base/loops.h"
+#include "base/map.h"
 #include "ir/uses.h"
 
 /* Variables are the registers, then the cells. */
@@ -21,10 +23,13 @@ static struct {
     uint32_t variable_count;
     bool *needs_phi; /* for each source block and variable */
     Visit *visits;
-    U32Vec queue;     /* source blocks, in the order of the function's */
-    uint32_t current; /* a place in the queue */
+    Loops order;
+    U32Vec sources;   /* for each block of the function */
+    uint32_t current; /* a block of the function */
     Ref *values;
+    Map variable_of; /* by a cell's key, from 1 */
     CellVec accessed;
+    Map place_of;      /* in `accessed`, likewise */
     CellVec withdrawn; /* that were variables once, until a later round showed more; they stay in memory */
     Origin origin;
 } ref;
@@ -44,31 +49,35 @@ static Ref statement(Node n) {
     return r;
 }
 
+static uint64_t cell_key(int32_t offset, unsigned size) { return (uint64_t)(uint32_t)offset << 8 | size; }
+
 static Ref *cell_at(Ref address, unsigned size) {
-    for (uint32_t i = 0; ir_op(ref.f, address) == OP_FRAME && i < ref.result->cells.count; i++)
-        if (ref.result->cells.at[i].offset == ir_offset(ref.f, address) && ref.result->cells.at[i].size == size)
-            return &ref.values[ref.source->register_count + i];
-    return NULL;
+    uint32_t number =
+        ir_op(ref.f, address) == OP_FRAME ? map_get(&ref.variable_of, cell_key(ir_offset(ref.f, address), size)) : 0;
+    return number ? &ref.values[ref.source->register_count + number - 1] : NULL;
 }
 
 static void note_access(Ref address, unsigned size, bool is_store) {
     if (ir_op(ref.f, address) != OP_FRAME) return;
-    ReferenceCell access = {ir_offset(ref.f, address), size, !is_store, is_store};
-    VEC_EACH (known, &ref.accessed) {
-        if (known->offset != access.offset || known->size != size) continue;
-        *(is_store ? &known->stored : &known->loaded) = true;
-        return;
+    uint64_t key = cell_key(ir_offset(ref.f, address), size);
+    if (!map_get(&ref.place_of, key)) {
+        VEC_PUSH(ref.f->arena, &ref.accessed, (ReferenceCell){ir_offset(ref.f, address), size});
+        map_put(ref.f->arena, &ref.place_of, key, ref.accessed.count);
     }
-    VEC_PUSH(ref.f->arena, &ref.accessed, access);
+    ReferenceCell *cell = &ref.accessed.at[map_get(&ref.place_of, key) - 1];
+    *(is_store ? &cell->stored : &cell->loaded) = true;
 }
 
-/* The block's index in the function. The first edge to reach a block gives it its state. */
+/* The block's index in the function. The first edge to reach a block gives it its state, and the others its phis. */
 static uint32_t edge_to(uint32_t target) {
     Visit *visit = &ref.visits[target];
     if (!visit->index) {
         visit->index = ir_add_block(ref.f) + 1;
         visit->in = COPY(ref.f->arena, ref.values, ref.variable_count);
-        VEC_PUSH(ref.f->arena, &ref.queue, target);
+        VEC_PUSH(ref.f->arena, &ref.sources, target);
+    } else if (!visit->out) {
+        bool *needs_phi = &ref.needs_phi[target * ref.variable_count];
+        for (uint32_t v = 0; v < ref.variable_count; v++) needs_phi[v] |= visit->in[v] != ref.values[v];
     }
     VEC_EACH (known, &block()->succs)
         if (*known == visit->index - 1) return *known;
@@ -96,13 +105,13 @@ static void lift_block(uint32_t source_block) {
 static bool close_block(uint32_t b) {
     Func *f = ref.f;
     const U32Vec *preds = &f->blocks.at[b].preds;
-    const Ref *in = ref.visits[ref.queue.at[b]].in;
-    bool closed = true, *needs_phi = &ref.needs_phi[ref.queue.at[b] * ref.variable_count];
+    const Ref *in = ref.visits[ref.sources.at[b]].in;
+    bool closed = true, *needs_phi = &ref.needs_phi[ref.sources.at[b] * ref.variable_count];
     for (uint32_t v = 0; v < ref.variable_count; v++) {
         bool has_phi = needs_phi[v];
         if (has_phi) f->nodes.at[in[v]] = ir_pooled(f, OP_PHI, variable_bits(v), NULL, preds->count, b);
         for (uint32_t i = 0; i < preds->count; i++) {
-            Ref arriving = ref.visits[ref.queue.at[preds->at[i]]].out[v];
+            Ref arriving = ref.visits[ref.sources.at[preds->at[i]]].out[v];
             if (has_phi) f->pool.at[ir_input(f, in[v], 0) + i] = arriving;
             needs_phi[v] |= arriving != in[v];
         }
@@ -111,20 +120,36 @@ static bool close_block(uint32_t b) {
     return closed;
 }
 
-/* Starts with no phis, and lifts everything again until every variable that needs one has it. */
+/* A loop that is entered from the side may take a second pass. */
+static void lift_reached_blocks(void) {
+    for (uint32_t lifted = 0; lifted < ref.sources.count;)
+        for (uint32_t at = 0; at < ref.order.count; at++) {
+            const Visit *visit = &ref.visits[ref.order.order[at]];
+            if (!visit->index || visit->out) continue;
+            ref.current = visit->index - 1;
+            lift_block(ref.order.order[at]);
+            lifted++;
+        }
+}
+
+/* Lifts in reverse post-order, and again until the loops ask for no more phis. */
 static void construct(void) {
     Func *f = ref.f;
     ref.variable_count = ref.source->register_count + ref.result->cells.count;
+    ref.variable_of = (Map){0};
+    VEC_EACH (cell, &ref.result->cells)
+        map_put(f->arena, &ref.variable_of, cell_key(cell->offset, cell->size), ref.variable_of.count + 1);
     ref.needs_phi = NEW(f->arena, bool, (size_t)ref.source->block_count *ref.variable_count);
     for (bool closed = false; !closed;) {
-        f->blocks.count = ref.queue.count = ref.accessed.count = 0;
+        f->blocks.count = ref.sources.count = ref.accessed.count = 0;
+        ref.place_of = (Map){0};
         ref.visits = NEW(f->arena, Visit, ref.source->block_count);
         ref.visits[0] = (Visit){NEW(f->arena, Ref, ref.variable_count), .index = ir_add_block(f) + 1};
         for (uint32_t v = 0; v < ref.variable_count; v++) ref.visits[0].in[v] = ir_undef(f, variable_bits(v));
-        VEC_PUSH(f->arena, &ref.queue, 0);
-        for (ref.current = 0; ref.current < ref.queue.count; ref.current++) lift_block(ref.queue.at[ref.current]);
+        VEC_PUSH(f->arena, &ref.sources, 0);
+        lift_reached_blocks();
         closed = true;
-        for (uint32_t b = 0; b < ref.queue.count; b++) closed &= close_block(b);
+        for (uint32_t b = 0; b < ref.sources.count; b++) closed &= close_block(b);
     }
 }
 
@@ -197,6 +222,7 @@ bool reference_did_better(const ReferenceResult *reference, const Func *f) {
 
 STAND_IN(SsaReport, build, (f, source, keep), Func *f, const SsaSource *source, UNUSED bool keep) {
     ref = (__typeof__(ref)){ref.result, f, source};
+    ref.order = loops_find(f->arena, source->successors, source->block_count);
     *ref.result = (ReferenceResult){0};
     do {
         ref.result->rounds++;

@@ -1,4 +1,4 @@
-/* reference_ssa.h: a plain, slow SSA construction to hold ssa_build against. It builds SSA for the variables that it
+/* reference_ssa.h: a plain SSA construction to hold ssa_build against. It builds SSA for the variables that it
  * knows, sees which further stack cells that shows to be variables, and repeats until nothing changes.
  *
  * A test that uses it is linked so that the functions of ssa/ssa.h lead here first (cmake/reference_ssa.cmake). */

@@ -10,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { MOST_BLOCKS = 80 }; /* the reference is cubic */
+enum { MOST_BLOCKS = 300 }; /* keeps the test short */
 
 static Program program;
 static uint32_t next_function;
