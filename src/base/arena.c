@@ -21,16 +21,18 @@ static void start_chunk(Arena *a, ArenaChunk *chunk) {
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
 }
 
+/* Large chunks come straight from the system, so that what one phase frees does not stay with the process. They are
+ * made of huge pages, since faulting in small ones would take a twentieth of a large program's time. */
 static void add_chunk(Arena *a, size_t needed) {
-    size_t size = a->chunks ? MIN(2 * a->chunks->size, (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
-    size = MAX(size, needed);
-    /* Faulting in small pages would take a twentieth of a large program's time. */
-    size_t alignment = size < HUGE_PAGE ? ARENA_ALIGNMENT : HUGE_PAGE,
-           bytes = (size + sizeof(ArenaChunk) + alignment - 1) & ~(alignment - 1);
-    ArenaChunk *chunk = aligned_alloc(alignment, bytes);
-    if (!chunk) err_raise(ERR_BUDGET, "out of memory");
-    if (alignment == HUGE_PAGE) madvise(chunk, bytes, MADV_HUGEPAGE);
-    *chunk = (ArenaChunk){a->chunks, size};
+    size_t bytes = a->chunks ? MIN(2 * (a->chunks->size + sizeof(ArenaChunk)), (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
+    bytes = MAX(bytes, needed + sizeof(ArenaChunk));
+    bool is_large = bytes >= HUGE_PAGE;
+    if (is_large) bytes = (bytes + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
+    ArenaChunk *chunk =
+        is_large ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : malloc(bytes);
+    if (!chunk || chunk == MAP_FAILED) err_raise(ERR_BUDGET, "out of memory");
+    if (is_large) madvise(chunk, bytes, MADV_HUGEPAGE);
+    *chunk = (ArenaChunk){a->chunks, bytes - sizeof(ArenaChunk)};
     start_chunk(a, chunk);
 }
 
@@ -66,7 +68,12 @@ char *arena_format(Arena *a, const char *format, ...) {
 static void free_chunks(ArenaChunk *chunk) {
     while (chunk) {
         ArenaChunk *older = chunk->older;
-        free(chunk);
+        size_t bytes = chunk->size + sizeof(ArenaChunk);
+        ASAN_UNPOISON_MEMORY_REGION(chunk, bytes);
+        if (bytes >= HUGE_PAGE)
+            munmap(chunk, bytes);
+        else
+            free(chunk);
         chunk = older;
     }
 }

@@ -39,11 +39,16 @@ Err pool_open(Pool *pool, unsigned threads) {
     return (Err){0};
 }
 
-void pool_close(Pool *pool) {
+void pool_end_phase(Pool *pool) {
     for (unsigned i = 0; i < pool->count; i++) {
         arena_free(&pool->workers[i].scratch);
-        arena_free(&pool->workers[i].keep);
+        arena_free(&pool->workers[i].interim);
     }
+}
+
+void pool_close(Pool *pool) {
+    pool_end_phase(pool);
+    for (unsigned i = 0; i < pool->count; i++) arena_free(&pool->workers[i].keep);
     free(pool->workers);
     *pool = (Pool){0};
 }

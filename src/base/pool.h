@@ -7,6 +7,7 @@
 typedef struct {
     _Alignas(64) Arena scratch; /* workers do not share a cache line */
     Arena keep;
+    Arena interim; /* for results that are needed only until pool_end_phase */
 } Worker;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef void Task(void *context, Worker *worker, uint32_t index);
 
 MUST_CHECK Err pool_open(Pool *pool, unsigned threads); /* 0 means one for each usable core */
 void pool_close(Pool *pool);
+void pool_end_phase(Pool *pool); /* frees all but the `keep` arenas */
 
 /* Runs task(context, worker, i) for each i below `count`, and waits. If errors is not NULL, errors[i] is what task i
  * raised; otherwise the error of the lowest failing task is raised again here. */
