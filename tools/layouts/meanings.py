@@ -38,14 +38,14 @@ CONDITIONS = {
 
 # Only the work on the function itself reads these, and not that on its callers.
 OWN = {"FunctionFacts.hints", "FunctionFacts.route", "FunctionFacts.sites", "Shape.blocks", "Shape.callees",
-       "Shape.edges", "Shape.site_pops", "Shape.size"}
+       "Shape.edges", "Shape.funclet_frame", "Shape.site_pops", "Shape.size", "Shape.unwindings"}
 
 # The work on one function reads these only through the calls that keep a journal (base/journal.h), or not at all.
 UNREAD = {
     "Facts": {"addresses", "data", "declared", "function_index", "functions"},
     "Func": {"signature"},
-    "Image": {"build_id", "entries", "file", "file_size", "got", "hints", "imports", "journal", "modules", "needed",
-              "path", "producers", "relocs", "sections", "segments", "start", "symbols", "unwind"},
+    "Image": {"build_id", "entries", "file", "file_size", "forms", "got", "hints", "imports", "journal", "modules",
+              "needed", "path", "producers", "relocs", "sections", "segments", "start", "symbols", "unwind"},
     "ProgramOptions": {"cache", "notes", "recognised", "tally", "threads"},
     "Section": {"address", "alignment", "module", "size"},
     "Segment": {"address", "bytes", "file_offset", "size", "stored"},
