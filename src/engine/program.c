@@ -132,7 +132,7 @@ static void declare_functions(Program *p) {
 
 void program_discover(Program *p, const U64Vec *roots) {
     Image with_pads = p->image;
-    if (with_pads.platform != PLATFORM_WINDOWS) with_pads.guarded = landing_pads_read(&p->arena, &p->image);
+    with_pads.guarded = landing_pads_read(&p->arena, &p->image);
     p->shapes = shape_discover(&p->arena, &p->pool, &with_pads, roots);
     if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
     p->is_whole = !roots;

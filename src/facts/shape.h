@@ -16,6 +16,32 @@ typedef enum {
     END_UNRESOLVED, /* an indirect jump whose targets are not known, or bytes that do not decode (not in `size`) */
 } BlockEnd;
 
+typedef enum {
+    UNWIND_DESTROYS,         /* calls `callee` with `addend` past the object at `offset` in the frame */
+    UNWIND_DESTROYS_POINTEE, /* or past where the pointer at that place points */
+    UNWIND_RUNS,             /* calls `callee` with the frame, to clean up or as a catch block */
+    UNWIND_FINISHES,         /* the same for a __finally block */
+    UNWIND_FILTERS,          /* the same for the filter of an __except block; the first edge is taken if it accepts */
+    UNWIND_ACCEPTS,          /* enters an __except block */
+    UNWIND_MATCHES,          /* takes the first edge if the exception has the type that is described at `target` */
+    UNWIND_CHOOSES,          /* takes it if the catch block that just ran was left by exit number `offset` */
+    UNWIND_LEAVES,           /* the exception goes on to the caller */
+} UnwindingKind;
+
+/* One thing that the unwinder of Windows does for a function. */
+typedef struct {
+    UnwindingKind kind;
+    int32_t offset, addend;
+    uint64_t callee, target;
+} Unwinding;
+
+/* How a function's code finds the address that the unwinder knows its frame by. */
+typedef struct {
+    int32_t offset;
+    uint8_t reg;         /* that the offset counts from; one past the last register for the first stack argument */
+    bool is_saved_there; /* the word at that place holds the address */
+} FrameAnchor;
+
 /* Calls do not end a block unless they do not return, or have a landing pad. */
 typedef struct {
     uint64_t address;
@@ -28,7 +54,8 @@ typedef struct {
      * from another function: the first edge falls through, and the rest are where that jump may land. */
     uint64_t table, table_reader;
     uint32_t entry_size;
-    bool is_guarded; /* it ends in a call, and its first edge is taken if that throws */
+    uint32_t unwinding; /* an index + 1 into Shape.unwindings, for an empty block that lies at a row of a table; or 0 */
+    bool is_guarded; /* its first edge is taken if the call that ends it throws, or the __try block after it faults */
     bool is_pad;     /* such an edge leads here */
 } CodeBlock;
 
@@ -85,6 +112,9 @@ typedef struct {
     uint16_t pops;      /* bytes of arguments that it takes off the stack */
     RegSet clobbers;    /* the caller-saved registers that it or its callees may change */
     Map site_pops;      /* address of an indirect or imported call -> bytes that it pops, where not 0 */
+    RegSet borrowed;    /* callee-saved registers that it may take arguments in: see x86/borrowed.h */
+    VEC(Unwinding) unwindings;
+    FrameAnchor funclet_frame; /* for those */
     RuntimeHelper helper;
     const char *entry_name; /* WinMain, DllMain and their kind, which Windows or start-up code calls; or NULL */
     VEC(CodeField) fields;  /* by site */

@@ -154,7 +154,8 @@ static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *p
             return;
         }
     }
-    if (is_private && !function->facts->shape->address_taken) function->facts->visible = false;
+    if (is_private && (!function->facts->shape->address_taken || function->facts->shape->borrowed))
+        function->facts->visible = false;
     function->facts->unmet_convention = is_private && function->facts->visible;
     if (function->facts->visible && takes_stack_integers(l, function, words)) integers = abi->integer_count;
     if (conventional_pops(l, function->facts->shape->pops, &(Signature){&(Slot){ON_STACK}, 1})) words = MAX(words, 1);

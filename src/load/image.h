@@ -80,6 +80,7 @@ typedef struct {
     uint64_t address, size;
     uint64_t lsda;  /* the exception table, or 0 */
     bool mid_frame; /* its first instruction runs inside a frame that is already built, as in most .cold parts */
+    uint8_t frame_register, frame_offset; /* as the unwind information of Windows gives them */
 } UnwindRange;
 
 typedef struct {

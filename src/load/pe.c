@@ -219,9 +219,15 @@ static void find_overlay(PeFile *f) {
     if (end < size) details->overlay = (FileRange){end, size - end};
 }
 
+/* Its linker leaves a mark before the PE header. */
+static bool is_by_microsoft(const PeFile *f) {
+    Reader stub = reader_at(f->coff.file, 0, MIN(f->coff.optional_offset, PAGE));
+    return stub.size && memmem(stub.bytes, stub.size, "Rich", 4);
+}
+
 static void find_producer(PeFile *f) {
-    Reader stub = reader_at(f->coff.file, 0, MIN(f->coff.optional_offset, PAGE)), optional = optional_header(f);
-    if (stub.size && memmem(stub.bytes, stub.size, "Rich", 4))
+    Reader optional = optional_header(f);
+    if (is_by_microsoft(f))
         VEC_PUSH(f->arena, &f->image->producers,
                  arena_format(f->arena, "MSVC (linker %u.%02u)", (unsigned)reader_field(optional, 2, 1),
                               (unsigned)reader_field(optional, 3, 1)));
@@ -261,7 +267,7 @@ void pe_read(Arena *a, Image *image) {
     pe_read_tls(&f);
     pe_read_load_config(&f);
     pe_read_debug(&f);
-    pe_read_mingw_tables(&f);
+    if (!is_by_microsoft(&f)) pe_read_mingw_tables(&f);
     pe_read_symbols(&f);
     pe_read_resources(&f);
     find_producer(&f);

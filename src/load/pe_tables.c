@@ -64,6 +64,8 @@ static UnwindRange read_function_entry(PeFile *f, Reader entry, uint64_t *parent
         if (!(flags & IS_CHAINED)) {
             /* GCC describes the frame that a cold part runs in as a prologue of no length. */
             range.mid_frame = *parent != range.address || (codes && !reader_field(header, 1, 1));
+            range.frame_register = (uint8_t)(reader_field(header, 3, 1) & 15);
+            range.frame_offset = (uint8_t)(reader_field(header, 3, 1) >> 4);
             if (flags & HAS_HANDLER && image_segment(f->image, trailer + 4)) range.lsda = trailer + 4;
             break;
         }

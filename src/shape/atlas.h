@@ -33,6 +33,7 @@ typedef struct {
     bool is_tail;
     bool is_last; /* the trace does not go on after it */
     Behaviour assumed;
+    RegSet untouched; /* callee-saved registers that the callee could borrow from this function's caller */
 } Call;
 
 /* A range that an unwind record or a symbol gives to one function, or to one cold part. */

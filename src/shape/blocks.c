@@ -1,5 +1,6 @@
 /* blocks.c: from a finished trail to the blocks, calls and pointers that outlive it. */
 #include "shape/tracer.h"
+#include "x86/borrowed.h"
 #include "x86/fields.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     VEC(Run) runs;
     uint32_t *block_of; /* for the step that starts a block, its index + 1 */
     uint32_t *site_of;  /* for a call or an indirect jump, its index + 1 in the tracer's list */
+    RegSet *untouched;  /* for each step, or NULL: see x86/borrowed.h */
     Trace trace;        /* in the scratch arena */
 } Builder;
 
@@ -31,7 +33,7 @@ static U32Vec successors(const Builder *b, uint32_t index, uint32_t pair[2]) {
 }
 
 static bool continues_block(const Builder *b, const Step *step) {
-    if (step->end != END_JUMP || step->next == NO_STEP) return false;
+    if (step->end != END_JUMP || step->next == NO_STEP || !step->insn.length) return false;
     const Step *next = &b->steps[step->next];
     return !next->arrival && next->insn.length;
 }
@@ -76,8 +78,11 @@ static void note_step(Builder *b, Arena *keep, uint32_t index, uint32_t block) {
             VEC_PUSH(a, &trace->calls, (Call){callee, block, true, true, atlas_behaviour(atlas, callee)});
     } else if (b->site_of[index] && step->end != END_SWITCH) {
         const CallSite *site = &b->t->calls.at[b->site_of[index] - 1];
+        bool is_unwinding = !step->insn.length && step->end != END_TAIL_CALL;
+        /* The unwinder sets no register that a funclet could borrow but the frame's. */
         VEC_PUSH(a, &trace->calls,
-                 (Call){site->target, block, !step->insn.length, step->next == NO_STEP, site->behaviour});
+                 (Call){site->target, block, step->end == END_TAIL_CALL, step->next == NO_STEP, site->behaviour,
+                        b->untouched && !is_unwinding ? b->untouched[index] : 0});
         if (step->pops && step->traits & CALL_EXTERNAL)
             map_put(keep, &trace->shape.site_pops, step->insn.address, step->pops);
     }
@@ -103,7 +108,9 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
     U32Vec list = successors(b, run->last, pair);
     VEC_EACH (next, &list) VEC_PUSH(b->t->arena, &shape->edges, b->block_of[*next] - 1);
     block.edge_count = list.count;
-    block.is_guarded = last->insn.flow == FLOW_CALL && last->target != NO_STEP;
+    block.unwinding = last->insn.length ? 0 : map_get(&b->t->unwinding_at, run->last);
+    block.is_guarded =
+        last->insn.length && (last->insn.flow == FLOW_CALL || last->insn.flow == FLOW_NEXT) && last->target != NO_STEP;
     if (block.end == END_SWITCH && jump_at(b, run->last)->is_table) {
         const TableJump *table = &jump_at(b, run->last)->table;
         block.table = table->table;
@@ -182,6 +189,11 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
                       .cut_short = t->cut_short};
     for (uint32_t i = 0; i < t->calls.count; i++) b.site_of[t->calls.at[i].step] = i + 1;
     for (uint32_t i = 0; i < t->jumps.count; i++) b.site_of[t->jumps.at[i].step] = i + 1;
+    const Image *image = t->atlas->image;
+    if (image->platform == PLATFORM_WINDOWS && image->word == 4 && !image->windows.has_mingw_runtime)
+        b.trace.shape.borrowed = borrowed_registers(&t->trail, b.untouched = NEW(t->arena, RegSet, count));
+    if (t->unwindings.count) b.trace.shape.funclet_frame = t->funclet_frame;
+    VEC_EACH (unwinding, &t->unwindings) VEC_PUSH(keep, &b.trace.shape.unwindings, *unwinding);
     find_runs(&b);
     VEC_RESERVE(t->arena, &b.trace.shape.blocks, b.runs.count);
     VEC_EACH (run, &b.runs) add_block(&b, keep, run);

@@ -237,6 +237,7 @@ static void discover(void *context) {
     settle(d);
     roles_assign(atlas);
     propagate_clobbers(atlas, &d->scratch);
+    propagate_borrowing(atlas, &d->scratch);
 
     U64Vec addresses = {0};
     VEC_EACH (function, &atlas->functions)

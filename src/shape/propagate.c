@@ -3,6 +3,7 @@
 #include "facts/hints.h"
 #include "x86/abi.h"
 #include "x86/go.h"
+#include "x86/registers.h"
 
 /* A place that control is known to reach: a block of a function, before one of its calls or at its end. */
 typedef struct {
@@ -134,6 +135,45 @@ void propagate_clobbers(Atlas *atlas, Arena *scratch) {
             RegSet *clobbers = &atlas->functions.at[*caller].trace->shape.clobbers;
             if (inherited & ~*clobbers) VEC_PUSH(scratch, &changed, *caller);
             *clobbers |= inherited;
+        }
+    }
+}
+
+/* A function that outside code may call keeps to its convention, unless it is a funclet. */
+static bool may_borrow(const Atlas *atlas, const Function *function, RegSet registers) {
+    return has_own_behaviour(function) &&
+           (registers >> R_BP & 1 || !atlas_marked(atlas, MARK_POINTED, function->address));
+}
+
+typedef struct {
+    uint32_t caller;
+    RegSet untouched;
+} Loan;
+
+void propagate_borrowing(Atlas *atlas, Arena *scratch) {
+    if (atlas->image->platform != PLATFORM_WINDOWS || atlas->image->word != 4) return;
+    VEC(Loan) *loans = arena_alloc(scratch, atlas->functions.count, sizeof *loans);
+    U32Vec changed = {0};
+    VEC_EACH (function, &atlas->functions) {
+        if (!function->trace) continue;
+        RegSet *borrowed = &function->trace->shape.borrowed;
+        if (!may_borrow(atlas, function, *borrowed)) *borrowed = 0;
+        if (*borrowed) VEC_PUSH(scratch, &changed, index_of(atlas, function));
+        VEC_EACH (call, &function->trace->calls) {
+            const Function *callee = call->untouched ? atlas_callee(atlas, call->target) : NULL;
+            if (callee)
+                VEC_PUSH(scratch, &loans[index_of(atlas, callee)], (Loan){index_of(atlas, function), call->untouched});
+        }
+    }
+    while (changed.count) {
+        uint32_t callee = VEC_POP(&changed);
+        VEC_EACH (loan, &loans[callee]) {
+            Function *caller = &atlas->functions.at[loan->caller];
+            RegSet *borrowed = &caller->trace->shape.borrowed,
+                   more = *borrowed | (loan->untouched & atlas->functions.at[callee].trace->shape.borrowed);
+            if (more == *borrowed || !may_borrow(atlas, caller, more)) continue;
+            *borrowed = more;
+            VEC_PUSH(scratch, &changed, loan->caller);
         }
     }
 }

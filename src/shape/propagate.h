@@ -7,3 +7,6 @@ void propagate_behaviour(Atlas *atlas, Arena *scratch);
 
 /* Adds to each trace's shape.clobbers those of everything that it calls, and keeps only the caller-saved ones. */
 void propagate_clobbers(Atlas *atlas, Arena *scratch);
+
+/* Adds to each shape's borrowed registers those that it hands on untouched to a callee that borrows them. */
+void propagate_borrowing(Atlas *atlas, Arena *scratch);

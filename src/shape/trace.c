@@ -54,6 +54,15 @@ static uint32_t join(Tracer *t, uint32_t from, const Frame *frame, uint32_t inde
     return index;
 }
 
+uint32_t tracer_join(Tracer *t, uint32_t from, uint32_t index) {
+    return join(t, from, &t->trail.steps.at[index].frame, index);
+}
+
+uint32_t tracer_add_empty(Tracer *t, uint32_t from, uint64_t address, BlockEnd end) {
+    Frame frame = frame_after(&t->trail, from, t->trail.steps.at[from].frame);
+    return add_way_out(t, from, &frame, address, end);
+}
+
 /* Each jump is a call of its own, since two calls of a variadic function need not pass the same arguments. */
 static uint32_t add_tail_call(Tracer *t, uint32_t from, const Frame *frame, uint64_t address) {
     uint64_t edge = address << 32 | from;

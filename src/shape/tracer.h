@@ -45,6 +45,8 @@ typedef struct {
     Map false_labels; /* jump targets that lie at the end of the function, where no code of its own is */
 } Lessons;
 
+typedef struct Handling Handling;
+
 typedef struct {
     const Atlas *atlas;
     Arena *arena;
@@ -70,6 +72,10 @@ typedef struct {
     uint32_t jumps_resolved;
     uint32_t calls_with_pads; /* how many of `calls` pads.c has seen */
     uint32_t foreign_steps;   /* outside its home */
+    Handling *handling;       /* what handlers.c keeps between its calls */
+    VEC(Unwinding) unwindings;
+    Map unwinding_at; /* step -> index + 1 */
+    FrameAnchor funclet_frame;
     uint64_t table_edges;
     bool unbalanced, implausible, cut_short;
 } Tracer;
@@ -86,6 +92,10 @@ bool tracer_may_work(Tracer *t);
 /* trace.c: adds the edge from a step to an address, and gives the step there, which may be a way out. */
 uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);
 
+/* trace.c: the same for an edge to a step that is there, and to a new one that is no instruction. */
+uint32_t tracer_join(Tracer *t, uint32_t from, uint32_t index);
+uint32_t tracer_add_empty(Tracer *t, uint32_t from, uint64_t address, BlockEnd end);
+
 /* indirect.c: finds or updates the targets of one jump. Labels are looked for only once the tables are `settled`. */
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
 
@@ -94,6 +104,9 @@ void tracer_add_landings(Tracer *t);
 
 /* pads.c: adds the edges from calls to their landing pads, and says whether there is new code to explore. */
 bool tracer_add_pads(Tracer *t);
+
+/* handlers.c: the same for the tables of Windows, as a part of that. */
+void tracer_add_handlers(Tracer *t);
 
 /* lessons.c: looks over a finished trail, and says whether it learnt something that calls for another pass. */
 bool tracer_learn(Tracer *t);

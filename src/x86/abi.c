@@ -14,9 +14,11 @@
 #define REG(r) ((RegSet)1 << (r))
 #define REGS(first, count) ((REG(count) - 1) << (first))
 
-#define X86_REGISTERS                                                                                                  \
-    4, {INTEGER(R_AX, 32), INTEGER(R_CX, 32), INTEGER(R_DX, 32), XMM(0), XMM(1), XMM(2), XMM(3)}, 0, 0, 7,             \
-        RESULTS(32), REGS(R_AX, 3) | REGS(R_XMM0, 8) | REGS(R_ST0, 8), REG(R_BX) | REGS(R_BP, 3)
+/* Only on Windows do the last four places count: see borrowed.h. */
+#define X86_REGISTERS(places)                                                                                          \
+    4, {INTEGER(R_AX, 32), INTEGER(R_CX, 32), INTEGER(R_DX, 32), XMM(0),           XMM(1), XMM(2), XMM(3),             \
+        INTEGER(R_BP, 32), INTEGER(R_BX, 32), INTEGER(R_SI, 32), INTEGER(R_DI, 32)},                                   \
+        0, 0, places, RESULTS(32), REGS(R_AX, 3) | REGS(R_XMM0, 8) | REGS(R_ST0, 8), REG(R_BX) | REGS(R_BP, 3)
 
 const Abi *abi_of(Platform platform, unsigned word) {
     static const Abi amd64 = {
@@ -93,7 +95,7 @@ const Abi *abi_of(Platform platform, unsigned word) {
         REG(R_BP) | REG(R_12) | REG(R_13) | REG(R_15),
         PLATFORM_GO,
     };
-    static const Abi ia32 = {X86_REGISTERS}, win32 = {X86_REGISTERS, PLATFORM_WINDOWS, .callee_may_pop = true};
+    static const Abi ia32 = {X86_REGISTERS(7)}, win32 = {X86_REGISTERS(11), PLATFORM_WINDOWS, .callee_may_pop = true};
     if (platform == PLATFORM_WINDOWS) return word == 8 ? &win64 : &win32;
     return word == 4 ? &ia32 : platform == PLATFORM_GO ? &go : &amd64;
 }

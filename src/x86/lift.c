@@ -31,7 +31,8 @@ static void decode_blocks(FunctionLifter *fl) {
         }
         fl->ranges[b].end = fl->insns.count;
         if (block->size || !fl->ranges[b].origin)
-            fl->ranges[b].origin = (Origin)((block->size ? block->address : shape->address) - fl->l.f->base);
+            fl->ranges[b].origin =
+                (Origin)((block->size || block->unwinding ? block->address : shape->address) - fl->l.f->base);
         if (block->end == END_SWITCH && block->table) map_put(a, &fl->table_readers, block->table_reader, 1);
     }
 }
@@ -50,7 +51,7 @@ static U32Vec *source_graph(FunctionLifter *fl) {
         for (uint32_t i = 0; i < block->edge_count; i++) {
             uint32_t target = targets[block->first_edge + i] = lift_edge(fl, block, i);
             /* An empty block stands for the jump that leads to it. */
-            if (block->size && !shape->blocks.at[target - 1].size)
+            if (block->size && !shape->blocks.at[target - 1].size && !shape->blocks.at[target - 1].unwinding)
                 fl->ranges[target - 1].origin = (Origin)(fl->insns.at[fl->ranges[b].end - 1].address - fl->l.f->base);
         }
         uint32_t *dispatcher = &fl->ranges[b].dispatcher;
@@ -129,10 +130,12 @@ static void lift_instruction(FunctionLifter *fl) {
         if (fl->abi->platform == PLATFORM_WINDOWS && lift_cookie(fl)) return;
         if (fl->abi->callee_may_pop && lift_room_for_local(fl)) return;
         if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
-        if (names_stack_pointer(insn))
+        if (names_stack_pointer(insn)) {
+            lift_note_saved_stack(fl);
             lift_with_stack_pointer(fl, lift_plain);
-        else
+        } else {
             lift_plain(l);
+        }
         if (l->assigns_stack) lift_allocate_early(fl);
     } else if (insn->flow == FLOW_RETURN && fl->shape->blocks.at[fl->block].end == END_JUMP) {
         lift_pop(l, 8 * l->word);
@@ -165,7 +168,10 @@ static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
         if (lift_is_stack_check(fl, block))
             ssa_jump(l->ssa, lift_edge(fl, block, 1));
         else
-            ssa_branch(l->ssa, block->is_guarded ? lift_call_threw(fl) : lift_branch_condition(l),
+            ssa_branch(l->ssa,
+                       !block->is_guarded  ? lift_branch_condition(l)
+                       : flow == FLOW_CALL ? lift_call_threw(fl)
+                                           : lift_try_faults(fl),
                        lift_edge(fl, block, 0), lift_edge(fl, block, 1));
         break;
     case END_SWITCH: lift_switch(fl, block); break;
@@ -204,6 +210,10 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     fl->copied.size = 0;
     const InsnRange *range = &fl->ranges[fl->block];
     ssa_at(s, range->origin);
+    if (fl->shape->blocks.at[fl->block].unwinding) {
+        lift_unwinding(fl, &fl->shape->blocks.at[fl->block]);
+        return;
+    }
     if (fl->shape->blocks.at[fl->block].is_pad) lift_enter_pad(fl);
     if (lift_skip_probe_loop(fl)) return;
     for (fl->at = range->first; fl->at < range->end; fl->at++) lift_instruction(fl);

@@ -145,7 +145,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
     Lifter *l = &fl->l;
     Func *f = l->f;
     Ref stack = ssa_get(l->ssa, R_SP), arguments = is_tail ? ir_with(f, OP_ADD, stack, l->word) : stack;
-    Call call = {.is_tail = is_tail, .site = is_tail ? fl->insns.count + fl->block : fl->at};
+    Call call = {.is_tail = is_tail, .site = is_tail || !l->insn->length ? fl->insns.count + fl->block : fl->at};
     call.site += ssa_copy(fl->l.ssa) * (fl->insns.count + fl->shape->blocks.count);
     const Signature *signature = call.signature = choose_signature(fl, callee, target, arguments, call);
     Ref *values = arena_reserve(f->arena, signature->param_count, sizeof(Ref));

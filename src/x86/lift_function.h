@@ -24,6 +24,7 @@ typedef struct {
     bool uses_ymm;
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
     bool has_red_zone;           /* it may keep locals under the stack pointer */
+    int64_t frame_at_rest;       /* where the stack pointer stands when an exception is handled */
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
     int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
     int32_t fixed_bottom;        /* where it stood before locals were allocated under it, or 0 */
@@ -84,6 +85,23 @@ bool lift_grows_frame(FunctionLifter *fl, Ref before, Ref after); /* true if tha
 /* lift_exceptions.c */
 Ref lift_call_threw(FunctionLifter *fl); /* the condition for going to the pad of the call just lifted */
 void lift_enter_pad(FunctionLifter *fl);
+void lift_drop_arguments(FunctionLifter *fl); /* of the call that threw, as the unwinder does */
+Ref lift_thrown_exception(Lifter *l);
+Ref lift_ask_unwinder(Lifter *l, const Intrinsic *question);
+void lift_evaluate_zero(const Intrinsic *self, const Value *arguments, Value *results);
+
+/* A question that only an unwinder could answer. The C has none, and answers 0. */
+#define FROM_UNWINDER(name, type, bits, comment)                                                                       \
+    {                                                                                                                  \
+        name, "static inline " type " " name "(void) { return 0; } /* " comment " */\n",                               \
+            .results = (const IntrinsicOperand[]){{bits, type}}, .result_count = 1, .reads_memory = true,              \
+            .evaluate = lift_evaluate_zero                                                                             \
+    }
+
+/* lift_unwinding.c */
+void lift_unwinding(FunctionLifter *fl, const CodeBlock *block);
+Ref lift_try_faults(FunctionLifter *fl);        /* the condition for going to the handler of the block that follows */
+void lift_note_saved_stack(FunctionLifter *fl); /* if the instruction saves the stack pointer for a handler */
 
 /* lift_go.c */
 void lift_go_entry(FunctionLifter *fl);
@@ -96,6 +114,11 @@ void lift_dispatcher(FunctionLifter *fl, uint32_t index);
 
 static inline uint32_t lift_edge(const FunctionLifter *fl, const CodeBlock *block, uint32_t index) {
     return fl->shape->edges.at[block->first_edge + index] + 1;
+}
+
+/* Whether the register may hold an argument of `callee`, which may be NULL. */
+static inline bool lift_may_pass(const FunctionLifter *fl, const Shape *callee, Register reg) {
+    return !((fl->abi->callee_saved & ~(callee ? callee->borrowed : 0)) >> reg & 1);
 }
 
 static inline Ref lift_frame(FunctionLifter *fl, int32_t offset) {

@@ -57,8 +57,9 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
     return words;
 }
 
-static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *probe, bool is_private) {
+static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *probe, const Shape *callee) {
     const Abi *abi = fl->abi;
+    bool is_private = (callee || abi->callee_may_pop) && fl->probing;
     Func *f = fl->l.f;
     uint64_t unread = ssa_unread(fl->l.ssa).on_every_path;
     uint32_t vectors = abi->vector_count;
@@ -69,6 +70,7 @@ static void add_register_params(FunctionLifter *fl, SlotVec *params, Signature *
     }
     for (uint32_t i = 0; i < (is_private ? abi->param_count : abi->integer_count + vectors); i++) {
         Slot slot = lift_probe_slot(fl, abi->params[i]);
+        if (!lift_may_pass(fl, callee, slot.reg)) continue;
         Ref value = ssa_get(fl->l.ssa, slot.reg);
         if (ir_op(f, value) == OP_UNDEF || lift_is_bookkeeping(fl, value)) continue;
         bool counted = probe->variadic && slot.kind == SLOT_VECTOR && i < abi->integer_count + vectors;
@@ -147,7 +149,7 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     VEC_RESERVE(a, &results, RESULT_PLACES);
     bool registers_full = !abi->integer_count || is_set_for_call(fl, abi->integer_count - 1) ||
                           is_set_for_call(fl, abi->integer_count + abi->vector_count - 1);
-    add_register_params(fl, &params, probe, (shape || abi->callee_may_pop) && fl->probing);
+    add_register_params(fl, &params, probe, shape);
     uint32_t pops = is_tail ? fl->shape->pops : map_get(&fl->shape->site_pops, fl->l.insn->address);
     uint32_t words = abi->home ? home_stack_words(fl, &params, arguments, is_tail, shape)
                                : stack_words(fl, arguments, is_tail, registers_full, shape);

@@ -91,6 +91,8 @@ static void lift_frame_helper(FunctionLifter *fl, uint64_t address) {
     }
     lift_pop(l, 32);
     l->insn = call;
+    Ref stack = ssa_get(l->ssa, R_SP);
+    if (!fl->frame_at_rest && ir_op(l->f, stack) == OP_FRAME) fl->frame_at_rest = ir_offset(l->f, stack);
 }
 
 bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *target, bool is_tail) {

@@ -82,7 +82,7 @@ void lift_entry(FunctionLifter *fl) {
     ssa_set(s, R_X87_CONTROL, ir_const(f, 16, X87_DEFAULT_CONTROL));
     for (uint32_t i = 0; fl->probing && i < fl->abi->param_count; i++) {
         Slot slot = lift_probe_slot(fl, fl->abi->params[i]);
-        lift_write_slot(fl, &slot, ir_leaf(f, OP_PARAM, slot.bits, i));
+        if (lift_may_pass(fl, fl->shape, slot.reg)) lift_write_slot(fl, &slot, ir_leaf(f, OP_PARAM, slot.bits, i));
     }
     if (!fl->probing) receive_parameters(fl, f->signature);
     if (fl->abi->platform == PLATFORM_GO) lift_go_entry(fl);

@@ -100,7 +100,21 @@ static void print_heading(Text *out, const Shape *shape, const CodeBlock *block,
     text_char(out, '\n');
 }
 
+static void print_unwinding(Text *out, const Unwinding *step) {
+    static const char *const actions[] = {
+        [UNWIND_DESTROYS] = "calls the destructor", [UNWIND_DESTROYS_POINTEE] = "calls the destructor",
+        [UNWIND_RUNS] = "runs the funclet",         [UNWIND_FINISHES] = "runs the __finally block",
+        [UNWIND_FILTERS] = "asks the filter",       [UNWIND_ACCEPTS] = "enters the __except block",
+        [UNWIND_MATCHES] = "tests for the type",    [UNWIND_CHOOSES] = "goes on where the catch block says",
+        [UNWIND_LEAVES] = "leaves the function",
+    };
+    text_format(out, "    ; the unwinder %s", actions[step->kind]);
+    if (step->callee || step->target) text_format(out, " at 0x%" PRIx64, step->callee | step->target);
+    text_char(out, '\n');
+}
+
 static void print_ending(Text *out, const Shape *shape, const CodeBlock *block) {
+    if (block->unwinding) print_unwinding(out, &shape->unwindings.at[block->unwinding - 1]);
     if (block->end == END_UNRESOLVED) text_add(out, "    ; where execution goes from here is not known\n");
     if (block->end != END_SWITCH) return;
     if (block->table)
