@@ -235,7 +235,7 @@ static uint32_t add_once(Parser *p, Handler handler) {
 /* That of __C_specific_handler, with inner scopes first. */
 static void read_scopes(Parser *p, Rows rows, uint32_t count) {
     enum { ALWAYS_ACCEPTS = 1 };
-    Scope scopes[MOST_SCOPES];
+    Scope *scopes = NEW(p->arena, Scope, count);
     for (uint32_t i = 0; goes_on(p, &rows, i, count); i++) {
         Handler handler = {place(&rows)};
         scopes[i].start = read_routine(p, &rows);
