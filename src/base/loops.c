@@ -7,6 +7,10 @@ typedef struct {
     uint32_t *depth; /* place on the search path, from 1; 0 when not on it */
 } Search;
 
+typedef struct {
+    uint32_t vertex, untaken; /* its successors are taken from the last */
+} Visit;
+
 /* Weaves `header` into the chain of loops around `vertex`, keeping the chain sorted by depth. */
 static void add_header(const Search *s, uint32_t vertex, uint32_t header) {
     while (header != NO_VERTEX && vertex != header) {
@@ -24,25 +28,26 @@ static void add_header(const Search *s, uint32_t vertex, uint32_t header) {
 /* Fills parent, marks headers in `end`, and gives the vertices in post-order. */
 static U32Vec search(Arena *a, const U32Vec *successors, uint32_t count, Loops *loops) {
     Search s = {loops->parent, NEW(a, uint32_t, count)};
-    uint32_t *taken = NEW(a, uint32_t, count);
     bool *seen = NEW(a, bool, count);
-    U32Vec path = {0}, finished = {0};
-    VEC_PUSH(a, &path, 0);
+    Visit *path = arena_reserve(a, count, sizeof *path), at = {0, successors[0].count};
+    U32Vec finished = {arena_reserve(a, count, sizeof(uint32_t))};
     seen[0] = true;
-    s.depth[0] = 1;
-    while (path.count) {
-        uint32_t v = VEC_LAST(&path);
-        if (taken[v] == successors[v].count) {
-            s.depth[VEC_POP(&path)] = 0;
-            VEC_PUSH(a, &finished, v);
-            if (path.count) add_header(&s, VEC_LAST(&path), s.parent[v]);
+    for (uint32_t depth = s.depth[0] = 1;;) {
+        uint32_t v = at.vertex;
+        if (!at.untaken) {
+            s.depth[v] = 0;
+            finished.at[finished.count++] = v;
+            if (!--depth) break;
+            at = path[depth - 1];
+            add_header(&s, at.vertex, s.parent[v]);
             continue;
         }
-        uint32_t next = successors[v].at[successors[v].count - ++taken[v]];
+        uint32_t next = successors[v].at[--at.untaken];
         if (!seen[next]) {
             seen[next] = true;
-            VEC_PUSH(a, &path, next);
-            s.depth[next] = path.count;
+            path[depth - 1] = at;
+            at = (Visit){next, successors[next].count};
+            s.depth[next] = ++depth;
             continue;
         }
         if (s.depth[next]) loops->end[next] = 1;
@@ -53,12 +58,12 @@ static U32Vec search(Arena *a, const U32Vec *successors, uint32_t count, Loops *
 }
 
 Loops loops_find(Arena *a, const U32Vec *successors, uint32_t count) {
-    Loops loops = {0, NEW(a, uint32_t, count), NEW(a, uint32_t, count), NEW(a, uint32_t, count),
-                   NEW(a, uint32_t, count)};
-    for (uint32_t v = 0; v < count; v++) loops.position[v] = loops.parent[v] = NO_VERTEX;
+    uint32_t *zeros = NEW(a, uint32_t, 4 * (size_t)count), *nones = arena_reserve(a, 2 * (size_t)count, sizeof *nones);
+    memset(nones, UINT8_MAX, 2 * (size_t)count * sizeof *nones);
+    Loops loops = {0, .order = zeros, .position = nones, .parent = nones + count, .end = zeros + count};
     U32Vec finished = search(a, successors, count, &loops);
 
-    uint32_t *size = NEW(a, uint32_t, count), *next_free = NEW(a, uint32_t, count);
+    uint32_t *size = zeros + 2 * (size_t)count, *next_free = size + count;
     VEC_EACH (v, &finished) {
         size[*v]++;
         if (loops.parent[*v] != NO_VERTEX) size[loops.parent[*v]] += size[*v];

@@ -93,7 +93,7 @@ static void find_latest_uses(Scheduler *s) {
     }
 }
 
-static void add_use(Scheduler *s, Ref r, Use use) {
+static inline void add_use(Scheduler *s, Ref r, Use use) {
     Use *all = &s->plans[r].use;
     if (!all->count) {
         *all = use;
@@ -231,18 +231,22 @@ static void add_step(Generator *g, uint32_t b, Statement statement) {
 static Ref *list_named_by_slot(Scheduler *s) {
     const Func *f = s->f;
     Ref *first = NEW(s->g->arena, Ref, s->slot_count);
+    RefVec named = {0};
     for (Ref r = 1; r < f->nodes.count; r++) {
-        if (!ir_is_pure(f, r)) s->plans[r].rank = 0;
-        for (unsigned i = 0; ir_is_pure(f, r) && i < op_info[ir_op(f, r)].inputs; i++)
-            s->plans[r].rank = MAX(s->plans[r].rank, s->plans[ir_input(f, r, i)].rank);
+        const Node *n = &f->nodes.at[r];
+        bool is_pure = ir_is_pure(f, r);
+        uint8_t rank = s->plans[r].rank;
+        for (unsigned i = 0; i < COUNT_OF(n->in); i++) rank = MAX(rank, s->plans[ir_input_or_none(n, i)].rank);
+        s->plans[r].rank = is_pure ? rank : 0;
+        if (is_pure & (s->g->values[r].form == FORM_NAMED) & (op_info[n->op].inputs > 0))
+            VEC_PUSH(s->g->arena, &named, r);
     }
     for (unsigned rank = RANKS; rank-- > 0;)
-        for (Ref r = f->nodes.count; r-- > 1;) {
-            Plan *plan = &s->plans[r];
-            if (plan->rank != rank || s->g->values[r].form != FORM_NAMED) continue;
-            if (!ir_is_pure(f, r) || !op_info[ir_op(f, r)].inputs) continue;
+        for (uint32_t i = named.count; i--;) {
+            Plan *plan = &s->plans[named.at[i]];
+            if (plan->rank != rank) continue;
             plan->next = first[plan->use.place.slot];
-            first[plan->use.place.slot] = r;
+            first[plan->use.place.slot] = named.at[i];
         }
     return first;
 }

@@ -6,6 +6,7 @@ typedef struct {
     Loops order;
     VEC(bool) reached;
     RefVec work;
+    bool mentions_frame;
 } Assembly;
 
 /* Gathering a phi's operands makes nodes. Each node is listed at most once, so `reach` needs no test for room. */
@@ -23,6 +24,7 @@ static inline void reach(Assembly *as, Ref r) {
     as->work.at[as->work.count] = r;
     as->work.count += !as->reached.at[r] & (ir_op(as->s->f, r) > OP_GUARD);
     as->reached.at[r] = true;
+    as->mentions_frame |= ir_op(as->s->f, r) == OP_FRAME;
 }
 
 static Ref value_leaving(Ssa *s, uint32_t source_block, const Phi *phi) {
@@ -117,6 +119,7 @@ void ssa_assemble(Ssa *s, bool keep_stored_values) {
         reach(&as, ir_input_or_none(n, 2));
         for (uint32_t i = 0; op_info[n->op].traits & POOLED && i < n->in[1]; i++) reach(&as, f->pool.at[n->in[0] + i]);
     }
+    s->mentions_frame = as.mentions_frame;
 }
 
 void ssa_renumber_phis(Func *f) {

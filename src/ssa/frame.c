@@ -200,8 +200,8 @@ static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
 
 void frame_analyse(Ssa *s) {
     Func *f = s->f;
-    const uint32_t *use_counts = ir_count_uses(f, f->arena);
-    PointerUseVec uses = ir_pointer_uses(f, use_counts, f->arena);
+    const uint32_t *use_counts = s->mentions_frame ? ir_count_uses(f, f->arena) : NULL;
+    PointerUseVec uses = use_counts ? ir_pointer_uses(f, use_counts, f->arena) : (PointerUseVec){0};
     /* After a longjmp, the code finds in the frame whatever was stored there last. */
     s->walks_down |= f->returns_twice;
     if (f->returns_twice) add_memory(s, -1, 0);

@@ -18,6 +18,8 @@ typedef struct {
     Ref *replacements;  /* for the original nodes */
     int64_t steps_left; /* for searches that could otherwise take quadratic time */
     bool changed;
+    bool has_patterns; /* `patterns` lists those that the function may hold */
+    U32Vec patterns;
 } Editor;
 
 Editor editor_start(Func *f, FactReader *facts);

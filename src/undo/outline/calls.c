@@ -289,13 +289,15 @@ static void outline_expressions(Outliner *o, const Func *pattern) {
 }
 
 void undo_inlining(Editor *e, const Patterns *patterns, bool has_events) {
-    U32Vec found = patterns_find(patterns, e->f, e->uses, e->original, e->facts ? e->facts->journal : NULL);
-    if (!found.count) return;
+    if (!e->has_patterns)
+        e->patterns = patterns_find(patterns, e->f, e->uses, e->original, e->facts ? e->facts->journal : NULL);
+    e->has_patterns = true;
+    if (!e->patterns.count) return;
     Outliner o = {{e}, e, NEW(e->arena, bool, e->loops.count)};
     if (has_events) o.starts = starts_find(e);
     int64_t steps_left = e->steps_left;
     e->steps_left = STEPS_PER_NODE * ((int64_t)e->original + 1024);
-    VEC_EACH (index, &found) {
+    VEC_EACH (index, &e->patterns) {
         const Pattern *pattern = patterns->all.at[*index];
         if (pattern->has_events == has_events) (has_events ? outline_bodies : outline_expressions)(&o, &pattern->body);
     }

@@ -141,6 +141,7 @@ U32Vec patterns_within(const Patterns *patterns, Arena *a, const U64Vec *feature
     enum { MOST_ALIKE = 64 };
     U32Vec leads = {0}, found = {0};
     Map has = {0};
+    map_reserve(a, &has, features->count);
     VEC_EACH (feature, features) {
         if (map_get(&has, *feature)) continue;
         map_put(a, &has, *feature, 1);
