@@ -19,6 +19,7 @@ typedef struct {
     bool is_text;  /* it seems to be a character */
     bool shares_variable;
     bool keeps_padding; /* an 80-bit store, after whose 10 bytes something else lies */
+    uint8_t alignment;  /* of a web of pointers, as the aligned words that are reached through it show */
     uint32_t uses;      /* how many times it is mentioned */
     uint32_t block;     /* where a named value is defined */
     uint32_t step;

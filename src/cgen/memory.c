@@ -246,11 +246,12 @@ static CExpr *element_of(Generator *g, CExpr *pointer, const Sum *sum) {
     return make_index(&g->make, pointer, index_of(g, sum, size, sum->offset / size));
 }
 
-/* Compilers read only the bytes of a number that matter. All of it may be read only where it surely exists, which
- * the type of a pointer does not show. */
+/* Compilers read only the bytes of a number that matter. All of it may be read where it surely exists, or where the
+ * pointer is aligned for it, since the rest then lies in the same page. An inferred type shows neither. */
 static bool is_within_number(const CExpr *place, const Sum *sum, const CType *part) {
-    return place->type->kind == CTYPE_INTEGER && part->kind == CTYPE_INTEGER && !part->is_volatile && !sum->count &&
-           sum->offset >= 0 && sum->offset + part->size <= place->type->size && place->type->size <= 8;
+    return (place->type->kind == CTYPE_INTEGER || type_is_pointer(place->type)) && !place->type->is_volatile &&
+           part->kind == CTYPE_INTEGER && !part->is_volatile && !sum->count && sum->offset >= 0 &&
+           sum->offset + part->size <= place->type->size && place->type->size <= 8;
 }
 
 CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_written) {
@@ -264,6 +265,8 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
     if (ir_op(g->f, sum.base) == OP_FRAME && g->f->returns_twice && type != &call_va_list)
         type = type_qualified(m, type, false, true);
     bool is_own_variable = is_object_address(ir_op(g->f, sum.base)) && !sum.count;
+    int64_t offset = sum.offset;
+    unsigned alignment = sum.count ? 0 : web_of(g, sum.base)->alignment;
     Start start = find_start(g, &sum, false);
     CExpr *pointer = start.pointer;
     if (start.place) {
@@ -272,8 +275,11 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
             place = part;
             if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
         }
-        if (!is_written && is_own_variable && is_within_number(place, &sum, type))
+        if (!is_written && is_within_number(place, &sum, type) &&
+            (is_own_variable || (place->type->size <= alignment && !((offset - sum.offset) & (place->type->size - 1))))) {
+            place = convert_to_integer(m, place, type_bits(place->type));
             return sum.offset ? make_binary(m, C_SHR, place, make_number(m, 8 * sum.offset)) : place;
+        }
         bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count);
         pointer = make_address(m, place);
         if (is_bounded && serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))

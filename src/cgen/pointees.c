@@ -101,7 +101,12 @@ const CType *pointees_part(const Inference *in, Ref address, uint32_t size) {
 static void add_access(const Inference *in, Ref address, Ref value, bool is_store) {
     Access access = {address, value, .is_store = is_store};
     while (in->g->values[access.base].form == FORM_INLINE && peel(in, &access)) continue;
-    if (is_pointer(in, access.base)) VEC_PUSH(in->g->arena, &in->pointees->accesses, access);
+    if (!is_pointer(in, access.base)) return;
+    VEC_PUSH(in->g->arena, &in->pointees->accesses, access);
+    ValueInfo *web = web_of(in->g, access.base);
+    unsigned size = value ? ir_bits(in->f, value) / 8 : 0;
+    if (size >= 2 && size <= in->f->word && !access.stride && access.offset % size == 0)
+        web->alignment = (uint8_t)MAX(web->alignment, size);
 }
 
 static void survey_node(const Inference *in, Ref r) {
@@ -178,6 +183,8 @@ static int compare_accesses(const void *left, const void *right) {
 static bool suits(const Inference *in, const CType *pointee, const Family *family) {
     if (!pointee || !family->common) return pointee;
     if (pointee->size == 1 && pointee->kind != CTYPE_STRUCT && !family->has_pointers) return true;
+    if (pointee->kind == CTYPE_STRUCT && family->step > 2 * (uint64_t)in->f->word && family->step < pointee->size)
+        return false;
     int balance = 0;
     for (uint32_t i = 0; i < family->count; i++) {
         const Access *access = &in->pointees->accesses.at[family->first + i];

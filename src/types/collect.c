@@ -252,7 +252,7 @@ static void add_function(Collector *c, uint32_t function) {
     VEC_EACH (use, &own->fields) {
         Field field = {use->address.offset, use->address.scale,   number_of(c, use->content),
                        s->cell_count++,     use->is_firm ? 4 : 1, use->size,
-                       use->is_firm};
+                       use->is_firm,        use->is_stored};
         VEC_PUSH(s->scratch, &s->fields, (OwnedField){number_of(c, use->address.variable), field});
     }
     VEC_RESERVE(s->scratch, &c->call_interfaces, own->calls.count);

@@ -18,6 +18,11 @@ typedef struct {
     bool is_computed; /* with all of its bits, and not only stored again */
 } NodeInfo;
 
+/* The last two values that were tested and found to be zero. */
+typedef struct {
+    Ref values[2];
+} Nulls;
+
 typedef struct {
     const Func *f;
     const Facts *facts;
@@ -29,6 +34,8 @@ typedef struct {
     Map field_index;
     Map call_index;         /* callee -> its index in out.calls + 1 */
     Map passed;             /* hashes of the links of arguments and results so far */
+    Nulls *nulls;           /* for each block */
+    uint32_t block;         /* whose statements are being added */
     uint32_t *call_numbers; /* for each of f->calls, its index in out.calls + 1 */
 } Gatherer;
 
@@ -93,6 +100,32 @@ static void join(const Gatherer *g, Ref x, Ref y) {
     other->parent = (Ref)(kept - g->nodes);
     kept->seen |= other->seen;
     kept->sign += other->sign;
+}
+
+static Nulls nulls_on_edge(const Gatherer *g, uint32_t from, uint32_t to) {
+    const Block *block = &g->f->blocks.at[from];
+    Node test = block->exit == EXIT_BRANCH ? ir_node(g->f, block->values.at[0]) : (Node){0};
+    bool is_equal = (test.op == OP_EQ || test.op == OP_NE) && (test.op == OP_EQ) == (block->succs.at[0] == to);
+    if (!is_equal || !ir_is(g->f, test.in[1], 0)) return g->nulls[from];
+    return (Nulls){{unwrapped(g->f, test.in[0]), g->nulls[from].values[0]}};
+}
+
+/* A register that is known to hold zero serves as a zero of any type. */
+static bool is_null(const Gatherer *g, Nulls nulls, Ref r) {
+    r = nulls.values[0] ? unwrapped(g->f, r) : r;
+    return r == nulls.values[0] || r == nulls.values[1];
+}
+
+static bool is_null_operand(const Gatherer *g, Ref merge, uint32_t index) {
+    if (ir_op(g->f, merge) != OP_PHI) return false;
+    uint32_t b = ir_input(g->f, merge, 2);
+    return is_null(g, nulls_on_edge(g, g->f->blocks.at[b].preds.at[index], b), ir_phi_operands(g->f, merge)[index]);
+}
+
+static void find_nulls(Gatherer *g) {
+    g->nulls = NEW(g->f->arena, Nulls, g->f->blocks.count);
+    for (uint32_t b = 1; b < g->f->blocks.count; b++)
+        if (g->f->blocks.at[b].preds.count == 1) g->nulls[b] = nulls_on_edge(g, g->f->blocks.at[b].preds.at[0], b);
 }
 
 static void make_real(Gatherer *g, Ref r) {
@@ -161,7 +194,7 @@ static void note_merge(const Gatherer *g, Ref r) {
         Ref source = operands[i];
         g->nodes[source].is_computed = true;
         if (ir_is_const(g->f, source) && ir_signed(g->f, source) > 0) class_of(g, r)->seen |= SEEN_NUMBER;
-        if (is_literal(g->f, source)) continue;
+        if (is_literal(g->f, source) || is_null_operand(g, r, i)) continue;
         bool may_be_moved = is_sum(ir_node(g->f, source)) && is_word(g->f, source);
         if (!may_be_moved) join(g, r, source);
     }
@@ -345,12 +378,12 @@ static void link_sources(Gatherer *g, TypeLink link, Ref value, unsigned budget)
             for (uint32_t i = ir_op(f, r) == OP_SELECT; i < count; i++) {
                 uint32_t at = 0;
                 while (at < g->pending.count && g->pending.at[at] != operands[i]) at++;
-                if (at == g->pending.count) VEC_PUSH(f->arena, &g->pending, operands[i]);
+                if (at == g->pending.count && !is_null_operand(g, r, i)) VEC_PUSH(f->arena, &g->pending, operands[i]);
             }
         } else if (link.kind == LINK_ARGUMENT && link.reg != ON_STACK && is_stray(g, r)) {
             g->out.calls.at[link.other].strays |= 1U << link.reg;
         } else if (ir_op(f, r) != OP_UNDEF) {
-            link.value = term_of(g, r);
+            link.value = is_null(g, g->nulls[g->block], r) ? (TypeTerm){0} : term_of(g, r);
             link.is_truth = is_truth(f, r);
             add_passing(g, link);
         }
@@ -385,16 +418,20 @@ static void add_access(Gatherer *g, Ref r, Ref value, int32_t offset) {
     TypeTerm address;
     Ref base = peel(g, n.in[0], &address);
     address.offset += offset;
+    bool is_zero = n.op == OP_STORE && is_null(g, g->nulls[g->block], value);
     if (ir_op(f, base) == OP_ADDR && size <= 8 && (!address.scale || address.scale == size)) {
         uint64_t place = ir_address(f, base) + (uint64_t)(int64_t)address.offset;
-        add_link(g, (TypeLink){LINK_GLOBAL, .size = (uint8_t)size, .value = term_of(g, value), .address = place});
+        add_link(g, (TypeLink){LINK_GLOBAL, .size = (uint8_t)size, .value = is_zero ? (TypeTerm){0} : term_of(g, value),
+                               .address = place});
         return;
     }
     if (is_literal(f, base) || ir_op(f, base) == OP_TLS) return;
     address.variable = variable_of(g, base);
     FieldUse *field = field_of(g, address, size, n.op == OP_LOAD ? r : 0);
-    field->is_firm |= size <= 8 && is_firm(g, value, n.op == OP_STORE);
-    if (n.op == OP_STORE && size <= 8 && !is_literal(f, value))
+    bool is_sure = size <= 8 && is_firm(g, value, n.op == OP_STORE);
+    field->is_firm |= is_sure;
+    field->is_stored |= is_sure && n.op == OP_STORE;
+    if (n.op == OP_STORE && size <= 8 && !is_literal(f, value) && !is_zero)
         add_link(g, (TypeLink){LINK_STORED, .value = term_of(g, value), .other = (uint32_t)(field - g->out.fields.at)});
 }
 
@@ -518,6 +555,7 @@ static void add_statements(Gatherer *g) {
         VEC_EACH (statement, &block->statements)
             if (ir_op(f, statement->node) == OP_LOAD) add_access(g, statement->node, statement->node, 0);
     VEC_EACH (block, &f->blocks) {
+        g->block = (uint32_t)(block - f->blocks.at);
         VEC_EACH (statement, &block->statements) {
             if (ir_op(f, statement->node) == OP_STORE) add_store(g, statement->node);
             if (ir_op(f, statement->node) == OP_CALL) add_call(g, statement->node);
@@ -537,6 +575,7 @@ const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint
                   NEW(a, NodeInfo, f->nodes.count),
                   .call_numbers = NEW(a, uint32_t, f->calls.count)};
     find_real_nodes(&g);
+    find_nulls(&g);
     RefVec live = {0};
     VEC_RESERVE(a, &live, f->nodes.count);
     for (Ref r = 1; r < f->nodes.count; r++)

@@ -33,7 +33,8 @@ typedef struct {
     TypeTerm address;
     uint32_t content; /* 0 where `size` is that of a vector */
     uint8_t size;
-    bool is_firm; /* compilers also join neighbouring stores and copies, and narrow the tests of flags */
+    bool is_firm;   /* compilers also join neighbouring stores and copies, and narrow the tests of flags */
+    bool is_stored; /* firmly */
 } FieldUse;
 
 typedef enum {

@@ -59,6 +59,7 @@ void fields_add(Solver *s, Class *owner, Field field) {
         Field *same = &fields->at[at];
         same->weight += field.weight;
         same->is_firm |= field.is_firm;
+        same->is_stored |= field.is_stored;
         if (!same->scale) same->scale = field.scale;
         if (field.size) join_contents(s, same, &field);
         if (!field.size && class_of(s, field.content)->fields.count > class_of(s, same->content)->fields.count)
@@ -100,6 +101,17 @@ static bool clashes(const Solver *s, const Field *x, const Field *y) {
     const Field *wide = x->size > y->size ? x : y, *narrow = wide == x ? y : x;
     if (holds_pointer(s, wide)) return true;
     return wide->is_firm && narrow->is_firm && !(wide->offset == narrow->offset && narrow->size >= 4);
+}
+
+bool fields_contradict(const Solver *s, const Class *c) {
+    enum { SEVERAL = 3 };
+    uint32_t count = 0;
+    for (uint32_t i = SEVERAL < c->fields.count ? 1 : SEVERAL; i < c->fields.count; i++) {
+        const Field *x = &c->fields.at[i - 1], *y = &c->fields.at[i];
+        bool is_truncation = x->offset == y->offset && x->size >= 4;
+        count += x->size && y->size && x->is_firm && y->is_firm && !is_truncation && clashes(s, x, y);
+    }
+    return count >= SEVERAL && count * TOLERANCE > c->fields.count;
 }
 
 static void compare_field(const Solver *s, const Class *c, Field field, bool goes_deeper, Likeness *likeness) {
@@ -151,8 +163,28 @@ static Likeness compare_folded(const Solver *s, const Class *c, uint32_t period)
     return likeness;
 }
 
+/* How many of its fields would be at odds with one another, if it were an array with elements of that size. */
+static uint32_t count_misfits(const Solver *s, const Class *c, uint32_t period) {
+    Field kept[NEAR_ELEMENTS];
+    uint32_t count = 0, misfits = 0;
+    VEC_EACH (field, &c->fields) {
+        if (!field->size || field->size > 8 || !field->is_firm) continue;
+        Field inside = folded(*field, period);
+        bool is_new = true;
+        for (const Field *other = kept; other < kept + count && is_new; other++) {
+            if (other->offset >= inside.offset + inside.size || inside.offset >= other->offset + other->size) continue;
+            is_new = false;
+            const Class *a = class_of(s, inside.content), *b = class_of(s, other->content);
+            misfits += other->size != inside.size ||
+                       (a->seen && b->seen && is_pointer_class(a) != is_pointer_class(b)) || (a == c) != (b == c);
+        }
+        if (is_new && count < COUNT_OF(kept)) kept[count++] = inside;
+    }
+    return misfits;
+}
+
 static Likeness compare_classes(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
-    if (is_known(x) && is_known(y)) return (Likeness){0, 1};
+    if ((is_known(x) && is_known(y)) || x->is_polymorphic != y->is_polymorphic) return (Likeness){0, 1};
     if ((x->seen & SEEN_CALLED && y->fields.count) || (y->seen & SEEN_CALLED && x->fields.count))
         return (Likeness){0, 1};
     /* The fields of y are held against those of x, which is the one with the shorter period, or else the larger. */
@@ -166,6 +198,7 @@ static Likeness compare_classes(const Solver *s, const Class *x, const Class *y,
     if (x->period && y->period != x->period) {
         if (y->period % x->period || (is_known(y) && y->known->target->size != x->period)) return (Likeness){0, 1};
         likeness.conflicts = count_strays(s, y, x->period);
+        if (x->period >= 4 && !is_known(y)) likeness.conflicts += count_misfits(s, y, x->period);
         if (likeness.conflicts * TOLERANCE > 3 * x->fields.count) return likeness;
     }
     VEC_EACH (field, &y->fields) {

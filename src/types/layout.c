@@ -236,7 +236,8 @@ static const CType *marked_type(Solver *s, const Field *fields, uint32_t count, 
     return target;
 }
 
-/* The other members of a union: what else the field is used as, and the narrower fields at its place. */
+/* The other members of a union: what else the field is used as, and the narrower fields that are stored at
+ * its place. One that is only read is a truncation. */
 static void add_alternatives(Solver *s, const Class *owner, const Field *field, MemberVec *members) {
     CMember first = VEC_LAST(members);
     unsigned uses = cell_of(s, field->cell)->uses;
@@ -248,7 +249,7 @@ static void add_alternatives(Solver *s, const Class *owner, const Field *field, 
             VEC_PUSH(s->scratch, members, (CMember){NULL, others[i], first.offset});
     for (uint32_t i = fields_first_from(&owner->fields, field->offset); owner->fields.at[i].size < field->size; i++) {
         const Field *narrow = &owner->fields.at[i];
-        if (narrow->size && narrow->is_firm)
+        if (narrow->size && narrow->is_stored)
             VEC_PUSH(s->scratch, members, (CMember){NULL, field_type(s, narrow, 0), first.offset});
     }
 }

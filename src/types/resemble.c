@@ -1,6 +1,6 @@
 /* A library's entry points often share a struct that they never pass to one another. A class is joined with a larger
  * one that has nearly all of its fields, if there is just one such, and those fields are unlikely to agree by chance.
- */
+ * Less is asked where the two are parameters of neighbouring functions, which mostly come from one source file. */
 #include "types/solver.h"
 
 enum {
@@ -8,6 +8,9 @@ enum {
     LEAST_AGREEMENT = 4,
     COMMON_START = 4, /* words: most structs have some fields there */
     MOST_CANDIDATES = 12,
+    FARTHEST_NEIGHBOUR = 4, /* functions */
+    FIRST_PARAMETERS = 3,
+    LARGE_MODEL = 12, /* fields */
 };
 
 typedef struct {
@@ -71,4 +74,45 @@ void resemble_join_classes(Solver *s) {
             map_put(s->scratch, &m.first_holder, key_of(field), m.holders.count);
         }
     }
+}
+
+static Class *parameter_class(const Solver *s, uint32_t function, uint32_t index) {
+    const Interface *interface = &s->interfaces.at[function];
+    return class_of(s, s->ports.at[interface->first_port + index].variable);
+}
+
+/* What starts with a few words fits almost any struct. */
+static bool is_distinct(const Solver *s, const Class *c) {
+    return c->fields.count && (VEC_LAST(&c->fields).offset >= 2 * (int32_t)s->word || c->fields.count >= FEWEST_FIELDS);
+}
+
+static bool is_part_of(const Solver *s, const Class *c, const Class *model) {
+    if (model == c || model->period != c->period || model->fields.count < MAX(c->fields.count, FEWEST_FIELDS))
+        return false;
+    Likeness likeness = fields_compare(s, model, c, true);
+    bool lies_within = VEC_LAST(&c->fields).offset <= VEC_LAST(&model->fields).offset;
+    bool fills_gaps =
+        lies_within && model->fields.count >= LARGE_MODEL && c->fields.at[0].offset >= LARGE_MODEL * (int32_t)s->word;
+    return !likeness.conflicts && !likeness.doubts && (likeness.agreements > 2 * likeness.unmatched || fills_gaps);
+}
+
+static Class *neighbouring_model(const Solver *s, uint32_t function, const Class *c) {
+    for (uint32_t step = 1; step <= 2 * FARTHEST_NEIGHBOUR; step++) {
+        uint32_t other = step % 2 ? function - (step + 1) / 2 : function + step / 2;
+        if (other >= s->facts->functions.count || !s->facts->functions.at[other].shape) continue;
+        for (uint32_t i = 0; i < MIN(s->interfaces.at[other].signature->named_count, FIRST_PARAMETERS); i++)
+            if (is_part_of(s, c, parameter_class(s, other, i))) return parameter_class(s, other, i);
+    }
+    return NULL;
+}
+
+void resemble_join_neighbours(Solver *s) {
+    for (uint32_t function = 0; function < s->facts->functions.count && s->facts->functions.at[function].shape;
+         function++)
+        for (uint32_t i = 0; i < MIN(s->interfaces.at[function].signature->named_count, FIRST_PARAMETERS); i++) {
+            Class *c = parameter_class(s, function, i);
+            if (c->known || c->fields.count > LARGE_MODEL || !is_distinct(s, c)) continue;
+            Class *model = neighbouring_model(s, function, c);
+            if (model && !model->known) solver_join(s, model, c);
+        }
 }

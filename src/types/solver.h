@@ -14,7 +14,7 @@ typedef struct {
     uint32_t content, cell;
     uint32_t weight;
     uint8_t size; /* 0 if only its address is taken; `content` is then that pointer */
-    bool is_firm;
+    bool is_firm, is_stored;
 } Field;
 
 typedef VEC(Field) FieldVec;
@@ -22,6 +22,7 @@ typedef VEC(Field) FieldVec;
 typedef struct {
     uint32_t parent; /* 0 for a root, which alone has the rest */
     uint8_t seen;
+    bool is_polymorphic; /* one function uses it as several structs, after looking at what they start with */
     int32_t sign;
     uint32_t period;    /* it points into an array with elements of this size, and the fields lie within one; or 0 */
     FieldVec fields;    /* by offset, size and scale */
@@ -151,6 +152,7 @@ Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool go
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */
 bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, unless its fields speak against that */
 uint32_t fields_first_from(const FieldVec *fields, int32_t offset); /* an index */
+bool fields_contradict(const Solver *s, const Class *c);            /* one another, in several places */
 void fields_move(Solver *s, Class *to, Class *from);
 
 /* unify.c */
@@ -159,6 +161,7 @@ void solver_join(Solver *s, Class *kept, Class *other); /* of two roots, either 
 
 /* resemble.c */
 void resemble_join_classes(Solver *s);
+void resemble_join_neighbours(Solver *s);
 
 /* layout.c. The type of a value of `size` bytes; NULL if nothing is known of it. */
 void layout_start(Solver *s);

@@ -21,6 +21,7 @@ void solver_join(Solver *s, Class *kept, Class *other) {
     other->parent = (uint32_t)(kept - s->classes);
     kept->seen |= other->seen;
     kept->sign += other->sign;
+    kept->is_polymorphic |= other->is_polymorphic;
     if (!kept->known || (other->known && other->known->kind == CTYPE_POINTER)) kept->known = other->known;
     fields_move(s, kept, other);
 }
@@ -96,9 +97,12 @@ static uint32_t with_index(uint32_t step, int32_t offset, uint32_t scale) {
 
 static void start_classes(Solver *s) {
     for (uint32_t v = 0; v < s->variables.count; v++)
-        s->classes[v] =
-            (Class){0, s->variables.at[v].seen, s->variables.at[v].sign,
-                    .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap}, .known = s->known.at[v]};
+        s->classes[v] = (Class){0,
+                                s->variables.at[v].seen,
+                                false,
+                                s->variables.at[v].sign,
+                                .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap},
+                                .known = s->known.at[v]};
     s->pending.count = 0;
     if (s->comparisons->cap) memset(s->comparisons->entries, 0, s->comparisons->cap * sizeof(MapEntry));
     s->comparisons->count = 0;
@@ -107,6 +111,7 @@ static void start_classes(Solver *s) {
         Class *c = &s->classes[v];
         if (s->variables.at[v].step && (c->fields.count || s->variables.at[v].step > 1))
             fields_repeat(s, c, s->variables.at[v].step);
+        c->is_polymorphic = !c->known && fields_contradict(s, c);
     }
     VEC_EACH (flow, &s->flows)
         if (flow->kind == FLOW_SAME)
@@ -260,10 +265,14 @@ void solver_unify(Solver *s) {
     spread_roles(s);
     resolve_sums(s);
     for (unsigned round = 0; round < 2; round++) {
-        if (!round) resemble_join_classes(s);
+        if (round)
+            resemble_join_neighbours(s);
+        else
+            resemble_join_classes(s);
         sweep(s, 0);
         adopt_lone_neighbours(s);
     }
+
     find_generic_cells(s);
     spread_roles(s);
     mark_taken_addresses(s);
