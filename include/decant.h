@@ -296,6 +296,12 @@ DecantStatus decant_locals(Decant *decant, uint64_t function, const DecantLocal 
 /* Writes a regular file whole or not at all. False, with errno set, if it is left as it was. */
 bool decant_replace_file(const char *path, const char *bytes, size_t length);
 
+/* The same in steps, each of which fails with errno set. Finishing frees it, and unless it `keeps` changes nothing. */
+typedef struct DecantReplacement DecantReplacement;
+DecantReplacement *decant_replacement_start(const char *path);
+bool decant_replacement_add(DecantReplacement *replacement, const char *bytes, size_t length);
+bool decant_replacement_finish(DecantReplacement *replacement, bool keeps);
+
 /* Code as text. */
 
 /* Each of `names` is a function's name, or an address that starts with "0x". No names mean every function. */

@@ -14,6 +14,23 @@ bool decant_replace_file(const char *path, const char *bytes, size_t length) {
     return file_replace(path, bytes, length, false);
 }
 
+DecantReplacement *decant_replacement_start(const char *path) {
+    Replacement *replacement = malloc(sizeof *replacement);
+    if (replacement && file_start(replacement, path)) return replacement;
+    free(replacement);
+    return NULL;
+}
+
+bool decant_replacement_add(DecantReplacement *replacement, const char *bytes, size_t length) {
+    return file_add(replacement, bytes, length);
+}
+
+bool decant_replacement_finish(DecantReplacement *replacement, bool keeps) {
+    bool is_replaced = file_finish(replacement, keeps);
+    free(replacement);
+    return is_replaced;
+}
+
 DecantStatus status_of(ErrCode code) {
     static const DecantStatus statuses[] = {
         [ERR_NONE] = DECANT_OK,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +18,9 @@ static int create_beside(const char *path, char temporary[PATH_MAX]) {
     }
 }
 
-static bool write_all(int descriptor, const char *bytes, size_t length) {
+bool file_add(const Replacement *r, const char *bytes, size_t length) {
     while (length) {
-        ssize_t count = write(descriptor, bytes, length);
+        ssize_t count = write(r->descriptor, bytes, length);
         if (count < 0 && errno == EINTR) continue;
         if (count < 0) return false;
         bytes += count;
@@ -30,19 +29,29 @@ static bool write_all(int descriptor, const char *bytes, size_t length) {
     return true;
 }
 
-bool file_replace(const char *path, const char *bytes, size_t length, bool durably) {
+bool file_start(Replacement *r, const char *path) {
     struct stat old;
     bool exists = !stat(path, &old);
     if (exists && access(path, W_OK)) return false;
-    char target[PATH_MAX], temporary[PATH_MAX];
-    if (realpath(path, target)) path = target;
-    int descriptor = create_beside(path, temporary);
-    if (descriptor < 0) return false;
-    if (exists) (void)fchmod(descriptor, old.st_mode & ACCESSPERMS); /* some file systems have no modes */
-    bool written = write_all(descriptor, bytes, length) && !(durably && fsync(descriptor));
-    if (!close(descriptor) && written && !rename(temporary, path)) return true;
+    if (!realpath(path, r->target) && snprintf(r->target, PATH_MAX, "%s", path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    r->descriptor = create_beside(r->target, r->temporary);
+    if (r->descriptor >= 0 && exists)
+        (void)fchmod(r->descriptor, old.st_mode & ACCESSPERMS); /* some file systems have no modes */
+    return r->descriptor >= 0;
+}
+
+bool file_finish(const Replacement *r, bool keeps) {
+    if (!close(r->descriptor) && keeps && !rename(r->temporary, r->target)) return true;
     int cause = errno;
-    unlink(temporary);
+    unlink(r->temporary);
     errno = cause;
     return false;
+}
+
+bool file_replace(const char *path, const char *bytes, size_t length, bool durably) {
+    Replacement r;
+    return file_start(&r, path) && file_finish(&r, file_add(&r, bytes, length) && !(durably && fsync(r.descriptor)));
 }

@@ -229,9 +229,10 @@ const char *unit_spelling(Arena *a, const Image *image, const char *text) {
     return text_string(&spelled);
 }
 
-Unit unit_open(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-               uint32_t part) {
+Unit unit_open(Arena *a, Pool *pool, const Image *image, const Facts *facts, const FunctionText *functions,
+               bool is_whole, uint32_t part) {
     Unit u = {a,
+              pool,
               image,
               facts,
               facts->data,
@@ -253,13 +254,14 @@ void unit_write_declarations(Unit *u, Text *out) {
     write_declarations(u, out, true);
     write_declarations(u, out, false);
     unit_write_ifuncs(u, out);
-    unit_write_data(u, out);
+    unit_declare_data(u, out);
 }
 
 UnitBody unit_write_body(Unit *u) {
-    UnitBody body = {{u->arena}, {u->arena}, {u->arena}, NEW(u->arena, uint32_t, u->shape_count + 1)};
+    UnitBody body = {{u->arena}, {0}, {u->arena}, {u->arena}, {u->arena}, NEW(u->arena, uint32_t, u->shape_count + 1)};
     unit_write_declarations(u, &body.declarations);
-    unit_write_member_macros(u, &body.declarations);
+    unit_write_definitions(u, &body.definitions);
+    unit_write_member_macros(u, &body.macros);
     for (uint32_t i = 0; i < u->shape_count; i++) {
         bool is_written = is_defined(u, i) || (u->is_whole && u->functions[i].is_used);
         if (is_written && unit_holds(u, u->facts->functions.at[i].address, false)) write_heading(u, &body.headings, i);
@@ -276,6 +278,8 @@ void unit_send(const Unit *u, const Text *preamble, UnitBody *body, UnitOutput o
     void *context = widens_longs(u->image) ? &respelling : output.context;
     sink(context, preamble->at, preamble->count);
     sink(context, text_string(&body->declarations), body->declarations.count);
+    VEC_EACH (passage, &body->definitions) sink(context, passage->text, passage->length);
+    sink(context, text_string(&body->macros), body->macros.count);
     for (uint32_t i = 0; i < u->shape_count; i++) {
         if (body->heading_ends[i + 1] == body->heading_ends[i]) continue;
         if (output.start_part) output.start_part(output.context, i, &u->texts[i]);
@@ -285,11 +289,12 @@ void unit_send(const Unit *u, const Text *preamble, UnitBody *body, UnitOutput o
     }
     if (output.start_part) output.start_part(output.context, 0, NULL);
     sink(context, text_string(&body->ending), body->ending.count);
+    pool_end_phase(u->pool);
 }
 
-uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-                    const char *source_name, UnitOutput output) {
-    Unit u = unit_open(a, image, facts, functions, is_whole, WHOLE_FILE);
+uint32_t unit_write(Arena *a, Pool *pool, const Image *image, const Facts *facts, const FunctionText *functions,
+                    bool is_whole, const char *source_name, UnitOutput output) {
+    Unit u = unit_open(a, pool, image, facts, functions, is_whole, WHOLE_FILE);
     UnitBody body = unit_write_body(&u);
     Text preamble = {a};
     unit_write_ending(&u, &body.ending);

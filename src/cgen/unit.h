@@ -1,6 +1,7 @@
 /* unit.h: everything in the C file that is not a function's body.
  * Memory: lives in `a`. Fails: raises ERR_BUDGET. */
 #pragma once
+#include "base/pool.h"
 #include "cgen/function.h"
 #include "facts/data.h"
 #include "load/image.h"
@@ -30,8 +31,8 @@ const char *unit_spelling(Arena *a, const Image *image, const char *text);
 
 /* Writes the file. `functions` has an entry for each of facts->functions that has a shape. If not `is_whole`, the file
  * is only meant to compile, and not to link. Gives how many things it marked as uncertain outside the functions. */
-uint32_t unit_write(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-                    const char *source_name, UnitOutput output);
+uint32_t unit_write(Arena *a, Pool *pool, const Image *image, const Facts *facts, const FunctionText *functions,
+                    bool is_whole, const char *source_name, UnitOutput output);
 
 typedef struct {
     const char *name, *text;
@@ -41,5 +42,5 @@ typedef struct {
 typedef VEC(UnitFile) UnitFileVec;
 
 /* The whole program as a file for each module, a header and a Makefile. */
-UnitFileVec unit_write_files(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions,
-                             uint32_t *uncertain);
+UnitFileVec unit_write_files(Arena *a, Pool *pool, const Image *image, const Facts *facts,
+                             const FunctionText *functions, uint32_t *uncertain);

@@ -2,7 +2,7 @@
 #include "cgen/generator.h"
 #include "cgen/unit_parts.h"
 
-enum { LINE_COLUMNS = 100, LONGEST_STRING_LINE = 100 };
+enum { LINE_COLUMNS = 100, LONGEST_STRING_LINE = 100, TASK_BYTES = 1 << 15 };
 
 typedef struct {
     Unit *unit;
@@ -255,25 +255,78 @@ static void write_declaration(Unit *u, Text *out, const DataObject *object, cons
         text_format(out, " __attribute__((aligned(%u)))", object->alignment);
 }
 
-static void write_definition(Unit *u, Text *out, const DataObject *object, const ObjectUse *use) {
-    Initialiser w = {u, out, object, FIRST_AT_LEAST(&u->data->pointers, place, object->place)};
+/* The part of a definition that gives the pieces from `first` up to `end`. */
+static void write_definition(Unit *u, Text *out, uint32_t index, uint32_t first, uint32_t end) {
+    const DataObject *object = &u->data->objects.at[index];
     const DataPiece *pieces = pieces_of(u, object);
-    if (object->is_struct && !use->is_declared) write_struct(u, out, object);
-    unit_write_comments(u, out, object->place, object->size);
-    write_declaration(u, out, object, use, true);
-    if (!filled_size(&w, object->place, object->size)) {
-        text_add(out, ";\n");
-        return;
+    Initialiser w = {u, out, object, FIRST_AT_LEAST(&u->data->pointers, place, pieces[first].place)};
+    bool is_filled = first || filled_size(&w, object->place, object->size);
+    if (!first) {
+        if (object->is_struct && !u->objects[index].is_declared) write_struct(u, out, object);
+        unit_write_comments(u, out, object->place, object->size);
+        write_declaration(u, out, object, &u->objects[index], true);
+        if (is_filled) text_add(out, object->is_struct ? " = {" : " = ");
     }
-    text_add(out, object->is_struct ? " = {" : " = ");
-    for (uint32_t i = 0; i < object->piece_count; i++) {
-        const DataPiece *piece = &pieces[i];
+    for (const DataPiece *piece = pieces + first; is_filled && piece < pieces + end; piece++) {
         if (!filled_size(&w, piece->place, piece->datum.size)) continue;
         if (object->is_struct) text_format(out, "\n    .%s = ", piece->field);
         write_value(&w, piece->datum.type, piece->place, object->is_struct);
         if (object->is_struct) text_char(out, ',');
     }
-    text_add(out, object->is_struct ? "\n};\n" : ";\n");
+    if (end == object->piece_count) text_add(out, is_filled && object->is_struct ? "\n};\n" : ";\n");
+}
+
+static bool defines(const Unit *u, uint32_t index) {
+    const DataObject *object = &u->data->objects.at[index];
+    return u->objects[index].is_used && !object->is_external && unit_holds(u, object->place, false);
+}
+
+typedef struct {
+    const Unit *unit;
+    U32Vec starts; /* the first piece of each task, and then the end of the last */
+    Passage *passages;
+    uint32_t *uncertain;
+} Definitions;
+
+static void write_definitions(void *definitions, Worker *worker, uint32_t task) {
+    const Definitions *d = definitions;
+    Unit u = *d->unit;
+    u.arena = &worker->scratch;
+    u.uncertain = 0;
+    Text out = {&worker->scratch};
+    for (uint32_t piece = d->starts.at[task], end; piece < d->starts.at[task + 1]; piece = end) {
+        uint32_t index = u.data->pieces.at[piece].object, first = u.data->objects.at[index].first_piece;
+        end = MIN(first + u.data->objects.at[index].piece_count, d->starts.at[task + 1]);
+        if (defines(&u, index)) write_definition(&u, &out, index, piece - first, end - first);
+    }
+    d->passages[task] = (Passage){COPY(&worker->interim, out.at, out.count), out.count};
+    d->uncertain[task] = u.uncertain;
+}
+
+void unit_write_definitions(Unit *u, PassageVec *out) {
+    Definitions d = {u};
+    uint64_t bytes = TASK_BYTES;
+    for (uint32_t i = 0; i < u->data->tiled; i++) {
+        const DataPiece *piece = &u->data->pieces.at[i];
+        const DataObject *object = &u->data->objects.at[piece->object];
+        if (!defines(u, piece->object)) continue;
+        /* An object is divided only before something that shows it to have an initialiser. */
+        uint64_t offset = piece->place - object->place;
+        if (bytes >= TASK_BYTES && (!offset || (offset < object->stored && object->bytes[offset]))) {
+            VEC_PUSH(u->arena, &d.starts, i);
+            bytes = 0;
+        }
+        bytes += offset < object->stored ? piece->datum.size : 0;
+    }
+    uint32_t count = d.starts.count;
+    if (!count) return;
+    VEC_PUSH(u->arena, &d.starts, u->data->tiled);
+    VEC_RESERVE(u->arena, out, count);
+    d.passages = out->at + out->count;
+    d.uncertain = NEW(u->arena, uint32_t, count);
+    pool_run(u->pool, count, write_definitions, &d, NULL);
+    out->count += count;
+    for (uint32_t i = 0; i < count; i++) u->uncertain += d.uncertain[i];
 }
 
 void unit_write_external_data(Unit *u, Text *out) {
@@ -300,7 +353,7 @@ void unit_write_ifuncs(Unit *u, Text *out) {
     }
 }
 
-void unit_write_data(Unit *u, Text *out) {
+void unit_declare_data(Unit *u, Text *out) {
     for (uint32_t i = 0; i < u->data->objects.count; i++) {
         const DataObject *object = &u->data->objects.at[i];
         if (!u->objects[i].is_used || !unit_holds(u, object->place, u->objects[i].is_shared || object->is_external))
@@ -311,10 +364,6 @@ void unit_write_data(Unit *u, Text *out) {
         write_declaration(u, out, object, &u->objects[i], false);
         text_add(out, ";\n");
     }
-    for (uint32_t i = 0; i < u->data->objects.count; i++)
-        if (u->objects[i].is_used && !u->data->objects.at[i].is_external &&
-            unit_holds(u, u->data->objects.at[i].place, false))
-            write_definition(u, out, &u->data->objects.at[i], &u->objects[i]);
 }
 
 /* An array is a pointer here, since compilers take an index to stay within a member. */

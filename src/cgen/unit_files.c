@@ -68,20 +68,21 @@ static UnitFile makefile(const Unit *u, const char *sources) {
 
 static void append(void *text, const char *bytes, size_t length) { text_bytes(text, bytes, length); }
 
-UnitFileVec unit_write_files(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions,
-                             uint32_t *uncertain) {
-    Unit u = unit_open(a, image, facts, functions, true, SHARED_HEADER);
+UnitFileVec unit_write_files(Arena *a, Pool *pool, const Image *image, const Facts *facts,
+                             const FunctionText *functions, uint32_t *uncertain) {
+    Unit u = unit_open(a, pool, image, facts, functions, true, SHARED_HEADER);
     UnitFileVec files = {0};
     Dictionary taken = {0};
     Text shared = {a}, sources = {a}, header = {a};
     unit_write_declarations(&u, &shared);
     for (u.part = 0; u.part < MAX(image->modules.count, 1); u.part++) {
         UnitBody body = unit_write_body(&u);
-        if (!body.declarations.count && !body.headings.count) continue;
+        bool has_top = body.declarations.count || body.definitions.count || body.macros.count;
+        if (!has_top && !body.headings.count) continue;
         const char *name = arena_format(
             a, "%s.c", stem_of(a, image->modules.count ? image->modules.at[u.part].name : image->path, &taken));
         Text top = {a}, text = {a};
-        text_format(&top, "#include \"%s\"\n%s", header_name, body.declarations.count ? "\n" : "");
+        text_format(&top, "#include \"%s\"\n%s", header_name, has_top ? "\n" : "");
         unit_send(&u, &top, &body, (UnitOutput){append, &text});
         VEC_PUSH(a, &files, (UnitFile){name, text_string(&text), text.count});
         text_format(&sources, " %s", name);

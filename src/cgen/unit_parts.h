@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    Pool *pool;
     const Image *image;
     const Facts *facts;
     const DataFacts *data;
@@ -51,16 +52,25 @@ typedef struct {
 
 enum { WHOLE_FILE = UINT32_MAX, SHARED_HEADER = UINT32_MAX - 1 };
 
+typedef struct {
+    const char *text;
+    size_t length;
+} Passage;
+
+typedef VEC(Passage) PassageVec;
+
 /* All of a file but its preamble and the functions' own text. */
 typedef struct {
-    Text declarations, headings, ending;
+    Text declarations;
+    PassageVec definitions; /* of the data */
+    Text macros, headings, ending;
     uint32_t *heading_ends; /* for each shape, from the second entry on */
 } UnitBody;
 
 /* unit.c */
-Unit unit_open(Arena *a, const Image *image, const Facts *facts, const FunctionText *functions, bool is_whole,
-               uint32_t part);
-void unit_write_declarations(Unit *u, Text *out); /* with the data */
+Unit unit_open(Arena *a, Pool *pool, const Image *image, const Facts *facts, const FunctionText *functions,
+               bool is_whole, uint32_t part);
+void unit_write_declarations(Unit *u, Text *out);
 UnitBody unit_write_body(Unit *u);
 void unit_send(const Unit *u, const Text *preamble, UnitBody *body, UnitOutput output);
 
@@ -116,6 +126,7 @@ static inline bool unit_is_windows(const Unit *u) { return u->image->platform ==
 void unit_write_external_data(Unit *u, Text *out);
 /* Of an object file's variable, the section in which the linker gathers it with those of other files; or NULL. */
 const char *unit_own_section(const Unit *u, const DataObject *object);
-void unit_write_data(Unit *u, Text *out);
+void unit_declare_data(Unit *u, Text *out);
+void unit_write_definitions(Unit *u, PassageVec *out);   /* in parallel; the text is in the `interim` arenas */
 void unit_write_member_macros(const Unit *u, Text *out); /* after all the data; see facts/data.h */
 void unit_write_ifuncs(Unit *u, Text *out);              /* that words of data point to */

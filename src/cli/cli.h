@@ -4,6 +4,7 @@
 #include "decant.h"
 
 #include <jansson.h>
+#include <signal.h>
 #include <stdio.h>
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -61,6 +62,7 @@ struct Command {
     DecantStatus (*run)(Decant *decant, const Call *call, FILE *out);
     int (*start)(const Call *call, FILE *out);
     bool writes_folders;
+    bool streams; /* its text is long, and comes only once nothing can fail, so it need not be held back */
 };
 
 extern const Command decompile_command, verify_command, ir_command, disasm_command;
@@ -123,6 +125,19 @@ void highlight(FILE *out, const char *text, Syntax syntax);
 
 /* output.c. Replaces the file in one step, or leaves it as it was and gives false with errno set. */
 bool output_replace(const char *path, const char *bytes, size_t length);
+
+/* The same for what is written to a stream, which must be closed before this is finished. Start one as {path}. */
+typedef struct {
+    const char *path;
+    bool is_started;
+    int error;
+    FILE *device; /* if it is no regular file */
+    DecantReplacement *replacement;
+    sigset_t blocked; /* before it started */
+} Output;
+
+FILE *output_stream(Output *output);
+bool output_finish(Output *output, bool keeps);
 
 /* json.c */
 json_t *json_address(uint64_t address);

@@ -105,6 +105,7 @@ const Command decompile_command = {
     .syntax = SYNTAX_C,
     .start = start_decompile,
     .writes_folders = true,
+    .streams = true,
 };
 
 const Command ir_command = {

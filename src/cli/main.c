@@ -44,12 +44,25 @@ static int start(const Call *call, FILE *out) {
     return input_run(call, call->operand_count, call->command->run, out);
 }
 
+static bool was_written(const Call *call, bool is_written) {
+    if (!is_written) complain(call->output, "cannot write it: %s", strerror(errno));
+    return is_written;
+}
+
+static int run_streaming(const Call *call) {
+    static char buffer[1 << 18];
+    Output output = {call->output};
+    FILE *out = call->output ? output_stream(&output) : stdout;
+    if (!out) out_of_memory();
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
+    int status = start(call, out);
+    if (!call->output) return status;
+    fclose(out);
+    return was_written(call, output_finish(&output, status != EXIT_BAD_INPUT)) ? status : EXIT_BAD_INPUT;
+}
+
 static bool deliver(const Call *call, const char *text, size_t length) {
-    if (call->output) {
-        if (output_replace(call->output, text, length)) return true;
-        complain(call->output, "cannot write it: %s", strerror(errno));
-        return false;
-    }
+    if (call->output) return was_written(call, output_replace(call->output, text, length));
     if (terminal_has_colour(stdout) && !given(call, &json_option))
         highlight(stdout, text, call->command->syntax);
     else
@@ -68,6 +81,8 @@ static int run(const Call *call) {
     const char *cache = value_of(call, &cache_option);
     if (call->output && cache && (same_file(cache, call->output) || !strcmp(cache, call->output)))
         wrong_call(call->command, "-o would overwrite the cache");
+    if (call->command->streams && !given(call, &json_option) && (call->output || !isatty(STDOUT_FILENO)))
+        return run_streaming(call);
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);

@@ -1,25 +1,49 @@
+/* The file that -o names. A regular one is replaced in one step, or left as it was. */
 #include "cli.h"
 
-#include <signal.h>
+#include <errno.h>
 #include <sys/stat.h>
 
-static bool write_and_close(FILE *file, const char *bytes, size_t length) {
-    if (!file) return false;
-    bool written = fwrite(bytes, 1, length, file) == length;
-    return !fclose(file) && written;
-}
-
-bool output_replace(const char *path, const char *bytes, size_t length) {
+static bool start(Output *output) {
     struct stat old;
-    bool exists = !stat(path, &old);
-    if (exists && !S_ISREG(old.st_mode)) return write_and_close(fopen(path, "w"), bytes, length);
+    output->is_started = true;
+    if (!stat(output->path, &old) && !S_ISREG(old.st_mode)) return (output->device = fopen(output->path, "w"));
 
     /* An interruption waits until the temporary file has been renamed or removed. */
     sigset_t all;
-    sigset_t before;
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    bool replaced = decant_replace_file(path, bytes, length);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return replaced;
+    sigprocmask(SIG_BLOCK, &all, &output->blocked);
+    output->replacement = decant_replacement_start(output->path);
+    if (!output->replacement) sigprocmask(SIG_SETMASK, &output->blocked, NULL);
+    return output->replacement;
+}
+
+static ssize_t add(void *context, const char *bytes, size_t length) {
+    Output *output = context;
+    if (!output->is_started && !start(output)) output->error = errno;
+    if (output->error) return (ssize_t)length;
+    bool is_written = output->device ? fwrite(bytes, 1, length, output->device) == length
+                                     : decant_replacement_add(output->replacement, bytes, length);
+    if (!is_written) output->error = errno;
+    return (ssize_t)length;
+}
+
+FILE *output_stream(Output *output) { return fopencookie(output, "w", (cookie_io_functions_t){.write = add}); }
+
+bool output_finish(Output *output, bool keeps) {
+    if (keeps) add(output, "", 0);
+    if (output->device && fclose(output->device) && !output->error) output->error = errno;
+    if (output->replacement) {
+        keeps &= !output->error;
+        if (!decant_replacement_finish(output->replacement, keeps) && keeps) output->error = errno;
+        sigprocmask(SIG_SETMASK, &output->blocked, NULL);
+    }
+    errno = output->error;
+    return !output->error;
+}
+
+bool output_replace(const char *path, const char *bytes, size_t length) {
+    Output output = {path};
+    add(&output, bytes, length);
+    return output_finish(&output, true);
 }

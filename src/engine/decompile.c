@@ -116,8 +116,8 @@ DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, co
                                 const char *source_name, UnitOutput output) {
     FunctionText *texts;
     DecompileCounts counts = make_texts(p, a, selected, patterns, &texts);
-    counts.warnings[WARN_UNCERTAIN] +=
-        unit_write(a, &p->image, &p->facts, texts, !selected && !p->options.hides_recognised, source_name, output);
+    counts.warnings[WARN_UNCERTAIN] += unit_write(a, &p->pool, &p->image, &p->facts, texts,
+                                                  !selected && !p->options.hides_recognised, source_name, output);
     tally_lap(p->options.tally, "writing");
     return counts;
 }
@@ -126,7 +126,7 @@ DecompileCounts decompile_files(Program *p, UnitFileVec *files) {
     FunctionText *texts;
     DecompileCounts counts = make_texts(p, &p->arena, NULL, NULL, &texts);
     uint32_t uncertain;
-    *files = unit_write_files(&p->arena, &p->image, &p->facts, texts, &uncertain);
+    *files = unit_write_files(&p->arena, &p->pool, &p->image, &p->facts, texts, &uncertain);
     counts.warnings[WARN_UNCERTAIN] += uncertain;
     tally_lap(p->options.tally, "writing");
     return counts;

@@ -151,14 +151,17 @@ static void link_summaries(Program *p) {
     arena_free(&p->link_scratch);
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
-    p->facts.data = data_lay_out(&p->arena, &p->image, &p->facts, p->summaries);
+    p->facts.data = data_lay_out(&p->arena, &p->link_scratch, &p->image, &p->facts, p->summaries);
+    arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "link");
 }
 
 void program_link(Program *p) {
-    p->facts.addresses = numbers_classify(&p->arena, &p->image, &p->shapes);
+    p->facts.addresses = numbers_classify(&p->arena, &p->link_scratch, &p->pool, &p->image, &p->shapes);
+    arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "discovery");
     first_lift_all(p);
+    pool_end_phase(&p->pool);
     p->unlinked = p->summaries;
     link_summaries(p);
 }

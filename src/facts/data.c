@@ -1,20 +1,13 @@
 #include "facts/data.h"
 
+#include "base/sorted.h"
+
 uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key) {
-    uint32_t low = 0;
-    while (low < count) {
-        uint32_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)((const char *)records + middle * size + key_offset) < key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    return count && key ? count_up_to((const char *)records + key_offset, size, count, key - 1) : 0;
 }
 
 const DataPiece *data_tile(const DataFacts *data, uint64_t place) {
-    uint32_t after =
-        first_at_least(data->pieces.at, data->tiled, sizeof(DataPiece), offsetof(DataPiece, place), place + 1);
+    uint32_t after = first_at_least(data->tile_places, data->tiled, sizeof(uint64_t), 0, place + 1);
     const DataPiece *piece = after ? &data->pieces.at[after - 1] : NULL;
     return piece && place - piece->place < piece->datum.size ? piece : NULL;
 }
@@ -96,6 +89,6 @@ bool facts_is_address(FactReader *reader, uint64_t site, uint64_t number, Number
     (void)use; /* each decision was made with the whole instruction in view */
     const AddressFacts *addresses = reader->facts->addresses;
     uint32_t index = addresses ? map_get(&addresses->sites, pair_key(site, number)) : 0;
-    if (index) *anchor = addresses->anchors.at[index - 1];
+    if (index) *anchor = index == OWN_ANCHOR ? number : addresses->anchors.at[index - 1];
     return index != 0;
 }

@@ -28,8 +28,10 @@ typedef struct {
     bool taken_for_address;
 } Doubt;
 
+#define OWN_ANCHOR UINT32_MAX
+
 struct AddressFacts {
-    Map sites; /* pair_key(site, number) -> index in `anchors` + 1 */
+    Map sites; /* pair_key(site, number) -> index in `anchors` + 1, or OWN_ANCHOR */
     U64Vec anchors;
     DataPointerVec words; /* by place */
     VEC(Doubt) doubts;    /* by function */
@@ -65,8 +67,9 @@ struct DataFacts {
     VEC(DataObject) objects;
     VEC(DataPiece) pieces; /* the first `tiled` are disjoint and sorted by place; literals and imports follow */
     uint32_t tiled;
-    Map piece_of_anchor; /* index + 1, for the anchors that do not belong to the tile that they lie on */
-    Map rebased;         /* pair_key(anchor, offset) of the accesses that lie in another section than their anchor */
+    uint64_t *tile_places; /* of those, where a search finds them close together */
+    Map piece_of_anchor;   /* index + 1, for the anchors that do not belong to the tile that they lie on */
+    Map rebased;           /* pair_key(anchor, offset) of the accesses that lie in another section than their anchor */
     DataPointerVec pointers; /* by place */
 };
 

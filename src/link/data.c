@@ -7,11 +7,11 @@ static void bind_anchor(Layout *l, uint64_t anchor, uint32_t piece) {
 static void add_external(Layout *l, uint64_t address, const char *name, const CType *type, bool is_thread) {
     DataFacts *data = l->data;
     bind_anchor(l, address, data->pieces.count);
-    VEC_PUSH(l->arena, &data->objects,
+    VEC_PUSH(l->scratch, &data->objects,
              (DataObject){address, type->size, name, .first_piece = data->pieces.count, .piece_count = 1,
                           .is_thread = is_thread, .is_external = true});
     VEC_PUSH(
-        l->arena, &data->pieces,
+        l->scratch, &data->pieces,
         (DataPiece){{DATUM_VARIABLE, address, type->size, name, type}, address, .object = data->objects.count - 1});
 }
 
@@ -61,11 +61,11 @@ static void add_loose_pieces(Layout *l) {
     VEC_EACH (stray, &l->strays)
         bind_anchor(l, stray->place, (uint32_t)(data_tile(data, stray->end) - data->pieces.at));
     VEC_EACH (anchor, &l->literal_anchors) bind_anchor(l, anchor->place, data->pieces.count + anchor->literal);
-    VEC_EACH (literal, &l->literals) VEC_PUSH(l->arena, &data->pieces, *literal);
+    VEC_EACH (literal, &l->literals) VEC_PUSH(l->scratch, &data->pieces, *literal);
     VEC_EACH (label, &l->labels) {
         if (map_get(&data->piece_of_anchor, *label)) continue;
         bind_anchor(l, *label, data->pieces.count);
-        VEC_PUSH(l->arena, &data->pieces, (DataPiece){{DATUM_NUMBER, *label}, *label, .object = NO_OBJECT});
+        VEC_PUSH(l->scratch, &data->pieces, (DataPiece){{DATUM_NUMBER, *label}, *label, .object = NO_OBJECT});
     }
 }
 
@@ -75,16 +75,22 @@ static bool lacks_functions(const Image *image, const Facts *facts) {
     return false;
 }
 
-const DataFacts *data_lay_out(Arena *a, const Image *image, const Facts *facts, const Summary *summaries) {
-    Layout l = {a, image, facts, NEW(a, DataFacts, 1), namer_open(a, image, facts), lacks_functions(image, facts)};
+const DataFacts *data_lay_out(Arena *a, Arena *scratch, const Image *image, const Facts *facts,
+                              const Summary *summaries) {
+    Layout l = {
+        a, scratch, image, facts, NEW(a, DataFacts, 1), namer_open(a, image, facts), lacks_functions(image, facts)};
     l.data->got = image->got;
     layout_find_areas(&l, summaries);
     layout_find_marks(&l, summaries);
     layout_find_literals(&l);
     layout_find_extents(&l);
     layout_make_objects(&l);
+    map_reserve(a, &l.data->piece_of_anchor, l.literal_anchors.count + image->imports.count);
+    VEC_RESERVE(scratch, &l.data->pieces, l.literals.count + image->imports.count);
     add_imports(&l);
     add_loose_pieces(&l);
     add_dso_handle(&l);
+    VEC_MOVE(a, &l.data->objects);
+    VEC_MOVE(a, &l.data->pieces);
     return l.data;
 }

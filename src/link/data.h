@@ -8,4 +8,5 @@
 #include "link/summary.h"
 #include "load/image.h"
 
-const DataFacts *data_lay_out(Arena *a, const Image *image, const Facts *facts, const Summary *summaries);
+const DataFacts *data_lay_out(Arena *a, Arena *scratch, const Image *image, const Facts *facts,
+                              const Summary *summaries);

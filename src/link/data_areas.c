@@ -60,7 +60,7 @@ static uint32_t usable_alignment(uint64_t alignment) {
 
 static void add_area(Layout *l, Area area) {
     if (area.end - area.place > LARGEST_AREA) err_raise(ERR_BUDGET, "a data section is larger than 2 GiB");
-    if (area.end > area.place) VEC_PUSH(l->arena, &l->areas, area);
+    if (area.end > area.place) VEC_PUSH(l->scratch, &l->areas, area);
 }
 
 static void add_sections(Layout *l) {
@@ -95,7 +95,7 @@ static ExtentVec code_extents(Layout *l) {
     VEC_EACH (function, &l->facts->functions)
         for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
             const CodeBlock *block = &function->shape->blocks.at[i];
-            if (block->size) VEC_PUSH(l->arena, &blocks, (Extent){block->address, block->address + block->size});
+            if (block->size) VEC_PUSH(l->scratch, &blocks, (Extent){block->address, block->address + block->size});
         }
     layout_sort_extents(&blocks);
     return blocks;
@@ -116,15 +116,15 @@ static void note_code_address(Layout *l, CodeSearch *search, uint64_t address) {
     if (!search->blocks.count) return;
     Extent before = next ? search->blocks.at[next - 1] : (Extent){0};
     if (address < before.end) {
-        if (address == before.place) VEC_PUSH(l->arena, &l->labels, address);
+        if (address == before.place) VEC_PUSH(l->scratch, &l->labels, address);
         return;
     }
     uint64_t place = MAX(before.end, section->address), end = section->address + section->size;
     if (next < search->blocks.count) end = MIN(end, search->blocks.at[next].place);
     if (map_get(&search->seen, place) || end - place > LARGEST_AREA) return;
-    map_put(l->arena, &search->seen, place, 1);
+    map_put(l->scratch, &search->seen, place, 1);
     bool is_constant = image_is_constant(l->image, place);
-    VEC_PUSH(l->arena, &search->gaps,
+    VEC_PUSH(l->scratch, &search->gaps,
              (Area){place, end, end, place, 32, is_constant ? "rodata" : "data", .is_constant = is_constant});
 }
 
@@ -146,6 +146,8 @@ static void add_pointer(Layout *l, DataPointer pointer) {
 }
 
 static void add_pointers(Layout *l) {
+    const AddressFacts *addresses = l->facts->addresses;
+    VEC_RESERVE(l->arena, &l->data->pointers, l->image->relocs.count + (addresses ? addresses->words.count : 0));
     VEC_EACH (reloc, &l->image->relocs) {
         PointerKind kind = reloc->kind == RELOC_ADDRESS ? POINTER_ADDRESS
                            : reloc->kind == RELOC_IFUNC ? POINTER_IFUNC
@@ -154,8 +156,8 @@ static void add_pointers(Layout *l) {
         if (!pointer.anchor) pointer = (DataPointer){reloc->place, (uint64_t)reloc->addend, 0, kind};
         add_pointer(l, pointer);
     }
-    if (l->facts->addresses)
-        VEC_EACH (word, &l->facts->addresses->words) add_pointer(l, *word);
+    if (addresses)
+        VEC_EACH (word, &addresses->words) add_pointer(l, *word);
     DataPointerVec *pointers = &l->data->pointers;
     VEC_SORT(pointers, compare_pointers);
     uint32_t kept = 0;
@@ -170,7 +172,7 @@ static void add_pointers(Layout *l) {
 
 static void add_region(Layout *l, Region region) {
     const Area *area = layout_area(l, region.place);
-    if (area && region.end > region.place && region.end <= area->end) VEC_PUSH(l->arena, &l->regions, region);
+    if (area && region.end > region.place && region.end <= area->end) VEC_PUSH(l->scratch, &l->regions, region);
 }
 
 /* The run-time tells modules apart by a word at the start of .data that points to itself. */
@@ -210,7 +212,7 @@ static void add_regions(Layout *l) {
             const CodeBlock *block = &function->shape->blocks.at[i];
             if (block->end != END_SWITCH) continue;
             for (uint32_t k = 0; !block->table && k < block->edge_count; k++)
-                map_put(l->arena, &l->goto_targets,
+                map_put(l->scratch, &l->goto_targets,
                         function->shape->blocks.at[function->shape->edges.at[block->first_edge + k]].address, 1);
             if (!block->table) continue;
             uint64_t end = block->table + (uint64_t)block->edge_count * block->entry_size;

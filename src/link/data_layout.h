@@ -86,7 +86,7 @@ typedef struct {
 } LiteralAnchor;
 
 typedef struct {
-    Arena *arena;
+    Arena *arena, *scratch; /* the objects and pieces are in the second until they are all there */
     const Image *image;
     const Facts *facts;
     DataFacts *data;

@@ -155,10 +155,10 @@ static void add_literals(Layout *l, const Candidate *c) {
             const CType *type = ctype_array(l->arena, ctype_integer(c->is_wide ? 16 : 8, !c->is_wide, l->image->word),
                                             (uint32_t)size >> c->is_wide);
             Datum datum = {DATUM_STRING, mark->place, size, .type = type, .bytes = c->bytes + skipped};
-            VEC_PUSH(l->arena, &l->literals, (DataPiece){datum, mark->place, .object = NO_OBJECT});
+            VEC_PUSH(l->scratch, &l->literals, (DataPiece){datum, mark->place, .object = NO_OBJECT});
             if (!whole) whole = l->literals.count;
         }
-        VEC_PUSH(l->arena, &l->literal_anchors,
+        VEC_PUSH(l->scratch, &l->literal_anchors,
                  (LiteralAnchor){mark->place, may_meet ? whole - 1 : l->literals.count - 1});
     }
 }
@@ -187,7 +187,7 @@ static void settle_chain(Layout *l, Chain *chain, bool follows_table) {
         /* So can the end of a string that is not all text, which the linker shares. */
         follows_table = follows_table && (is_row || (c == chain->at && c->bytes[-1]));
         uint64_t end = c->place + c->length + 1 + (c->is_covered ? c->padding : 0);
-        if (!follows_table) VEC_PUSH(l->arena, &l->texts, (Extent){c->place, end});
+        if (!follows_table) VEC_PUSH(l->scratch, &l->texts, (Extent){c->place, end});
     }
     chain->count = 0;
 }
@@ -208,7 +208,7 @@ static void find_in_area(Layout *l, const Area *area) {
             if (chain.count && VEC_LAST(&chain).is_covered) chain.count--;
         }
         if (is_string) {
-            VEC_PUSH(l->arena, &chain, c);
+            VEC_PUSH(l->scratch, &chain, c);
         } else if (mark->flags & (USE_POINTER | USE_EDGE)) {
             settle_chain(l, &chain, follows_table);
             follows_table = mark->flags & USE_WANDERS && !layout_region(l, mark->place);
@@ -241,7 +241,7 @@ static void join_relative_table(Layout *l, const Area *area, uint32_t index) {
     }
     bool whole_table = count >= 2 && (count >= 4 || is_zero(entries, stored, 4 * count, size) ||
                                       4 * count >= high - table || text_length(entries + 4 * count, size - 4 * count));
-    if (whole_table) VEC_PUSH(l->arena, &l->relative_tables, (Extent){low, MAX(high, table + 4 * count)});
+    if (whole_table) VEC_PUSH(l->scratch, &l->relative_tables, (Extent){low, MAX(high, table + 4 * count)});
 }
 
 void layout_find_literals(Layout *l) {
@@ -256,6 +256,6 @@ void layout_find_literals(Layout *l) {
                 join_relative_table(l, area, i);
         }
     }
-    VEC_EACH (text, &l->texts) VEC_PUSH(l->arena, &l->regions, (Region){text->place, text->end, REGION_TEXT});
+    VEC_EACH (text, &l->texts) VEC_PUSH(l->scratch, &l->regions, (Region){text->place, text->end, REGION_TEXT});
     layout_sort_regions(l);
 }

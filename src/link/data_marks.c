@@ -14,7 +14,7 @@ uint64_t layout_anchor(const Layout *l, const DataUse *use) {
 }
 
 void layout_join(Layout *l, uint64_t place, uint64_t end) {
-    if (place < end) VEC_PUSH(l->arena, &l->extents, (Extent){place, end});
+    if (place < end) VEC_PUSH(l->scratch, &l->extents, (Extent){place, end});
 }
 
 /* Joins what lies between two offsets from `place`, as far as its area goes. */
@@ -53,16 +53,16 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
     const Import *import = image_import(l->image, anchor);
     if (import && ends_data(l, import, anchor, use.flags)) {
         l->data->shared_end = anchor;
-        VEC_PUSH(l->arena, &l->uses, (Use){anchor - 1, use.user, .flags = USE_BACKWARD});
+        VEC_PUSH(l->scratch, &l->uses, (Use){anchor - 1, use.user, .flags = USE_BACKWARD});
         return;
     }
     /* i386 code that adds the GOT's address to an offset that did not fold: which object it is for is not known. */
     if (anchor == l->image->got && !l->image->fixed_address && use.flags != USE_ACCESS) return;
     if (import) {
         if (address != import->address) use.flags |= USE_INDEXED;
-        if (anchor != import->address) VEC_PUSH(l->arena, &l->import_anchors, (Extent){anchor, import->address});
+        if (anchor != import->address) VEC_PUSH(l->scratch, &l->import_anchors, (Extent){anchor, import->address});
         use.place = import->address;
-        VEC_PUSH(l->arena, &l->import_uses, use);
+        VEC_PUSH(l->scratch, &l->import_uses, use);
         return;
     }
     if (map_get(&l->facts->function_index, anchor) || map_get(&l->goto_targets, anchor)) return;
@@ -82,7 +82,7 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
             bool is_label = section && section->role == SECTION_CODE && !(use.flags & USE_INDEXED);
             uint64_t nearest = is_label ? 0 : nearest_place(l, anchor, use.flags);
             if (!nearest) return;
-            VEC_PUSH(l->arena, &l->strays, (Extent){anchor, nearest});
+            VEC_PUSH(l->scratch, &l->strays, (Extent){anchor, nearest});
             use.flags = nearest < anchor ? USE_COMPARED | USE_BACKWARD : USE_COMPARED | USE_BIASED;
             use.place = address = anchor = nearest;
         }
@@ -94,15 +94,15 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
         /* The anchor may yet be a literal, which then has to be long enough. */
         Use at_anchor = {anchor, use.user, distance < 0 ? UINT32_MAX : (uint32_t)needed,
                          (use.flags & USE_OPEN & ~USE_INDEXED) | USE_ANCHOR};
-        VEC_PUSH(l->arena, &l->uses, at_anchor);
+        VEC_PUSH(l->scratch, &l->uses, at_anchor);
         join_around(l, area, anchor, MIN(distance, 0), MAX(distance, 0) + 1);
         if (area != layout_area(l, address)) return;
     }
     if (low < 0) {
         join_around(l, area, address, low, 1);
-        VEC_PUSH(l->arena, &l->uses, (Use){address, use.user, UINT32_MAX, USE_ANCHOR});
+        VEC_PUSH(l->scratch, &l->uses, (Use){address, use.user, UINT32_MAX, USE_ANCHOR});
     }
-    VEC_PUSH(l->arena, &l->uses, use);
+    VEC_PUSH(l->scratch, &l->uses, use);
 }
 
 static bool is_char_pointer(const CType *type) {
@@ -181,7 +181,7 @@ static void add_held_uses(Layout *l) {
 }
 
 static void add_edge(Layout *l, uint64_t place) {
-    if (layout_area(l, place)) VEC_PUSH(l->arena, &l->uses, (Use){place, UINT32_MAX, .flags = USE_EDGE});
+    if (layout_area(l, place)) VEC_PUSH(l->scratch, &l->uses, (Use){place, UINT32_MAX, .flags = USE_EDGE});
 }
 
 static int compare_uses(const void *left, const void *right) {
@@ -197,7 +197,7 @@ static MarkVec gather(Layout *l, UseVec *uses) {
     VEC_SORT(uses, compare_uses);
     for (uint32_t i = 0; i < uses->count; i++) {
         const Use *use = &uses->at[i];
-        if (!marks.count || VEC_LAST(&marks).place != use->place) VEC_PUSH(l->arena, &marks, (Mark){use->place, i});
+        if (!marks.count || VEC_LAST(&marks).place != use->place) VEC_PUSH(l->scratch, &marks, (Mark){use->place, i});
         Mark *mark = &VEC_LAST(&marks);
         mark->use_count += use->flags != USE_EDGE;
         mark->flags |= use->flags;

@@ -15,11 +15,19 @@ typedef struct {
 
 static const CType *bytes_type(const Cutter *c, bool is_text) { return ctype_integer(8, is_text, c->word); }
 
-static const DataPointer *next_pointer(const Cutter *c, uint64_t place, uint64_t end) {
+static const DataPointer *pointer_from(const Cutter *c, size_t i, uint64_t end) {
     const DataPointerVec *pointers = &c->layout->data->pointers;
-    for (uint32_t i = FIRST_AT_LEAST(pointers, place, place); i < pointers->count && pointers->at[i].place < end; i++)
+    for (; i < pointers->count && pointers->at[i].place < end; i++)
         if (pointers->at[i].kind != POINTER_DECLINED) return &pointers->at[i];
     return NULL;
+}
+
+static const DataPointer *next_pointer(const Cutter *c, uint64_t place, uint64_t end) {
+    return pointer_from(c, FIRST_AT_LEAST(&c->layout->data->pointers, place, place), end);
+}
+
+static const DataPointer *pointer_after(const Cutter *c, const DataPointer *pointer, uint64_t end) {
+    return pointer_from(c, (size_t)(pointer + 1 - c->layout->data->pointers.at), end);
 }
 
 static bool leads_to_literal(const Cutter *c, const DataPointer *pointer) {
@@ -32,7 +40,7 @@ static void add_piece(Cutter *c, uint64_t place, const CType *type, const char *
     Layout *l = c->layout;
     uint64_t address = place >= THREAD_PLACES ? place - THREAD_PLACES : place;
     Datum datum = {DATUM_VARIABLE, address, type->size, prefix, type};
-    VEC_PUSH(l->arena, &l->data->pieces, (DataPiece){datum, place, .object = l->data->objects.count});
+    VEC_PUSH(l->scratch, &l->data->pieces, (DataPiece){datum, place, .object = l->data->objects.count});
 }
 
 /* Infinities and NaNs have no exact literal, and x87 numbers have encodings that no literal gives. */
@@ -104,9 +112,9 @@ static const CType *column_type(const Cutter *c, unsigned holds) {
 static uint32_t regular_words(const uint8_t *holds, uint32_t count, uint32_t row) {
     uint8_t columns[LONGEST_ROW] = {0};
     uint32_t i = 0;
-    for (; i < count; i++) {
-        columns[i % row] |= holds[i];
-        if (columns[i % row] & HOLDS_NUMBER && columns[i % row] != HOLDS_NUMBER) break;
+    for (uint32_t column = 0; i < count; i++, column = column + 1 == row ? 0 : column + 1) {
+        columns[column] |= holds[i];
+        if (columns[column] & HOLDS_NUMBER && columns[column] != HOLDS_NUMBER) break;
     }
     return i >= 2 * row || (row == count && count < SHORTEST_TABLE) ? i - i % row : 0;
 }
@@ -141,10 +149,10 @@ static const CType *row_type(const Cutter *c, uint64_t place, const uint8_t *col
 static void add_table(Cutter *c, uint64_t place, uint32_t count) {
     uint64_t stored = 0, end = place + (uint64_t)count * c->word;
     const uint8_t *bytes = layout_bytes(c->layout, c->area, place, &stored);
-    uint8_t *holds = NEW(c->layout->arena, uint8_t, count);
+    uint8_t *holds = NEW(c->layout->scratch, uint8_t, count);
     for (uint64_t i = 0; i < count && i * c->word < stored; i++)
         holds[i] = is_zero(bytes, stored, i * c->word, (i + 1) * c->word) ? 0 : HOLDS_NUMBER;
-    for (const DataPointer *p = next_pointer(c, place, end); p; p = next_pointer(c, p->place + 1, end))
+    for (const DataPointer *p = next_pointer(c, place, end); p; p = pointer_after(c, p, end))
         holds[(p->place - place) / c->word] = leads_to_literal(c, p) ? HOLDS_STRING : HOLDS_POINTER;
     for (uint32_t done = 0; done < count;) {
         uint32_t words = 0, row = find_row(holds + done, count - done, &words), rows = words / row;
@@ -166,7 +174,7 @@ static void add_range(Cutter *c, uint64_t place, uint64_t end, const Mark *mark)
             place = first->place;
         }
         const DataPointer *odd = first;
-        while (odd && (odd->place - place) % c->word == 0) odd = next_pointer(c, odd->place + 1, end);
+        while (odd && (odd->place - place) % c->word == 0) odd = pointer_after(c, odd, end);
         uint32_t count = (uint32_t)(((odd ? odd->place : end) - place) / c->word);
         add_table(c, place, count);
         place += (uint64_t)count * c->word;
@@ -348,7 +356,7 @@ static void add_object(Cutter *c, Extent extent, bool is_used) {
     object.is_struct = object.piece_count > 1;
     align_object(c, &object);
     name_object(c, &object, is_used);
-    VEC_PUSH(l->arena, &l->data->objects, object);
+    VEC_PUSH(l->scratch, &l->data->objects, object);
 }
 
 void layout_make_objects(Layout *l) {
@@ -365,4 +373,6 @@ void layout_make_objects(Layout *l) {
         add_object(&c, (Extent){place, area->end}, false);
     }
     l->data->tiled = l->data->pieces.count;
+    l->data->tile_places = arena_reserve(l->arena, l->data->tiled, sizeof(uint64_t));
+    for (uint32_t i = 0; i < l->data->tiled; i++) l->data->tile_places[i] = l->data->pieces.at[i].place;
 }

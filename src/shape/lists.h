@@ -1,6 +1,14 @@
-/* lists.h: sorted lists of addresses. */
+/* lists.h: addresses as the file stores them, and sorted lists of them. */
 #pragma once
 #include "base/vec.h"
+
+/* The pointer of 4 or 8 bytes that lies there. */
+static inline uint64_t stored_word(const uint8_t *bytes, unsigned word) {
+    uint32_t low, high = 0;
+    memcpy(&low, bytes, sizeof low);
+    if (word == 8) memcpy(&high, bytes + sizeof low, sizeof high);
+    return (uint64_t)high << 32 | low;
+}
 
 static inline int list_compare(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);

@@ -6,16 +6,18 @@
 
 #include "base/bits.h"
 #include "facts/hints.h"
-#include "x86/insn.h"
+#include "shape/lists.h"
+#include "x86/idioms.h"
 
 enum {
-    LARGEST_BIAS = 1 << 16, /* how far outside the data the base of an indexed access may lie */
-    SMALL_BIAS = 256,       /* the same for a pointer that is only moved or compared */
-    NEIGHBOURHOOD = 256,    /* bytes within which pointers vouch for each other */
-    SHORTEST_TEXT = 2,      /* characters before a word that spells three more */
-    RUN_SPREAD = 16,        /* between neighbours in a table of small numbers */
-    WIDEST_NUMBER = 10,     /* bytes */
-    LOOK_AHEAD = 6,         /* instructions searched for the first use of a moved number */
+    LARGEST_BIAS = 1 << 16,  /* how far outside the data the base of an indexed access may lie */
+    SMALL_BIAS = 256,        /* the same for a pointer that is only moved or compared */
+    NEIGHBOURHOOD = 256,     /* bytes within which pointers vouch for each other */
+    SHORTEST_TEXT = 2,       /* characters before a word that spells three more */
+    RUN_SPREAD = 16,         /* between neighbours in a table of small numbers */
+    WIDEST_NUMBER = 10,      /* bytes */
+    LOOK_AHEAD = 6,          /* instructions searched for the first use of a moved number */
+    SHORTEST_PART = 1 << 15, /* bytes of data in one task */
 };
 
 typedef enum { NOT_ADDRESS, UNLIKELY, LIKELY, CERTAIN } Verdict;
@@ -24,18 +26,60 @@ typedef struct {
     uint64_t address, size;
 } Span;
 
+/* A number in an instruction. What earlier functions do with the same number is not known when it is found. */
 typedef struct {
-    Arena *arena;
+    uint64_t site, number, anchor;
+    uint8_t verdicts[2]; /* if nothing has used it yet, and if something has */
+    bool is_negated;     /* it is its negative that may have been used */
+    bool is_loaded_whole;
+    uint16_t access; /* bytes */
+} Sighting;
+
+typedef VEC(Sighting) SightingVec;
+
+/* What code does with an address that it refers to. */
+typedef union {
+    struct {
+        uint16_t size;        /* of a direct or indexed access there, or a word */
+        uint8_t access;       /* the same for the accesses alone, without those of vectors */
+        bool is_loaded_whole; /* an instruction names it, and reads or writes it as one word */
+    };
+    uint32_t value;
+} Usage;
+
+/* Some of a section, from one place that the code names to another. */
+typedef struct {
+    uint64_t start, end, section_end;
+    DataPointerVec words;
+} Part;
+
+typedef struct {
+    Arena *arena, *scratch;
     const Image *image;
+    const ShapeVec *shapes;
     AddressFacts *facts;
     uint64_t data_start, data_end;
-    Map code_targets; /* functions, and the labels of computed gotos */
-    Map used;         /* addresses that code refers to -> the size of a direct or indexed access there, or a word */
-    Map loaded_whole; /* places that an instruction names, and reads or writes as one word */
-    Map accessed;     /* the same for the accesses alone, without those of vectors */
+    Map code_targets;    /* functions, and the labels of computed gotos */
+    Map usages;          /* by address */
+    uint64_t *has_usage; /* a bit for each address modulo `usage_bits`, which saves most searches */
+    uint64_t usage_bits;
     VEC(Span) jump_tables;
-    int64_t starts[R_COUNT + 1]; /* the negative number that each register was last set to in this function, or 0 */
+    SightingVec *sightings; /* for each shape */
+    VEC(Part) parts;
 } Classifier;
+
+/* The work on one function. */
+typedef struct {
+    const Classifier *classifier;
+    Arena *arena;
+    SightingVec found;
+    int64_t starts[R_COUNT + 1]; /* the negative number that each register was last set to, or 0 */
+} Reading;
+
+static inline Usage usage_at(const Classifier *c, uint64_t address) {
+    bool may_have = c->has_usage[(address & (c->usage_bits - 1)) / 64] & bit_at(address % 64);
+    return (Usage){.value = may_have ? map_get(&c->usages, address) : 0};
+}
 
 static bool holds_data(const Section *section) {
     return section &&
@@ -79,10 +123,11 @@ static bool spells_text(uint64_t number) {
 }
 
 /* What the number's value alone says. */
-static Verdict judge_value(const Classifier *c, uint64_t number) {
+static Verdict judge_value(const Classifier *c, uint64_t number, bool is_used) {
+    if (number < c->image->base || number > c->data_end) return NOT_ADDRESS;
     if (map_get(&c->code_targets, number)) return is_round(number) || number % 4096 == 0 ? LIKELY : CERTAIN;
     if (!is_in_data(c, number)) return NOT_ADDRESS;
-    if (map_get(&c->used, number) || is_text(c, number)) return CERTAIN;
+    if (is_used || is_text(c, number)) return CERTAIN;
     if (is_round(number)) return UNLIKELY;
     return number % 4 == 0 ? CERTAIN : LIKELY;
 }
@@ -102,19 +147,14 @@ static bool is_only_for_numbers(ZydisMnemonic mnemonic) {
     }
 }
 
-static bool decode_at(const Image *image, uint64_t address, Insn *insn) {
-    size_t available = 0;
-    const uint8_t *bytes = image_bytes(image, address, &available);
-    return bytes && insn_decode(image->word, bytes, available, address, insn);
-}
-
 /* Whether the register that `move` fills is next multiplied, divided, or shifted by a variable count. */
 static bool feeds_arithmetic(const Classifier *c, const Insn *move, uint64_t block_end) {
     if (move->operands[0].kind != OPERAND_REGISTER) return false;
     Register filled = insn_register(move->operands[0].reg);
     Insn next = *move;
     for (unsigned i = 0; i < LOOK_AHEAD && next.address + next.length < block_end; i++) {
-        if (!decode_at(c->image, next.address + next.length, &next) || next.flow != FLOW_NEXT) break;
+        if (!code_decode_in(code_at_address(c->image, insn_end(&next)), c->image, &next) || next.flow != FLOW_NEXT)
+            break;
         bool shifts = next.mnemonic == ZYDIS_MNEMONIC_SHR || next.mnemonic == ZYDIS_MNEMONIC_SAR;
         for (unsigned k = 0; k < next.operand_count; k++)
             if (next.operands[k].kind == OPERAND_REGISTER && insn_register(next.operands[k].reg) == filled)
@@ -124,12 +164,13 @@ static bool feeds_arithmetic(const Classifier *c, const Insn *move, uint64_t blo
     return false;
 }
 
-static Verdict judge_immediate(const Classifier *c, const Insn *insn, uint64_t number, uint64_t block_end) {
+static Verdict judge_immediate(const Classifier *c, const Insn *insn, uint64_t number, bool is_used,
+                               uint64_t block_end) {
     ZydisMnemonic mnemonic = insn->mnemonic;
     bool moves = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH;
     if (!moves && mnemonic != ZYDIS_MNEMONIC_CMP && mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_SUB)
         return NOT_ADDRESS;
-    Verdict verdict = judge_value(c, number);
+    Verdict verdict = judge_value(c, number, is_used);
     /* A pointer is stored, added to or compared in memory only at its full width. */
     bool narrow = insn->operands[0].kind == OPERAND_MEMORY && insn->operands[0].bits < 8 * c->image->word;
     if (narrow) return verdict && !spells_text(number) ? UNLIKELY : NOT_ADDRESS;
@@ -141,10 +182,10 @@ static Verdict judge_immediate(const Classifier *c, const Insn *insn, uint64_t n
     return verdict;
 }
 
-static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_t number) {
+static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_t number, bool is_used) {
     bool absolute = !insn->base && !insn->index, computes = insn->mnemonic == ZYDIS_MNEMONIC_LEA;
     if (absolute && !computes) return image_section(c->image, number) ? CERTAIN : NOT_ADDRESS;
-    if (absolute) return judge_value(c, number);
+    if (absolute) return judge_value(c, number, is_used);
     if (insn->base && insn_register(insn->base) == insn_register(ZYDIS_REGISTER_RSP)) return NOT_ADDRESS;
     if (is_in_data(c, number)) return computes && is_round(number) ? UNLIKELY : CERTAIN;
     if (!is_near_data(c, number, computes ? SMALL_BIAS : LARGEST_BIAS) || is_round(number)) return NOT_ADDRESS;
@@ -152,6 +193,7 @@ static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_
 }
 
 static Verdict as_noted(const Classifier *c, uint64_t site, uint64_t number, Verdict verdict) {
+    if (!c->image->hints) return verdict;
     Hints here = hints_between(c->image->hints, site, site + 1);
     VEC_EACH (hint, &here.all)
         if ((hint->kind == HINT_POINTER || hint->kind == HINT_NUMBER) &&
@@ -160,38 +202,58 @@ static Verdict as_noted(const Classifier *c, uint64_t site, uint64_t number, Ver
     return verdict;
 }
 
-static void decide(Classifier *c, const Shape *shape, uint64_t site, uint64_t number, Verdict verdict) {
-    verdict = as_noted(c, site, number, verdict);
-    if (verdict == LIKELY || verdict == UNLIKELY)
-        VEC_PUSH(c->arena, &c->facts->doubts, (Doubt){shape->address, site, number, verdict == LIKELY});
-    if (verdict < LIKELY) return;
-    VEC_PUSH(c->arena, &c->facts->anchors, number);
-    map_put(c->arena, &c->facts->sites, pair_key(site, number), c->facts->anchors.count);
-    if (!map_get(&c->used, number)) map_put(c->arena, &c->used, number, c->image->word);
-}
-
-static void note_start(Classifier *c, const Insn *insn) {
+static void note_start(Reading *r, const Insn *insn) {
     if (insn->operands[0].kind != OPERAND_REGISTER || !insn->operand_count) return;
     Register reg = insn_register(insn->operands[0].reg);
     ZydisMnemonic mnemonic = insn->mnemonic;
     bool steps = mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_SUB;
     if (reg == R_COUNT || !(insn->writes & bit_at(reg)) || steps) return;
     bool is_set = mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[1].kind == OPERAND_IMMEDIATE &&
-                  insn->operands[0].bits == 8 * c->image->word;
-    c->starts[reg] = is_set ? MIN(sign_extend((uint64_t)insn->immediate, insn->operands[0].bits), 0) : 0;
+                  insn->operands[0].bits == 8 * r->classifier->image->word;
+    r->starts[reg] = is_set ? MIN(sign_extend((uint64_t)insn->immediate, insn->operands[0].bits), 0) : 0;
 }
 
-/* Moves the anchor of the displacement just taken for an address to where the loop around it starts. */
-static void anchor_at_start(Classifier *c, const Insn *insn, uint64_t number) {
-    uint32_t index = map_get(&c->facts->sites, pair_key(insn->address, number));
-    uint64_t first = number + (uint64_t)c->starts[insn_register(insn->base)] +
-                     (uint64_t)c->starts[insn_register(insn->index)] * insn->scale;
-    const Section *section = index ? image_section(c->image, first) : NULL;
-    if (holds_data(section) && number - section->address <= section->size + SMALL_BIAS)
-        c->facts->anchors.at[index - 1] = first;
+/* The anchor of a displacement is where the loop around it starts. */
+static uint64_t anchor_at_start(const Reading *r, const Insn *insn, uint64_t number) {
+    uint64_t first = number + (uint64_t)r->starts[insn_register(insn->base)] +
+                     (uint64_t)r->starts[insn_register(insn->index)] * insn->scale;
+    const Section *section = first == number ? NULL : image_section(r->classifier->image, first);
+    return holds_data(section) && number - section->address <= section->size + SMALL_BIAS ? first : number;
 }
 
-static void classify_instruction(Classifier *c, const Shape *shape, const Insn *insn, uint64_t block_end) {
+static void add_sighting(Reading *r, Sighting sighting) {
+    if (sighting.verdicts[false] || sighting.verdicts[true] || sighting.access) VEC_PUSH(r->arena, &r->found, sighting);
+}
+
+static void read_negative(Reading *r, const Insn *insn, uint64_t number) {
+    const Classifier *c = r->classifier;
+    Sighting sighting = {insn->address, number, number, .is_negated = true};
+    for (unsigned is_used = 0; is_used < 2; is_used++)
+        if (judge_value(c, -number & bits_mask(8 * c->image->word), is_used) == CERTAIN)
+            sighting.verdicts[is_used] = as_noted(c, insn->address, number, UNLIKELY);
+    add_sighting(r, sighting);
+}
+
+static void read_number(Reading *r, const Insn *insn, const Operand *operand, uint64_t number, uint64_t block_end) {
+    const Classifier *c = r->classifier;
+    bool is_memory = operand->kind == OPERAND_MEMORY;
+    Sighting sighting = {insn->address, number, is_memory ? anchor_at_start(r, insn, number) : number};
+    Verdict verdict = NOT_ADDRESS;
+    for (unsigned is_used = 0; is_used < 2 && !(is_memory && insn->base == ZYDIS_REGISTER_RIP); is_used++) {
+        if (verdict != CERTAIN)
+            verdict = is_memory ? judge_displacement(c, insn, number, is_used)
+                                : judge_immediate(c, insn, number, is_used, block_end);
+        sighting.verdicts[is_used] = as_noted(c, insn->address, number, verdict);
+    }
+    if (is_memory && insn->mnemonic != ZYDIS_MNEMONIC_LEA) {
+        sighting.access = operand->bits / 8;
+        sighting.is_loaded_whole = sighting.access == c->image->word && !insn->base && !insn->index;
+    }
+    add_sighting(r, sighting);
+}
+
+static void read_instruction(Reading *r, const Insn *insn, uint64_t block_end) {
+    const Classifier *c = r->classifier;
     uint64_t mask = bits_mask(8 * c->image->word), reach = c->data_end + LARGEST_BIAS;
     for (unsigned k = 0; k < insn->operand_count; k++) {
         const Operand *operand = &insn->operands[k];
@@ -200,40 +262,69 @@ static void classify_instruction(Classifier *c, const Shape *shape, const Insn *
                       : operand->kind != OPERAND_IMMEDIATE || insn->flow != FLOW_NEXT)
             continue;
         uint64_t number = (uint64_t)(is_memory ? insn->displacement : insn->immediate) & mask;
-        bool subtracts = insn->mnemonic == ZYDIS_MNEMONIC_LEA || insn->mnemonic == ZYDIS_MNEMONIC_ADD;
-        if (subtracts && judge_value(c, -number & mask) == CERTAIN) decide(c, shape, insn->address, number, UNLIKELY);
-        if (number < c->image->base || number > reach) continue;
-        if (!is_memory) {
-            decide(c, shape, insn->address, number, judge_immediate(c, insn, number, block_end));
-            continue;
-        }
-        if (insn->base != ZYDIS_REGISTER_RIP)
-            decide(c, shape, insn->address, number, judge_displacement(c, insn, number));
-        anchor_at_start(c, insn, number);
-        if (insn->mnemonic == ZYDIS_MNEMONIC_LEA || operand->bits < 8) continue;
-        map_put(c->arena, &c->used, number, operand->bits / 8);
-        if (operand->bits == 8 * c->image->word && !insn->base && !insn->index)
-            map_put(c->arena, &c->loaded_whole, number, 1);
-        if (operand->bits <= 8 * WIDEST_NUMBER) map_put(c->arena, &c->accessed, number, operand->bits / 8);
+        if (insn->mnemonic == ZYDIS_MNEMONIC_LEA || insn->mnemonic == ZYDIS_MNEMONIC_ADD)
+            read_negative(r, insn, number);
+        if (number >= c->image->base && number <= reach) read_number(r, insn, operand, number, block_end);
     }
 }
 
-static void classify_code(Classifier *c, const Shape *shape) {
-    memset(c->starts, 0, sizeof c->starts);
+static void read_function(void *classifier, Worker *worker, uint32_t index) {
+    const Classifier *c = classifier;
+    const Shape *shape = &c->shapes->at[index];
+    if ((shape->role != ROLE_ORDINARY && shape->role != ROLE_MAIN) || shape->address >= c->data_end) return;
+    Reading r = {c, &worker->scratch};
     VEC_EACH (block, &shape->blocks) {
         Insn insn;
         uint64_t end = block->address + block->size;
-        for (uint64_t at = block->address; at < end && decode_at(c->image, at, &insn); at += insn.length) {
-            classify_instruction(c, shape, &insn, end);
-            note_start(c, &insn);
+        for (Code code = code_at_address(c->image, block->address);
+             code.address < end && code.bytes && code_decode_in(code, c->image, &insn);
+             code = code_from(code, insn_end(&insn))) {
+            read_instruction(&r, &insn, end);
+            note_start(&r, &insn);
         }
     }
+    c->sightings[index] = r.found;
+    VEC_MOVE(&worker->interim, &c->sightings[index]);
+}
+
+static void decide(Classifier *c, const Shape *shape, const Sighting *sighting) {
+    AddressFacts *facts = c->facts;
+    uint64_t number = sighting->number;
+    Usage before = usage_at(c, number), usage = before;
+    bool is_used = (sighting->is_negated ? usage_at(c, -number & bits_mask(8 * c->image->word)) : usage).size;
+    Verdict verdict = sighting->verdicts[is_used];
+    if (verdict == LIKELY || verdict == UNLIKELY)
+        VEC_PUSH(c->arena, &facts->doubts, (Doubt){shape->address, sighting->site, number, verdict == LIKELY});
+    if (verdict >= LIKELY) {
+        bool is_biased = sighting->anchor != number;
+        if (is_biased) VEC_PUSH(c->arena, &facts->anchors, sighting->anchor);
+        map_put(c->arena, &facts->sites, pair_key(sighting->site, number),
+                is_biased ? facts->anchors.count : OWN_ANCHOR);
+        if (!usage.size) usage.size = (uint16_t)c->image->word;
+    }
+    if (sighting->access) usage.size = sighting->access;
+    if (sighting->access && sighting->access <= WIDEST_NUMBER) usage.access = (uint8_t)sighting->access;
+    usage.is_loaded_whole |= sighting->is_loaded_whole;
+    if (usage.value == before.value) return;
+    map_put(c->scratch, &c->usages, number, usage.value);
+    c->has_usage[(number & (c->usage_bits - 1)) / 64] |= bit_at(number % 64);
+}
+
+static void classify_code(Classifier *c, Pool *pool) {
+    c->sightings = NEW(c->scratch, SightingVec, c->shapes->count);
+    pool_run(pool, c->shapes->count, read_function, c, NULL);
+    uint32_t addresses = 0;
+    for (uint32_t i = 0; i < c->shapes->count; i++)
+        VEC_EACH (sighting, &c->sightings[i]) addresses += sighting->verdicts[true] >= LIKELY;
+    map_reserve(c->arena, &c->facts->sites, addresses);
+    for (uint32_t i = 0; i < c->shapes->count; i++)
+        VEC_EACH (sighting, &c->sightings[i]) decide(c, &c->shapes->at[i], sighting);
 }
 
 /* Whether an instruction reads or writes a number that starts before `place` and runs over it. */
 static bool lies_inside_access(const Classifier *c, uint64_t place) {
     for (unsigned back = 1; back < WIDEST_NUMBER; back++)
-        if (map_get(&c->accessed, place - back) > back) return true;
+        if (usage_at(c, place - back).access > back) return true;
     return false;
 }
 
@@ -249,7 +340,7 @@ static bool is_run_of_elements(uint64_t number, uint32_t element, unsigned word)
 }
 
 static bool is_known_target(const Classifier *c, uint64_t number) {
-    return map_get(&c->code_targets, number) || map_get(&c->used, number) ||
+    return map_get(&c->code_targets, number) || usage_at(c, number).size ||
            (is_text(c, number) && !byte_at(c, number - 1));
 }
 
@@ -260,15 +351,15 @@ static bool follows_text(const Classifier *c, uint64_t place, unsigned length) {
 
 static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, uint32_t element) {
     unsigned word = c->image->word;
-    Verdict verdict = judge_value(c, number);
+    Verdict verdict = judge_value(c, number, usage_at(c, number).size);
     if (!verdict) return NOT_ADDRESS;
     bool is_known = is_known_target(c, number), is_plausible = is_known && place % word == 0;
-    if (is_plausible && map_get(&c->loaded_whole, place)) return verdict;
-    if (spells_text(number) && is_text(c, place) && map_get(&c->accessed, place) != word &&
+    if (is_plausible && usage_at(c, place).is_loaded_whole) return verdict;
+    if (spells_text(number) && is_text(c, place) && usage_at(c, place).access != word &&
         follows_text(c, place, is_plausible ? 2 * SHORTEST_TEXT : SHORTEST_TEXT))
         return is_plausible ? UNLIKELY : NOT_ADDRESS;
     for (unsigned i = 0; i < word; i++) {
-        uint32_t access = map_get(&c->used, place + i);
+        uint32_t access = usage_at(c, place + i).size;
         if (access && (i ? verdict < CERTAIN : access < word)) return UNLIKELY;
     }
     bool is_narrow = element && element < word;
@@ -281,14 +372,13 @@ static Verdict judge_word(const Classifier *c, uint64_t place, uint64_t number, 
 
 /* The words from one place that the code names to the next. */
 typedef struct {
-    uint32_t first_word; /* in AddressFacts.words */
+    uint32_t first_word; /* in its part */
     uint32_t misses;     /* words that lie among the program's addresses and are none */
     uint64_t first_miss, last_miss;
 } Stretch;
 
 /* Where most such words are chance, so are those between them that happen to hit something. */
-static void close_stretch(Classifier *c, Stretch *stretch) {
-    DataPointerVec *words = &c->facts->words;
+static void close_stretch(DataPointerVec *words, Stretch *stretch) {
     for (uint32_t i = stretch->first_word; stretch->misses > words->count - stretch->first_word && i < words->count;
          i++)
         if (words->at[i].place > stretch->first_miss && words->at[i].place < stretch->last_miss)
@@ -296,25 +386,27 @@ static void close_stretch(Classifier *c, Stretch *stretch) {
     *stretch = (Stretch){words->count};
 }
 
-static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
-    size_t available = 0;
-    const uint8_t *bytes = image_bytes(c->image, start, &available);
+static void classify_part(void *classifier, Worker *worker, uint32_t index) {
+    const Classifier *c = classifier;
+    Part *part = &c->parts.at[index];
+    uint64_t start = part->start;
+    const uint8_t *bytes = code_at_address(c->image, start).bytes;
     unsigned word = c->image->word;
-    uint64_t end = start + MIN(size, available);
     uint32_t element = 0, table = FIRST_AT_LEAST(&c->jump_tables, address, start);
-    Stretch stretch = {c->facts->words.count};
-    for (uint64_t place = start; bytes && place + word <= end; place++) {
+    table -= table && start - c->jump_tables.at[table - 1].address < c->jump_tables.at[table - 1].size;
+    DataPointerVec words = {0};
+    Stretch stretch = {0};
+    for (uint64_t place = start, end = MIN(part->end, part->section_end - word + 1); place < end; place++) {
         if (table < c->jump_tables.count && c->jump_tables.at[table].address <= place) {
             Span skipped = c->jump_tables.at[table++];
             place = MAX(place, skipped.address + skipped.size) - 1;
             continue;
         }
-        if (map_get(&c->used, place)) {
-            element = map_get(&c->used, place);
-            close_stretch(c, &stretch);
+        if (usage_at(c, place).size) {
+            element = usage_at(c, place).size;
+            close_stretch(&words, &stretch);
         }
-        uint64_t number = 0;
-        memcpy(&number, bytes + (place - start), word);
+        uint64_t number = stored_word(bytes + (place - start), word);
         if (number < c->image->base || number > c->data_end || image_reloc(c->image, place)) continue;
         Verdict verdict = as_noted(c, place, number, judge_word(c, place, number, element));
         if (!verdict && place % word == 0) {
@@ -325,10 +417,12 @@ static void classify_words(Classifier *c, uint64_t start, uint64_t size) {
         PointerKind kind = verdict == CERTAIN  ? POINTER_ADDRESS
                            : verdict == LIKELY ? POINTER_DOUBTFUL
                                                : POINTER_DECLINED;
-        VEC_PUSH(c->arena, &c->facts->words, (DataPointer){place, number, 0, kind});
+        VEC_PUSH(&worker->scratch, &words, (DataPointer){place, number, 0, kind});
         if (verdict >= LIKELY) place += word - 1;
     }
-    close_stretch(c, &stretch);
+    close_stretch(&words, &stretch);
+    part->words = words;
+    VEC_MOVE(&worker->interim, &part->words);
 }
 
 static bool is_vouched_for(const Classifier *c, const DataPointer *word) {
@@ -342,13 +436,46 @@ static bool is_vouched_for(const Classifier *c, const DataPointer *word) {
     uint64_t before = 0, after = 0;
     image_read(c->image, word->place - c->image->word, c->image->word, &before);
     image_read(c->image, word->place + c->image->word, c->image->word, &after);
-    return map_get(&c->used, word->place) || (!before && !after);
+    return usage_at(c, word->place).size || (!before && !after);
 }
 
 /* A word that points at an odd place or into the middle of a string, and lies among numbers, is more likely chance. */
-static void decline_lone_words(Classifier *c) {
-    VEC_EACH (word, &c->facts->words)
+static void decline_lone_words(void *classifier, Worker *worker, uint32_t index) {
+    (void)worker;
+    const Classifier *c = classifier;
+    VEC_EACH (word, &c->parts.at[index].words)
         if ((word->anchor % 4 || is_text(c, word->anchor)) && !is_vouched_for(c, word)) word->kind = POINTER_DECLINED;
+}
+
+static void divide_section(Classifier *c, const Section *section) {
+    unsigned word = c->image->word;
+    uint64_t start = section->address, end = start + MIN(section->size, code_at_address(c->image, start).size);
+    while (start + word <= end) {
+        uint64_t cut = (start + SHORTEST_PART) & ~(uint64_t)(word - 1);
+        while (cut < end && !usage_at(c, cut).size) cut += word;
+        VEC_PUSH(c->scratch, &c->parts, (Part){start, cut, end});
+        start = cut;
+    }
+}
+
+static void classify_words(Classifier *c, Pool *pool) {
+    const ThreadBlock *thread = &c->image->thread_block;
+    VEC_EACH (section, &c->image->sections) {
+        bool is_thread = thread->stored && section->address == thread->address;
+        if (!section->module && (is_thread || section->role == SECTION_CONSTANT || section->role == SECTION_DATA))
+            divide_section(c, section);
+    }
+    pool_run(pool, c->parts.count, classify_part, c, NULL);
+    DataPointerVec *words = &c->facts->words;
+    size_t count = 0;
+    VEC_EACH (part, &c->parts) count += part->words.count;
+    if (!count) return;
+    VEC_RESERVE(c->arena, words, count);
+    VEC_EACH (part, &c->parts) {
+        part->words.at = memcpy(words->at + words->count, part->words.at, part->words.count * sizeof(DataPointer));
+        words->count += part->words.count;
+    }
+    pool_run(pool, c->parts.count, decline_lone_words, c, NULL);
 }
 
 static int compare_spans(const void *left, const void *right) {
@@ -356,41 +483,35 @@ static int compare_spans(const void *left, const void *right) {
     return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->size, y->size);
 }
 
-static void find_code_targets(Classifier *c, const ShapeVec *shapes) {
-    VEC_EACH (shape, shapes) {
-        if (shape->role != ROLE_START_UP) map_put(c->arena, &c->code_targets, shape->address, 1);
+static void find_code_targets(Classifier *c) {
+    VEC_EACH (shape, c->shapes) {
+        if (shape->role != ROLE_START_UP) map_put(c->scratch, &c->code_targets, shape->address, 1);
         VEC_EACH (block, &shape->blocks) {
             if (block->end != END_SWITCH) continue;
             if (block->table)
-                VEC_PUSH(c->arena, &c->jump_tables,
+                VEC_PUSH(c->scratch, &c->jump_tables,
                          (Span){block->table, (uint64_t)block->edge_count * block->entry_size});
             for (uint32_t i = 0; !block->table && i < block->edge_count; i++)
-                map_put(c->arena, &c->code_targets, shape->blocks.at[shape->edges.at[block->first_edge + i]].address,
+                map_put(c->scratch, &c->code_targets, shape->blocks.at[shape->edges.at[block->first_edge + i]].address,
                         1);
         }
     }
     VEC_SORT(&c->jump_tables, compare_spans);
 }
 
-const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVec *shapes) {
-    Classifier c = {a, image, NEW(a, AddressFacts, 1), .data_start = UINT64_MAX};
+const AddressFacts *numbers_classify(Arena *a, Arena *scratch, Pool *pool, const Image *image, const ShapeVec *shapes) {
+    Classifier c = {a, scratch, image, shapes, NEW(a, AddressFacts, 1), .data_start = UINT64_MAX};
     if (!image_hides_addresses(image)) return c.facts;
     VEC_EACH (section, &image->sections) {
         if (section->module) break; /* a library's addresses are all relocated */
         if (holds_data(section)) c.data_start = MIN(c.data_start, section->address);
         c.data_end = MAX(c.data_end, section->address + section->size);
     }
-    find_code_targets(&c, shapes);
-    VEC_EACH (shape, shapes)
-        if ((shape->role == ROLE_ORDINARY || shape->role == ROLE_MAIN) && shape->address < c.data_end)
-            classify_code(&c, shape);
-    const ThreadBlock *thread = &image->thread_block;
-    VEC_EACH (section, &image->sections) {
-        if (section->module) continue;
-        bool is_thread = thread->stored && section->address == thread->address;
-        if (is_thread || section->role == SECTION_CONSTANT || section->role == SECTION_DATA)
-            classify_words(&c, section->address, section->size);
-    }
-    decline_lone_words(&c);
+    c.usage_bits = bit_at(bit_length(image->file_size | 64));
+    c.has_usage = NEW(scratch, uint64_t, c.usage_bits / 64);
+    find_code_targets(&c);
+    classify_code(&c, pool);
+    classify_words(&c, pool);
+    pool_end_phase(pool);
     return c.facts;
 }

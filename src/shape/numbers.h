@@ -7,4 +7,4 @@
 #include "facts/data.h"
 #include "shape/discover.h"
 
-const AddressFacts *numbers_classify(Arena *a, const Image *image, const ShapeVec *shapes);
+const AddressFacts *numbers_classify(Arena *a, Arena *scratch, Pool *pool, const Image *image, const ShapeVec *shapes);
