@@ -74,7 +74,9 @@ static void redirect(Ssa *s, const RouteStep *step) {
 static void pin(Ssa *s, const StatePlace *place, uint64_t value) {
     if (place->kind == PLACE_NONE) return;
     Ref known = ir_const(s->f, place->bits, value);
-    if (place->kind == PLACE_CELL && !frame_is_memory(s, place->where, place->bits / 8))
+    /* In memory, this lets the store that chose among several values go. */
+    if (place->kind == PLACE_FRAME_MEMORY ||
+        (place->kind == PLACE_CELL && !frame_is_memory(s, place->where, place->bits / 8)))
         ssa_store(s, address_of(s->f, place), known);
     if (place->kind != PLACE_REGISTER) return;
     ssa_set(s, (uint32_t)place->where, known);

@@ -1,14 +1,14 @@
 #include "opt/unmask/choices.h"
 
-#include "ir/eval.h"
+#include "opt/unmask/samples.h"
 
 enum {
-    MOST_DEPTH = 24,
+    MOST_DEPTH = 40,
     MOST_CHOICES = 16,
     MOST_GUARDS = 3,
     MOST_VALUES = 512,
     MOST_MERGED_PHIS = 256,
-    STEPS_PER_VALUE = 96,
+    STEPS_PER_VALUE = 256,
     STEPS_PER_SEARCH = 1 << 14,
     STEPS_PER_TREE = 512,
 };
@@ -156,15 +156,13 @@ static Outcome evaluate_load(Chooser *c, Ref load, unsigned depth, bool chooses,
 }
 
 static Outcome evaluate_operation(Chooser *c, Node n, unsigned depth, bool chooses, uint64_t *value) {
-    Value inputs[3];
+    uint64_t inputs[3] = {0};
     for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
-        uint64_t input;
-        Outcome outcome = evaluate(c, n.in[i], depth, chooses, &input);
+        Outcome outcome = evaluate(c, n.in[i], depth, chooses, &inputs[i]);
         if (outcome != SETTLED) return outcome;
-        if (n.op == OP_SELECT) return evaluate(c, choice_arm(c->f, n, input), depth, chooses, value);
-        inputs[i] = value_of(input);
+        if (n.op == OP_SELECT) return evaluate(c, choice_arm(c->f, n, inputs[0]), depth, chooses, value);
     }
-    *value = eval_node(c->f, n, inputs).u64[0];
+    *value = samples_evaluate(c->f, n, inputs[0], inputs[1]);
     return SETTLED;
 }
 
@@ -180,7 +178,7 @@ static bool follows_choice(const Func *f, Ref r) {
     return false;
 }
 
-static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value) {
+static Outcome evaluate_afresh(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value) {
     const Func *f = c->f;
     Node n = ir_node(f, r);
     if (n.bits > 64 || depth > MOST_DEPTH || !c->steps) return UNSETTLED;
@@ -203,13 +201,24 @@ static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_
     return is_binary && outcome != SETTLED ? want_either(c, r, value) : outcome;
 }
 
+static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_t *value) {
+    Settled *known = &c->settled[r % COUNT_OF(c->settled)];
+    *value = known->value;
+    if (known->node == r && known->round == c->round) return SETTLED;
+    Outcome outcome = evaluate_afresh(c, r, depth, chooses, value);
+    if (outcome == SETTLED) *known = (Settled){r, c->round, *value};
+    return outcome;
+}
+
 bool choices_value(Chooser *c, Ref r, uint64_t *value) {
+    c->round++;
     c->steps = STEPS_PER_VALUE;
     return evaluate(c, r, 0, false, value) == SETTLED;
 }
 
 static bool gather(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows, unsigned choices_made) {
     Outcome outcome = SETTLED;
+    c->round++;
     VEC_RESERVE(c->f->arena, rows, count);
     for (uint32_t i = 0; outcome == SETTLED && i < count; i++)
         outcome = evaluate(c, roots[i], 0, true, &rows->at[rows->count + i]);
@@ -234,6 +243,7 @@ bool choices_rows(Chooser *c, const Ref *roots, uint32_t count, U64Vec *rows) {
 static Ref tree_of(Chooser *c, Ref r) {
     Func *f = c->f;
     uint64_t value;
+    c->round++;
     Outcome outcome = evaluate(c, r, 0, true, &value);
     if (outcome == SETTLED) return ir_const(f, ir_bits(f, r), value);
     if (outcome == UNSETTLED || c->options.count != 2 || c->bindings.count == MOST_CHOICES) return 0;
@@ -255,6 +265,7 @@ Ref choices_as_tree(Chooser *c, Ref r) {
 Ref choices_as_table(Chooser *c, Ref r, U64Vec *entries) {
     uint64_t value;
     c->steps = STEPS_PER_VALUE;
+    c->round++;
     if (evaluate(c, r, 0, true, &value) != NEEDS_CHOICE || VEC_LAST(&c->options) != c->options.count - 1) return 0;
     Ref index = c->wanted;
     uint32_t count = c->options.count;

@@ -10,6 +10,12 @@ typedef struct {
     uint64_t value;
 } Binding;
 
+typedef struct {
+    Ref node;
+    uint32_t round;
+    uint64_t value;
+} Settled;
+
 /* Start one as (Chooser){f, image}. */
 typedef struct {
     Func *f;
@@ -23,6 +29,9 @@ typedef struct {
     Ref wanted; /* the choice that the last evaluation stopped at */
     U64Vec options;
     unsigned steps, phi_depth;
+    /* What has been settled since the bindings last changed, which starts a new round. */
+    Settled settled[64];
+    uint32_t round;
 } Chooser;
 
 /* Whether r has at most two values, whatever its operands are. */

@@ -4,6 +4,7 @@
 
 enum {
     MOST_DEPTH = 24,
+    MOST_DEPTH_OF_LOW_BITS = 64,
     STEPS_PER_NODE = 1200,
     STEPS_PER_NARROW_NODE = 12000,
     EXACT_PRODUCT_BITS = 5,
@@ -160,20 +161,8 @@ static void apply(Circuit *c, Node n, const Bdd *const *in, Bdd *out, unsigned c
 
 static const Bdd *bits_at_depth(Circuit *c, Ref r, unsigned count, unsigned depth);
 
-/* Most equations that have no solution have none in their lowest bits. */
-static bool differs_early(Circuit *c, Node n, unsigned depth) {
-    unsigned count = MIN(ir_bits(c->f, n.in[0]), EXACT_PRODUCT_BITS - 1);
-    const Bdd *x = bits_at_depth(c, n.in[0], count, depth), *y = bits_at_depth(c, n.in[1], count, depth);
-    c->bdds.steps = STEPS_PER_NODE;
-    return is_equal(&c->bdds, x, y, count) == BDD_FALSE;
-}
-
 static void describe(Circuit *c, Ref r, Bdd *out, unsigned count, unsigned depth) {
     Node n = ir_node(c->f, r);
-    if ((n.op == OP_EQ || n.op == OP_NE) && differs_early(c, n, depth + 1)) {
-        out[0] = n.op == OP_NE;
-        return;
-    }
     const Bdd *in[3];
     for (unsigned i = 0; i < COUNT_OF(in); i++)
         in[i] =
@@ -188,7 +177,10 @@ static const Bdd *bits_at_depth(Circuit *c, Ref r, unsigned count, unsigned dept
     const Func *f = c->f;
     uint32_t index = map_get(&c->word_of, r);
     if (index && c->words.at[index - 1].count >= count) return c->words.at[index - 1].bits;
-    unsigned width = ir_bits(f, r), described = depth < MOST_DEPTH ? affordable(f, r, count) : 0;
+    unsigned width = ir_bits(f, r),
+             described = depth < (count <= EXACT_PRODUCT_BITS ? MOST_DEPTH_OF_LOW_BITS : MOST_DEPTH)
+                             ? affordable(f, r, count)
+                             : 0;
     Bdd *bits = arena_reserve(f->arena, width, sizeof *bits);
     if (described) describe(c, r, bits, described, depth);
     KnownBits known = ir_op(f, r) == OP_UNDEF ? (KnownBits){UINT64_MAX, 0} : f->known[r];

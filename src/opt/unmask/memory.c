@@ -1,8 +1,6 @@
 #include "opt/unmask/memory.h"
 
-#include "facts/signature.h"
 #include "ir/alias.h"
-#include "ir/uses.h"
 
 static void remember(Remembered *known, Ref address, Ref value) {
     if (known->count == MOST_REMEMBERED) memmove(known->at, known->at + 1, --known->count * sizeof known->at[0]);
@@ -63,31 +61,4 @@ void memory_follow_cell(Func *f, Ref load, bool is_private, Map *aliases) {
         Node n = ir_node(f, phi);
         for (uint32_t i = 0; i < n.in[1]; i++) f->pool.at[n.in[0] + i] = leaving[f->blocks.at[n.in[2]].preds.at[i]];
     }
-}
-
-static bool may_read(const Func *f, const PointerUseSite *use, int32_t offset, unsigned size) {
-    if (ir_op(f, use->base) != OP_FRAME || use->kind == USE_STORE) return false;
-    const Signature *signature = use->kind == USE_ARGUMENT ? ir_call_of(f, use->user)->signature : NULL;
-    Reach reach = signature ? signature->params[use->index].reach : (Reach){0};
-    int64_t start = ir_offset(f, use->base), end = start + MAX(reach.bounded ? reach.high : (int64_t)use->size, 1);
-    return start + MIN(reach.low, 0) < offset + (int64_t)size && offset < end;
-}
-
-bool memory_drop_cell(Func *f, int32_t offset, unsigned bits) {
-    PointerUseVec uses = ir_pointer_uses(f, ir_count_uses(f, f->arena), f->arena);
-    VEC_EACH (use, &uses)
-        if (may_read(f, use, offset, bits / 8)) return false;
-    Ref address = ir_leaf(f, OP_FRAME, 8 * f->word, (uint32_t)offset);
-    bool dropped = false;
-    VEC_EACH (block, &f->blocks) {
-        uint32_t kept = 0;
-        VEC_EACH (statement, &block->statements) {
-            Node n = ir_node(f, statement->node);
-            if (n.op != OP_STORE || n.in[0] != address || ir_bits(f, n.in[1]) != bits)
-                block->statements.at[kept++] = *statement;
-        }
-        dropped |= kept < block->statements.count;
-        block->statements.count = kept;
-    }
-    return dropped;
 }

@@ -20,7 +20,3 @@ void memory_store(const Func *f, Remembered *known, Ref address, Ref value);
 /* Puts the cell that `load` reads in SSA form: maps each of its loads to the value that it reads, where that is known.
  * The phis are new nodes, which no block lists. `is_private` assumes that no pointer reaches the cell. */
 void memory_follow_cell(Func *f, Ref load, bool is_private, Map *aliases);
-
-/* Removes the stores to a cell of the frame, unless the function reads it, names its address, or passes it to a callee
- * that is known to reach it. False if there were none to remove. */
-bool memory_drop_cell(Func *f, int32_t offset, unsigned bits);

@@ -2,16 +2,7 @@
  * operands on each incoming edge, and a claim that comes up again on the way holds by induction. */
 #include "opt/unmask/prover.h"
 
-#include "ir/eval.h"
-
-enum {
-    WORK_AT_LEAST = 40000,
-    WORK_PER_NODE = 60,
-    SAMPLES = 5,
-    STEPS_PER_SAMPLE = 64,
-    STEPS_PER_CLAIM = 1500,
-    MOST_CLAIMS_PER_BLOCK = 4
-};
+enum { WORK_AT_LEAST = 40000, WORK_PER_NODE = 60, STEPS_PER_CLAIM = 1500, MOST_CLAIMS_PER_BLOCK = 4 };
 
 /* When a value is made: 0 on entry, 2b + 1 for the phis of block b, 2b + 2 for its statements. */
 typedef uint32_t Time;
@@ -109,34 +100,8 @@ static Bdd settled_through_phis(Prover *p, Bdd bit) {
     return always_holds(p, bdd_not(&p->circuit.bdds, bit)) ? BDD_FALSE : bit;
 }
 
-/* Any value will do for what is not looked into, since an expression that varies then is merely not proved. */
-static uint64_t sample(const Func *f, Ref r, uint64_t seed, unsigned *steps) {
-    Node n = ir_node(f, r);
-    if (n.op == OP_CONST) return ir_value(f, r);
-    if (!ir_is_pure(f, r) || !op_info[n.op].inputs || n.op == OP_RESULT || ir_bits(f, n.in[0]) > 64)
-        return ((seed < 3 ? seed - 2 : hash_mix(seed * f->nodes.count + r)) & ~f->known[r].zeros) | f->known[r].ones;
-    if (!*steps) return 0;
-    --*steps;
-    Value inputs[3];
-    for (unsigned i = 0; i < op_info[n.op].inputs; i++) inputs[i] = value_of(sample(f, n.in[i], seed, steps));
-    return eval_node(f, n, inputs).u64[0];
-}
-
-static bool is_seen_to_vary(const Func *f, Ref r) {
-    uint64_t first = 0;
-    for (uint64_t seed = 1; seed <= SAMPLES; seed++) {
-        unsigned steps = STEPS_PER_SAMPLE;
-        uint64_t value = sample(f, r, seed, &steps);
-        if (!steps) return false;
-        if (seed > 1 && value != first) return true;
-        first = value;
-    }
-    return false;
-}
-
 bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
     const Func *f = p->circuit.f;
-    if (!through_phis && is_seen_to_vary(f, r)) return false;
     KnownBits known = f->known[r];
     *value = known.ones;
     for (uint64_t open = ~(known.zeros | known.ones); open; open &= open - 1) {

@@ -5,8 +5,8 @@
 #include "load/image.h"
 
 typedef struct {
-    uint32_t predicates;  /* comparisons that were proved constant */
-    uint32_t expressions; /* that lost more than a compiler leaves behind */
+    uint32_t predicates;    /* comparisons that were proved constant */
+    bool has_substitutions; /* some expression lost more than a compiler leaves behind */
 } Rewrites;
 
 typedef enum {

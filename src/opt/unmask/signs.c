@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "ir/eval.h"
+#include "opt/unmask/samples.h"
 
 enum {
     MOST_VISITS = 48,
@@ -11,14 +12,15 @@ enum {
     SAMPLES = 12,
     PLAIN_SAMPLES = 4,
     LOW_BITS = 3,
-    MOST_WRAPPERS = 3
+    MOST_WRAPPERS = 3,
+    MANY_BITWISE = 4
 };
 
 struct Sign {
     uint64_t inputs;             /* of the run of sums, products and bitwise operations that ends here */
     uint64_t sources;            /* of all the pure operations */
     uint32_t name;               /* the same for values that would be equal if memory never changed */
-    uint8_t operations, bitwise; /* in that run; a bitwise one counts twice, unless it is a mask */
+    uint8_t operations, bitwise; /* in that run; a product or bitwise one counts twice, unless it rounds a sum */
     bool is_tangled;             /* two paths from one source may meet here or below */
 };
 
@@ -31,10 +33,8 @@ static bool continues_run(const Func *f, Node n) {
     return (n.op >= OP_ADD && n.op <= OP_MUL) || (n.op >= OP_AND && n.op <= OP_NEG) || is_conversion(n.op);
 }
 
-static bool is_computed(const Func *f, Ref r) {
-    Node n = ir_node(f, r);
-    return n.op >= OP_ADD && n.op <= OP_TRUNC && n.op != OP_SELECT && !n.lane && MAX(n.in[0], n.in[1]) < r &&
-           MAX(n.bits, ir_bits(f, n.in[0])) <= 64;
+static bool is_followed(const Func *f, Ref r) {
+    return ir_op(f, r) <= OP_TRUNC && ir_op(f, r) != OP_SELECT && is_computed(f, r);
 }
 
 typedef struct {
@@ -46,7 +46,7 @@ static void add_inputs(const Func *f, const Sign *signs, Ref r, Names *names) {
     Node n = ir_node(f, r);
     if (!signs[r].inputs || names->visits == MOST_VISITS) return;
     names->visits++;
-    if (!is_computed(f, r) || !continues_run(f, n)) {
+    if (!is_followed(f, r) || !continues_run(f, n)) {
         names->at[names->count++] = signs[r].name;
         return;
     }
@@ -70,7 +70,7 @@ static uint64_t sample(const Func *f, const Sign *signs, Ref r, unsigned seed, u
     static const uint64_t plain[PLAIN_SAMPLES] = {0, UINT64_MAX, 1, 2};
     Node n = ir_node(f, r);
     if (n.op == OP_CONST) return ir_value(f, r);
-    if (!is_computed(f, r) || !ir_is_pure(f, r) || !*visits) {
+    if (!is_followed(f, r) || !*visits) {
         uint64_t random = hash_mix(signs[r].name + ((uint64_t)seed << 32));
         uint64_t value = seed < PLAIN_SAMPLES ? plain[seed] : seed % 2 ? random : random >> 61;
         return (value & ~f->known[r].zeros) | f->known[r].ones;
@@ -96,11 +96,19 @@ static bool seems_constant(const Func *f, const Sign *signs, Node test) {
     return outcomes != 3;
 }
 
+/* Complements and masks of one value, which a compiler would have merged. */
+static bool is_wrapped(const Sign *sign) {
+    return sign->bitwise >= MANY_BITWISE && sign->operations >= FEWEST_MIXED_OPERATIONS &&
+           is_power_of_two(sign->inputs);
+}
+
 static bool is_sign(const Func *f, const Sign *signs, Ref r) {
     Node n = ir_node(f, r);
     const Sign *own = &signs[r], *x = &signs[n.in[0]], *y = &signs[n.in[1]];
+    if ((n.op == OP_EQ || n.op == OP_NE) && x->bitwise && y->bitwise && shared_inputs(f, signs, n)) return true;
     if (op_info[n.op].traits & COMPARES)
         return (x->is_tangled || y->is_tangled || x->bitwise || y->bitwise) && seems_constant(f, signs, n);
+    if (is_wrapped(own)) return true;
     if (!(x->inputs & y->inputs) || !continues_run(f, n)) return false;
     if (n.op == OP_MUL) return shared_inputs(f, signs, n);
     return own->bitwise && own->operations >= FEWEST_MIXED_OPERATIONS &&
@@ -109,7 +117,7 @@ static bool is_sign(const Func *f, const Sign *signs, Ref r) {
 
 static Sign sign_of(const Func *f, const Sign *signs, Ref r) {
     Node n = ir_node(f, r);
-    if (!is_computed(f, r)) {
+    if (!is_followed(f, r)) {
         uint32_t name = (n.op == OP_LOAD && n.in[0] < r ? ~signs[n.in[0]].name : r) * 0x9e3779b1;
         uint64_t bit = n.op == OP_CONST ? 0 : bit_at(name >> 26);
         return (Sign){bit, bit, name};
@@ -120,7 +128,10 @@ static Sign sign_of(const Func *f, const Sign *signs, Ref r) {
                 .is_tangled = x->is_tangled || y->is_tangled || x->sources & y->sources};
     if (!continues_run(f, n)) return own;
     /* With one mask and one shared value, it is how plain code aligns a pointer. */
-    unsigned bitwise = !is_bitwise(n.op) ? 0 : n.op == OP_AND && !y->inputs ? 1 : 2;
+    unsigned bitwise = n.op == OP_MUL && y->inputs                                   ? 2
+                       : !is_bitwise(n.op)                                           ? 0
+                       : n.op == OP_AND && !y->inputs && ir_op(f, n.in[0]) == OP_ADD ? 1
+                                                                                     : 2;
     own.inputs = x->inputs | y->inputs;
     own.operations = MIN(x->operations + y->operations + !is_conversion(n.op), UINT8_MAX);
     own.bitwise = MIN(x->bitwise + y->bitwise + bitwise, UINT8_MAX);
@@ -133,13 +144,14 @@ const Sign *signs_find(const Func *f) {
     bool found = false;
     for (Ref r = 1; r < f->nodes.count; r++) {
         signs[r] = sign_of(f, signs, r);
-        if (signs[r].is_tangled && !found) found = is_sign(f, signs, r);
+        if ((signs[r].is_tangled || is_wrapped(&signs[r])) && !found) found = is_sign(f, signs, r);
     }
     return found ? signs : NULL;
 }
 
 bool signs_point_at(const Func *f, const Sign *signs, Ref r) {
-    for (unsigned i = 0; i < MOST_WRAPPERS && signs[r].is_tangled; i++, r = ir_input(f, r, 0)) {
+    for (unsigned i = 0; i < MOST_WRAPPERS && (signs[r].is_tangled || is_wrapped(&signs[r]));
+         i++, r = ir_input(f, r, 0)) {
         if (is_sign(f, signs, r)) return true;
         if (signs[ir_input(f, r, 1)].sources) return false;
     }

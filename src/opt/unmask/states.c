@@ -11,6 +11,7 @@ enum {
     MOST_WEBS = 64,
     FEWEST_FLAGS = 3,
     MOST_FLAGS = 256,
+    MOST_REPEATED = 48,
     MOST_COUNTER_CONSTANTS = 3
 };
 
@@ -158,6 +159,12 @@ static bool is_carried(const Func *f, Ref phi) {
     return 2 * unchanged >= count;
 }
 
+static bool is_costly_to_repeat(const Func *f, uint32_t b) {
+    const Block *block = &f->blocks.at[b];
+    return block->exit == EXIT_JUMP && block->statements.count * (block->preds.count - 1) > MOST_REPEATED &&
+           !is_loop_header(f, b);
+}
+
 static void add_member(Finder *d, Ref read) {
     Ref phi = choice_phi_under(d->f, read);
     BlockStates *block = &d->states.at[ir_input(d->f, phi, 2)];
@@ -168,6 +175,9 @@ static void add_member(Finder *d, Ref read) {
     bool is_merge = block->web == d->states.web_count + 1 && !is_loop_header(d->f, ir_input(d->f, phi, 2));
     bool has_room = d->demand ? map_get(&d->pieces, phi) || !is_carried(d->f, phi) : !block->states.count || is_merge;
     has_room &= block->states.count < MOST_FLAGS;
+    /* A block is lifted once for each value of its state. */
+    if (has_room && is_costly_to_repeat(d->f, ir_input(d->f, phi, 2)) && choices_rows(d->c, &read, 1, &(U64Vec){0}))
+        return;
     if (!has_room || !place_of(d, phi, &state.place)) {
         /* It is carried along beside the state, so all its values count wherever it is read. */
         d->has_failed |= !choices_rows(d->c, &read, 1, &(U64Vec){0});
@@ -247,7 +257,7 @@ static void discard_web(Finder *d) {
 
 static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     States *states = &d->states;
-    unsigned first_cell = states->cell_count;
+
     start_web(d);
     Ref seed = ir_op(d->f, t->node) == OP_PHI ? t->node : phi_in_memory(d, t->node);
     if (!seed || states->at[ir_input(d->f, seed, 2)].states.count) return false;
@@ -266,7 +276,7 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     states->web_count++;
     states->has_unknown |= unknown > 0;
     states->is_random |= is_random;
-    if (is_random || d->search.is_nested) states->random_cells |= (1U << states->cell_count) - (1U << first_cell);
+
     return true;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
     bool has_stubborn;            /* something looks like a dispatcher, and has no web */
     StatePlace cells[MOST_CELLS]; /* the memory that states pass through */
     unsigned cell_count;
-    unsigned random_cells; /* a bit for each that holds random values */
+
 } States;
 
 typedef struct {

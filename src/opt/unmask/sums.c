@@ -116,8 +116,7 @@ Sum sum_of(Func *f, Ref r, unsigned bits) {
     return sum;
 }
 
-/* Some k for which k * part is whole, if there is one. */
-static uint64_t ratio(uint64_t whole, uint64_t part, unsigned bits) {
+uint64_t sum_ratio(uint64_t whole, uint64_t part, unsigned bits) {
     unsigned twos = trailing_zeros(part) % 64;
     uint64_t odd = part >> twos, inverse = odd;
     for (unsigned i = 0; i < 5; i++) inverse *= 2 - odd * inverse;
@@ -130,7 +129,7 @@ void sum_gather(Func *f, Sum *sum, Ref r) {
     uint64_t times = 0;
     for (unsigned i = 0; i < parts.count; i++) {
         uint64_t factor = sum_take(&rest, parts.terms[i].node);
-        if (!i) times = ratio(factor, parts.terms[i].factor, sum->bits);
+        if (!i) times = sum_ratio(factor, parts.terms[i].factor, sum->bits);
         if (!factor || (factor - times * parts.terms[i].factor) & bits_mask(sum->bits)) return;
     }
     rest.constant -= times * parts.constant;

@@ -28,3 +28,6 @@ void sum_add(Sum *sum, Ref node, uint64_t factor);
 uint64_t sum_take(Sum *sum, Ref node);     /* removes its term, and gives the factor, or 0 */
 void sum_gather(Func *f, Sum *sum, Ref r); /* makes one term of r's parts, if they are all there in proportion */
 Ref sum_build(Func *f, const Sum *sum);    /* 0 if it is void */
+
+/* Some k for which k * part is whole, if there is one. */
+uint64_t sum_ratio(uint64_t whole, uint64_t part, unsigned bits);

@@ -13,6 +13,35 @@ static bool is_operation(const Func *f, Ref r) {
 
 static bool is_conversion(Op op) { return op == OP_ZEXT || op == OP_SEXT || op == OP_TRUNC; }
 
+/* The funnel of an operation whose operands have the same source. */
+static Funnel funnel_through(const Func *f, Node n, Funnel funnel) {
+    uint64_t kept = n.op == OP_TRUNC ? bits_mask(n.bits) : UINT64_MAX;
+    if ((n.op == OP_AND || n.op == OP_OR) && ir_is_const(f, n.in[1]))
+        kept = (n.op == OP_AND ? ir_value(f, n.in[1]) : ~ir_value(f, n.in[1])) & bits_mask(n.bits);
+    if (funnel.spread == SPREAD_NONE) funnel.bits &= kept;
+    if (funnel.spread == SPREAD_UPWARD) funnel.bits &= bits_mask(bit_length(kept));
+    bool stays = (n.op >= OP_AND && n.op <= OP_NOT) || n.op == OP_TRUNC || n.op == OP_ZEXT;
+    bool rises = (n.op >= OP_ADD && n.op <= OP_MUL) || n.op == OP_NEG || n.op == OP_SEXT ||
+                 (n.op == OP_SHL && ir_is_const(f, n.in[1]));
+    funnel.spread = MAX(funnel.spread, stays ? SPREAD_NONE : rises ? SPREAD_UPWARD : SPREAD_ANYWHERE);
+    return funnel;
+}
+
+static Funnel funnel_of(const Survey *s, Ref r) {
+    const Func *f = s->f;
+    Funnel own = {~(f->known[r].zeros | f->known[r].ones), r}, common = {0};
+    if (!is_computed(f, r)) return own;
+    Node n = ir_node(f, r);
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
+        if (ir_is_const(f, n.in[i])) continue;
+        const Funnel *operand = &s->traits.at[n.in[i]].funnel;
+        if (common.source && common.source != operand->source) return own;
+        common = (Funnel){common.bits | operand->bits, operand->source, MAX(common.spread, operand->spread)};
+    }
+    common = funnel_through(f, n, common);
+    return funnel_is_narrow(common) || (common.spread != SPREAD_ANYWHERE && !funnel_is_narrow(own)) ? common : own;
+}
+
 static Traits traits_of(Survey *s, Ref r) {
     const Func *f = s->f;
     Node n = ir_node(f, r);
@@ -29,6 +58,7 @@ static Traits traits_of(Survey *s, Ref r) {
         if (tangle > TANGLE_HERE) own.tangle = TANGLE_HERE;
         masks += operand->masks + (ir_is_const(f, n.in[i]) || n.op == OP_NOT);
         own.leaves |= operand->leaves;
+        own.adds_mask |= (n.op == OP_ADD || n.op == OP_SUB || n.op == OP_NOT) && (operand->masks || operand->adds_mask);
         own.has_phi |= operand->has_phi;
         own.has_product |= operand->has_product;
         own.has_suspect |= operand->has_suspect && n.op != OP_SELECT;
@@ -36,6 +66,10 @@ static Traits traits_of(Survey *s, Ref r) {
     }
     own.tangle = MAX(own.tangle, tangle - 1);
     own.masks = cone_is_bitwise(f, r) || n.op == OP_ZEXT ? MIN(masks, UINT8_MAX) : 0;
+    if (op_info[n.op].inputs == 1 || ir_is_const(f, n.in[1]))
+        own.wrappers = MIN(s->traits.at[n.in[0]].wrappers + !is_conversion(n.op), UINT8_MAX);
+    else if (ir_is_const(f, n.in[0]))
+        own.wrappers = MIN(s->traits.at[n.in[1]].wrappers + 1, UINT8_MAX);
     bool is_product = n.op == OP_MUL && !ir_is_const(f, n.in[1]);
     own.has_product |= is_product;
     own.has_suspect |= s->is_suspect && own.has_phi && is_product;
@@ -45,7 +79,10 @@ static Traits traits_of(Survey *s, Ref r) {
 
 Traits *survey_traits(Survey *s, Ref r) {
     if (r >= s->traits.count) VEC_RESERVE(s->f->arena, &s->traits, s->f->nodes.count + 64 - s->traits.count);
-    for (; s->traits.count <= r; s->traits.count++) s->traits.at[s->traits.count] = traits_of(s, s->traits.count);
+    for (Ref next = s->traits.count; next <= r; next = ++s->traits.count) {
+        s->traits.at[next] = traits_of(s, next);
+        s->traits.at[next].funnel = funnel_of(s, next);
+    }
     return &s->traits.at[r];
 }
 
@@ -78,7 +115,7 @@ static void reach(Frontier *front, Visit v) {
 }
 
 /* Walks down both expressions, newest node first, until all that is left is common to them. */
-int survey_saving(Survey *s, Ref old, Ref simpler) {
+static int saving_of(Survey *s, Ref old, Ref simpler, bool *is_mixed) {
     const Func *f = s->f;
     Frontier front;
     front.count = front.one_sided = 0;
@@ -93,9 +130,18 @@ int survey_saving(Survey *s, Ref old, Ref simpler) {
         bool is_freed = v.sides == IN_OLD && v.lost_uses >= survey_traits(s, v.node)->uses;
         int cost = is_conversion(n.op) ? 0 : OPERATION_COST + (n.op >= OP_ADD && n.op <= OP_MUL) + (n.op == OP_NEG);
         counts[v.sides] += cost;
+        *is_mixed |=
+            v.sides == IN_OLD && ((n.op >= OP_AND && n.op <= OP_NOT) || (n.op == OP_MUL && !ir_is_const(f, n.in[1])));
         freed += is_freed ? cost : 0;
         for (unsigned i = 0; i < op_info[n.op].inputs; i++)
             if (is_operation(f, n.in[i])) reach(&front, (Visit){n.in[i], v.sides, is_freed});
     }
     return counts[IN_NEW] > MAX(freed, ALWAYS_AFFORDABLE) ? 0 : counts[IN_OLD] - counts[IN_NEW];
+}
+
+int survey_saving(Survey *s, Ref old, Ref simpler) { return saving_of(s, old, simpler, &(bool){false}); }
+
+bool survey_is_telling(Survey *s, Ref old, Ref simpler) {
+    bool is_mixed = false;
+    return saving_of(s, old, simpler, &is_mixed) >= 2 * OPERATION_COST && is_mixed;
 }

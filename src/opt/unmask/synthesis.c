@@ -2,7 +2,7 @@
  * step picks an operation and one operand, which leaves a table for the other, and the bits of it that still matter. */
 #include "opt/unmask/cone.h"
 
-enum { MOST_COST = 6, MOST_STEPS = 400 };
+enum { MOST_COST = 6, MOST_STEPS = 100 };
 
 typedef struct {
     const Cone *r;

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "opt/demand.h"
 #include "opt/opt.h"
+#include "opt/unmask/exposure.h"
 #include "opt/unmask/forks.h"
-#include "opt/unmask/memory.h"
 #include "opt/unmask/reroute.h"
 #include "opt/unmask/rewrite.h"
 
@@ -27,13 +27,9 @@ typedef struct {
     bool has_stubborn, has_cells;
 } Search;
 
-static void note_cells(Search *s, const States *states, bool assumes_private) {
-    for (unsigned i = 0; i < states->cell_count; i++) {
-        const StatePlace *cell = &states->cells[i];
-        if (cell->kind != PLACE_FRAME_MEMORY) continue;
-        if (assumes_private) VEC_PUSH(s->keep, &s->u->assumed_private, *cell);
-        if (states->random_cells >> i & 1) VEC_PUSH(s->keep, &s->u->spent, *cell);
-    }
+static void note_assumptions(Search *s, const States *states) {
+    for (unsigned i = 0; i < states->cell_count; i++)
+        if (states->cells[i].kind == PLACE_FRAME_MEMORY) VEC_PUSH(s->keep, &s->u->assumed_private, states->cells[i]);
 }
 
 /* Follows all the dispatchers together, or failing that one of the first few. */
@@ -46,7 +42,7 @@ static bool follow_dispatchers(Search *s, bool assumes_private, bool allows_unkn
         s->has_cells |= states.cell_count > 0;
         for (uint32_t webs = states.web_count; webs; webs = webs > 1) {
             if (!reroute(&s->chooser, s->marks, &states, webs, &s->route)) continue;
-            note_cells(s, &states, assumes_private);
+            if (assumes_private) note_assumptions(s, &states);
             s->u->dispatchers += webs;
             return true;
         }
@@ -108,7 +104,7 @@ static Func *simplified(Func *f, const Image *image, Unmasking *u) {
     if (!u->is_masked) return f;
     Rewrites found = {0};
     Func *simple = rewrite_expressions(f, image, REWRITE_TO_ANALYSE, &found);
-    u->has_substitutions |= found.expressions > 0;
+    u->has_substitutions |= found.has_substitutions;
     u->predicates += found.predicates;
     return simple;
 }
@@ -138,8 +134,7 @@ Func *unmask_optimise(Func *f, const Image *image, const Unmasking *u) {
     for (unsigned round = 0;; round++) {
         f = opt_function(f);
         if (round == MOST_REWRITES) return f;
-        bool dropped = false;
-        VEC_EACH (cell, &u->spent) dropped |= memory_drop_cell(f, cell->where, cell->bits);
+        bool dropped = exposure_drop_stores(f);
         Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
         if (simple == f && !dropped) return f;
         f = simple;

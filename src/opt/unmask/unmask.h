@@ -15,7 +15,7 @@ typedef struct {
     uint8_t rounds, suspicions;
     uint32_t dispatchers, predicates;
     VEC(StatePlace) assumed_private; /* cells of the frame that the route takes no pointer to reach */
-    VEC(StatePlace) spent;           /* cells of the frame that held a dispatcher's random numbers */
+
     bool went_part_way;
     bool is_wary; /* such an assumption has failed, so none is made */
 } Unmasking;
