@@ -30,6 +30,12 @@ static Bdd node_for(Bdds *b, BddNode n) {
     return *slot;
 }
 
+void bdd_forget(Bdds *b) {
+    b->nodes.count = BDD_UNKNOWN + 1;
+    memset(b->unique, 0, b->slots * sizeof *b->unique);
+    if (b->cache) memset(b->cache, 0, CACHE_SIZE * sizeof *b->cache);
+}
+
 Bdd bdd_variable(Bdds *b, uint32_t variable) { return node_for(b, (BddNode){variable, BDD_FALSE, BDD_TRUE}); }
 
 static Bdd given(const Bdds *b, Bdd x, uint32_t variable, bool value) {

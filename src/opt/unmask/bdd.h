@@ -28,6 +28,7 @@ typedef struct {
 
 static inline bool bdd_is_leaf(Bdd x) { return x <= BDD_UNKNOWN; }
 
+void bdd_forget(Bdds *b);                     /* every diagram but the leaves; it must have made some */
 Bdd bdd_variable(Bdds *b, uint32_t variable); /* above 0; takes no steps */
 Bdd bdd_choose(Bdds *b, Bdd condition, Bdd if_true, Bdd if_false);
 static inline Bdd bdd_not(Bdds *b, Bdd x) { return bdd_choose(b, x, BDD_FALSE, BDD_TRUE); }

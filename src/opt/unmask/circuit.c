@@ -200,3 +200,9 @@ Bdd circuit_bit(Circuit *c, Ref r, unsigned position) {
     unsigned count = position < 4 ? position + 1 : position < 8 ? 8 : 64;
     return bits_at_depth(c, r, MIN(count, ir_bits(c->f, r)), 0)[position];
 }
+
+void circuit_forget(Circuit *c) {
+    bdd_forget(&c->bdds);
+    c->word_of = (Map){0};
+    c->words.count = 0;
+}

@@ -21,6 +21,8 @@ typedef struct {
 /* One bit of r, which has at most 64. Never BDD_UNKNOWN. */
 Bdd circuit_bit(Circuit *c, Ref r, unsigned position);
 
+void circuit_forget(Circuit *c); /* every diagram, to use their memory again */
+
 /* A variable stands for one bit of one node. High bits lie nearest the root, which keeps sums small. */
 enum { CIRCUIT_NODE_BITS = 26 };
 static inline Ref circuit_node(uint32_t variable) { return variable & ((1U << CIRCUIT_NODE_BITS) - 1); }

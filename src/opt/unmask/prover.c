@@ -2,7 +2,14 @@
  * operands on each incoming edge, and a claim that comes up again on the way holds by induction. */
 #include "opt/unmask/prover.h"
 
-enum { WORK_AT_LEAST = 40000, WORK_PER_NODE = 60, STEPS_PER_CLAIM = 1500, MOST_CLAIMS_PER_BLOCK = 4 };
+enum {
+    WORK_AT_LEAST = 40000,
+    WORK_PER_NODE = 60,
+    FAILED_WORK_PER_NODE = 1,
+    MOST_DIAGRAM_NODES = 1 << 14,
+    STEPS_PER_CLAIM = 1500,
+    MOST_CLAIMS_PER_BLOCK = 4
+};
 
 /* When a value is made: 0 on entry, 2b + 1 for the phis of block b, 2b + 2 for its statements. */
 typedef uint32_t Time;
@@ -17,7 +24,8 @@ typedef struct {
 } Retreat;
 
 Prover prover_start(const Func *f) {
-    return (Prover){{f, {f->arena}}, WORK_AT_LEAST + (uint64_t)WORK_PER_NODE * f->nodes.count};
+    uint64_t size = f->nodes.count;
+    return (Prover){{f, {f->arena}}, WORK_AT_LEAST + FAILED_WORK_PER_NODE * size, WORK_AT_LEAST + WORK_PER_NODE * size};
 }
 
 static Time time_of(const Prover *p, Ref r) {
@@ -100,7 +108,7 @@ static Bdd settled_through_phis(Prover *p, Bdd bit) {
     return always_holds(p, bdd_not(&p->circuit.bdds, bit)) ? BDD_FALSE : bit;
 }
 
-bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
+static bool prove_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
     const Func *f = p->circuit.f;
     KnownBits known = f->known[r];
     *value = known.ones;
@@ -113,4 +121,13 @@ bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
         *value |= (uint64_t)bit << i;
     }
     return true;
+}
+
+/* A proof earns back its work, and as much again for those that fail. */
+bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
+    if (p->circuit.bdds.nodes.count > MOST_DIAGRAM_NODES) circuit_forget(&p->circuit);
+    uint64_t before = p->circuit.work;
+    bool is_proved = prove_constant(p, r, through_phis, value);
+    if (is_proved) p->allowance = MIN(p->allowance + 2 * (p->circuit.work - before), p->most_allowance);
+    return is_proved;
 }

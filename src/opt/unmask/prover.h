@@ -1,12 +1,13 @@
 /* prover.h: proves that a value is the same on every run, whatever memory and the parameters hold.
- * The work on one function is bounded in proportion to its size; past that, nothing more is proved. */
+ * The work on one function is bounded in proportion to its size, and work on proofs that fail far more tightly. Past
+ * that, nothing more is proved. */
 #pragma once
 #include "opt/unmask/circuit.h"
 
 typedef struct {
     Circuit circuit;
-    uint64_t allowance;
-    uint32_t *block_of; /* for each statement; made on first use */
+    uint64_t allowance, most_allowance; /* of the circuit's work */
+    uint32_t *block_of;                 /* for each statement; made on first use */
 } Prover;
 
 Prover prover_start(const Func *f);

@@ -7,7 +7,7 @@
 #include "opt/unmask/signs.h"
 #include "opt/unmask/simplify.h"
 
-enum { MOST_PROBES = 8, MOST_GUARDS = 24, TAINT_SWEEPS = 4 };
+enum { MOST_PROBES = 8, MOST_PROBED_TESTS = 64, MOST_GUARDS = 24, TAINT_SWEEPS = 4 };
 
 /* What stays the same from one walk to the next. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     bool *is_opaque;    /* it was proved constant, or is a product that a proof may need */
     Ref *outcomes;      /* for each block, a constant in place of its condition, or 0 */
     bool has_opaque, has_changed;
-    unsigned probes;
+    unsigned probes[2]; /* of values, and of tests */
 } Rewriter;
 
 static Ref version(const Ref *versions, Ref r) { return versions[r] ? versions[r] : r; }
@@ -42,14 +42,20 @@ static Ref with_operands(Func *f, Ref r, const Ref *versions) {
     return differs ? ir_fold(f, n) : r;
 }
 
-/* A hash function has hundreds of signs, and nothing to find. A predicate is rare enough to be tried always. */
+/* What is left of the arena's budget is for decompiling the function, simplified or not. */
+static bool has_room(const Func *f) { return !f->arena->budget || f->arena->used < f->arena->budget / 3; }
+
+/* A hash function has hundreds of signs, and nothing to find.  */
 static bool is_worth_trying(Rewriter *w, Ref r) {
-    if (!w->request.probed) return true;
+    if (!w->request.probed) return has_room(w->f);
     if (w->request.found->has_substitutions || w->request.found->predicates) return false;
     bool is_test = ir_bits(w->f, r) == 1;
     if (w->simplifier.pass == PASS_PHIS) return is_test;
-    return (is_test || w->probes < MOST_PROBES) && signs_point_at(w->f, w->request.probed, r) &&
-           (w->probes += !is_test, true);
+    if (w->probes[is_test] == (is_test ? MOST_PROBED_TESTS : MOST_PROBES) ||
+        !signs_point_at(w->f, w->request.probed, r))
+        return false;
+    w->probes[is_test]++;
+    return true;
 }
 
 /* An identity on a value that was just stored merely folds. */
@@ -257,6 +263,7 @@ bool rewrite_is_worthwhile(Func *f, const Image *image) {
 }
 
 Func *rewrite_expressions(Func *f, const Image *image, RewriteMode mode, Rewrites *found) {
+    if (!has_room(f)) return f;
     Request request = {image, mode, found};
     Rewriter identities = rewritten(f, request, PASS_IDENTITIES, NULL);
     Rewriter local = rewritten(with_replacements(&identities), request, PASS_NORMAL_FORMS, NULL);

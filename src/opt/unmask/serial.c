@@ -111,9 +111,9 @@ static uint8_t add_constant(Machine *m, uint64_t value) {
 static uint8_t add_multiple(Machine *m, uint8_t x, int64_t factor) {
     uint64_t size = (uint64_t)(factor < 0 ? -factor : factor);
     uint8_t product = x;
-    for (unsigned i = bit_length(size) - 1; i--;) {
+    for (uint64_t bit = bit_at(bit_length(size) - 1) / 2; bit; bit /= 2) {
         product = add_gate(m, (Gate){GATE_ADD, product, product});
-        if (size >> i & 1) product = add_gate(m, (Gate){GATE_ADD, product, x});
+        if (size & bit) product = add_gate(m, (Gate){GATE_ADD, product, x});
     }
     return factor < 0 ? add_gate(m, (Gate){GATE_SUB, add_constant(m, 0), product}) : product;
 }
