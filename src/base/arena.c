@@ -88,9 +88,38 @@ void arena_reset(Arena *a) {
     newest->older = NULL;
     a->used = 0;
     start_chunk(a, newest);
+    if (a->aside) arena_reset(a->aside);
 }
 
 void arena_free(Arena *a) {
     free_chunks(a->chunks);
+    if (a->aside) arena_free(a->aside);
+    free(a->aside);
     *a = (Arena){.budget = a->budget};
+}
+
+Arena *arena_aside(Arena *a) {
+    if (!a->aside && !(a->aside = calloc(1, sizeof *a))) err_raise(ERR_BUDGET, "out of memory");
+    a->aside->budget = a->budget;
+    return a->aside;
+}
+
+ArenaLoan arena_borrow(Arena *a) {
+    Arena *aside = arena_aside(a);
+    return (ArenaLoan){aside, *aside};
+}
+
+/* If the loan added chunks, the next one starts in the newest. */
+void arena_repay(const ArenaLoan *loan) {
+    Arena *a = loan->arena;
+    a->used = loan->before.used;
+    if (!a->used) {
+        arena_reset(a);
+    } else if (a->chunks == loan->before.chunks) {
+        ASAN_POISON_MEMORY_REGION(loan->before.next, (uintptr_t)a->next - (uintptr_t)loan->before.next);
+        a->next = loan->before.next;
+        a->end = loan->before.end;
+    } else {
+        start_chunk(a, a->chunks);
+    }
 }

@@ -17,11 +17,12 @@ enum { ARENA_RED_ZONE = 0 };
 
 typedef struct ArenaChunk ArenaChunk;
 
-typedef struct {
+typedef struct Arena {
     ArenaChunk *chunks;
-    char *next, *end; /* the room in the newest chunk, as far as the budget reaches */
-    size_t used;      /* bytes handed out since the last reset */
-    size_t budget;    /* 0 means none; set it while the arena is empty */
+    char *next, *end;    /* the room in the newest chunk, as far as the budget reaches */
+    size_t used;         /* bytes handed out since the last reset */
+    size_t budget;       /* 0 means none; set it while the arena is empty */
+    struct Arena *aside; /* see ArenaLoan */
 } Arena;
 
 static inline size_t arena_padded(size_t bytes) {
@@ -56,6 +57,17 @@ char *arena_string(Arena *a, const char *text, size_t length); /* adds the termi
 __attribute__((format(printf, 2, 3))) char *arena_format(Arena *a, const char *format, ...);
 void arena_reset(Arena *a); /* forgets the contents and keeps some memory for reuse */
 void arena_free(Arena *a);
+
+/* Room beside an arena for what one pass needs and its result does not. The next pass gets the same memory, still in
+ * the processor's cache. Loans end in reverse order, or with the arena; each side has the arena's budget. */
+typedef struct {
+    Arena *arena; /* to allocate from */
+    Arena before;
+} ArenaLoan;
+
+Arena *arena_aside(Arena *a); /* the arena of its loans */
+ArenaLoan arena_borrow(Arena *a);
+void arena_repay(const ArenaLoan *loan); /* forgets what was allocated there since */
 
 #define NEW(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 #define COPY(arena, items, count) ((__typeof__(&(items)[0]))arena_copy(arena, items, count, sizeof((items)[0])))

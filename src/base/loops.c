@@ -58,12 +58,13 @@ static U32Vec search(Arena *a, const U32Vec *successors, uint32_t count, Loops *
 }
 
 Loops loops_find(Arena *a, const U32Vec *successors, uint32_t count) {
-    uint32_t *zeros = NEW(a, uint32_t, 4 * (size_t)count), *nones = arena_reserve(a, 2 * (size_t)count, sizeof *nones);
+    uint32_t *zeros = NEW(a, uint32_t, 2 * (size_t)count), *nones = arena_reserve(a, 2 * (size_t)count, sizeof *nones);
     memset(nones, UINT8_MAX, 2 * (size_t)count * sizeof *nones);
     Loops loops = {0, .order = zeros, .position = nones, .parent = nones + count, .end = zeros + count};
-    U32Vec finished = search(a, successors, count, &loops);
+    ArenaLoan loan = arena_borrow(a);
+    U32Vec finished = search(loan.arena, successors, count, &loops);
 
-    uint32_t *size = zeros + 2 * (size_t)count, *next_free = size + count;
+    uint32_t *size = NEW(loan.arena, uint32_t, 2 * (size_t)count), *next_free = size + count;
     VEC_EACH (v, &finished) {
         size[*v]++;
         if (loops.parent[*v] != NO_VERTEX) size[loops.parent[*v]] += size[*v];
@@ -77,5 +78,6 @@ Loops loops_find(Arena *a, const U32Vec *successors, uint32_t count) {
         *place += size[v];
         if (loops.end[v]) loops.end[v] = *place;
     }
+    arena_repay(&loan);
     return loops;
 }

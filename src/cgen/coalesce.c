@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     Generator *g;
+    Arena *arena;
     bool *is_candidate;
     uint32_t *first_reading; /* for each node */
     VEC(Reading) readings;
@@ -35,7 +36,7 @@ static void read_value(Coalescer *c, Ref r) {
     int64_t addend;
     r = schedule_holder(g, r, &addend);
     if (!c->is_candidate[r]) return;
-    VEC_PUSH(g->arena, &c->readings, (Reading){g->block, g->step, c->first_reading[r]});
+    VEC_PUSH(c->arena, &c->readings, (Reading){g->block, g->step, c->first_reading[r]});
     c->first_reading[r] = c->readings.count;
 }
 
@@ -63,8 +64,8 @@ static void find_readings(Coalescer *c) {
 
 static void extend(Coalescer *c, uint32_t b, uint32_t until) {
     if (!c->live_until[b]) {
-        VEC_PUSH(c->g->arena, &c->touched, c->g->loops.position[b]);
-        VEC_PUSH(c->g->arena, &c->pending, b);
+        VEC_PUSH(c->arena, &c->touched, c->g->loops.position[b]);
+        VEC_PUSH(c->arena, &c->pending, b);
     }
     c->live_until[b] = MAX(c->live_until[b], until);
 }
@@ -86,7 +87,7 @@ static Life trace_life(Coalescer *c, Ref r) {
     uint32_t birth = 2 * value->step + 1;
     Life life = {0};
     if (c->work_left < 0) {
-        append(g->arena, &life, (Interval){0, UINT32_MAX});
+        append(c->arena, &life, (Interval){0, UINT32_MAX});
         return life;
     }
     c->touched.count = 0;
@@ -102,7 +103,7 @@ static Life trace_life(Coalescer *c, Ref r) {
     VEC_SORT(&c->touched, compare_positions);
     VEC_EACH (position, &c->touched) {
         uint32_t b = g->loops.order[*position];
-        append(g->arena, &life, (Interval){b == value->block ? birth : 2 * g->ranges[b].first, c->live_until[b]});
+        append(c->arena, &life, (Interval){b == value->block ? birth : 2 * g->ranges[b].first, c->live_until[b]});
         c->live_until[b] = 0;
     }
     return life;
@@ -122,7 +123,7 @@ static bool meets(const Life *life, Interval interval) {
 
 /* Merges from the back, so that intervals before the first new one stay where they are. */
 static void absorb(Coalescer *c, Life *large, const Life *small) {
-    VEC_RESERVE(c->g->arena, large, small->count);
+    VEC_RESERVE(c->arena, large, small->count);
     uint32_t i = large->count, k = small->count;
     while (k) {
         uint32_t to = i + k - 1;
@@ -173,18 +174,18 @@ static void exclude_kept_values(Coalescer *c) {
     for (uint32_t step = 0; step < g->steps.count; step++) {
         Ref r = g->steps.at[step].node;
         const Signature *signature = ir_op(g->f, r) == OP_CALL ? ir_call_of(g->f, r)->signature : NULL;
-        if (signature && signature->returns_twice) append(g->arena, &calls, (Interval){2 * step, 2 * step + 1});
+        if (signature && signature->returns_twice) append(c->arena, &calls, (Interval){2 * step, 2 * step + 1});
     }
     for (Ref r = 1; r < g->f->nodes.count; r++)
         VEC_EACH (interval, &c->lives[r])
             if (meets(&calls, (Interval){interval->start, interval->end - 1})) c->is_candidate[r] = false;
 }
 
-void coalesce_values(Generator *g) {
+static void join_webs(Generator *g, Arena *a) {
     const Func *f = g->f;
     uint32_t count = f->nodes.count;
     for (Ref r = 0; r < count; r++) g->values[r].web = r;
-    Coalescer c = {g, NEW(g->arena, bool, count), .work_left = (int64_t)g->steps.count * WORK_PER_STEP + 1000000};
+    Coalescer c = {g, a, NEW(a, bool, count), .work_left = (int64_t)g->steps.count * WORK_PER_STEP + 1000000};
     bool has_phis = false;
     VEC_EACH (block, &f->blocks)
         VEC_EACH (phi, &block->phis) {
@@ -195,9 +196,9 @@ void coalesce_values(Generator *g) {
             }
         }
     if (!has_phis) return;
-    c.first_reading = NEW(g->arena, uint32_t, count);
-    c.lives = NEW(g->arena, Life, count);
-    c.live_until = NEW(g->arena, uint32_t, f->blocks.count);
+    c.first_reading = NEW(a, uint32_t, count);
+    c.lives = NEW(a, Life, count);
+    c.live_until = NEW(a, uint32_t, f->blocks.count);
     find_readings(&c);
     for (Ref r = 1; r < count; r++)
         if (c.is_candidate[r]) c.lives[r] = trace_life(&c, r);
@@ -206,4 +207,10 @@ void coalesce_values(Generator *g) {
     for (uint32_t i = g->loops.count; i-- > 0;) join_along_edges(&c, g->loops.order[i], true);
     for (uint32_t i = 0; i < g->loops.count; i++) join_along_edges(&c, g->loops.order[i], false);
     for (Ref r = 1; r < count; r++) g->values[r].web = find_web(g->values, r);
+}
+
+void coalesce_values(Generator *g) {
+    ArenaLoan loan = arena_borrow(g->arena);
+    join_webs(g, loan.arena);
+    arena_repay(&loan);
 }

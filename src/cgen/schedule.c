@@ -40,7 +40,7 @@ static void number_slots(Scheduler *s) {
         s->start[g->loops.order[i]] = s->slot_count;
         s->slot_count += s->f->blocks.at[g->loops.order[i]].statements.count + 1;
     }
-    s->statements = NEW(g->arena, Ref, s->slot_count);
+    s->statements = NEW(arena_aside(g->arena), Ref, s->slot_count);
     for (uint32_t i = 0; i < g->loops.count; i++) {
         uint32_t b = g->loops.order[i], slot = s->start[b];
         VEC_EACH (phi, &s->f->blocks.at[b].phis) {
@@ -230,7 +230,8 @@ static void add_step(Generator *g, uint32_t b, Statement statement) {
 /* Updates of a loop's variables come last in their slot, so that what reads the old values needs no copy of them. */
 static Ref *list_named_by_slot(Scheduler *s) {
     const Func *f = s->f;
-    Ref *first = NEW(s->g->arena, Ref, s->slot_count);
+    Arena *a = arena_aside(s->g->arena);
+    Ref *first = NEW(a, Ref, s->slot_count);
     RefVec named = {0};
     for (Ref r = 1; r < f->nodes.count; r++) {
         const Node *n = &f->nodes.at[r];
@@ -238,8 +239,7 @@ static Ref *list_named_by_slot(Scheduler *s) {
         uint8_t rank = s->plans[r].rank;
         for (unsigned i = 0; i < COUNT_OF(n->in); i++) rank = MAX(rank, s->plans[ir_input_or_none(n, i)].rank);
         s->plans[r].rank = is_pure ? rank : 0;
-        if (is_pure & (s->g->values[r].form == FORM_NAMED) & (op_info[n->op].inputs > 0))
-            VEC_PUSH(s->g->arena, &named, r);
+        if (is_pure & (s->g->values[r].form == FORM_NAMED) & (op_info[n->op].inputs > 0)) VEC_PUSH(a, &named, r);
     }
     for (unsigned rank = RANKS; rank-- > 0;)
         for (uint32_t i = named.count; i--;) {
@@ -298,8 +298,9 @@ Ref schedule_holder(const Generator *g, Ref r, int64_t *addend) {
 void schedule_function(Generator *g) {
     const Func *f = g->f;
     g->values = NEW(g->arena, ValueInfo, f->nodes.count);
-    Scheduler s = {g, f, ir_count_uses(f, g->arena), NEW(g->arena, Plan, f->nodes.count),
-                   NEW(g->arena, uint32_t, f->blocks.count)};
+    ArenaLoan loan = arena_borrow(g->arena);
+    Scheduler s = {g, f, ir_count_uses(f, loan.arena), NEW(loan.arena, Plan, f->nodes.count),
+                   NEW(loan.arena, uint32_t, f->blocks.count)};
     drop_unused(g->f, s.uses);
     number_slots(&s);
     for (Ref r = 1; r < f->nodes.count; r++)
@@ -314,4 +315,5 @@ void schedule_function(Generator *g) {
     move_statements(&s);
     list_steps(&s);
     find_steps_of_counters(g);
+    arena_repay(&loan);
 }

@@ -31,7 +31,7 @@ static void find_forwards(Plan *p) {
 
 static U32Vec feasible_successors(Plan *p, const Block *block, uint32_t *listed, uint32_t mark) {
     const Func *f = p->f;
-    U32Vec found = {arena_reserve(f->arena, block->succs.count, sizeof(uint32_t))};
+    U32Vec found = {arena_reserve(p->arena, block->succs.count, sizeof(uint32_t))};
     bool decided = (block->exit == EXIT_BRANCH || block->exit == EXIT_SWITCH) && ir_is_const(f, block->values.at[0]);
     if (!decided) {
         VEC_EACH (next, &block->succs) {
@@ -51,7 +51,7 @@ static U32Vec feasible_successors(Plan *p, const Block *block, uint32_t *listed,
 }
 
 void plan_flow(Plan *p) {
-    Arena *a = p->f->arena;
+    Arena *a = p->arena;
     uint32_t count = p->f->blocks.count, *listed = NEW(a, uint32_t, count);
     p->forward = NEW(a, uint32_t, count);
     p->successors = NEW(a, U32Vec, count);

@@ -35,27 +35,36 @@ static bool uses_needless_value(const Plan *plan, const uint32_t *uses) {
     return false;
 }
 
-static Plan make_plan(Func *f) {
+/* It takes the place of the last plan that the loan held. */
+static Plan make_plan(Func *f, const ArenaLoan *loan) {
+    arena_repay(loan);
     plan_stores(f);
-    Plan plan = {f, find_demand(f)};
+    Plan plan = {f, loan->arena, find_demand(f)};
     for (Ref r = 1; r < f->nodes.count; r++) plan.live_count += plan.demand[r] != 0;
     plan_flow(&plan);
     plan_phis(&plan);
     return plan;
 }
 
-Func *opt_function(Func *f) {
-    Plan plan = make_plan(f);
+static Func *rebuild_until_settled(Func *f, const ArenaLoan *loan) {
+    Plan plan = make_plan(f, loan);
     for (unsigned round = 1;; round++) {
         f = opt_rebuild(&plan);
-        plan = make_plan(f);
+        plan = make_plan(f, loan);
         if (plan.worthwhile && round < MOST_ROUNDS) continue;
-        const uint32_t *uses = ir_count_uses(f, f->arena);
+        const uint32_t *uses = ir_count_uses(f, loan->arena);
         drop_dead_code(f, uses);
         if (round == MOST_ROUNDS) return f;
         if (uses_needless_value(&plan, uses)) continue;
         bool changed = plan_branches(f, uses);
         if (!plan_unordered(f) && !changed) return f;
-        plan = make_plan(f);
+        plan = make_plan(f, loan);
     }
+}
+
+Func *opt_function(Func *f) {
+    ArenaLoan loan = arena_borrow(f->arena);
+    f = rebuild_until_settled(f, &loan);
+    arena_repay(&loan);
+    return f;
 }

@@ -61,7 +61,7 @@ static void find_twins(Plan *p, const RefVec *phis) {
         bool same = twin && ir_input(p->f, twin, 2) == n.in[2] && ir_bits(p->f, twin) == n.bits;
         for (uint32_t i = 0; same && i < n.in[1]; i++) same = twin_operand(p, *phi, i) == twin_operand(p, twin, i);
         if (!same) {
-            map_put(p->f->arena, &seen, hash, *phi);
+            map_put(p->arena, &seen, hash, *phi);
             continue;
         }
         p->same_as[*phi] = twin;
@@ -83,7 +83,7 @@ static unsigned filled_width(const Func *f, const uint16_t *filled, Ref r) {
 
 static void find_widths(Plan *p, const RefVec *phis) {
     const Func *f = p->f;
-    uint16_t *filled = NEW(f->arena, uint16_t, f->nodes.count);
+    uint16_t *filled = NEW(p->arena, uint16_t, f->nodes.count);
     bool changed = true;
     for (unsigned pass = 0; changed && pass < MOST_PASSES; pass++) {
         changed = false;
@@ -109,9 +109,9 @@ void plan_phis(Plan *p) {
     RefVec phis = {0};
     for (uint32_t i = 0; i < p->loops.count; i++)
         VEC_EACH (phi, &f->blocks.at[p->loops.order[i]].phis)
-            if (p->demand[*phi]) VEC_PUSH(f->arena, &phis, *phi);
-    p->same_as = NEW(f->arena, Ref, f->nodes.count);
-    p->width = NEW(f->arena, uint16_t, f->nodes.count);
+            if (p->demand[*phi]) VEC_PUSH(p->arena, &phis, *phi);
+    p->same_as = NEW(p->arena, Ref, f->nodes.count);
+    p->width = NEW(p->arena, uint16_t, f->nodes.count);
     if (!phis.count) return;
     find_trivial(p, &phis);
     find_twins(p, &phis);

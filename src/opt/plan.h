@@ -7,6 +7,7 @@
 
 typedef struct {
     Func *f;
+    Arena *arena;     /* of the plan */
     uint16_t *demand; /* for each node; 0 if it is dead */
     uint32_t live_count;
     Ref *same_as;    /* for a phi, the value that it always equals, or 0 */

@@ -19,7 +19,7 @@ static Ref copy_of_operand(const Rebuild *r, Ref operand) {
 /* Statements and phis that stay were copied with their blocks, before anything that uses them. */
 static Ref copy_value(Rebuild *r, Ref root) {
     if (r->copy[root] || !root) return r->copy[root];
-    VEC_PUSH(r->f->arena, &r->stack, root);
+    VEC_PUSH(r->plan->arena, &r->stack, root);
     while (r->stack.count) {
         Ref old = VEC_LAST(&r->stack);
         Node n = ir_node(r->old, old);
@@ -28,7 +28,7 @@ static Ref copy_value(Rebuild *r, Ref root) {
         if (is_alias) n.in[0] = r->plan->same_as[old];
         unsigned inputs = is_alias ? 1 : op_info[n.op].inputs, waiting = r->stack.count;
         for (unsigned i = inputs; i--;)
-            if (!r->copy[n.in[i]] && r->plan->demand[n.in[i]]) VEC_PUSH(r->f->arena, &r->stack, n.in[i]);
+            if (!r->copy[n.in[i]] && r->plan->demand[n.in[i]]) VEC_PUSH(r->plan->arena, &r->stack, n.in[i]);
         if (r->stack.count > waiting) continue;
         r->stack.count--;
         if (r->copy[old]) continue;
@@ -44,7 +44,7 @@ static Ref copy_statement(Rebuild *r, Ref old) {
     uint32_t count;
     const Ref *operands = ir_operands(r->old, old, &count);
     r->operands.count = 0;
-    for (uint32_t i = 0; i < count; i++) VEC_PUSH(f->arena, &r->operands, copy_value(r, operands[i]));
+    for (uint32_t i = 0; i < count; i++) VEC_PUSH(r->plan->arena, &r->operands, copy_value(r, operands[i]));
     if (n.op == OP_CALL) {
         VEC_PUSH(f->arena, &f->calls, *ir_call_of(r->old, old));
         return r->copy[old] = ir_append(f, ir_pooled(f, OP_CALL, 0, r->operands.at, count, f->calls.count - 1));
@@ -74,7 +74,7 @@ static void copy_phi_operands(Rebuild *r, Ref old) {
     r->operands.count = 0;
     VEC_EACH (pred, &r->f->blocks.at[r->home[old_block]].preds) {
         Ref operand = copy_value(r, operands[r->place[r->last[*pred]]]);
-        VEC_PUSH(r->f->arena, &r->operands, ir_resize(r->f, r->plan->width[old], operand));
+        VEC_PUSH(r->plan->arena, &r->operands, ir_resize(r->f, r->plan->width[old], operand));
     }
 }
 
@@ -94,8 +94,8 @@ static Ref copy_phi(Rebuild *r, Ref old, uint32_t block, bool is_header) {
                                      f->blocks.at[block].preds.count, block));
     VEC_PUSH(f->arena, &f->blocks.at[block].phis, phi);
     if (is_header) {
-        VEC_PUSH(f->arena, &r->open_phis, old);
-        VEC_PUSH(f->arena, &r->open_phis, phi);
+        VEC_PUSH(r->plan->arena, &r->open_phis, old);
+        VEC_PUSH(r->plan->arena, &r->open_phis, phi);
     } else {
         f->known[phi] = known;
     }
@@ -168,7 +168,7 @@ static bool keeps_phis(const Plan *p, uint32_t block) {
 /* A block that is the only way on from its only predecessor joins it. */
 static void lay_out_blocks(Rebuild *r) {
     const Plan *p = r->plan;
-    bool *joins = NEW(r->f->arena, bool, r->old->blocks.count);
+    bool *joins = NEW(p->arena, bool, r->old->blocks.count);
     VEC_RESERVE(r->f->arena, &r->f->blocks, p->loops.count);
     for (uint32_t i = 0; i < p->loops.count; i++) {
         uint32_t b = p->loops.order[i];
@@ -203,10 +203,10 @@ Func *opt_rebuild(const Plan *p) {
     Rebuild r = {p,
                  old,
                  f,
-                 NEW(a, Ref, old->nodes.count),
-                 NEW(a, uint32_t, blocks),
-                 NEW(a, uint32_t, blocks),
-                 NEW(a, uint32_t, blocks)};
+                 NEW(p->arena, Ref, old->nodes.count),
+                 NEW(p->arena, uint32_t, blocks),
+                 NEW(p->arena, uint32_t, blocks),
+                 NEW(p->arena, uint32_t, blocks)};
     lay_out_blocks(&r);
     for (uint32_t i = 0; i < p->loops.count; i++) copy_block(&r, p->loops.order[i]);
     close_phis(&r);

@@ -14,8 +14,8 @@ static void cover_nodes(Assembly *as) {
     Func *f = as->s->f;
     uint32_t added = f->nodes.count - as->reached.count;
     if (!added) return;
-    VEC_RESERVE(f->arena, &as->reached, added);
-    VEC_RESERVE(f->arena, &as->work, f->nodes.count + 1 - as->work.count);
+    VEC_RESERVE(as->s->arena, &as->reached, added);
+    VEC_RESERVE(as->s->arena, &as->work, f->nodes.count + 1 - as->work.count);
     memset(as->reached.at + as->reached.count, 0, added);
     as->reached.count += added;
 }
@@ -80,12 +80,12 @@ static void add_block(Assembly *as, uint32_t position) {
         if ((step->kind != STEP_LOAD && step->kind != STEP_STORE) || step->where < DYNAMIC_STACK) continue;
         FrameAccess access = {step->where,      step->size,  step->kind == STEP_STORE,
                               !step->in_memory, step->value, step->is_push};
-        VEC_PUSH(f->arena, &as->s->report.accesses, access);
+        VEC_PUSH(as->s->arena, &as->s->report.accesses, access);
     }
 }
 
 static Loops feasible_order(const Ssa *s) {
-    U32Vec *successors = arena_reserve(s->f->arena, s->source->block_count, sizeof(U32Vec));
+    U32Vec *successors = arena_reserve(s->arena, s->source->block_count, sizeof(U32Vec));
     bool is_same = true;
     for (uint32_t b = 0; b < s->source->block_count; b++) {
         const U32Vec *given = &s->source->successors[b], *found = &s->blocks[b].code.succs;
@@ -93,7 +93,7 @@ static Loops feasible_order(const Ssa *s) {
         is_same &= found->count == given->count;
         for (uint32_t i = 0; is_same && i < found->count; i++) is_same = found->at[i] == given->at[i];
     }
-    return is_same ? s->loops : loops_find(s->f->arena, successors, s->source->block_count);
+    return is_same ? s->loops : loops_find(s->arena, successors, s->source->block_count);
 }
 
 void ssa_assemble(Ssa *s, bool keep_stored_values) {

@@ -135,7 +135,7 @@ static int32_t extend_downward(Ssa *s) {
     int32_t from = open_from(s);
     VEC(FrameAccess) below = {0};
     VEC_EACH (access, &s->report.accesses)
-        if (access->offset < from) VEC_PUSH(s->f->arena, &below, *access);
+        if (access->offset < from) VEC_PUSH(s->arena, &below, *access);
     VEC_SORT(&below, by_offset_down);
     for (uint32_t i = 0; i < below.count;) {
         int32_t low = below.at[i].offset, high = low + below.at[i].size;
@@ -200,8 +200,8 @@ static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
 
 void frame_analyse(Ssa *s) {
     Func *f = s->f;
-    const uint32_t *use_counts = s->mentions_frame ? ir_count_uses(f, f->arena) : NULL;
-    PointerUseVec uses = use_counts ? ir_pointer_uses(f, use_counts, f->arena) : (PointerUseVec){0};
+    const uint32_t *use_counts = s->mentions_frame ? ir_count_uses(f, s->arena) : NULL;
+    PointerUseVec uses = use_counts ? ir_pointer_uses(f, use_counts, s->arena) : (PointerUseVec){0};
     /* After a longjmp, the code finds in the frame whatever was stored there last. */
     s->walks_down |= f->returns_twice;
     if (f->returns_twice) add_memory(s, -1, 0);

@@ -6,7 +6,7 @@ enum { MOST_FORGOTTEN = 512, USUAL_STEPS = 12 };
 
 static RegisterMask register_bit(uint32_t reg) { return (RegisterMask)1 << reg; }
 static inline void log_step(Ssa *s, Step step) {
-    VEC_RESERVE(s->f->arena, &s->block->log, 1);
+    VEC_RESERVE(s->arena, &s->block->log, 1);
     s->block->log.at[s->block->log.count++] = step;
 }
 
@@ -249,7 +249,7 @@ static Block *leave(Ssa *s, ExitKind exit, const Ref *values, uint32_t count) {
 
 void ssa_jump(Ssa *s, uint32_t target) {
     Block *code = leave(s, EXIT_JUMP, NULL, 0);
-    VEC_PUSH(s->f->arena, &code->succs, target);
+    VEC_PUSH(s->arena, &code->succs, target);
 }
 
 void ssa_branch(Ssa *s, Ref condition, uint32_t if_true, uint32_t if_false) {
@@ -259,8 +259,8 @@ void ssa_branch(Ssa *s, Ref condition, uint32_t if_true, uint32_t if_false) {
         return;
     }
     Block *code = leave(s, EXIT_BRANCH, &condition, 1);
-    VEC_PUSH(s->f->arena, &code->succs, if_true);
-    VEC_PUSH(s->f->arena, &code->succs, if_false);
+    VEC_PUSH(s->arena, &code->succs, if_true);
+    VEC_PUSH(s->arena, &code->succs, if_false);
 }
 
 void ssa_switch(Ssa *s, Ref value, const Case *cases, uint32_t count) {
@@ -270,10 +270,10 @@ void ssa_switch(Ssa *s, Ref value, const Case *cases, uint32_t count) {
     Map listed = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (ir_is_const(s->f, value) && ir_value(s->f, value) != cases[i].value) continue;
-        VEC_PUSH(s->f->arena, &code->cases, cases[i]);
+        VEC_PUSH(s->arena, &code->cases, cases[i]);
         if (map_get(&listed, cases[i].target)) continue;
-        map_put(s->f->arena, &listed, cases[i].target, 1);
-        VEC_PUSH(s->f->arena, &code->succs, cases[i].target);
+        map_put(s->arena, &listed, cases[i].target, 1);
+        VEC_PUSH(s->arena, &code->succs, cases[i].target);
     }
     if (code->succs.count > 1) return;
     leave(s, code->succs.count ? EXIT_JUMP : EXIT_STOP, NULL, 0);
@@ -290,7 +290,7 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     s->global = (KnownGlobal){0};
     b->code = (Block){0};
     b->log.count = b->warnings.count = 0;
-    VEC_RESERVE(s->f->arena, &b->log, USUAL_STEPS);
+    VEC_RESERVE(s->arena, &b->log, USUAL_STEPS);
     b->written = b->touched = 0;
     b->lifted = true;
     s->report.blocks_lifted++;

@@ -67,7 +67,8 @@ typedef struct {
 
 /* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
  * and the rest come in the order of base/loops.h. Dead and trivial nodes remain, for opt/opt.h to remove.
- * With `keep_stored_values`, the phis behind every value in the report get their operands even if nothing uses them. */
+ * With `keep_stored_values`, the phis behind every value in the report get their operands even if nothing uses them.
+ * The report lives aside from the function's arena, so a ArenaLoan around the call takes it back. */
 SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values);
 
 /* For the callback. */

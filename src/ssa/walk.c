@@ -35,7 +35,7 @@ static void add_phi(void *context, int32_t where, unsigned size) {
     Ssa *s = m->s;
     unsigned bits = size ? 8 * size : s->source->register_bits[where];
     SourceBlock *b = &s->blocks[m->block];
-    VEC_RESERVE(s->f->arena, &b->phis, b->phis.count ? 1 : USUAL_PHIS);
+    VEC_RESERVE(s->arena, &b->phis, b->phis.count ? 1 : USUAL_PHIS);
     Phi *phi = &b->phis.at[b->phis.count++];
     *phi = (Phi){ir_append(s->f, (Node){OP_PHI, 0, bits, {0, 0, m->block}}), where, size};
     apply_phi(s, phi);
@@ -52,7 +52,7 @@ static void load_state(Ssa *s, const State *from) {
 }
 
 static void save_state(Ssa *s, State *to) {
-    if (!to->registers) to->registers = arena_reserve(s->f->arena, SSA_MOST_REGISTERS, sizeof(Ref));
+    if (!to->registers) to->registers = arena_reserve(s->arena, SSA_MOST_REGISTERS, sizeof(Ref));
     memcpy(to->registers, s->state.registers, SSA_MOST_REGISTERS * sizeof(Ref));
     to->cells = s->state.cells;
     to->unread = s->state.unread;
@@ -116,8 +116,8 @@ static void note_feasible_edges(Ssa *s, uint32_t block, uint32_t *marks) {
     VEC_EACH (known, &b->succs) marks[*known] = block + 1;
     VEC_EACH (next, &b->code.succs) {
         if (marks[*next] == block + 1) continue;
-        VEC_PUSH(s->f->arena, &b->succs, *next);
-        VEC_PUSH(s->f->arena, &s->blocks[*next].preds, block);
+        VEC_PUSH(s->arena, &b->succs, *next);
+        VEC_PUSH(s->arena, &s->blocks[*next].preds, block);
     }
 }
 
@@ -163,7 +163,7 @@ static bool loop_has_settled(Ssa *s, uint32_t header) {
 static void sweep_blocks(Ssa *s, Sweep *sweep) {
     for (uint32_t at = 0; at < s->loops.count;) {
         uint32_t block = s->loops.order[at++];
-        if (s->loops.end[block]) VEC_PUSH(s->f->arena, &sweep->open_loops, block);
+        if (s->loops.end[block]) VEC_PUSH(s->arena, &sweep->open_loops, block);
         visit(s, sweep, block);
         while (sweep->open_loops.count && s->loops.end[VEC_LAST(&sweep->open_loops)] == at) {
             uint32_t header = VEC_POP(&sweep->open_loops);
@@ -173,7 +173,7 @@ static void sweep_blocks(Ssa *s, Sweep *sweep) {
 }
 
 static const uint64_t *writes_by_loop(const Ssa *s) {
-    uint64_t *writes = NEW(s->f->arena, uint64_t, s->source->block_count);
+    uint64_t *writes = NEW(s->arena, uint64_t, s->source->block_count);
     for (uint32_t at = s->loops.count; s->source->writes && at--;) {
         uint32_t block = s->loops.order[at], header = s->loops.parent[block];
         writes[block] |= s->source->writes[block];
@@ -183,10 +183,10 @@ static const uint64_t *writes_by_loop(const Ssa *s) {
 }
 
 SsaReport ssa_build(Func *f, const SsaSource *source, bool keep_stored_values) {
-    Arena *a = f->arena;
+    Arena *a = arena_aside(f->arena);
     REQUIRE(source->register_count <= SSA_MOST_REGISTERS);
     source = route_source(a, source);
-    Ssa s = {.f = f, .source = source, .space.arena = a, .report.arguments_escape = -1};
+    Ssa s = {.f = f, .arena = a, .source = source, .space.arena = a, .report.arguments_escape = -1};
     s.blocks = NEW(a, SourceBlock, source->block_count);
     s.loops = loops_find(a, source->successors, source->block_count);
     s.state.registers = NEW(a, Ref, SSA_MOST_REGISTERS);

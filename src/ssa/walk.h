@@ -58,6 +58,7 @@ typedef struct {
 
 struct Ssa {
     Func *f;
+    Arena *arena; /* for what the function does not keep */
     const SsaSource *source;
     SourceBlock *blocks;
     Loops loops;

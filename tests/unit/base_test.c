@@ -30,6 +30,25 @@ static void an_arena_gives_separate_zeroed_aligned_memory(void **state) {
     arena_free(&a);
 }
 
+static void a_loan_is_taken_back_and_leaves_the_rest(void **state) {
+    (void)state;
+    Arena a = {.budget = 8 << 20};
+    ArenaLoan outer = arena_borrow(&a);
+    char *held = arena_string(outer.arena, "held", 4), *own = NULL;
+    for (size_t round = 0; round < 400; round++) {
+        ArenaLoan inner = arena_borrow(&a);
+        size_t size = 1 + round * round * 17;
+        memset(arena_reserve(inner.arena, size, 1), 1, size);
+        own = arena_string(&a, "own", 3);
+        arena_repay(&inner);
+    }
+    assert_string_equal(held, "held");
+    arena_repay(&outer);
+    assert_int_equal(outer.arena->used, 0);
+    assert_string_equal(own, "own");
+    arena_free(&a);
+}
+
 static void allocate_for_ever(void *arena) {
     for (;;) arena_alloc(arena, 1000, 1);
 }
@@ -131,6 +150,7 @@ static void a_pool_gives_one_outcome_for_any_thread_count(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_arena_gives_separate_zeroed_aligned_memory),
+        cmocka_unit_test(a_loan_is_taken_back_and_leaves_the_rest),
         cmocka_unit_test(errors_unwind_to_the_innermost_try),
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_list_may_be_pushed_its_own_items),
