@@ -1,12 +1,8 @@
 /* What the file itself says of its data: sections, symbols, jump tables and relocations. */
+#include "base/sort.h"
 #include "link/data_layout.h"
 
 enum { LARGEST_AREA = 0x7fff0000, LARGEST_ALIGNMENT = 4096 };
-
-static int compare_extents(const void *left, const void *right) {
-    const Extent *x = left, *y = right;
-    return x->place != y->place ? COMPARE(x->place, y->place) : COMPARE(x->end, y->end);
-}
 
 static int compare_areas(const void *x, const void *y) {
     return COMPARE(((const Area *)x)->place, ((const Area *)y)->place);
@@ -19,15 +15,6 @@ static int compare_regions(const void *left, const void *right) {
     if (x->kind != y->kind) return COMPARE(y->kind, x->kind);
     return x->symbol != y->symbol ? COMPARE(x->symbol, y->symbol) : COMPARE(x->function, y->function);
 }
-
-static int compare_pointers(const void *left, const void *right) {
-    const DataPointer *x = left, *y = right;
-    if (x->place != y->place) return COMPARE(x->place, y->place);
-    if (x->anchor != y->anchor) return COMPARE(x->anchor, y->anchor);
-    return x->offset != y->offset ? COMPARE(x->offset, y->offset) : COMPARE(x->kind, y->kind);
-}
-
-void layout_sort_extents(ExtentVec *extents) { VEC_SORT(extents, compare_extents); }
 
 void layout_sort_regions(Layout *l) {
     VEC_SORT(&l->regions, compare_regions);
@@ -97,7 +84,8 @@ static ExtentVec code_extents(Layout *l) {
             const CodeBlock *block = &function->shape->blocks.at[i];
             if (block->size) VEC_PUSH(l->scratch, &blocks, (Extent){block->address, block->address + block->size});
         }
-    layout_sort_extents(&blocks);
+    VEC_SORT_BY(l->scratch, &blocks, end);
+    VEC_SORT_BY(l->scratch, &blocks, place);
     return blocks;
 }
 
@@ -159,7 +147,7 @@ static void add_pointers(Layout *l) {
     if (addresses)
         VEC_EACH (word, &addresses->words) add_pointer(l, *word);
     DataPointerVec *pointers = &l->data->pointers;
-    VEC_SORT(pointers, compare_pointers);
+    VEC_SORT_BY(l->scratch, pointers, place);
     uint32_t kept = 0;
     uint64_t free_from = 0;
     VEC_EACH (pointer, pointers) {

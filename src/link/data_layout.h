@@ -1,6 +1,7 @@
 /* data_layout.h: what the steps of data_lay_out share. They run in the order in which they are declared. */
 #pragma once
 #include "base/bits.h"
+#include "base/sort.h"
 #include "link/data.h"
 #include "link/names.h"
 
@@ -111,7 +112,7 @@ typedef struct {
 const Area *layout_area(const Layout *l, uint64_t place);     /* that holds it, or NULL */
 const Region *layout_region(const Layout *l, uint64_t place); /* that holds it, or NULL */
 void layout_sort_regions(Layout *l);                          /* and drops those that overlap an earlier one */
-void layout_sort_extents(ExtentVec *extents);
+#define layout_sort_extents(extents) VEC_SORT_BY(l->scratch, extents, place)
 uint64_t layout_anchor(const Layout *l, const DataUse *use); /* as a place */
 void layout_join(Layout *l, uint64_t place, uint64_t end);
 bool layout_share_user(const Layout *l, const Mark *x, const Mark *y);

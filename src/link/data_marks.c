@@ -1,4 +1,5 @@
 /* What the code and the pointers in data do with each place. */
+#include "base/sort.h"
 #include "link/data_layout.h"
 
 enum {
@@ -184,17 +185,12 @@ static void add_edge(Layout *l, uint64_t place) {
     if (layout_area(l, place)) VEC_PUSH(l->scratch, &l->uses, (Use){place, UINT32_MAX, .flags = USE_EDGE});
 }
 
-static int compare_uses(const void *left, const void *right) {
-    const Use *x = left, *y = right;
-    if (x->place != y->place) return COMPARE(x->place, y->place);
-    return COMPARE(x->user, y->user); /* the order among one user's does not reach the marks */
-}
-
 static uint32_t narrower(uint32_t x, uint32_t y) { return x && y ? MIN(x, y) : x | y; }
 
 static MarkVec gather(Layout *l, UseVec *uses) {
     MarkVec marks = {0};
-    VEC_SORT(uses, compare_uses);
+    VEC_SORT_BY(l->scratch, uses, user);
+    VEC_SORT_BY(l->scratch, uses, place);
     for (uint32_t i = 0; i < uses->count; i++) {
         const Use *use = &uses->at[i];
         if (!marks.count || VEC_LAST(&marks).place != use->place) VEC_PUSH(l->scratch, &marks, (Mark){use->place, i});
@@ -223,6 +219,10 @@ bool layout_share_user(const Layout *l, const Mark *x, const Mark *y) {
 }
 
 void layout_find_marks(Layout *l, const Summary *summaries) {
+    size_t expected = l->data->pointers.count + 2 * (size_t)l->regions.count;
+    for (uint32_t i = 0; i < l->facts->functions.count && l->facts->functions.at[i].shape; i++)
+        expected += summaries[i].data_uses.count;
+    VEC_RESERVE(l->scratch, &l->uses, expected);
     for (uint32_t i = 0; i < l->facts->functions.count && l->facts->functions.at[i].shape; i++) {
         FunctionRole role = l->facts->functions.at[i].shape->role;
         if (role == ROLE_ORDINARY || role == ROLE_MAIN)

@@ -62,6 +62,7 @@ typedef struct {
     uint8_t place; /* in Abi.params */
     bool deliberate;
     uint8_t format_arguments; /* as in Slot */
+    bool is_repeated;         /* an earlier call of the same callee passes just this */
 } SiteArgument;
 
 /* A call that was lifted with a probe. */
@@ -73,6 +74,7 @@ typedef struct {
     uint32_t argument_count, word_count;
     uint32_t results[RESULT_PLACES]; /* 0 where it is not used */
     uint16_t pops;
+    uint16_t repeated_results; /* a bit for each that an earlier call of the same callee has too */
     bool is_tail, variadic;
     uint8_t most_integers; /* that it passes in registers, unless it sets more on purpose; 0 if not known */
     uint32_t holder;       /* of an indirect call: the variable that its target is loaded from, from the image's base */

@@ -20,7 +20,7 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
     const Linked *callee = link_callee(l, site);
     bool is_summarised = callee && callee->flow;
     for (uint32_t place = 0; place < RESULT_PLACES; place++) {
-        if (!site->results[place]) continue;
+        if (!site->results[place] || site->repeated_results >> place & 1) continue;
         if (place == RESULT_INTEGER && !is_summarised)
             link_vertex(l, caller, site->results[place])->natural = level_of(8 * l->abi->word);
         if (callee && callee->facts->prototype)
@@ -34,6 +34,7 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
     for (uint32_t i = 0; i < site->argument_count; i++) {
         const SiteArgument *argument = &site->arguments[i];
         passed |= 1U << argument->place;
+        if (argument->is_repeated) continue;
         /* What the caller set on purpose is no leftover, whatever it was made from. */
         connect(l, params + argument->place, caller->first + argument->vertex,
                 argument->deliberate ? EDGE_SAME_WIDTH : EDGE_IDENTITY | EDGE_FOUND);

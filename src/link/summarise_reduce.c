@@ -172,6 +172,27 @@ static void renumber(Reducer *r, uint32_t fixed) {
     for (uint32_t v = 0; v < r->kept.count; v++) flow->vertices.at[v] = r->vertices[r->kept.at[v]];
 }
 
+static void mark_repeats(Site *site, const Site *earlier) {
+    const SiteArgument *old = earlier->arguments, *end = old + earlier->argument_count;
+    for (SiteArgument *new = site->arguments; new < site->arguments + site->argument_count; new ++) {
+        while (old < end && old->place < new->place) old++;
+        new->is_repeated =
+            old < end && old->place == new->place && old->vertex == new->vertex && old->deliberate == new->deliberate;
+    }
+    for (uint32_t place = 0; place < RESULT_PLACES; place++)
+        site->repeated_results |= (site->results[place] == earlier->results[place]) << place;
+}
+
+static void find_repeats(const Reducer *r) {
+    Map latest = {0};
+    for (uint32_t i = 0; i < r->flow->sites.count; i++) {
+        Site *site = &r->flow->sites.at[i];
+        uint32_t earlier = map_get(&latest, site->callee);
+        if (earlier) mark_repeats(site, &r->flow->sites.at[earlier - 1]);
+        if (site->callee) map_put(r->arena, &latest, site->callee, i + 1);
+    }
+}
+
 void summarise_reduce(Summariser *s) {
     FlowSummary *flow = &s->flow;
     uint32_t count = flow->vertices.count, fixed = FIRST_PARAM + s->abi->param_count + flow->stack_words;
@@ -193,4 +214,5 @@ void summarise_reduce(Summariser *s) {
         keep_gathered(&r, v);
     }
     renumber(&r, fixed);
+    find_repeats(&r);
 }

@@ -41,6 +41,11 @@ typedef struct {
     uint64_t address, end;
 } Extent;
 
+/* A block, and the first of the trace's calls that is in it or after it. */
+typedef struct {
+    uint32_t block, call;
+} Leg;
+
 /* One function as it looked under the atlas of the time. */
 typedef struct {
     Shape shape;
@@ -50,6 +55,7 @@ typedef struct {
     U64Vec entered;     /* weak starts that it runs into as if they were its own code */
     U64Vec stopped_at;  /* starts that ended a path */
     U64Vec seams;       /* places inside it that look like the starts of other functions */
+    VEC(Leg) way_out;   /* the blocks that matter on a shortest path to a return, the last first; or none */
     uint64_t end;       /* of the blocks that lie between its start and the next function */
     uint32_t overlaps;  /* what atlas_overlaps gave */
     uint64_t cost;      /* in steps */

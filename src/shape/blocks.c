@@ -1,4 +1,6 @@
 /* blocks.c: from a finished trail to the blocks, calls and pointers that outlive it. */
+#include "base/sort.h"
+#include "shape/propagate.h"
 #include "shape/tracer.h"
 #include "x86/borrowed.h"
 #include "x86/fields.h"
@@ -38,12 +40,6 @@ static bool continues_block(const Builder *b, const Step *step) {
     return !next->arrival && next->insn.length;
 }
 
-static int compare_runs(const void *a, const void *b) {
-    const Run *x = a, *y = b;
-    if (!x->first || !y->first) return COMPARE(x->first, y->first);
-    return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(x->first, y->first);
-}
-
 static void find_runs(Builder *b) {
     Arena *a = b->t->arena;
     VEC_PUSH(a, &b->runs, (Run){b->t->entry});
@@ -58,7 +54,9 @@ static void find_runs(Builder *b) {
             b->block_of[*next] = 1;
         }
     }
-    VEC_SORT(&b->runs, compare_runs);
+    __typeof__(b->runs) others = {b->runs.at + 1, b->runs.count - 1};
+    VEC_SORT_BY(a, &others, first);
+    VEC_SORT_BY(a, &others, address);
     for (uint32_t i = 0; i < b->runs.count; i++) b->block_of[b->runs.at[i].first] = i + 1;
 }
 
@@ -160,11 +158,6 @@ static void find_seams(Builder *b) {
 
 #define MOVE_TO(arena, v) ((v)->at = (v)->count ? COPY(arena, (v)->at, (v)->count) : NULL, (v)->cap = (v)->count)
 
-static int compare_fields(const void *left, const void *right) {
-    const CodeField *x = left, *y = right;
-    return COMPARE(x->site + x->offset, y->site + y->offset);
-}
-
 static void find_fields(Tracer *t, Shape *shape) {
     VEC_EACH (step, &t->trail.steps) {
         const Insn *insn = &step->insn;
@@ -175,7 +168,7 @@ static void find_fields(Tracer *t, Shape *shape) {
         unsigned count = fields_find(t->atlas->image, step, fields);
         for (unsigned i = 0; i < count; i++) VEC_PUSH(t->arena, &shape->fields, fields[i]);
     }
-    VEC_SORT(&shape->fields, compare_fields);
+    VEC_SORT_BY(t->arena, &shape->fields, site);
 }
 
 Trace *tracer_finish(Tracer *t, Arena *keep) {
@@ -203,6 +196,7 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     if (!t->enclosed) find_seams(&b);
     b.trace.implausible = t->mode == TRACE_PROBE &&
                           (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
+    propagate_find_way_out(t->arena, &b.trace);
     b.trace.overlaps = atlas_overlaps(t->atlas, &b.trace);
 
     Trace *trace = COPY(keep, &b.trace, 1);
@@ -215,5 +209,6 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     MOVE_TO(keep, &trace->entered);
     MOVE_TO(keep, &trace->stopped_at);
     MOVE_TO(keep, &trace->seams);
+    MOVE_TO(keep, &trace->way_out);
     return trace;
 }

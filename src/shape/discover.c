@@ -1,6 +1,7 @@
 /* discover.c: traces functions in parallel batches, and again whenever something that a trace assumed proves false. */
 #include "shape/discover.h"
 
+#include "base/sort.h"
 #include "shape/gaps.h"
 #include "shape/lists.h"
 #include "shape/propagate.h"
@@ -10,6 +11,7 @@
 enum {
     MOST_ROUNDS = 64,
     LARGEST_BATCH = 4096,
+    CHECKS_IN_TASK = 256,
     SMALLEST_PARALLEL_BATCH = 8, /* fewer are traced faster than a thread starts */
 };
 
@@ -18,6 +20,7 @@ typedef struct {
     Arena scratch;  /* reset each round */
     bool last_call; /* no gap will be probed again, so a tail call's target is a function at once */
     const uint32_t *batch;
+    bool *is_stale; /* for each function */
     const U64Vec *roots;
     Arena *result_arena;
     ShapeVec result;
@@ -105,11 +108,20 @@ static bool is_stale(const Atlas *atlas, const Trace *trace) {
     return trace->overlaps != atlas_overlaps(atlas, trace);
 }
 
+static void find_stale(void *discovery, Worker *worker, uint32_t task) {
+    (void)worker;
+    const Discovery *d = discovery;
+    for (uint32_t i = task * CHECKS_IN_TASK; i < MIN((task + 1) * CHECKS_IN_TASK, d->atlas.functions.count); i++)
+        d->is_stale[i] = d->atlas.functions.at[i].trace && is_stale(&d->atlas, d->atlas.functions.at[i].trace);
+}
+
 static bool queue_stale(Discovery *d) {
     Atlas *atlas = &d->atlas;
     propagate_behaviour(atlas, &d->scratch);
-    VEC_EACH (function, &atlas->functions)
-        if (function->trace && is_stale(atlas, function->trace)) atlas_queue(atlas, function);
+    d->is_stale = NEW(&d->scratch, bool, atlas->functions.count);
+    pool_run(atlas->pool, atlas->functions.count / CHECKS_IN_TASK + 1, find_stale, d, NULL);
+    for (uint32_t i = 0; i < atlas->functions.count; i++)
+        if (d->is_stale[i]) atlas_queue(atlas, &atlas->functions.at[i]);
     return atlas->queue.count;
 }
 
@@ -206,8 +218,11 @@ static uint32_t size_of(const Atlas *atlas, const Function *function) {
     return (uint32_t)(end - function->address);
 }
 
-static Shape finished_shape(const Discovery *d, const Function *function) {
+/* The result has only its address so far. */
+static void finish_shape(void *discovery, Worker *worker, uint32_t index) {
+    const Discovery *d = discovery;
     const Atlas *atlas = &d->atlas;
+    const Function *function = atlas_function(atlas, d->result.at[index].address);
     Shape shape = function->trace->shape;
     Behaviour behaviour = atlas_behaviour(atlas, function->address);
     shape.size = size_of(atlas, function);
@@ -217,14 +232,15 @@ static Shape finished_shape(const Discovery *d, const Function *function) {
     shape.pops = behaviour.pops;
     shape.helper = behaviour.helper;
     shape.address_taken = function->role == ROLE_MAIN || atlas_marked(atlas, MARK_POINTED, function->address);
-    VEC_RESERVE(d->result_arena, &shape.callees, function->trace->calls.count);
+    VEC_RESERVE(&worker->scratch, &shape.callees, function->trace->calls.count);
     VEC_EACH (call, &function->trace->calls) {
         const Function *callee = atlas_function(atlas, call->target);
         if (callee ? !callee->is_hidden : image_import(atlas->image, call->target) != NULL)
-            VEC_PUSH(d->result_arena, &shape.callees, atlas_through_stub(atlas, call->target));
+            VEC_PUSH(&worker->scratch, &shape.callees, atlas_through_stub(atlas, call->target));
     }
     list_sort_unique(&shape.callees);
-    return shape;
+    VEC_MOVE(&worker->keep, &shape.callees);
+    d->result.at[index] = shape;
 }
 
 static void discover(void *context) {
@@ -239,13 +255,14 @@ static void discover(void *context) {
     propagate_clobbers(atlas, &d->scratch);
     propagate_borrowing(atlas, &d->scratch);
 
-    U64Vec addresses = {0};
+    VEC(Function) found = {0};
+    VEC_RESERVE(&d->scratch, &found, atlas->functions.count);
     VEC_EACH (function, &atlas->functions)
-        if (function->trace && !function->is_hidden) VEC_PUSH(&d->scratch, &addresses, function->address);
-    list_sort_unique(&addresses);
-    VEC_RESERVE(d->result_arena, &d->result, addresses.count);
-    VEC_EACH (address, &addresses)
-        VEC_PUSH(d->result_arena, &d->result, finished_shape(d, atlas_function(atlas, *address)));
+        if (function->trace && !function->is_hidden) VEC_PUSH(&d->scratch, &found, *function);
+    VEC_SORT_BY(&d->scratch, &found, address);
+    VEC_RESERVE(d->result_arena, &d->result, found.count);
+    VEC_EACH (function, &found) VEC_PUSH(d->result_arena, &d->result, (Shape){function->address});
+    pool_run(atlas->pool, found.count, finish_shape, d, NULL);
 }
 
 ShapeVec shape_discover(Arena *a, Pool *pool, const Image *image, const U64Vec *roots) {
@@ -254,6 +271,7 @@ ShapeVec shape_discover(Arena *a, Pool *pool, const Image *image, const U64Vec *
     Err err = err_try(discover, &d);
     arena_free(&d.scratch);
     arena_free(&working);
+    pool_end_phase(pool);
     if (err.code) err_raise(err.code, err.what);
     return d.result;
 }

@@ -7,25 +7,16 @@
 /* Compilers put a nested function next to the one around it. */
 enum { NEIGHBOURHOOD = 1 << 14, MOST_LANDING_EDGES = 1 << 12 };
 
-typedef struct {
-    Tracer *t;
-    U64Vec labels;
-} LabelSearch;
-
-static void note_label(void *context, uint64_t address) {
-    LabelSearch *search = context;
-    if (tracer_at_home(search->t, address) && address != search->t->entry)
-        VEC_PUSH(search->t->arena, &search->labels, address);
-}
-
 static U64Vec find_landings(Tracer *t) {
-    LabelSearch search = {t};
+    U64Vec mentions = {0}, labels = {0};
     Code around = code_from(t->region->code, t->entry - MIN(t->entry - t->region->code.address, NEIGHBOURHOOD));
     around.size = MIN(around.size, t->limit + NEIGHBOURHOOD - around.address);
     t->trail.searched += around.size;
-    idiom_scan_mentions(t->atlas->image, around, note_label, &search);
-    list_sort_unique(&search.labels);
-    return search.labels;
+    idiom_scan_mentions(t->arena, t->atlas->image, around, &mentions);
+    VEC_EACH (address, &mentions)
+        if (tracer_at_home(t, *address) && *address != t->entry) VEC_PUSH(t->arena, &labels, *address);
+    list_sort_unique(&labels);
+    return labels;
 }
 
 void tracer_add_landings(Tracer *t) {

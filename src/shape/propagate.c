@@ -7,8 +7,10 @@
 
 /* A place that control is known to reach: a block of a function, before one of its calls or at its end. */
 typedef struct {
-    uint32_t function, block, call;
-    uint32_t next; /* in the list of those that wait for the same callee: an index + 1 */
+    uint32_t function;
+    Leg leg;
+    const Leg *on_way; /* where that is on the function's way out; NULL if every path is being followed */
+    uint32_t next;     /* in the list of those that wait for the same callee: an index + 1 */
 } Cursor;
 
 typedef struct {
@@ -35,19 +37,45 @@ static uint32_t index_of(const Atlas *atlas, const Function *function) {
 
 static void reach_block(Search *s, uint32_t function, uint32_t block) {
     uint32_t *first_call = &s->progress[function].first_call[block];
-    if (*first_call) VEC_PUSH(s->arena, &s->ready, (Cursor){function, block, *first_call - 1});
+    if (*first_call) VEC_PUSH(s->arena, &s->ready, (Cursor){function, {block, *first_call - 1}});
     *first_call = 0;
 }
 
-static void start(Search *s, uint32_t function) {
-    const Trace *trace = s->atlas->functions.at[function].trace;
-    uint32_t *first_call = arena_reserve(s->arena, trace->shape.blocks.count, sizeof *first_call);
+static uint32_t *find_first_calls(Arena *a, const Trace *trace) {
+    uint32_t *first_call = arena_reserve(a, trace->shape.blocks.count, sizeof *first_call);
     for (uint32_t block = 0, call = 0; block < trace->shape.blocks.count; block++) {
         first_call[block] = call + 1;
         while (call < trace->calls.count && trace->calls.at[call].block == block) call++;
     }
-    s->progress[function].first_call = first_call;
-    reach_block(s, function, 0);
+    return first_call;
+}
+
+static bool has_call(const Trace *trace, Leg leg) {
+    return leg.call < trace->calls.count && trace->calls.at[leg.call].block == leg.block;
+}
+
+static bool leaves(const CodeBlock *block) {
+    return block->end == END_RETURN || block->end == END_TAIL_CALL || block->end == END_UNRESOLVED;
+}
+
+void propagate_find_way_out(Arena *a, Trace *trace) {
+    const Shape *shape = &trace->shape;
+    uint32_t *before = NEW(a, uint32_t, shape->blocks.count), *queue = NEW(a, uint32_t, shape->blocks.count);
+    uint32_t done = 0, count = 1;
+    for (; done < count && !leaves(&shape->blocks.at[queue[done]]); done++) {
+        const CodeBlock *block = &shape->blocks.at[queue[done]];
+        for (uint32_t i = 0; i < block->edge_count; i++) {
+            uint32_t next = shape->edges.at[block->first_edge + i];
+            if (!next || before[next]) continue;
+            before[next] = queue[done] + 1;
+            queue[count++] = next;
+        }
+    }
+    const uint32_t *first_call = find_first_calls(a, trace);
+    for (uint32_t number = done < count ? queue[done] + 1 : 0; number; number = before[number - 1]) {
+        Leg leg = {number - 1, first_call[number - 1] - 1};
+        if (!trace->way_out.count || has_call(trace, leg)) VEC_PUSH(a, &trace->way_out, leg);
+    }
 }
 
 static void set_returns(Search *s, uint32_t function, uint16_t tail_pops) {
@@ -60,11 +88,11 @@ static void set_returns(Search *s, uint32_t function, uint16_t tail_pops) {
 
 static void advance(Search *s, Cursor at) {
     const Trace *trace = s->atlas->functions.at[at.function].trace;
-    const CodeBlock *block = &trace->shape.blocks.at[at.block];
-    if (block->is_guarded) reach_block(s, at.function, trace->shape.edges.at[block->first_edge]);
+    const CodeBlock *block = &trace->shape.blocks.at[at.leg.block];
+    if (!at.on_way && block->is_guarded) reach_block(s, at.function, trace->shape.edges.at[block->first_edge]);
     uint16_t pops = 0;
-    for (; at.call < trace->calls.count && trace->calls.at[at.call].block == at.block; at.call++) {
-        const Call *call = &trace->calls.at[at.call];
+    for (; has_call(trace, at.leg); at.leg.call++) {
+        const Call *call = &trace->calls.at[at.leg.call];
         const Function *callee = atlas_callee(s->atlas, call->target);
         if (callee && has_own_behaviour(callee)) {
             Progress *progress = &s->progress[index_of(s->atlas, callee)];
@@ -81,24 +109,44 @@ static void advance(Search *s, Cursor at) {
             pops = behaviour.pops;
         }
     }
-    if (block->end == END_RETURN || block->end == END_TAIL_CALL || block->end == END_UNRESOLVED)
+    if (at.on_way && at.on_way > trace->way_out.at)
+        VEC_PUSH(s->arena, &s->ready, (Cursor){at.function, at.on_way[-1], at.on_way - 1});
+    else if (leaves(block))
         set_returns(s, at.function, block->end == END_TAIL_CALL ? pops : 0);
-    for (uint32_t i = 0; i < block->edge_count; i++)
+    for (uint32_t i = 0; !at.on_way && i < block->edge_count; i++)
         reach_block(s, at.function, trace->shape.edges.at[block->first_edge + i]);
 }
 
+static void advance_all(Search *s) {
+    while (s->ready.count) {
+        Cursor at = VEC_POP(&s->ready);
+        if (!s->progress[at.function].returns) advance(s, at);
+    }
+}
+
 /* The least solution: a function returns only once a path to a return is found whose calls all return. So functions
- * that only call each other do not. */
+ * that only call each other do not. The shortest path settles nearly all, and the others are tried for the rest. */
 void propagate_behaviour(Atlas *atlas, Arena *scratch) {
     Search s = {atlas, scratch, NEW(scratch, Progress, atlas->functions.count)};
-    for (uint32_t i = 0; i < atlas->functions.count; i++) {
-        if (!has_own_behaviour(&atlas->functions.at[i])) continue;
-        atlas->functions.at[i].behaviour = (Behaviour){NEVER_RETURNS};
-        if (!hints_find(atlas->image->hints, HINT_NO_RETURN, atlas->functions.at[i].address)) start(&s, i);
+    U32Vec hopeful = {0};
+    VEC_RESERVE(scratch, &s.blocked, atlas->functions.count + 1);
+    REQUIRE(s.blocked.at);
+    VEC_EACH (function, &atlas->functions) {
+        if (!has_own_behaviour(function)) continue;
+        function->behaviour = (Behaviour){NEVER_RETURNS};
+        if (function->trace->way_out.count && !hints_find(atlas->image->hints, HINT_NO_RETURN, function->address))
+            VEC_PUSH(scratch, &hopeful, index_of(atlas, function));
     }
-    while (s.ready.count) {
-        Cursor at = VEC_POP(&s.ready);
-        if (!s.progress[at.function].returns) advance(&s, at);
+    VEC_EACH (index, &hopeful) {
+        const Leg *first = &VEC_LAST(&atlas->functions.at[*index].trace->way_out);
+        advance(&s, (Cursor){*index, *first, first});
+        advance_all(&s);
+    }
+    VEC_EACH (index, &hopeful) {
+        if (s.progress[*index].returns) continue;
+        s.progress[*index].first_call = find_first_calls(scratch, atlas->functions.at[*index].trace);
+        reach_block(&s, *index, 0);
+        advance_all(&s);
     }
 }
 

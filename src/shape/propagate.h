@@ -2,6 +2,8 @@
 #pragma once
 #include "shape/atlas.h"
 
+void propagate_find_way_out(Arena *a, Trace *trace); /* of one that is otherwise finished */
+
 /* Sets each traced function's behaviour: whether it returns, and what it pops. `scratch` holds the working memory. */
 void propagate_behaviour(Atlas *atlas, Arena *scratch);
 

@@ -1,8 +1,10 @@
 /* survey.c: what the file's tables and a scan of its bytes say about its code, before any of it is decoded. */
 #include "base/bits.h"
+#include "base/sort.h"
 #include "shape/atlas.h"
+#include "shape/lists.h"
 
-enum { STUB_ALIGNMENT = 8, TABLE_ALIGNMENT = 4 };
+enum { STUB_ALIGNMENT = 8, TABLE_ALIGNMENT = 4, BYTES_IN_SCAN = 1 << 17 };
 
 static Code stored_bytes(const Image *image, const Section *section) {
     Code code = {section->address};
@@ -40,17 +42,12 @@ static void add_extent(Atlas *atlas, uint64_t address, uint64_t size) {
              (Extent){address, address + MIN(size, code_from(region->code, address).size)});
 }
 
-static int compare_extents(const void *a, const void *b) {
-    const Extent *x = a, *y = b;
-    return x->address != y->address ? COMPARE(x->address, y->address) : COMPARE(y->end, x->end);
-}
-
 static void find_extents(Atlas *atlas) {
     const Image *image = atlas->image;
     VEC_EACH (range, &image->unwind) add_extent(atlas, range->address, range->size);
     VEC_EACH (symbol, &image->symbols)
         if (is_function_symbol(symbol)) add_extent(atlas, symbol->address, symbol->size);
-    VEC_SORT(&atlas->extents, compare_extents);
+    VEC_SORT_BY(atlas->arena, &atlas->extents, address);
     uint32_t kept = 0;
     VEC_EACH (extent, &atlas->extents) {
         Extent *last = kept ? &atlas->extents.at[kept - 1] : NULL;
@@ -68,43 +65,80 @@ static void add_code_pointer(Atlas *atlas, uint64_t target, uint64_t place) {
     if (place % TABLE_ALIGNMENT == 0) VEC_PUSH(atlas->arena, &atlas->code_pointers, (CodePointer){target, place});
 }
 
+/* Some bytes of code or data, and the addresses that they seem to hold. */
+typedef struct {
+    Code bytes;
+    bool is_code;
+    CodePointerVec pointers;
+    U64Vec mentions;
+} Scan;
+
+typedef struct {
+    Atlas *atlas;
+    VEC(Scan) all;
+} Scans;
+
 /* With no relocations to say, any word may be a pointer, even an unaligned one in a packed struct. */
-static void scan_for_code_pointers(Atlas *atlas, Code data) {
+static void scan_for_code_pointers(Arena *a, const Atlas *atlas, Scan *scan) {
     unsigned word = atlas->image->word;
     uint64_t lowest = atlas->regions.at[0].code.address;
     uint64_t span = VEC_LAST(&atlas->regions).code.address + VEC_LAST(&atlas->regions).code.size - lowest;
+    Code data = scan->bytes;
     for (size_t i = 0; i + word <= data.size; i++) {
-        uint32_t low, high = 0;
-        memcpy(&low, data.bytes + i, sizeof low);
-        if (word == 8) memcpy(&high, data.bytes + i + sizeof low, sizeof high);
-        uint64_t value = (uint64_t)high << 32 | low;
-        if (value - lowest < span) add_code_pointer(atlas, value, data.address + i);
+        uint64_t value = stored_word(data.bytes + i, word);
+        if (value - lowest < span) VEC_PUSH(a, &scan->pointers, (CodePointer){value, data.address + i});
     }
 }
 
-static int compare_code_pointers(const void *a, const void *b) {
-    const CodePointer *x = a, *y = b;
-    return x->target != y->target ? COMPARE(x->target, y->target) : COMPARE(x->place, y->place);
+static void run_scan(void *context, Worker *worker, uint32_t index) {
+    const Scans *scans = context;
+    Scan *scan = &scans->all.at[index];
+    if (scan->is_code)
+        idiom_scan_mentions(&worker->scratch, scans->atlas->image, scan->bytes, &scan->mentions);
+    else
+        scan_for_code_pointers(&worker->scratch, scans->atlas, scan);
+    VEC_MOVE(&worker->interim, &scan->mentions);
+    VEC_MOVE(&worker->interim, &scan->pointers);
+}
+
+/* They overlap, so that what lies on a border is whole in one of them. */
+static void add_scans(Scans *scans, Code bytes, bool is_code) {
+    size_t longest = BYTES_IN_SCAN + (is_code ? MENTION_BYTES : scans->atlas->image->word) - 1;
+    for (; bytes.size; bytes = code_from(bytes, bytes.address + BYTES_IN_SCAN))
+        VEC_PUSH(scans->atlas->arena, &scans->all,
+                 (Scan){{bytes.address, bytes.bytes, MIN(bytes.size, longest)}, is_code});
 }
 
 static bool holds_data(const Section *section) {
     return section->role == SECTION_CONSTANT || section->role == SECTION_DATA || section->role == SECTION_GOT;
 }
 
-static void find_code_pointers(Atlas *atlas) {
+static Scans scan_file(Atlas *atlas) {
+    const Image *image = atlas->image;
+    Scans scans = {atlas};
+    VEC_EACH (region, &atlas->regions)
+        if (!region->holds_stubs) add_scans(&scans, region->code, true);
+    if (image_hides_addresses(image)) {
+        VEC_EACH (section, &image->sections)
+            if (holds_data(section)) add_scans(&scans, stored_bytes(image, section), false);
+        Section thread_block = {.address = image->thread_block.address, .size = image->thread_block.stored};
+        add_scans(&scans, stored_bytes(image, &thread_block), false);
+    }
+    pool_run(atlas->pool, scans.all.count, run_scan, &scans, NULL);
+    return scans;
+}
+
+static void find_code_pointers(Atlas *atlas, const Scans *scans) {
     const Image *image = atlas->image;
     VEC_EACH (reloc, &image->relocs) {
         if (reloc->kind == RELOC_ADDRESS || reloc->kind == RELOC_ADDRESS32)
             add_code_pointer(atlas, reloc->target + (uint64_t)reloc->addend, reloc->place);
         if (reloc->kind == RELOC_IFUNC) add_code_pointer(atlas, reloc->target, reloc->place);
     }
-    if (image_hides_addresses(image)) {
-        VEC_EACH (section, &image->sections)
-            if (holds_data(section)) scan_for_code_pointers(atlas, stored_bytes(image, section));
-        Section thread_block = {.address = image->thread_block.address, .size = image->thread_block.stored};
-        scan_for_code_pointers(atlas, stored_bytes(image, &thread_block));
-    }
-    VEC_SORT(&atlas->code_pointers, compare_code_pointers);
+    VEC_EACH (scan, &scans->all)
+        VEC_EACH (pointer, &scan->pointers) add_code_pointer(atlas, pointer->target, pointer->place);
+    VEC_SORT_BY(atlas->arena, &atlas->code_pointers, place);
+    VEC_SORT_BY(atlas->arena, &atlas->code_pointers, target);
 }
 
 uint32_t atlas_first_pointer(const Atlas *atlas, uint64_t address) {
@@ -119,29 +153,13 @@ uint32_t atlas_first_pointer(const Atlas *atlas, uint64_t address) {
     return low;
 }
 
-typedef struct {
-    Atlas *atlas;
-    uint64_t end; /* of all sections */
-} MentionScan;
-
-static void note_mention(void *context, uint64_t address) {
-    MentionScan *scan = context;
-    Atlas *atlas = scan->atlas;
-    if (address >= scan->end) return;
+static void note_mention(Atlas *atlas, uint64_t address) {
     const Section *section = image_section(atlas->image, address);
-    if (section && section->role == SECTION_CONSTANT && address % TABLE_ALIGNMENT == 0)
+    if (section->role == SECTION_CONSTANT && address % TABLE_ALIGNMENT == 0)
         map_put(atlas->arena, &atlas->mentioned, address, 1);
     /* In a whole run the traces say exactly which addresses are taken. */
-    if (section && section->role == SECTION_CODE && atlas->whole)
-        atlas_mark(atlas, MARK_MENTIONED, address, address + 1);
-    if (section && !atlas->whole) atlas_mark(atlas, MARK_POINTED, address, address + 1);
-}
-
-static void find_mentions(Atlas *atlas) {
-    const Section *last = &VEC_LAST(&atlas->image->sections);
-    MentionScan scan = {atlas, last->address + last->size};
-    VEC_EACH (region, &atlas->regions)
-        if (!region->holds_stubs) idiom_scan_mentions(atlas->image, region->code, note_mention, &scan);
+    if (section->role == SECTION_CODE && atlas->whole) atlas_mark(atlas, MARK_MENTIONED, address, address + 1);
+    if (!atlas->whole) atlas_mark(atlas, MARK_POINTED, address, address + 1);
 }
 
 static void add_stubs(Atlas *atlas, Code code) {
@@ -160,6 +178,9 @@ static void add_named(Atlas *atlas, uint64_t address, bool called_from_outside) 
 
 static void add_functions(Atlas *atlas) {
     const Image *image = atlas->image;
+    VEC_RESERVE(atlas->arena, &atlas->functions,
+                atlas->extents.count + image->imports.count + atlas->extents.count / 8);
+    map_reserve(atlas->arena, &atlas->index, atlas->extents.count);
     VEC_EACH (region, &atlas->regions)
         if (region->holds_stubs) add_stubs(atlas, region->code);
     VEC_EACH (entry, &image->entries) add_named(atlas, entry->address, true);
@@ -187,7 +208,9 @@ void atlas_survey(Atlas *atlas) {
     if (!atlas->regions.count) return;
     atlas_describe_imports(atlas);
     find_extents(atlas);
-    find_code_pointers(atlas);
-    find_mentions(atlas);
+    Scans scans = scan_file(atlas);
+    find_code_pointers(atlas, &scans);
+    VEC_EACH (scan, &scans.all)
+        VEC_EACH (address, &scan->mentions) note_mention(atlas, *address);
     add_functions(atlas);
 }

@@ -219,13 +219,22 @@ typedef union {
 } Remembered;
 
 /* A class counts as unchanged until it has grown by a good part. */
-static uint64_t state_of(const Solver *s, const Class *c) {
+static inline uint64_t state_of(const Solver *s, const Class *c) {
     uint32_t count = c->fields.count, shift = MAX(bit_length(count), 4) - 4;
     return hash_mix((uint64_t)(c - s->classes) << 32 | (count >> shift << shift) << 20 | c->period);
 }
 
+static inline uint64_t key_of(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
+    return state_of(s, x) + state_of(s, y) + goes_deeper;
+}
+
+void fields_expect(const Solver *s, const Class *x, const Class *y) {
+    const Map *known = s->comparisons;
+    __builtin_prefetch(&known->entries[hash_mix(key_of(s, x, y, true)) & (known->cap - 1)]);
+}
+
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
-    uint64_t key = hash_mix(state_of(s, x) + state_of(s, y) + goes_deeper);
+    uint64_t key = key_of(s, x, y, goes_deeper);
     Remembered known = {.value = map_get(s->comparisons, key)};
     if (!known.is_known) {
         Likeness found = compare_classes(s, x, y, goes_deeper);

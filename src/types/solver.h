@@ -127,6 +127,16 @@ static inline uint32_t class_index(const Solver *s, uint32_t variable) {
     return variable;
 }
 
+/* Passes over the flows spend most of their time waiting for memory, unless it is fetched this many flows ahead. */
+enum { FETCHED_AHEAD = 24 };
+
+/* gcc would drop a call of it, as having no effect. */
+__attribute__((always_inline)) static inline void fetch_classes(const Solver *s, const FlowVec *flows, uint32_t index) {
+    if (index >= flows->count) return;
+    __builtin_prefetch(&s->classes[flows->at[index].from.variable]);
+    __builtin_prefetch(&s->classes[flows->at[index].to]);
+}
+
 static inline Class *class_of(const Solver *s, uint32_t variable) { return &s->classes[class_index(s, variable)]; }
 
 static inline Cell *cell_of(const Solver *s, uint32_t cell) {
@@ -149,6 +159,7 @@ typedef struct {
 bool fields_are_alike(Likeness likeness);
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
+void fields_expect(const Solver *s, const Class *x, const Class *y); /* to be compared soon */
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */
 bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, unless its fields speak against that */
 uint32_t fields_first_from(const FieldVec *fields, int32_t offset); /* an index */

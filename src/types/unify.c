@@ -72,11 +72,19 @@ static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint3
 /* Numbers are joined only where they share a field, which is done at the first look. */
 static bool has_number(const Class *from, const Class *to) { return is_number_class(from) || is_number_class(to); }
 
+__attribute__((always_inline)) static inline void expect_flows(const Solver *s, uint32_t current) {
+    fetch_classes(s, &s->pending, current + FETCHED_AHEAD);
+    const Flow *soon = &s->pending.at[MIN(current + FETCHED_AHEAD / 2, s->pending.count - 1)];
+    const Class *from = &s->classes[soon->from.variable], *to = &s->classes[soon->to];
+    if (from->fields.count && to->fields.count) fields_expect(s, from, to);
+}
+
 static void sweep(Solver *s, uint32_t least) {
     bool changed = true;
     for (unsigned round = 0; changed && round < MOST_SWEEPS; round++) {
         uint32_t kept = 0, before = s->pending.count;
         for (uint32_t i = 0; i < s->pending.count; i++) {
+            expect_flows(s, i);
             Flow flow = s->pending.at[i];
             Class *from = &s->classes[flow.from.variable = class_index(s, flow.from.variable)],
                   *to = &s->classes[flow.to = class_index(s, flow.to)];
@@ -104,7 +112,7 @@ static void start_classes(Solver *s) {
                                 .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap},
                                 .known = s->known.at[v]};
     s->pending.count = 0;
-    if (s->comparisons->cap) memset(s->comparisons->entries, 0, s->comparisons->cap * sizeof(MapEntry));
+    memset(s->comparisons->entries, 0, s->comparisons->cap * sizeof(MapEntry));
     s->comparisons->count = 0;
     VEC_EACH (owned, &s->fields) fields_add(s, &s->classes[owned->owner], owned->field);
     for (uint32_t v = 0; v < s->variables.count; v++) {
@@ -113,11 +121,13 @@ static void start_classes(Solver *s) {
             fields_repeat(s, c, s->variables.at[v].step);
         c->is_polymorphic = !c->known && fields_contradict(s, c);
     }
-    VEC_EACH (flow, &s->flows)
+    VEC_EACH (flow, &s->flows) {
+        fetch_classes(s, &s->flows, (uint32_t)(flow - s->flows.at) + FETCHED_AHEAD);
         if (flow->kind == FLOW_SAME)
             solver_join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
         else if (!has_number(class_of(s, flow->from.variable), class_of(s, flow->to)))
             VEC_PUSH(s->scratch, &s->pending, *flow);
+    }
 }
 
 static void find_arrays(Solver *s) {
@@ -146,7 +156,9 @@ static void spread_typedef(const Flow *flow, Class *from, Class *to) {
 static void spread_roles(const Solver *s) {
     for (unsigned round = 0; round < SPREADING_SWEEPS; round++)
         for (uint32_t i = 0; i < s->flows.count; i++) {
-            const Flow *flow = &s->flows.at[round % 2 ? s->flows.count - 1 - i : i];
+            uint32_t index = round % 2 ? s->flows.count - 1 - i : i;
+            fetch_classes(s, &s->flows, round % 2 ? index - FETCHED_AHEAD : index + FETCHED_AHEAD);
+            const Flow *flow = &s->flows.at[index];
             Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
             if (from == to) continue;
             bool is_generic = cell_of(s, flow->cell)->is_generic;
@@ -174,7 +186,8 @@ static void resolve_sums(Solver *s) {
 /* Lists the ends with a shape that wait at a cell, and makes the most detailed of them the cell's model. */
 static void find_models(Solver *s) {
     s->waiting.count = 0;
-    VEC_EACH (flow, &s->pending)
+    VEC_EACH (flow, &s->pending) {
+        fetch_classes(s, &s->pending, (uint32_t)(flow - s->pending.at) + FETCHED_AHEAD);
         for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
             uint32_t index = class_index(s, end ? flow->to : flow->from.variable);
             const Class *c = &s->classes[index];
@@ -184,6 +197,7 @@ static void find_models(Solver *s) {
             VEC_PUSH(s->scratch, &s->waiting,
                      (Waiting){(uint32_t)(cell - s->cells), index, end != (flow->kind == FLOW_RESULT)});
         }
+    }
 }
 
 /* Holds all that waits at each cell against its model, before any of it is joined. */
@@ -192,6 +206,8 @@ static void find_generic_cells(Solver *s) {
         s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
     find_models(s);
     VEC_EACH (end, &s->waiting) {
+        const Waiting *soon = MIN(end + FETCHED_AHEAD / 2, &VEC_LAST(&s->waiting));
+        fields_expect(s, &s->classes[soon->class], &s->classes[s->cells[soon->cell].model]);
         Cell *cell = &s->cells[end->cell];
         if (end->class == cell->model)
             cell->agreeing += !end->is_hub;
@@ -258,6 +274,7 @@ void solver_unify(Solver *s) {
     VEC_RESERVE(s->scratch, &s->pending, s->flows.count);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     s->comparisons = NEW(s->scratch, Map, 1);
+    map_reserve(s->scratch, s->comparisons, s->flows.count / 2 + 1);
     find_arrays(s);
     join_all(s, 2);
     remember_generic_cells(s);

@@ -149,17 +149,23 @@ void idiom_pointers(const Image *image, const Step *step, Pointer pointers[2]) {
         pointers[1].address = displacement;
 }
 
-void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *context, uint64_t address), void *context) {
+static void mention(Arena *a, const Image *image, U64Vec *found, uint64_t address) {
+    if (image_section(image, address)) VEC_PUSH(a, found, address);
+}
+
+void idiom_scan_mentions(Arena *a, const Image *image, Code code, U64Vec *found) {
+    const Section *final = &VEC_LAST(&image->sections);
+    uint64_t span = holds_addresses(image) ? final->address + final->size - image->base : 0;
     for (size_t i = 0; i + 4 <= code.size; i++) {
         int32_t number;
         memcpy(&number, code.bytes + i, sizeof number);
-        if (holds_addresses(image) && (uint32_t)number >= image->base) found(context, (uint32_t)number);
+        if ((uint32_t)number - image->base < span) mention(a, image, found, (uint32_t)number);
         if (i < 3) continue;
         uint8_t last = code.bytes[i - 1], before = code.bytes[i - 2];
         if (image->word == 8) {
             bool is_wide = (code.bytes[i - 3] & 0xf8) == 0x48;
-            if (is_wide && before == OPCODE_LEA && (last & 0xc7) == 0x05)
-                found(context, code.address + i + 4 + (uint64_t)number);
+            if (is_wide & (before == OPCODE_LEA) & ((last & 0xc7) == 0x05))
+                mention(a, image, found, code.address + i + 4 + (uint64_t)number);
             continue;
         }
         /* lea disp32(%reg), or mov, add, lea, call or jmp of disp32(%reg, %index) */
@@ -168,6 +174,6 @@ void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *cont
         bool indexed = (before & 0xc7) == 0x84 && !on_stack &&
                        (opcode == 0x8b || opcode == 0x03 || opcode == 0xff || opcode == OPCODE_LEA);
         if (image->got && (indexed || (before == OPCODE_LEA && (last & 0xc0) == 0x80)))
-            found(context, (uint32_t)(image->got + (uint64_t)number));
+            mention(a, image, found, (uint32_t)(image->got + (uint64_t)number));
     }
 }

@@ -64,6 +64,8 @@ typedef struct {
 /* The addresses that a step may put into a register or memory: one from its immediate, one from its memory operand. */
 void idiom_pointers(const Image *image, const Step *step, Pointer pointers[2]);
 
-/* Reports every address that the code might take or index from, judging by bytes alone: far faster than decoding, and
- * it misses none that compilers emit, at the price of a few that are not there. */
-void idiom_scan_mentions(const Image *image, Code code, void (*found)(void *context, uint64_t address), void *context);
+enum { MENTION_BYTES = 7 }; /* that show one */
+
+/* Adds every address in the image that the code might take or index from, judging by bytes alone: far faster than
+ * decoding, and it misses none that compilers emit, at the price of a few that are not there. */
+void idiom_scan_mentions(Arena *a, const Image *image, Code code, U64Vec *found);
