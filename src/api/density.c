@@ -1,5 +1,5 @@
 #include "api/steps.h"
-#include "density/peak.h"
+#include "density/peaks.h"
 #include "density/weave.h"
 #include "x86/listing.h"
 #include "x86/motions.h"
@@ -13,7 +13,7 @@ typedef struct {
     Arena *kept;
     Space space;
     Weave weave;
-    Peak peaks[2]; /* by Counted */
+    Peaks peaks;
 } Request;
 
 typedef VEC(const char *) Sentences;
@@ -57,11 +57,6 @@ static Libraries find_files(const Request *r) {
     return libraries_find(a, given.at, given.count, (LibrarySearch){o->sysroot, o->library_path, o->no_libraries});
 }
 
-static void find_peak(void *context, Worker *worker, uint32_t counted) {
-    Request *r = context;
-    r->peaks[counted] = peak_find(&worker->keep, &worker->scratch, &r->weave.graph, r->result->window, counted);
-}
-
 static unsigned describe(const Request *r, uint32_t function, uint64_t address, DecantStep *step) {
     const Image *image = r->space.modules.at[r->space.functions.at[function].module].image;
     *step = (DecantStep){arena_format(r->kept, "%s", image->path),
@@ -84,7 +79,7 @@ static DecantPath describe_witness(const Request *r, const U32Vec *runs) {
 }
 
 static void list_places(const Request *r) {
-    const uint16_t *from_run = r->peaks[COUNT_INDIRECT].from_run;
+    const uint16_t *from_run = r->peaks.of[COUNT_INDIRECT].from_run;
     bool *is_listed = NEW(&r->decant->scratch, bool, r->space.functions.count);
     DecantDensePlace *places = NEW(r->kept, DecantDensePlace, MOST_PLACES);
     size_t count = 0;
@@ -147,12 +142,21 @@ static void measure(void *context) {
     *d = (DecantDensity){window_or_default(r->options.window)};
     Err err = pool_open(pool, r->decant->options.threads);
     if (err.code) err_raise(err.code, err.what);
-    r->space = space_read(scratch, pool, find_files(r));
+    const Cache *cache = r->decant->cache.store ? &r->decant->cache : NULL;
+    WorkTally *tally = &r->decant->tally;
+    Libraries libraries = find_files(r);
+    tally_lap(tally, "loading");
+    r->space = space_read(scratch, pool, cache, libraries);
+    tally_lap(tally, "functions");
+    memset(tally->functions, 0, sizeof tally->functions);
+    VEC_EACH (function, &r->space.functions) tally->functions[function->fate]++;
     r->weave = weave_graph(scratch, &r->space, targets_find(scratch, &r->space));
-    pool_run(pool, COUNT_OF(r->peaks), find_peak, r, NULL);
+    tally_lap(tally, "targets");
+    r->peaks = peaks_find(scratch, pool, cache, &r->weave.graph, d->window);
+    tally_lap(tally, "peaks");
 
-    memcpy(d->peaks, r->peaks[COUNT_INDIRECT].by_window, sizeof d->peaks);
-    memcpy(d->returns_peaks, r->peaks[COUNT_RETURNS].by_window, sizeof d->returns_peaks);
+    memcpy(d->peaks, r->peaks.of[COUNT_INDIRECT].by_window, sizeof d->peaks);
+    memcpy(d->returns_peaks, r->peaks.of[COUNT_RETURNS].by_window, sizeof d->returns_peaks);
     d->peak = d->peaks[d->window];
     d->returns_peak = d->returns_peaks[d->window];
     d->functions = r->space.functions.count;
@@ -162,8 +166,8 @@ static void measure(void *context) {
     d->open_sites = r->weave.open_sites;
     d->escaped_functions = r->weave.escaped_functions;
     list_files(r);
-    d->witness = describe_witness(r, &r->peaks[COUNT_INDIRECT].witness);
-    d->returns_witness = describe_witness(r, &r->peaks[COUNT_RETURNS].witness);
+    d->witness = describe_witness(r, &r->peaks.of[COUNT_INDIRECT].witness);
+    d->returns_witness = describe_witness(r, &r->peaks.of[COUNT_RETURNS].witness);
     list_places(r);
     list_unresolved(r);
     list_assumptions(r);

@@ -11,19 +11,33 @@ typedef enum {
     ASK_SYMBOL,
     ASK_RELOC,
     ASK_UNWIND,
-    ASK_BYTES,  /* answered by the terminated text there, and by at least the 10 bytes of an x87 number */
+    ASK_BYTES, /* answered by the terminated text there, and by at least the 10 bytes of an x87 number */
+    ASK_FORMAT,
     ASK_NUMBER, /* `detail` is its size */
     ASK_CONSTANCY,
     ASK_FUNCTION,
     ASK_BODY,            /* all that another function's own work starts from */
+    ASK_PLACE,           /* these five are discovery's: all that its atlas has for the address */
+    ASK_INSTRUCTION,     /* the one that starts there */
+    ASK_ENTRY,           /* of a jump table, whose index is `detail` */
+    ASK_RELATIVE_ENTRY,  /* the same, for four bytes that count from the table */
+    ASK_FIELD,           /* what the bytes of an instruction there refer to */
     ASK_ADDRESS_FEATURE, /* see ASK_FEATURE */
     ASK_DATUM,           /* for these three, `detail` is the offset */
     ASK_POINTEE,
     ASK_THREAD_DATUM,
-    ASK_FEATURE,  /* something that the function has, and a pattern may need (undo/outline.h) */
-    ASK_PATTERNS, /* the cache's own: those that need no more than all the features asked */
-    ASK_STRUCT,   /* the cache's own: the members of a struct that an earlier answer mentioned */
+    ASK_FEATURE,    /* something that the function has, and a pattern may need (undo/outline.h) */
+    ASK_TYPE_NAME,  /* whether one has this hash */
+    ASK_LABELS,     /* the words of data that point into the function */
+    ASK_NEIGHBOURS, /* the code around the function, which is too much to compare */
+    /* The rest are the cache's own. */
+    ASK_OWN_CODE,
+    ASK_OWN_FACTS,
+    ASK_OTHER_BYTES, /* of the function, than the fields that were asked for */
+    ASK_PATTERNS,    /* those that need no more than all the features asked */
 } QuestionKind;
+
+static inline bool question_has_address(QuestionKind kind) { return kind < ASK_THREAD_DATUM; }
 
 typedef struct {
     uint64_t address;
@@ -41,6 +55,7 @@ typedef struct Journal {
     Map seen;
     VEC(MadeAddress) addresses; /* these two are of each body that the work made */
     Map constants;
+    bool is_pinned; /* the result holds only if nothing has moved */
 } Journal;
 
 void journal_write(Journal *journal, QuestionKind kind, uint64_t address, int64_t detail);

@@ -21,4 +21,8 @@ void text_hex(Text *t, uint64_t value); /* lower case, with no prefix */
 __attribute__((format(printf, 2, 3))) void text_format(Text *t, const char *format, ...);
 const char *text_string(Text *t); /* terminated; valid until the next addition */
 
+static inline bool is_name_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
 size_t text_printable(const char *text, size_t length); /* see decant_printable */

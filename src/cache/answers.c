@@ -1,20 +1,29 @@
 #include "cache/answers.h"
 
+#include "cache/lookups.h"
 #include "facts/data.h"
 
-enum { LONGEST_TEXT = 1 << 16, WIDEST_CONSTANT = 10 };
-
-static Fingerprint print_of(const Answers *answers, Text *bytes, const Layout *layout, const void *object) {
-    Fingerprinter p = {bytes->arena, bytes, &answers->around};
-    fingerprint_object(&p, layout, object);
-    return fingerprint_finish(&p);
+static void meet_structs(Arena *a, Answers *answers, Fingerprint print) {
+    VEC_EACH (mention, &print.mentions) {
+        if (mention->type && mention->is_made) map_put(a, &answers->made_tags, mention->hash, 1);
+        uintptr_t members = mention->type ? (uintptr_t)mention->type->members : 0;
+        if (!members || (mention->record = map_get(&answers->struct_index, members))) continue;
+        VEC_PUSH(a, &answers->structs, (StructPrint){.type = mention->type});
+        map_put(a, &answers->struct_index, members, mention->record = answers->structs.count);
+    }
 }
 
-static void meet_structs(Arena *a, Answers *answers, const Fingerprint *print) {
-    VEC_EACH (type, &print->structs) {
-        if (map_get(&answers->struct_index, (uintptr_t)(*type)->members)) continue;
-        VEC_PUSH(a, &answers->struct_types, *type);
-        map_put(a, &answers->struct_index, (uintptr_t)(*type)->members, answers->struct_types.count);
+static void prepare_structs(Arena *a, Answers *answers, Text *bytes, uint32_t first) {
+    for (uint32_t i = first; i < answers->structs.count; i++) {
+        StructPrint record = answers->structs.at[i];
+        Fingerprinter p = {a, bytes, &answers->around, .is_literal = true};
+        for (uint32_t member = 0; member < record.type->count; member++) {
+            fingerprint_object(&p, &layout_of_CMember, &record.type->members[member]);
+            while (record.members.count < p.print.mentions.count) VEC_PUSH(a, &record.members, member);
+        }
+        record.print = fingerprint_finish(&p);
+        answers->structs.at[i] = record;
+        meet_structs(a, answers, record.print);
     }
 }
 
@@ -24,66 +33,73 @@ static void prepare_functions(Arena *a, Answers *answers, Text *bytes, Described
     answers->callees = NEW(a, Fingerprint, facts->functions.count);
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         const FunctionFacts *function = &facts->functions.at[i];
-        answers->callees[i] = print_of(answers, bytes, &layout_of_FunctionFacts, function);
-        meet_structs(a, answers, &answers->callees[i]);
+        answers->callees[i] = fingerprint_of(&answers->around, bytes, &layout_of_FunctionFacts, function);
+        meet_structs(a, answers, answers->callees[i]);
         if (!function->shape) continue;
         Fingerprinter p = {a, bytes, &answers->around, function->shape};
         fingerprint_object(&p, &layout_of_FunctionFacts, function);
         if (own.layout) fingerprint_object(&p, own.layout, (const char *)own.object + (size_t)i * own.layout->size);
         answers->own[i] = fingerprint_finish(&p);
-        meet_structs(a, answers, &answers->own[i]);
+        meet_structs(a, answers, answers->own[i]);
     }
 }
 
-static void prepare_patterns(Arena *a, Answers *answers, Text *bytes, const Patterns *patterns) {
+static void join_print(Arena *a, Fingerprint *all, const Fingerprint *part) {
+    all->hash = hash_chain(all->hash, part->hash);
+    all->is_opaque |= part->is_opaque;
+    VEC_EACH (address, &part->addresses) VEC_PUSH(a, &all->addresses, *address);
+    VEC_EACH (mention, &part->mentions) VEC_PUSH(a, &all->mentions, *mention);
+}
+
+void answers_add_patterns(Arena *a, Answers *answers, const Patterns *patterns) {
     answers->patterns = patterns;
-    answers->pattern_prints = NEW(a, Fingerprint, patterns->all.count);
-    for (uint32_t i = 0; i < patterns->all.count; i++)
-        answers->pattern_prints[i] = print_of(answers, bytes, &layout_of_Pattern, patterns->all.at[i]);
+    if (!patterns) return;
+    const Facts *facts = answers->around.facts;
+    Text bytes = {.arena = a};
+    uint32_t first_struct = answers->structs.count;
+    Fingerprint *print = answers->pattern_prints = NEW(a, Fingerprint, patterns->all.count);
+    VEC_EACH (pattern, &patterns->all) {
+        uint32_t function = map_get(&facts->function_index, (*pattern)->body.address) - 1;
+        Fingerprinter p = {a, &bytes, &answers->around, facts->functions.at[function].shape};
+        fingerprint_object(&p, &layout_of_Pattern, *pattern);
+        *print = fingerprint_finish(&p);
+        join_print(a, print, &answers->callees[function]);
+        meet_structs(a, answers, *print++);
+    }
+    prepare_structs(a, answers, &bytes, first_struct);
 }
 
 Answers answers_prepare(Arena *a, const Image *image, const Facts *facts, Self self, const Extras *extras) {
-    const Segment *last = &VEC_LAST(&image->segments);
-    uint64_t lowest = image->sections.count ? image->sections.at[0].address : image->base;
-    uint64_t highest = MAX(last->address + last->size, image->imports.count ? VEC_LAST(&image->imports).address : 0);
-    Answers answers = {{self, lowest, highest, facts, image->base}, image};
+    Answers answers = {environs_of(image, facts, self), image};
     Text bytes = {.arena = a};
     Fingerprinter p = {a, &bytes, &answers.around};
-    fingerprint_number(&p, self.identity);
     fingerprint_object(&p, &layout_of_Image, image);
     fingerprint_object(&p, &layout_of_Facts, facts);
     fingerprint_object(&p, extras->options.layout, extras->options.object);
-    Fingerprint setting = fingerprint_finish(&p);
-    bool is_comparable = !setting.is_opaque && !setting.structs.count;
-    answers.setting = is_comparable ? setting.hash | 1 : 0;
-    VEC_EACH (address, &setting.addresses) answers.setting *= hash_mix(*address) | 1;
-    VEC_EACH (name, &setting.names)
-        for (uint32_t i = 0; i < name->length; i++) answers.setting *= hash_mix((uint64_t)name->at[i] << 32 | i) | 1;
+    answers.setting = fingerprint_exactly(&p);
 
     prepare_functions(a, &answers, &bytes, extras->own);
-    if (extras->patterns) prepare_patterns(a, &answers, &bytes, extras->patterns);
     answers.pieces = facts->data ? NEW(a, Fingerprint, facts->data->pieces.count) : NULL;
     for (uint32_t i = 0; facts->data && i < facts->data->pieces.count; i++) {
-        answers.pieces[i] = print_of(&answers, &bytes, &layout_of_Datum, &facts->data->pieces.at[i].datum);
-        meet_structs(a, &answers, &answers.pieces[i]);
+        answers.pieces[i] = fingerprint_of(&answers.around, &bytes, &layout_of_Datum, &facts->data->pieces.at[i].datum);
+        meet_structs(a, &answers, answers.pieces[i]);
     }
-    for (uint32_t i = 0; i < answers.struct_types.count; i++) {
-        p = (Fingerprinter){a, &bytes, &answers.around};
-        fingerprint_members(&p, answers.struct_types.at[i]);
-        VEC_PUSH(a, &answers.structs, fingerprint_finish(&p));
-        meet_structs(a, &answers, &VEC_LAST(&answers.structs));
-    }
+    prepare_structs(a, &answers, &bytes, 0);
     return answers;
 }
 
-const Fingerprint *answers_struct(const Answers *answers, const CType *type) {
-    uint32_t index = map_get(&answers->struct_index, (uintptr_t)type->members);
-    REQUIRE(index);
-    return &answers->structs.at[index - 1];
+uint64_t answers_referent(const Answers *answers, uint64_t address) {
+    const Facts *facts = answers->around.facts;
+    uint32_t number = map_get(&facts->function_index, address);
+    if (number) return answers->callees[number - 1].hash;
+    const DataPiece *piece = facts->data ? data_piece(facts->data, address, 0) : NULL;
+    return piece ? answers->pieces[piece - facts->data->pieces.at].hash : 0;
 }
 
 static bool find_anchor(const Answers *answers, const CodeField *field, uint64_t *anchor) {
     *anchor = field->target;
+    if (field->kind == FIELD_MAY_BE_ADDRESS && !answers->around.facts->addresses)
+        return environs_hold(&answers->around, field->target);
     FactReader reader = {answers->around.facts};
     return field->kind != FIELD_MAY_BE_ADDRESS || image_reloc(answers->image, field->site + field->offset) ||
            facts_is_address(&reader, field->site, field->target, NUMBER_MOVED, anchor);
@@ -97,6 +113,9 @@ Fingerprint answers_code(const Answers *answers, Text *bytes, const Shape *shape
     const Image *image = answers->image;
     Fingerprinter p = {bytes->arena, bytes, &answers->around, shape};
     VEC_PUSH(p.arena, &p.print.addresses, shape->address);
+    Shape without_fields = *shape;
+    without_fields.fields.count = 0;
+    fingerprint_object(&p, &layout_of_Shape, &without_fields);
     if (image->word == 4) fingerprint_address(&p, image->got);
     fingerprint_number(&p, image->relocs.count && image->relocs.at[0].place < shape->address + shape->size);
     VEC_EACH (block, &shape->blocks) {
@@ -119,18 +138,6 @@ Fingerprint answers_code(const Answers *answers, Text *bytes, const Shape *shape
     return fingerprint_finish(&p);
 }
 
-static Fingerprint number_print(bool exists, uint64_t number) {
-    return (Fingerprint){exists ? hash_mix(number) + 1 : 0};
-}
-
-static Fingerprint bytes_print(const Answers *answers, Text *bytes, uint64_t address) {
-    size_t available;
-    const char *at = (const char *)image_bytes(answers->image, address, &available);
-    size_t length = at ? strnlen(at, MIN(available, LONGEST_TEXT)) : 0;
-    if (at) text_bytes(bytes, at, MIN(available, MAX(length + 1, WIDEST_CONSTANT)));
-    return fingerprint_finish(&(Fingerprinter){bytes->arena, bytes});
-}
-
 typedef struct {
     FactReader reader;
     Question question;
@@ -150,21 +157,14 @@ static Fingerprint datum_print(const Answers *answers, Text *bytes, Question que
     Asking asking = {{answers->around.facts, bytes->arena}, question};
     if (err_try(ask_for_datum, &asking).code || !asking.datum) return (Fingerprint){0};
     size_t index = ((uintptr_t)asking.datum - (uintptr_t)data->pieces.at) / sizeof(DataPiece);
-    Fingerprint print =
-        index < data->pieces.count ? answers->pieces[index] : print_of(answers, bytes, &layout_of_Datum, asking.datum);
+    Fingerprint print = index < data->pieces.count
+                            ? answers->pieces[index]
+                            : fingerprint_of(&answers->around, bytes, &layout_of_Datum, asking.datum);
     /* A label is written as its address. What was read is part of the result, and shows how the datum was found. */
     bool is_number = asking.datum->kind == DATUM_NUMBER;
     print.hash = hash_mix(print.hash + hash_mix(asking.datum->address - (is_number ? 0 : question.address)));
     VEC_EACH (read, &asking.reader.reads) print.hash = hash_mix(print.hash + read->address - question.address);
     return print;
-}
-
-static void join_print(Arena *a, Fingerprint *all, const Fingerprint *part) {
-    all->hash = hash_mix(hash_mix(all->hash) + part->hash);
-    all->is_opaque |= part->is_opaque;
-    VEC_EACH (address, &part->addresses) VEC_PUSH(a, &all->addresses, *address);
-    VEC_EACH (name, &part->names) VEC_PUSH(a, &all->names, *name);
-    VEC_EACH (type, &part->structs) VEC_PUSH(a, &all->structs, *type);
 }
 
 static Fingerprint body_print(const Answers *answers, Text *bytes, uint64_t address) {
@@ -180,32 +180,19 @@ static Fingerprint body_print(const Answers *answers, Text *bytes, uint64_t addr
 
 static Fingerprint patterns_print(const Answers *answers, Arena *a, const U64Vec *features) {
     Fingerprint print = {0};
-    U32Vec found = answers->patterns ? patterns_within(answers->patterns, a, features) : (U32Vec){0};
-    VEC_EACH (index, &found) {
-        uint32_t number =
-            map_get(&answers->around.facts->function_index, answers->patterns->all.at[*index]->body.address);
-        join_print(a, &print, &answers->pattern_prints[*index]);
-        join_print(a, &print, &answers->callees[number - 1]);
-    }
+    U32Vec found = patterns_within(answers->patterns, a, features);
+    VEC_EACH (index, &found) join_print(a, &print, &answers->pattern_prints[*index]);
     return print;
 }
 
-Fingerprint answers_ask(const Answers *answers, Text *bytes, Question question, U64Vec *features) {
-    const Image *image = answers->image;
-    uint64_t address = question.address, number = 0;
+Fingerprint answers_ask(void *context, Text *bytes, Question question) {
+    Asker *asker = context;
+    const Answers *answers = asker->answers;
+    uint64_t address = question.address, number;
     switch (question.kind) {
-    case ASK_SEGMENT: return print_of(answers, bytes, &layout_of_Segment, image_segment(image, address));
-    case ASK_SECTION: return print_of(answers, bytes, &layout_of_Section, image_section(image, address));
-    case ASK_IMPORT: return print_of(answers, bytes, &layout_of_Import, image_import(image, address));
-    case ASK_SYMBOL: return print_of(answers, bytes, &layout_of_Symbol, image_symbol(image, address));
-    case ASK_RELOC: return print_of(answers, bytes, &layout_of_Reloc, image_reloc(image, address));
-    case ASK_UNWIND: return print_of(answers, bytes, &layout_of_UnwindRange, image_unwind(image, address));
-    case ASK_BYTES: return bytes_print(answers, bytes, address);
-    case ASK_CONSTANCY: return number_print(image_is_constant(image, address), 0);
-    case ASK_NUMBER: {
-        bool is_mapped = image_read(image, address, (unsigned)question.detail, &number);
-        return number_print(is_mapped, number);
-    }
+    case ASK_OWN_CODE: asker->features = (U64Vec){0}; return *asker->code;
+    case ASK_OWN_FACTS: return answers->own[asker->function];
+    case ASK_TYPE_NAME: return (Fingerprint){map_get(&answers->around.facts->declared.type_names, address) != 0};
     case ASK_FUNCTION:
         number = map_get(&answers->around.facts->function_index, address);
         return number ? answers->callees[number - 1] : (Fingerprint){0};
@@ -214,9 +201,8 @@ Fingerprint answers_ask(const Answers *answers, Text *bytes, Question question, 
     case ASK_THREAD_DATUM: return datum_print(answers, bytes, question);
     case ASK_BODY: return body_print(answers, bytes, address);
     case ASK_FEATURE:
-    case ASK_ADDRESS_FEATURE: VEC_PUSH(bytes->arena, features, address); return (Fingerprint){0};
-    case ASK_PATTERNS: return patterns_print(answers, bytes->arena, features);
-    case ASK_STRUCT: break;
+    case ASK_ADDRESS_FEATURE: VEC_PUSH(bytes->arena, &asker->features, address); return (Fingerprint){0};
+    case ASK_PATTERNS: return patterns_print(answers, bytes->arena, &asker->features);
+    default: return lookups_ask(&answers->around, answers->image, bytes, question);
     }
-    return (Fingerprint){.is_opaque = true};
 }

@@ -1,24 +1,10 @@
 /* answers.h: the fingerprints of a function's code and of the answers to its questions. Private to src/cache.
  * They stand for the facts as they are at the start of a phase. Fails: raises ERR_BUDGET. */
 #pragma once
-#include "base/journal.h"
-#include "cache/fingerprint.h"
-#include "load/image.h"
-#include "undo/outline.h"
+#include "cache/memo.h"
+#include "cache/record.h"
 
-typedef struct {
-    const Layout *layout;
-    const void *object;
-} Described;
-
-/* What the work of a phase reads besides the image and the facts. */
-typedef struct {
-    Described options;
-    Described own;            /* an array, with an item for each shape; or zeroed */
-    const Patterns *patterns; /* or NULL */
-} Extras;
-
-typedef struct {
+typedef struct Answers {
     Environs around;
     const Image *image;
     uint64_t setting;     /* the hash of all that is the same for every function */
@@ -28,15 +14,26 @@ typedef struct {
     const Patterns *patterns;
     Fingerprint *pattern_prints;
     Map struct_index; /* by the address of its members -> index + 1 */
-    VEC(Fingerprint) structs;
-    VEC(const CType *) struct_types;
+    VEC(StructPrint) structs;
+    Map made_tags; /* the hashes of all that the facts have */
 } Answers;
 
 Answers answers_prepare(Arena *a, const Image *image, const Facts *facts, Self self, const Extras *extras);
 
-/* These may be called from many threads. `bytes` is empty working space, in the arena that the result may use. */
-Fingerprint answers_code(const Answers *answers, Text *bytes, const Shape *shape);
-/* Any question but ASK_STRUCT. `features` gathers those that were asked so far. */
-Fingerprint answers_ask(const Answers *answers, Text *bytes, Question question, U64Vec *features);
-const Fingerprint *answers_struct(const Answers *answers, const CType *type); /* that an answer mentioned */
-bool answers_masks(const Answers *answers, const CodeField *field);           /* the code's hash leaves the field out */
+void answers_add_patterns(Arena *a, Answers *answers, const Patterns *patterns); /* accepts NULL */
+
+/* The rest may be called from many threads. `bytes` is empty working space, in the arena that the result may use. */
+
+Fingerprint answers_code(const Answers *answers, Text *bytes,
+                         const Shape *shape);                        /* its first address is the shape's */
+bool answers_masks(const Answers *answers, const CodeField *field);  /* the code's hash leaves the field out */
+uint64_t answers_referent(const Answers *answers, uint64_t address); /* a hash of the function or datum there */
+
+typedef struct {
+    const Answers *answers;
+    uint32_t function;
+    const Fingerprint *code;
+    U64Vec features; /* those that were asked so far */
+} Asker;
+
+Fingerprint answers_ask(void *asker, Text *bytes, Question question);

@@ -1,26 +1,43 @@
-/* record.h: one function's result for one phase, with all that it depends on, in a form that outlasts moves.
+/* record.h: the result of one piece of work on a function, with all that it depends on, in a form that outlasts moves.
  * Private to src/cache. Fails: raises ERR_BUDGET.
  *
  * The addresses that the work met are divided into clusters of close neighbours. A result holds in another build if
  * every answer has the same fingerprint, each cluster has moved as one without passing another, and made names have
- * changed one for one. Its own addresses and names are then moved to match. */
+ * changed one for one. Its own addresses and names are then changed to match. */
 #pragma once
-#include "cache/answers.h"
+#include "base/journal.h"
+#include "cache/fingerprint.h"
 #include "cache/store.h"
 
+/* The members of a struct. */
 typedef struct {
-    const Answers *answers;
-    uint32_t function;
-    const Fingerprint *code;
+    Fingerprint print;
+    const CType *type;
+    U32Vec members; /* for each mention, the member that has it */
+} StructPrint;
+
+typedef struct {
+    const Environs *around;
     const Layout *layout; /* of the result */
+    /* `bytes` is empty working space, in the arena that the answer may use. Each series starts with ASK_OWN_CODE. */
+    Fingerprint (*ask)(void *asker, Text *bytes, Question question);
+    void *asker;
+    const StructPrint *structs; /* that the answers' mentions lead to */
+    uint32_t before, after;     /* how far from an address the work may look without asking */
+    const Shape *shape;         /* these are only for making one */
+    const char *name;           /* the function's, or NULL */
+    const Map *made_tags;       /* see Answers; needed only if the result has text */
+
 } RecordSubject;
 
 typedef Stored Record;
 
 /* Empty if the result cannot be kept. It lives in the journal's arena. */
 Record record_make(const RecordSubject *subject, const Journal *journal, const void *result);
-/* False if it does not hold. Otherwise fills in `result`, which then points into the record's changed bytes. */
-bool record_replay(const RecordSubject *subject, Arena *scratch, Record record, void *result);
+/* False if it does not hold. Otherwise fills in `result`, which then points into the worker's `keep` arena, or if the
+ * record `may_change`, into that. */
+bool record_replay(const RecordSubject *subject, Arena *scratch, Arena *keep, Record record, bool may_change,
+                   void *result);
 
 /* The rest is the form that the two share. */
 
@@ -28,54 +45,56 @@ typedef struct {
     uint64_t start, end; /* inclusive */
 } Cluster;
 
-enum { NO_CLUSTER = UINT32_MAX };
-enum {
-    CLUSTER_MARGIN = 8,
-    CLUSTER_REACH = 32
-}; /* the lifter looks at a word around an address, and a vector after it */
+/* Clusters and names have numbers below this. */
+enum { NO_NUMBER = UINT16_MAX };
 
 typedef struct {
-    Question question; /* for ASK_STRUCT, `detail` counts the structs that the answers have mentioned */
-    uint32_t cluster;
+    uint64_t address;
+    int32_t detail;
+    uint16_t kind; /* a QuestionKind */
+    uint16_t cluster;
 } Asked;
 
 typedef struct {
     uint32_t cluster, offset;
-} Spot;
+} ClusterSpot;
 
 typedef enum {
-    FIX_POINTER, /* from the start of the frozen result */
-    FIX_SELF,    /* from the start of the running program */
-    FIX_STRUCT,  /* `which` counts as in ASK_STRUCT */
-    FIX_NAME,    /* `which` is an index in the names */
-    FIX_ADDRESS, /* for the rest, `which` is a cluster */
+    FIX_POINTER,     /* from the start of the frozen result */
+    FIX_SELF,        /* from the start of the running program */
+    FIX_STRUCT,      /* `which` counts the mentions that were taken in */
+    FIX_TEXT,        /* a pointer that is fixed already, to a string whose words are the next `count` fixes */
+    FIX_NAME,        /* a word; `which` is its number */
+    FIX_HEXADECIMAL, /* a word; for this and the rest, `which` is a cluster */
+    FIX_ADDRESS,
     FIX_ORIGIN,
     FIX_FUNCTION, /* kept as an origin */
-    FIX_HEXADECIMAL,
 } FixKind;
 
+/* `count` places that lie `step` apart; or one word of a string, whose length is `step`. */
 typedef struct {
-    uint32_t position, which;
-    uint16_t kind;   /* a FixKind */
-    uint16_t length; /* of a name, which must not change: the breaking of lines depends on it */
+    uint32_t position;
+    uint32_t count : 28;
+    uint32_t kind : 4; /* a FixKind */
+    uint16_t which, step;
 } Fix;
 
-/* In this order, each padded to 16 bytes. Spots and mentions follow the order of the answers. */
+/* In this order, each padded to 16 bytes. */
 typedef enum {
     RECORD_FROZEN,
     RECORD_CLUSTERS,
     RECORD_ASKED,
-    RECORD_SPOTS,
-    RECORD_MENTIONS,
+    RECORD_SPOTS,    /* for each address in the answers */
+    RECORD_MENTIONS, /* for each mention in them, the number of its name */
+    RECORD_OPENED,   /* for each struct whose members count: its number, a count, and as many (mention, number) pairs */
+    RECORD_FIXED,    /* the numbers of the names that must not change */
     RECORD_FIXES,
     RECORD_PARTS
 } RecordPart;
 
 typedef struct {
-    _Alignas(16) uint64_t answers; /* the hash of all their hashes */
+    _Alignas(16) uint64_t answers; /* the hash of all their hashes, then of the structs' and the fixed names' */
     uint32_t sizes[RECORD_PARTS];
-    uint32_t name_count;
+    uint16_t name_count, mention_count;
     uint32_t is_pinned; /* it holds only if nothing has moved */
 } RecordHeader;
-
-static inline uint64_t record_chain(uint64_t chain, uint64_t hash) { return hash_mix(hash_mix(chain) + hash); }

@@ -1,20 +1,27 @@
 /* recorder.h: what making a record and freezing its result share. Private to src/cache. */
 #pragma once
-#include "base/dictionary.h"
 #include "cache/record.h"
+
+typedef struct {
+    const Mention *mention; /* the first */
+    bool is_fixed;
+    uint8_t wanted, opened; /* how much of a struct counts, and how much has been written */
+} Name;
 
 typedef struct {
     Arena *arena;
     const RecordSubject *subject;
     const Environs *around;
     VEC(Cluster) clusters; /* sorted and disjoint */
-    Dictionary names;      /* made ones -> index + 1 */
-    Dictionary made_parts; /* of those */
-    VEC(const CType *) structs;
+    VEC(Name) names;
+    Map name_numbers; /* by their hashes, plus one */
+    Map made_parts;   /* the hashes of the parts that those were made with */
+    VEC(const Mention *) mentions;
     bool is_pinned, is_refused;
+    bool fixes_all_names;
     Text frozen;
     VEC(Fix) fixes;
 } Recorder;
 
-uint32_t recorder_cluster(const Recorder *r, uint64_t address); /* that holds it, or NO_CLUSTER */
+uint16_t recorder_cluster(const Recorder *r, uint64_t address); /* that holds it, or NO_NUMBER */
 void recorder_freeze(Recorder *r, const void *result);

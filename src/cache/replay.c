@@ -1,128 +1,182 @@
 /* The store has checked that the bytes are those that this very build wrote. */
 #include "base/bits.h"
 #include "cache/record.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <xxhash.h>
+#include "cache/refill.h"
 
 typedef struct {
     const RecordSubject *subject;
-    Arena *arena;
+    Arena *scratch, *keep;
     const RecordHeader *header;
     uint8_t *parts[RECORD_PARTS];
     const Cluster *clusters;
     uint64_t *shifts;
     bool *is_placed;
-    const Spot *spot, *spots_end;
-    const uint32_t *mention, *mentions_end;
-    MadeName *names; /* what each has become */
-    VEC(const CType *) structs;
+    const ClusterSpot *spot, *spots_end;
+    const uint16_t *number, *numbers_end;
+    const Mention **names; /* what each has become */
+    const Mention **mentions, **next_mention;
+    VEC(Word) given; /* the names that were made, and now are not */
     uint64_t chain;
 } Replay;
 
-#define COUNT_IN(r, part, Type) ((r)->header->sizes[part] / sizeof(Type))
+#define END_OF(r, part) ((const void *)((r)->parts[part] + (r)->header->sizes[part]))
+
+static bool take_mention(Replay *r, const Mention *mention, uint16_t number) {
+    const Mention *known = r->names[number];
+    *r->next_mention++ = r->names[number] = mention;
+    return !known || (known->hash == mention->hash && known->record == mention->record);
+}
 
 static bool take_in(Replay *r, const Fingerprint *print) {
     if (print->is_opaque || print->addresses.count > r->spots_end - r->spot ||
-        print->names.count > r->mentions_end - r->mention)
+        print->mentions.count > r->numbers_end - r->number)
         return false;
-    r->chain = record_chain(r->chain, print->hash);
+    r->chain = hash_chain(r->chain, print->hash);
     VEC_EACH (address, &print->addresses) {
-        Spot spot = *r->spot++;
+        ClusterSpot spot = *r->spot++;
         uint64_t shift = *address - r->clusters[spot.cluster].start - spot.offset;
         if (r->is_placed[spot.cluster] && r->shifts[spot.cluster] != shift) return false;
         r->is_placed[spot.cluster] = true;
         r->shifts[spot.cluster] = shift;
     }
-    VEC_EACH (name, &print->names) {
-        MadeName *known = &r->names[*r->mention++];
-        if (known->at && known->at != name->at &&
-            (known->length != name->length || memcmp(known->at, name->at, name->length) != 0))
-            return false;
-        *known = *name;
-    }
-    VEC_EACH (type, &print->structs) VEC_PUSH(r->arena, &r->structs, *type);
+    VEC_EACH (mention, &print->mentions)
+        if (!take_mention(r, mention, *r->number++)) return false;
     return true;
 }
 
 static bool ask_again(Replay *r) {
-    const Answers *answers = r->subject->answers;
-    if (!take_in(r, r->subject->code) || !take_in(r, &answers->own[r->subject->function])) return false;
-    Text bytes = {.arena = r->arena};
-    U64Vec features = {0};
-    const Asked *asked = (const Asked *)r->parts[RECORD_ASKED];
-    for (const Asked *end = asked + COUNT_IN(r, RECORD_ASKED, Asked); asked < end; asked++) {
-        Question question = asked->question;
-        if (asked->cluster != NO_CLUSTER) question.address += r->shifts[asked->cluster];
-        if (question.kind == ASK_STRUCT && (uint32_t)question.detail >= r->structs.count) return false;
-        Fingerprint print = question.kind == ASK_STRUCT ? *answers_struct(answers, r->structs.at[question.detail])
-                                                        : answers_ask(answers, &bytes, question, &features);
+    Text bytes = {.arena = r->scratch};
+    const Asked *end = END_OF(r, RECORD_ASKED);
+    for (const Asked *asked = (const Asked *)r->parts[RECORD_ASKED]; asked < end; asked++) {
+        uint64_t address = asked->address + (asked->cluster == NO_NUMBER ? 0 : r->shifts[asked->cluster]);
+        Fingerprint print = r->subject->ask(r->subject->asker, &bytes, (Question){address, asked->detail, asked->kind});
         if (!take_in(r, &print)) return false;
     }
-    return r->chain == r->header->answers && r->spot == r->spots_end && r->mention == r->mentions_end;
+    return r->spot == r->spots_end && r->number == r->numbers_end;
+}
+
+static bool open_structs(Replay *r) {
+    const uint16_t *end = END_OF(r, RECORD_OPENED);
+    for (const uint16_t *at = (const uint16_t *)r->parts[RECORD_OPENED]; at < end;) {
+        uint32_t record = r->names[*at++]->record;
+        const Fingerprint *print = record ? &r->subject->structs[record - 1].print : NULL;
+        if (!print || print->is_opaque) return false;
+        r->chain = hash_chain(r->chain, print->hash);
+        for (uint16_t left = *at++; left; left--, at += 2)
+            if (at[0] >= print->mentions.count || !take_mention(r, &print->mentions.at[at[0]], at[1])) return false;
+    }
+    return true;
+}
+
+static void check_names(Replay *r) {
+    const uint16_t *fixed = (const uint16_t *)r->parts[RECORD_FIXED], *end = END_OF(r, RECORD_FIXED);
+    for (uint16_t number = 0; number < r->header->name_count; number++) {
+        const Mention *name = r->names[number];
+        if (fixed < end && *fixed == number) {
+            r->chain = hash_chain(r->chain, name->hash);
+            fixed++;
+        } else if (!name->is_made && !name->type) {
+            VEC_PUSH(r->scratch, &r->given, (Word){name->at, name->length});
+        }
+    }
 }
 
 /* What was apart must stay so, since equal addresses fold and equal names are one thing. */
 static bool keeps_apart(Replay *r) {
-    for (uint32_t i = 1; i < COUNT_IN(r, RECORD_CLUSTERS, Cluster); i++)
-        if (r->clusters[i - 1].end - CLUSTER_REACH + r->shifts[i - 1] >=
-            r->clusters[i].start + CLUSTER_MARGIN + r->shifts[i])
+    for (uint32_t i = 1; i < r->header->sizes[RECORD_CLUSTERS] / sizeof(Cluster); i++)
+        if (r->clusters[i - 1].end - r->subject->after + r->shifts[i - 1] >=
+            r->clusters[i].start + r->subject->before + r->shifts[i])
             return false;
-    Map taken = {0};
-    for (uint32_t i = 0; i < r->header->name_count; i++) {
-        uint64_t hash = XXH3_64bits(r->names[i].at, r->names[i].length);
-        if (map_get(&taken, hash)) return false;
-        map_put(r->arena, &taken, hash, 1);
+    uint64_t mask = bits_mask(bit_length(r->header->name_count) + 2);
+    uint16_t *taken = NEW(r->scratch, uint16_t, mask + 1);
+    for (uint16_t number = 0; number < r->header->name_count; number++) {
+        uint64_t hash = r->names[number]->hash, at = hash & mask;
+        for (; taken[at]; at = (at + 1) & mask)
+            if (r->names[taken[at] - 1]->hash == hash) return false;
+        taken[at] = number + 1;
     }
     return true;
 }
 
-static bool apply(const Replay *r, const Fix *fix) {
-    const Environs *around = &r->subject->answers->around;
-    char *frozen = (char *)r->parts[RECORD_FROZEN];
-    void *place = frozen + fix->position;
-    uint64_t shift = fix->kind >= FIX_ADDRESS && fix->which != NO_CLUSTER ? r->shifts[fix->which] : 0;
-    switch ((FixKind)fix->kind) {
-    case FIX_POINTER: *(const char **)place = frozen + *(uint64_t *)place; break;
-    case FIX_SELF: *(const char **)place = around->self.start + *(uint64_t *)place; break;
-    case FIX_STRUCT: *(const CType **)place = fix->which < r->structs.count ? r->structs.at[fix->which] : NULL; break;
-    case FIX_NAME:
-        if (r->names[fix->which].length != fix->length) return false;
-        memcpy(place, r->names[fix->which].at, fix->length);
-        break;
-    case FIX_ADDRESS: *(uint64_t *)place += shift; break;
-    case FIX_ORIGIN: *(uint32_t *)place += (uint32_t)shift; break;
-    case FIX_FUNCTION:
-        *(uint32_t *)place = map_get(&around->facts->function_index, around->base + *(uint32_t *)place + shift);
-        return *(uint32_t *)place;
-    case FIX_HEXADECIMAL: {
-        char digits[sizeof(uint64_t) * 2 + 1], *end;
-        int length = snprintf(digits, sizeof digits, "%" PRIx64, (uint64_t)strtoull(place, &end, 16) + shift);
-        if (length != end - (char *)place) return false;
-        memcpy(place, digits, (size_t)length);
+static Word new_word(const Replay *r, const Fix *fix, const char *old) {
+    if (fix->kind == FIX_NAME) return (Word){r->names[fix->which]->at, r->names[fix->which]->length};
+    Text digits = {.arena = r->scratch};
+    text_hex(&digits, strtoull(old, NULL, 16) + r->shifts[fix->which]);
+    return (Word){digits.at, digits.count};
+}
+
+static bool fix_text(const Replay *r, char **text, const Fix *words, uint32_t count) {
+    VEC_EACH (name, &r->given)
+        if (refill_may_clash(*text, *name)) return false;
+    VEC(Replacement) resized = {0};
+    for (const Fix *fix = words; fix < words + count; fix++) {
+        Word word = new_word(r, fix, *text + fix->position);
+        if (word.length == fix->step)
+            memcpy(*text + fix->position, word.at, word.length);
+        else
+            VEC_PUSH(r->scratch, &resized, (Replacement){fix->position, fix->step, word});
     }
+    if (resized.count) *text = (char *)refill_words(r->keep, *text, resized.at, resized.count);
+    return *text;
+}
+
+static bool fix_run(const Replay *r, char *frozen, const Fix *fix) {
+    const Environs *around = r->subject->around;
+    uint64_t shift = fix->kind >= FIX_ADDRESS && fix->which != NO_NUMBER ? r->shifts[fix->which] : 0;
+    for (uint32_t i = 0; i < fix->count; i++) {
+        void *place = frozen + fix->position + (size_t)i * fix->step;
+        switch ((FixKind)fix->kind) {
+        case FIX_POINTER: *(const char **)place = frozen + *(uint64_t *)place; break;
+        case FIX_SELF: *(const char **)place = around->self.start + *(uint64_t *)place; break;
+        case FIX_STRUCT: *(const CType **)place = r->mentions[fix->which]->type; break;
+        case FIX_ADDRESS: *(uint64_t *)place += shift; break;
+        case FIX_ORIGIN: *(uint32_t *)place += (uint32_t)shift; break;
+        default:
+            *(uint32_t *)place = map_get(&around->facts->function_index, around->base + *(uint32_t *)place + shift);
+            if (!*(uint32_t *)place) return false;
+        }
     }
     return true;
 }
 
-bool record_replay(const RecordSubject *subject, Arena *scratch, Record record, void *result) {
-    Replay r = {subject, scratch, (const RecordHeader *)record.bytes};
-    uint8_t *next = record.bytes + sizeof *r.header;
-    for (RecordPart i = 0; i < RECORD_PARTS; next += align_up(r.header->sizes[i++], 16)) r.parts[i] = next;
-    size_t cluster_count = COUNT_IN(&r, RECORD_CLUSTERS, Cluster);
+static bool thaw(const Replay *r, char *frozen) {
+    const Fix *end = END_OF(r, RECORD_FIXES);
+    for (const Fix *fix = (const Fix *)r->parts[RECORD_FIXES]; fix < end; fix++) {
+        bool is_text = fix->kind == FIX_TEXT;
+        if (is_text ? !fix_text(r, (char **)(frozen + fix->position), fix + 1, fix->count) : !fix_run(r, frozen, fix))
+            return false;
+        if (is_text) fix += fix->count;
+    }
+    return true;
+}
+
+static Replay replay_of(const RecordSubject *subject, Arena *scratch, Arena *keep, Record record) {
+    const RecordHeader *header = (const RecordHeader *)record.bytes;
+    Replay r = {subject, scratch, keep, header};
+    uint8_t *next = record.bytes + sizeof *header;
+    for (RecordPart i = 0; i < RECORD_PARTS; next += align_up(header->sizes[i++], 16)) r.parts[i] = next;
+    size_t cluster_count = header->sizes[RECORD_CLUSTERS] / sizeof(Cluster);
     r.clusters = (const Cluster *)r.parts[RECORD_CLUSTERS];
     r.shifts = NEW(scratch, uint64_t, cluster_count);
-    r.is_placed = memset(NEW(scratch, bool, cluster_count), r.header->is_pinned != 0, cluster_count);
-    r.spot = (const Spot *)r.parts[RECORD_SPOTS];
-    r.spots_end = r.spot + COUNT_IN(&r, RECORD_SPOTS, Spot);
-    r.mention = (const uint32_t *)r.parts[RECORD_MENTIONS];
-    r.mentions_end = r.mention + COUNT_IN(&r, RECORD_MENTIONS, uint32_t);
-    r.names = NEW(scratch, MadeName, r.header->name_count);
-    if (!ask_again(&r) || !keeps_apart(&r)) return false;
-    const Fix *fix = (const Fix *)r.parts[RECORD_FIXES];
-    for (const Fix *end = fix + COUNT_IN(&r, RECORD_FIXES, Fix); fix < end; fix++)
-        if (!apply(&r, fix)) return false;
-    memcpy(result, r.parts[RECORD_FROZEN], subject->layout->size);
+    r.is_placed = memset(NEW(scratch, bool, cluster_count), header->is_pinned != 0, cluster_count);
+    r.spot = (const ClusterSpot *)r.parts[RECORD_SPOTS];
+    r.spots_end = END_OF(&r, RECORD_SPOTS);
+    r.number = (const uint16_t *)r.parts[RECORD_MENTIONS];
+    r.numbers_end = END_OF(&r, RECORD_MENTIONS);
+    r.names = NEW(scratch, const Mention *, header->name_count);
+    r.next_mention = r.mentions = arena_reserve(scratch, header->mention_count, sizeof(const Mention *));
+    return r;
+}
+
+bool record_replay(const RecordSubject *subject, Arena *scratch, Arena *keep, Record record, bool may_change,
+                   void *result) {
+    Replay r = replay_of(subject, scratch, keep, record);
+    if (!ask_again(&r) || !open_structs(&r)) return false;
+    check_names(&r);
+    if (r.chain != r.header->answers || !keeps_apart(&r)) return false;
+    char *frozen = (char *)r.parts[RECORD_FROZEN];
+    if (!may_change) frozen = COPY(keep, frozen, r.header->sizes[RECORD_FROZEN]);
+    if (!thaw(&r, frozen)) return false;
+    memcpy(result, frozen, subject->layout->size);
     return true;
 }

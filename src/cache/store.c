@@ -63,7 +63,7 @@ static void attach(Store *s) {
     sqlite3_db_config(s->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_busy_timeout(s->db, PATIENCE_MS);
     long version = 0, wanted = (long)(s->identity % INT32_MAX) + 1;
-    if (!run(s, "PRAGMA synchronous = OFF; PRAGMA page_size = 16384; PRAGMA cache_size = 64") ||
+    if (!run(s, "PRAGMA synchronous = OFF; PRAGMA page_size = 32768; PRAGMA cache_size = 16") ||
         !check(s, sqlite3_exec(s->db, "PRAGMA user_version", take_version, &version, NULL)))
         return;
     char sql[256];
@@ -73,7 +73,8 @@ static void attach(Store *s) {
              wanted);
     if (version != wanted && run(s, sql) && version)
         s->trouble = "another version of Decant wrote it, so it starts again";
-    if (prepare(s, "SELECT id, checksum, bytes FROM blocks WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC", &s->get) &&
+    if (prepare(s, "SELECT id, checksum, length(bytes) FROM blocks WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC",
+                &s->get) &&
         prepare(s, "INSERT OR REPLACE INTO blocks VALUES (?1, ?2, ?3)", &s->put))
         prepare(s, "DELETE FROM blocks WHERE id BETWEEN ?1 AND ?2", &s->drop);
 }
@@ -147,15 +148,24 @@ static int64_t checksum_of(const Store *s, uint64_t key, Stored block) {
     return (int64_t)XXH3_64bits_withSeed(block.bytes, block.size, key ^ s->identity);
 }
 
+/* Straight into its place, where a column's value would be copied once more. */
+static bool read_block(Store *s, int64_t row, Stored block) {
+    sqlite3_blob *blob = NULL;
+    bool is_read = !block.size || (sqlite3_blob_open(s->db, "main", "blocks", "bytes", row, 0, &blob) == SQLITE_OK &&
+                                   sqlite3_blob_read(blob, block.bytes, (int)block.size, 0) == SQLITE_OK);
+    sqlite3_blob_close(blob);
+    return is_read;
+}
+
 uint32_t store_get(Store *s, Arena *a, uint64_t key, Stored found[STORE_WAYS]) {
     uint32_t count = 0;
     if (s->db) bind_rows(s->get, first_row(key), last_row(key));
     int status = SQLITE_DONE;
     while (s->db && count < STORE_WAYS && (status = sqlite3_step(s->get)) == SQLITE_ROW) {
-        const void *bytes = sqlite3_column_blob(s->get, 2);
-        uint32_t size = (uint32_t)sqlite3_column_bytes(s->get, 2);
-        found[count] = (Stored){arena_copy(a, bytes, size, 1), size};
-        count += sqlite3_column_int64(s->get, 1) == checksum_of(s, key, found[count]);
+        uint32_t size = (uint32_t)sqlite3_column_int(s->get, 2);
+        found[count] = (Stored){arena_reserve(a, size, 1), size};
+        count += read_block(s, sqlite3_column_int64(s->get, 0), found[count]) &&
+                 sqlite3_column_int64(s->get, 1) == checksum_of(s, key, found[count]);
     }
     if (s->db && check(s, status)) sqlite3_reset(s->get);
     return count;

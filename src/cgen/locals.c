@@ -95,7 +95,7 @@ void locals_name(Generator *g) {
             variable->name = numbered(g->arena, stem, ++number);
             hash = helper_hash(variable->name, strlen(variable->name));
         } while (map_get(&g->mentioned, hash) || data_has_macro(g->facts->facts->data, variable->name) ||
-                 map_get(&g->facts->facts->declared.type_names, hash_text(variable->name)));
+                 facts_is_type_name(g->facts, variable->name));
         map_put(g->arena, &g->mentioned, hash, 1);
         map_put(g->arena, &last_number, stem_hash, number);
     }

@@ -4,6 +4,8 @@
 #include "cgen/syntax.h"
 #include "facts/facts.h"
 
+enum { PRINT_WRAP_COLUMN = 88 }; /* no line of a body is broken before it */
+
 void print_declaration(Text *out, const CType *type, const char *name); /* an empty name gives the type's name */
 void print_expression(Text *out, const CExpr *e);
 /* A quoted literal that holds exactly these bytes, whatever they are, and then a terminator. */

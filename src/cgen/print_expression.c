@@ -2,7 +2,7 @@
 #include "types/macros.h"
 
 enum { ANY = 1, ASSIGNMENT = 2, CHOICE = 3, PREFIX = 14, POSTFIX = 15, PRIMARY = 16, ALWAYS_ENCLOSED = 17 };
-enum { WRAP_COLUMN = 88, INDENT_WIDTH = 4 };
+enum { INDENT_WIDTH = 4 };
 
 #define AS_INFO(name, spelling, precedence) [C_##name] = {spelling, precedence},
 static const struct {
@@ -31,7 +31,7 @@ void print_note_origin(Printer *p, Origin origin) {
 }
 
 static void print_space_or_wrap(Printer *p, unsigned slack) {
-    if (!p->wraps || p->out->count - p->line_start < WRAP_COLUMN + slack) {
+    if (!p->wraps || p->out->count - p->line_start < PRINT_WRAP_COLUMN + slack) {
         text_char(p->out, ' ');
         return;
     }

@@ -68,6 +68,7 @@ static int analyse(const Call *call, FILE *out) {
     else
         density_print(out, &density, limit);
     bool written = write_plot(call, &density);
+    stats_report(call, decant);
     decant_close(decant);
     return !written ? EXIT_BAD_INPUT : limit.is_exceeded ? EXIT_FINDING : EXIT_SUCCESS;
 }
@@ -78,6 +79,7 @@ static Bound bound_of(const Call *call, const DecantTracedProgram *program) {
     DecantDensityOptions options = options_for(call, program->libraries, program->library_count);
     DecantDensity density;
     DecantStatus status = decant_density(decant, &options, &density);
+    if (status == DECANT_OK) stats_report(call, decant);
     input_close(decant, program->file, status);
     return status == DECANT_OK ? (Bound){true, density.peak, density.returns_peak} : (Bound){0};
 }
@@ -132,6 +134,9 @@ static int start(const Call *call, FILE *out) {
     const char *plot = value_of(call, &plot_option);
     for (size_t i = 0; plot && i < call->operand_count; i++)
         if (same_file(call->operands[i], plot)) wrong_call(call->command, "--plot would overwrite the input");
+    const char *cache = value_of(call, &cache_option);
+    if (plot && cache && (same_file(cache, plot) || !strcmp(cache, plot)))
+        wrong_call(call->command, "--plot would overwrite the cache");
     return given(call, &trace_option) ? trace(call, out) : analyse(call, out);
 }
 
@@ -140,7 +145,7 @@ const Command density_command = {
     .summary = "Find a program's own threshold for detecting return-oriented attacks",
     .operands = "FILE...",
     .options = OPTIONS(&window_option, &max_option, &plot_option, &no_libraries_option, &sysroot_option,
-                       &library_path_option, &trace_option, &json_option),
+                       &library_path_option, &cache_option, &stats_option, &trace_option, &json_option),
     .examples = "  decant density /usr/bin/yes\n"
                 "  decant density /usr/bin/yes --window 64 --plot density.svg\n"
                 "  decant density /usr/bin/yes --max 20 --json\n"

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     Tracker t;
+    FactReader *callees;
     const BodySource *source;
     const Shape *shape;
     VEC(Insn) insns;
@@ -30,8 +31,8 @@ typedef struct {
 } Reading;
 
 static const Shape *direct_callee(const Reading *r, const Insn *insn) {
-    uint32_t index = insn_is_direct(insn) ? map_get(r->source->shape_at, (uint64_t)insn->immediate) : 0;
-    return index ? &r->source->shapes[index - 1] : NULL;
+    const FunctionFacts *callee = insn_is_direct(insn) ? facts_function(r->callees, (uint64_t)insn->immediate) : NULL;
+    return callee ? callee->shape : NULL;
 }
 
 /* Callers may rely on what a callee in the same file leaves alone (-fipa-ra). */
@@ -166,7 +167,7 @@ static void follow_call(Reading *r, const Insn *insn) {
         clear_registers(t, clobbers, (Held){HELD_CONSTANT, .offset = (int64_t)insn_end(insn)});
         return;
     }
-    if (landing_pad_of(r->source->guarded, insn->address)) expose_to_landing_pads(t, clobbers);
+    if (landing_pad_of(&r->source->guarded, insn->address)) expose_to_landing_pads(t, clobbers);
     clear_registers(t, clobbers, (Held){HELD_NOTHING});
     for (unsigned i = 0; i < RESULT_COUNT; i++)
         if (clobbers & bit_at(t->passing->results[i])) t->now.in[t->passing->results[i]] = held_variable(results + i);
@@ -265,10 +266,10 @@ static void join_pieces(Reading *r) {
 
 #define KEEP(arena, v) ((v)->at = (v)->count ? COPY(arena, (v)->at, (v)->count) : NULL, (v)->cap = (v)->count)
 
-Body body_read(Worker *worker, const BodySource *source, const Shape *shape) {
+Body body_read(Worker *worker, const Image *image, FactReader *callees, const BodySource *source, const Shape *shape) {
     Arena *a = &worker->scratch;
     uint32_t count = shape->blocks.count;
-    Reading r = {tracker_start(a, source->image, shape->address), source, shape, .blocks = NEW(a, BlockState, count),
+    Reading r = {tracker_start(a, image, shape->address), callees, source, shape, .blocks = NEW(a, BlockState, count),
                  .successors = NEW(a, U32Vec, count)};
     if (source->is_pad) r.t.now.in[r.t.passing->stack_pointer] = held_variable(VARIABLE_UNSEEN);
     for (uint32_t block = 0; block < count; block++) decode_block(&r, block);

@@ -3,7 +3,7 @@
  * Memory: the result lives in the worker's `keep` arena. Safe to call from many threads. */
 #pragma once
 #include "base/pool.h"
-#include "facts/shape.h"
+#include "facts/facts.h"
 #include "load/landing_pads.h"
 #include "x86/idioms.h"
 
@@ -32,6 +32,11 @@ typedef struct {
     uint32_t to, from;
     int64_t offset;
 } AddressFlow;
+
+static inline bool address_flow_is_absolute(const AddressFlow *flow) {
+    return flow->kind == FLOW_OF_ADDRESS || (flow->kind == FLOW_OF_LOAD && flow->from == VARIABLE_NOTHING) ||
+           (flow->kind == FLOW_OF_STORE && flow->to == VARIABLE_NOTHING);
+}
 
 /* A call, or a jump that leaves the function. */
 typedef struct {
@@ -73,11 +78,9 @@ typedef struct {
     bool binds_lazily;  /* it is the loader's entry for a stub whose import is not yet bound */
 } Body;
 
+/* What reading one function needs besides the image and the shapes. */
 typedef struct {
-    const Image *image;
-    const Shape *shapes;
-    const Map *shape_at; /* address -> index plus one */
-    const GuardedRanges *guarded;
+    GuardedRanges guarded;   /* at least those that overlap its code */
     uint64_t cleanup_pusher; /* _pthread_cleanup_push, if this file defines it; otherwise 0 */
     bool is_interpreter;
     bool is_pad; /* the shape starts inside a frame that is already built */
@@ -89,4 +92,4 @@ static inline Code code_at(const Image *image, uint64_t address) {
     return code;
 }
 
-Body body_read(Worker *worker, const BodySource *source, const Shape *shape);
+Body body_read(Worker *worker, const Image *image, FactReader *callees, const BodySource *source, const Shape *shape);

@@ -1,5 +1,6 @@
 #include "density/space.h"
 
+#include "density/bodies.h"
 #include "shape/lists.h"
 
 #include <inttypes.h>
@@ -135,7 +136,7 @@ static bool is_loader(const Libraries *libraries, uint32_t index) {
     return file->is_interpreter || libraries_bind(libraries, "_r_debug", NULL).file == index;
 }
 
-static void add_module(Arena *a, Pool *pool, Space *space, uint32_t index) {
+static void add_module(Arena *a, Pool *pool, const Cache *cache, Space *space, uint32_t index) {
     const MappedFile *file = &space->libraries.files.at[index];
     const Image *image = file->image;
     Module module = {image, shape_discover(a, pool, image, NULL), .first_function = space->functions.count};
@@ -148,34 +149,12 @@ static void add_module(Arena *a, Pool *pool, Space *space, uint32_t index) {
     module.first_pad = module.shapes.count;
     if (space->unwinds) discover_pads(a, pool, &module);
     VEC_EACH (shape, &module.shapes) VEC_PUSH(a, &space->functions, (Routine){index, shape});
+    if (module.shapes.count) bodies_read(a, pool, cache, &module, space->functions.at + module.first_function);
     VEC_PUSH(a, &space->modules, module);
 }
 
-static void read_body(void *context, Worker *worker, uint32_t index) {
-    Space *space = context;
-    Routine *function = &space->functions.at[index];
-    const Module *module = &space->modules.at[function->module];
-    BodySource source = {module->image,
-                         module->shapes.at,
-                         &module->shape_at,
-                         &module->guarded,
-                         module->cleanup_pusher,
-                         .is_interpreter = module->is_loader && function->module,
-                         .is_pad = index - module->first_function >= module->first_pad};
-    function->body = body_read(worker, &source, function->shape);
-}
-
-Space space_read(Arena *a, Pool *pool, Libraries libraries) {
+Space space_read(Arena *a, Pool *pool, const Cache *cache, Libraries libraries) {
     Space space = {libraries, .unwinds = may_unwind(&libraries)};
-    for (uint32_t i = 0; i < libraries.files.count; i++) add_module(a, pool, &space, i);
-    Err *errors = NEW(a, Err, space.functions.count);
-    pool_run(pool, space.functions.count, read_body, &space, errors);
-    for (uint32_t i = 0; i < space.functions.count; i++) {
-        Routine *function = &space.functions.at[i];
-        if (!errors[i].code) continue;
-        uint64_t address = function->shape->address;
-        function->body = (Body){.variable_count = FIRST_LOCAL};
-        VEC_PUSH(a, &function->body.pieces, (Piece){address, address, .end = PIECE_UNRESOLVED});
-    }
+    for (uint32_t i = 0; i < libraries.files.count; i++) add_module(a, pool, cache, &space, i);
     return space;
 }

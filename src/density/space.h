@@ -1,6 +1,7 @@
 /* space.h: a program and its libraries as one address space, with the body of every function.
  * Memory: lives in `a` and the pool's `keep` arenas. Fails: raises ERR_BUDGET. */
 #pragma once
+#include "cache/cache.h"
 #include "density/body.h"
 
 #include "load/libraries.h"
@@ -26,6 +27,7 @@ typedef struct {
     uint32_t module;
     const Shape *shape;
     Body body;
+    uint8_t fate; /* a Fate (cache/memo.h) */
 } Routine;
 
 typedef struct {
@@ -35,7 +37,7 @@ typedef struct {
     bool unwinds;
 } Space;
 
-Space space_read(Arena *a, Pool *pool, Libraries libraries);
+Space space_read(Arena *a, Pool *pool, const Cache *cache, Libraries libraries); /* `cache` may be NULL */
 
 static inline uint32_t place_module(Place place) { return (uint32_t)(place >> 32) - 1; }
 Place space_place(const Space *space, uint32_t module, uint64_t address); /* 0 if it is far outside the file */

@@ -22,6 +22,8 @@ Tracker tracker_start(Arena *a, const Image *image, uint64_t entry) {
     for (unsigned i = 0; i < passing->argument_count; i++)
         t.now.in[passing->arguments[i]] = held_variable(FIRST_PARAMETER + i);
     t.now.in[passing->stack_pointer] = (Held){HELD_FRAME};
+    /* On i386 any displacement may count from the GOT. */
+    if (image->journal && passing->stub_got != NO_REGISTER && image->got) image->journal->is_pinned = true;
     const Section *section = image_section(image, entry);
     if (passing->stub_got != NO_REGISTER && section && section->role == SECTION_STUBS)
         t.now.in[passing->stub_got] = (Held){HELD_CONSTANT, .offset = (int64_t)image->got};
@@ -68,15 +70,24 @@ static bool is_anchor(const Tracker *t, uint64_t address) {
     return address == t->image->got || (section && section->role == SECTION_CODE);
 }
 
+static Held made_from(const Tracker *t, uint64_t anchor, Held held) {
+    Journal *journal = t->image->journal;
+    if (journal) VEC_PUSH(journal->arena, &journal->addresses, (MadeAddress){anchor, (uint64_t)held.offset});
+    return held;
+}
+
 static Held displaced(const Tracker *t, Held held, uint64_t distance) {
     if (held.kind == HELD_NOTHING || held.kind == HELD_PRODUCT || is_unseen(held)) return held;
     uint64_t sum = (uint64_t)held.offset + distance;
     unsigned bits = 8 * t->image->word;
+    /* The cache takes such a number for an address, and would not see it change. */
+    if (t->image->journal && t->image->fixed_address && MIN(distance, -distance) >= t->image->base)
+        t->image->journal->is_pinned = true;
     if (held.kind == HELD_CONSTANT && distance && (held.moved || !is_anchor(t, (uint64_t)held.offset)))
         held.moved = sign_extend((uint64_t)held.moved + distance, 32);
     held.offset = held.kind == HELD_CONSTANT ? (int64_t)(sum & bits_mask(bits))
                                              : sign_extend(sum, held.kind == HELD_FRAME ? LARGEST_FRAME_BITS : bits);
-    return held;
+    return held.kind == HELD_CONSTANT ? made_from(t, (uint64_t)(held.offset - held.moved), held) : held;
 }
 
 static Held blurred(Tracker *t, Held held) {
@@ -91,7 +102,7 @@ static Held blurred(Tracker *t, Held held) {
 static Held constant(const Tracker *t, int64_t number, bool is_address) {
     uint64_t address = (uint64_t)number & bits_mask(8 * t->image->word);
     is_address |= t->image->fixed_address && (image_segment(t->image, address) || image_segment(t->image, address - 1));
-    return is_address ? (Held){HELD_CONSTANT, .offset = (int64_t)address} : nothing;
+    return is_address ? made_from(t, address, (Held){HELD_CONSTANT, .offset = (int64_t)address}) : nothing;
 }
 
 /* At a fixed address, a constant may be a number that only looks like an address. */
@@ -125,7 +136,8 @@ static Held address_of(Tracker *t, Spot spot) {
         return is_indexed ? sum(t, base, index, spot.offset) : displaced(t, base, (uint64_t)spot.offset);
     if (!is_indexed && spot.base == NO_REGISTER) return table;
     /* The compiler may fold the -1 of a[i - 1] into the address, which then lies just before the table. */
-    Held next = {HELD_CONSTANT, .offset = table.offset + 2 * (int64_t)t->image->word};
+    Held next = made_from(t, (uint64_t)table.offset,
+                          (Held){HELD_CONSTANT, .offset = table.offset + 2 * (int64_t)t->image->word});
     return sum(t, tracker_either(t, table, next), sum(t, base, index, 0), 0);
 }
 

@@ -1,6 +1,7 @@
 /* tracker.h: follows addresses through one function's registers and frame, and records their flows. Private to body.c.
  */
 #pragma once
+#include "base/journal.h"
 #include "density/body.h"
 #include "x86/motions.h"
 

@@ -11,12 +11,14 @@ typedef struct {
     FunctionText *texts;
     Arena *arena;
     Patterns patterns;
+    struct Answers *answers;
 } Job;
 
 static Phase phase_of(Job *job, const char *name, const Layout *layout, FunctionWork *work, const U32Vec *functions,
                       void *results) {
     return (Phase){name,          layout,           work,    job,
-                   functions->at, functions->count, results, {.own = {&layout_of_Unmasking, job->program->unmaskings}}};
+                   functions->at, functions->count, results, {.own = {&layout_of_Unmasking, job->program->unmaskings}},
+                   &job->answers};
 }
 
 static void make_pattern(void *context, Worker *worker, FactReader *reader, uint32_t index, void *result) {
@@ -105,6 +107,7 @@ static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, 
     DecompileCounts counts = {job.wanted.count};
     for (uint32_t i = 0; i < job.wanted.count; i++) {
         FunctionText *text = &job.texts[job.wanted.at[i]];
+        if (text->text && p->options.cache) text->length = (uint32_t)strlen(text->text); /* its names may be others */
         text->failure = errors[i].code ? errors[i].what : NULL;
         counts.failed += text->failure != NULL;
         for (unsigned kind = 0; kind < WARNING_KINDS; kind++) counts.warnings[kind] += text->warnings[kind];

@@ -178,7 +178,7 @@ void program_relink(Program *p, const Image *image) {
         *arena = (Arena){.budget = arena->budget};
     }
     p->image = *image;
-    p->fates = NULL;
+    p->remembered = (Remembered){0};
     p->facts = (Facts){.addresses = p->facts.addresses};
     prepare_image(p);
     declare_functions(p);

@@ -48,7 +48,7 @@ typedef struct {
                              /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
     void *progress_context;
-    uint8_t *fates; /* a Fate for each shape, once a phase has run */
+    Remembered remembered; /* once a phase has run */
 } Program;
 
 /* Starts a zeroed Program on an image, which must outlive it. Close it even if this fails. */

@@ -15,6 +15,12 @@ const FunctionFacts *facts_function(FactReader *reader, uint64_t address) {
     return function;
 }
 
+bool facts_is_type_name(FactReader *reader, const char *name) {
+    uint64_t hash = hash_text(name);
+    journal_ask(reader->journal, ASK_TYPE_NAME, hash, 0);
+    return map_get(&reader->facts->declared.type_names, hash);
+}
+
 static int by_site(const void *site, const void *facts) {
     return COMPARE(*(const uint32_t *)site, ((const SiteFacts *)facts)->site);
 }

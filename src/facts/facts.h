@@ -85,6 +85,7 @@ const Signature *facts_site(const FunctionFacts *function, uint32_t site); /* NU
 
 void facts_record(FactReader *reader, FactKind kind, uint64_t address);
 const FunctionFacts *facts_function(FactReader *reader, uint64_t address); /* NULL if none starts there */
+bool facts_is_type_name(FactReader *reader, const char *name);
 
 /* What ADDR(anchor, offset) refers to. Never NULL after the link. The address is anchor + offset - datum->address
  * bytes from the start of the datum, and may lie outside it. */

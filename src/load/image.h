@@ -169,6 +169,9 @@ const char *image_module_name(const Image *image, uint64_t address);   /* never 
 /* The stored bytes from `address` to the end of its segment, before relocation. */
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available);
 
+/* The terminated text there, as far as printf or scanf would heed it: empty if it has no conversion. */
+const char *image_format(const Image *image, uint64_t address);
+
 /* Reads `size` (at most 8) bytes as a number, with an address relocation applied. False if they are not mapped.
  * A word under any other kind of relocation reads as it is stored: ask image_reloc. */
 bool image_read(const Image *image, uint64_t address, unsigned size, uint64_t *value);

@@ -58,13 +58,27 @@ const UnwindRange *image_unwind(const Image *image, uint64_t address) {
     return range && address - range->address < range->size ? range : NULL;
 }
 
-const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available) {
-    journal_ask(image->journal, ASK_BYTES, address, 0);
+static const uint8_t *bytes_at(const Image *image, uint64_t address, size_t *available) {
     const Segment *segment = segment_at(image, address);
     *available = 0;
     if (!segment || address - segment->address >= segment->stored) return NULL;
     *available = segment->stored - (address - segment->address);
     return segment->bytes + (address - segment->address);
+}
+
+const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available) {
+    journal_ask(image->journal, ASK_BYTES, address, 0);
+    return bytes_at(image, address, available);
+}
+
+const char *image_format(const Image *image, uint64_t address) {
+    enum { LONGEST_FORMAT = 1 << 16 };
+    journal_ask(image->journal, ASK_FORMAT, address, 0);
+    size_t available;
+    const uint8_t *bytes = bytes_at(image, address, &available);
+    bool is_jump_table = available >= sizeof(int32_t) && bytes[sizeof(int32_t) - 1] == UINT8_MAX;
+    if (!bytes || is_jump_table || !memchr(bytes, 0, MIN(available, LONGEST_FORMAT))) return NULL;
+    return strchr((const char *)bytes, '%') ? (const char *)bytes : "";
 }
 
 /* Overlays the part of `value`, read from `address`, that a relocation rewrites. */

@@ -2,7 +2,7 @@
 #include "facts/formats.h"
 #include "x86/lift_function.h"
 
-enum { LONGEST_FORMAT = 1 << 16, LARGEST_REACH = 1 << 28 };
+enum { LARGEST_REACH = 1 << 28 };
 
 static const FunctionFacts *callee_at(FunctionLifter *fl, Ref target) {
     return ir_op(fl->l.f, target) == OP_ADDR ? facts_function(fl->l.facts, ir_address(fl->l.f, target)) : NULL;
@@ -30,12 +30,10 @@ static Ref untranslated(const Func *f, Ref message) {
     return message;
 }
 
-static const char *constant_string(const FunctionLifter *fl, Ref address) {
+static const char *constant_format(const FunctionLifter *fl, Ref address) {
     if (ir_op(fl->l.f, address) != OP_ADDR || !image_is_constant(fl->l.image, ir_address(fl->l.f, address)))
         return NULL;
-    size_t available = 0;
-    const uint8_t *bytes = image_bytes(fl->l.image, ir_address(fl->l.f, address), &available);
-    return bytes && memchr(bytes, 0, MIN(available, LONGEST_FORMAT)) ? (const char *)bytes : NULL;
+    return image_format(fl->l.image, ir_address(fl->l.f, address));
 }
 
 static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments) {
@@ -45,7 +43,7 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
     Ref given = slot->reg == ON_STACK
                     ? ssa_peek(fl->l.ssa, ir_with(fl->l.f, OP_ADD, arguments, (uint64_t)slot->offset), fl->l.word)
                     : lift_read_slot(fl, slot, arguments);
-    const char *format = constant_string(fl, untranslated(fl->l.f, given));
+    const char *format = constant_format(fl, untranslated(fl->l.f, given));
     CTypeVec types = {0};
     if (!format || !format_arguments(fl->l.f->arena, prototype->format, format, fl->abi->platform, fl->l.word, &types))
         return NULL;
@@ -55,7 +53,7 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
 static void note_formats(FunctionLifter *fl, const Signature *probe, Ref arguments) {
     for (Slot *slot = (Slot *)probe->params; slot < probe->params + probe->param_count; slot++) {
         if (slot->reg == ON_STACK || slot->kind != SLOT_INTEGER) continue;
-        const char *text = constant_string(fl, untranslated(fl->l.f, lift_read_slot(fl, slot, arguments)));
+        const char *text = constant_format(fl, untranslated(fl->l.f, lift_read_slot(fl, slot, arguments)));
         if (text) slot->format_arguments = (uint8_t)(1 + MIN(format_most_arguments(text), MOST_REGISTER_PARAMS));
     }
 }

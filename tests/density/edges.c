@@ -30,7 +30,7 @@ static void analyse(Check *c, const TracedProgram *program) {
         if (err.code) err_raise(err.code, err.what);
         VEC_PUSH(a, &given, image);
     }
-    c->space = space_read(a, &c->pool, libraries_find(a, given.at, given.count, (LibrarySearch){0}));
+    c->space = space_read(a, &c->pool, NULL, libraries_find(a, given.at, given.count, (LibrarySearch){0}));
     c->weave = weave_graph(a, &c->space, targets_find(a, &c->space));
     c->paths = NEW(a, const char *, c->space.modules.count);
     for (uint32_t i = 0; i < c->space.modules.count; i++)

@@ -1,6 +1,6 @@
 """Writes a table of the fields of each struct that src/cache/layout.h names, and of all that those lead to.
 
-Usage: describe.py CLANG SOURCE_FOLDER OUTPUT.c
+Usage: describe.py CLANG SOURCE_FOLDER OUTPUT_FOLDER
 """
 
 import re
@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from libclang import Clang, Cursor, CursorKind, Type, TypeKind
-from meanings import ADDRESSES, CONDITIONS, COUNTS, FIRST_ORIGINS, FUNCTIONS, HEADERS, OWN, SINGLE, UNREAD
+from meanings import ADDRESSES, CONDITIONS, COUNTS, FIRST_ORIGINS, FUNCTIONS, HEADERS, NAMES, OWN, SINGLE, UNREAD
+
+OPTIONS = ["-xc", "-D_GNU_SOURCE"]
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,17 @@ def joined(parts: list[Part]) -> list[Part]:
 
 
 class Describer:
-    def __init__(self, clang: Clang) -> None:
+    def __init__(self, clang: Clang, roots: set[str]) -> None:
         self.clang = clang
+        self.roots = roots
         self.functions: dict[str, str] = {}
         self.tables: dict[str, str] = {}
+
+    def symbol(self, name: str) -> str:
+        return f"layout_of_{name}" if name in self.roots else f"inner_{name}"
+
+    def declaration(self, name: str) -> str:
+        return f"{'' if name in self.roots else 'static '}const Layout {self.symbol(name)}"
 
     def canonical(self, type_: Type) -> Type:
         return self.clang.type("getCanonicalType", type_)
@@ -77,10 +86,10 @@ class Describer:
                 parts = self.conditional(parts[0], path, 0, self.spelling(self.canonical(type_)))
             rows = "\n".join(part.row() for part in parts)
             is_plain = all(part.kind == "BYTES" for part in parts)
-            self.tables[name] = (f"static const LayoutPart parts_of_{name}[] = {{\n{rows}\n}};\nconst Layout "
-                                 f"layout_of_{name} = {{{self.size(type_)}, parts_of_{name}, {len(parts)}, "
+            self.tables[name] = (f"static const LayoutPart parts_of_{name}[] = {{\n{rows}\n}};\n"
+                                 f"{self.declaration(name)} = {{{self.size(type_)}, parts_of_{name}, {len(parts)}, "
                                  f"{int(is_plain)}}};")
-        return f"&layout_of_{name}"
+        return f"&{self.symbol(name)}"
 
     def pointer(self, type_: Type, offset: int, path: str) -> Part:
         target = self.clang.type("getPointeeType", self.canonical(type_))
@@ -90,12 +99,12 @@ class Describer:
                            count=self.function("count", path, COUNTS[path]))
         if self.spelling(target) in SINGLE:
             return replace(part, kind="POINTER", target=self.layout(target))
-        return replace(part, kind="STRING") if self.spelling(target) == "char" else part
+        return replace(part, kind="NAME" if path in NAMES else "STRING") if self.spelling(target) == "char" else part
 
     def number(self, type_: Type, offset: int, path: str) -> Part:
         name, size = path.split(".")[-1], self.size(type_)
         kind = ("ORIGIN" if self.spelling(type_) == "Origin" or (name == "origin" and size == 4) else
-                "ADDRESS" if name in ADDRESSES and size == 8 else
+                "ADDRESS" if {name, path} & ADDRESSES and size == 8 else
                 "FUNCTION" if name in FUNCTIONS and size == 4 else "BYTES")
         return Part(kind, offset, size, path)
 
@@ -150,25 +159,31 @@ class Describer:
         return [self.number(type_, offset, path)]
 
 
-def main(program: str, sources: Path, output: Path) -> None:
-    includes = "".join(f'#include "{header}"\n' for header in ["cache/layout.h", *HEADERS])
+def describe_group(program: str, sources: Path, headers: list[str], roots: set[str], output: Path) -> set[str]:
+    """Gives the roots that these headers do not have."""
+    includes = "".join(f'#include "{header}"\n' for header in ["cache/layout.h", *headers])
     probe = output.with_suffix(".h")
     probe.write_text(includes, encoding="utf-8")
-    options = ["-xc", "-D_GNU_SOURCE", f"-I{sources}"]
-    subprocess.run([program, *options, "-MM", "-MT", output, "-MF", output.with_suffix(".d"), "-"], input=includes,
-                   text=True, check=True)
     clang = Clang(program)
-    describer = Describer(clang)
-    roots = re.findall(r"\blayout_of_(\w+)", (sources / "cache/layout.h").read_text(encoding="utf-8"))
-    for cursor in clang.parse(probe, options):
+    describer = Describer(clang, roots)
+    for cursor in clang.parse(probe, [*OPTIONS, f"-I{sources}", f"-I{sources.parent}/include"]):
         if cursor.kind == CursorKind.TYPEDEF and clang.text("getCursorSpelling", cursor) in roots:
             describer.layout(clang.type("getCursorType", cursor))
-    declarations = "".join(f"extern const Layout layout_of_{name};\n" for name in describer.tables)
-    every = "".join(f"&layout_of_{name}, " for name in describer.tables)
+    declarations = "".join(f"{describer.declaration(name)};\n" for name in describer.tables if name not in roots)
     tables = "\n\n".join(describer.tables.values())
     functions = [text for name, text in describer.functions.items() if f"{name}," in tables]
-    output.write_text("\n\n".join([includes, declarations, *functions, tables,
-                                   f"const Layout *const every_layout[] = {{{every}NULL}};\n"]), encoding="utf-8")
+    output.write_text("\n\n".join([includes, declarations, *functions, tables]) + "\n", encoding="utf-8")
+    return roots - set(describer.tables)
+
+
+def main(program: str, sources: Path, folder: Path) -> None:
+    roots = set(re.findall(r"\blayout_of_(\w+)", (sources / "cache/layout.h").read_text(encoding="utf-8")))
+    outputs = [folder / f"layouts_of_{group}.c" for group in HEADERS]
+    for headers, output in zip(HEADERS.values(), outputs):
+        roots = describe_group(program, sources, headers, roots, output)
+    includes = "".join(f'#include "{output.with_suffix(".h")}"\n' for output in outputs)
+    subprocess.run([program, *OPTIONS, f"-I{sources}", f"-I{sources.parent}/include", "-MM", "-MT", outputs[0], "-MF",
+                    folder / "layouts.d", "-"], input=includes, text=True, check=True)
 
 
 if __name__ == "__main__":
