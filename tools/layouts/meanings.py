@@ -28,7 +28,8 @@ COUNTS = {
 ADDRESSES = {"address", "anchor", "callee", "callees", "features", "forwards_to", "place", "table", "table_reader",
              "target",
              "AddressFlow.offset", "Body.cleanups", "BodySource.cleanup_pusher", "CodeField.site", "Extent.end",
-             "GuardedRange.end", "GuardedRange.pad", "GuardedRange.start", "Piece.last", "Trace.end", "Trace.entered", "Trace.seams", "Trace.stopped_at"}
+             "GuardedRange.end", "GuardedRange.pad", "GuardedRange.start", "Piece.last", "Trace.end",
+             "Trace.entered", "Trace.seams", "Trace.stopped_at"}
 # So does the first element of these arrays.
 FIRST_ORIGINS = {"Node.in"}
 # The 32-bit fields with these names hold an index in Facts.functions + 1.
@@ -60,7 +61,6 @@ UNREAD = {
     "ProgramOptions": {"cache", "notes", "recognised", "tally", "threads"},
     "Section": {"address", "alignment", "module", "size"},
     "Segment": {"address", "bytes", "file_offset", "size", "stored"},
-    
     "ThreadBlock": {"address"},
     "WindowsDetails": {"forwarders", "handlers", "overlay", "pdb_path", "resources", "signature", "timestamp"},
 }
