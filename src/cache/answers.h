@@ -36,4 +36,4 @@ typedef struct {
     U64Vec features; /* those that were asked so far */
 } Asker;
 
-Fingerprint answers_ask(void *asker, Text *bytes, Question question);
+Fingerprint answers_ask(void *context, Text *bytes, Question question); /* of an Asker */

@@ -5,15 +5,18 @@
 enum { DEEPEST = 32 };
 
 /* The same field of each item of a list makes one run. */
+static bool extends_run(Fix *run, Fix next) {
+    uint32_t distance = next.position - run->position;
+    if (run->kind != next.kind || run->which != next.which) return false;
+    if (run->count == 1 && distance <= UINT16_MAX) run->step = (uint16_t)distance;
+    if (distance != (uint32_t)run->count * run->step) return false;
+    run->count++;
+    return true;
+}
+
 static void add_fix(Recorder *r, FixKind kind, uint32_t position, uint16_t which) {
-    Fix *last = r->fixes.count ? &VEC_LAST(&r->fixes) : NULL;
-    uint32_t distance = last ? position - last->position : 0;
-    bool is_like = last && last->kind == kind && last->which == which;
-    if (is_like && last->count == 1 && distance <= UINT16_MAX) last->step = (uint16_t)distance;
-    if (is_like && distance == (uint32_t)last->count * last->step)
-        last->count++;
-    else
-        VEC_PUSH(r->arena, &r->fixes, (Fix){position, 1, kind, which});
+    Fix fix = {position, 1, kind, which};
+    if (!r->fixes.count || !extends_run(&VEC_LAST(&r->fixes), fix)) VEC_PUSH(r->arena, &r->fixes, fix);
 }
 
 static void set_word(Recorder *r, uint32_t position, uint64_t value) {
