@@ -25,6 +25,7 @@ static void unrotate(Flow *f) {
 
 static Layout try_layout(Flow *f) {
     flow_reorder(f);
+    for (uint32_t i = 0; i < f->loops.count; i++) flow_measure(block_at(f, f->loops.order[i]));
     Layout l = layout_plan(f);
     layout_pass(&l);
     return l;
@@ -34,36 +35,18 @@ static void mark_troubled(Flow *f, const Layout *l) {
     for (uint32_t i = 0; i < f->blocks.count; i++) f->blocks.at[i].troubled = l->progress[i].is_troubled;
 }
 
-/* Tries the detours to each test together, and keeps them if the layout is cheaper. A test to which one has been
- * taken stays as it is, or two could come to send control round each other. */
-static Layout take_detours(Flow *f, Layout l) {
-    enum { MOST_TRIALS = 6 };
-    mark_troubled(f, &l);
-    Detours detours = find_detours(f);
-    bool *is_tried = NEW(f->arena, bool, f->blocks.count), is_current = true;
-    uint64_t cost = l.cost;
-    for (uint32_t i = 0, trials = 0; i < detours.count && trials < MOST_TRIALS && cost; i++) {
-        uint32_t test = detours.at[i].test;
-        if (is_tried[test]) continue;
-        is_tried[test] = true;
-        trials++;
-        Detours taken = {0};
-        VEC_EACH (d, &detours) {
-            uint32_t *next = &block_at(f, d->from)->succs.at[d->edge];
-            if (d->test != test || *next != d->target || is_tried[d->from]) continue;
-            *next = test;
-            VEC_PUSH(f->arena, &taken, *d);
-        }
+static Layout undo_threading(Flow *f, Layout l, unsigned word) {
+    enum { MOST_ROUNDS = 3 };
+    Map barren = {0};
+    for (unsigned round = 0; round < MOST_ROUNDS && l.cost && untangle(f, &l, word, &barren); round++) {
+        flow_reorder(f);
+        merge_conditions(f);
         l = try_layout(f);
-        is_current = l.cost < cost;
-        cost = MIN(cost, l.cost);
-        VEC_EACH (d, &taken) block_at(f, d->from)->succs.at[d->edge] = is_current ? test : d->target;
     }
-    return is_current ? l : try_layout(f);
+    return l;
 }
 
 CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
-    (void)word;
     Flow f = flow_from_graph(a, graph);
     tidy(&f);
     raise_switches(&f);
@@ -76,13 +59,12 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     sink_returns(&f);
     Layout l = try_layout(&f);
     if (l.cost) {
-        l = take_detours(&f, l);
+        l = undo_threading(&f, l, word);
         mark_troubled(&f, &l);
         peel_side_entries(&f);
         merge_threaded_tests(&f);
         flow_reorder(&f);
         merge_conditions(&f);
-
         sink_returns(&f);
         l = try_layout(&f);
         if (l.cost) layout_improve(&l);

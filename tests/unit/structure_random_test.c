@@ -142,8 +142,37 @@ static void rotated_loops_keep_their_behaviour(void **state) {
     arena_free(&a);
 }
 
+/* Two ways that jump past a test, or have a copy of it. Few statements and conditions are used, so that many graphs are
+ * what jump threading makes, and many nearly are. The long blocks are too long to copy. */
+static void threaded_jumps_keep_their_behaviour(void **state) {
+    (void)state;
+    static const char *const tests[] = {"a",     "!a",     "a == 1", "a > 1", "a < 3",  "m",      "m == 1", "m != a",
+                                        "a < b", "b <= a", "k > 1",  "u < 2", "a && m", "a == b", "x < y",  "f(1)"};
+    static const char *const steps[] = {"",        "",        "",        "",        "a = 0; ",
+                                        "a = 1; ", "m = 1; ", "m = a; ", "a = m; ", "b = a; ",
+                                        "a--; ",   "k = a; ", "u = a; ", "f(2); ",  "c = 1; "};
+    static const char *const long_block = "g(a, b, 1); g(c, 2, 3); g(4, 5, 6); g(7, 8, 9); g(1, 2, 3); ";
+    Arena a = {0};
+    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+        Random r = {seed};
+        Text text = {&a};
+        const char *test = PICK(&r, tests), *other = seed % 3 ? PICK(&r, tests) : test;
+        text_format(&text, "%sif (%s) 1 3\n", PICK(&r, steps), PICK(&r, tests));
+        text_format(&text, "%sif (%s) 2 %u\n", PICK(&r, steps), other, 4 + random_below(&r, 3));
+        text_format(&text, "%s%sgoto %u\n", PICK(&r, steps), PICK(&r, steps), 4 + random_below(&r, 3));
+        text_format(&text, "%sif (%s) %s\n", PICK(&r, steps), test, seed % 2 ? "4 5" : "5 4");
+        text_format(&text, "%s%sgoto %u\n", long_block, PICK(&r, steps), 5 + random_below(&r, 2));
+        text_format(&text, "%s%sif (%s) %u 6\n", long_block, PICK(&r, steps), PICK(&r, tests), random_below(&r, 7));
+        text_format(&text, "%sreturn a\n", long_block);
+        check_graph(&a, text_string(&text), seed);
+        arena_reset(&a);
+    }
+    arena_free(&a);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_graphs_keep_their_behaviour),
-                                       cmocka_unit_test(rotated_loops_keep_their_behaviour)};
+                                       cmocka_unit_test(rotated_loops_keep_their_behaviour),
+                                       cmocka_unit_test(threaded_jumps_keep_their_behaviour)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

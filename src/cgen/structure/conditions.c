@@ -3,9 +3,9 @@
 
 enum { LONGEST_CONDITION = 160, LONGEST_CHOICE = 36, LONGEST_EMBEDDED = 40, MOST_MOVED = 3 };
 
-static bool is_private_test(const Block *b) { return b->leave == LEAVE_BRANCH && b->preds == 1; }
+static bool is_private_test(const FlowBlock *b) { return b->leave == LEAVE_BRANCH && b->preds == 1; }
 
-static bool has_only_short_expressions(const Block *b, uint32_t most) {
+static bool has_only_short_expressions(const FlowBlock *b, uint32_t most) {
     if (b->statements.count > most) return false;
     VEC_EACH (s, &b->statements)
         if ((*s)->kind != STMT_EXPRESSION) return false;
@@ -13,7 +13,7 @@ static bool has_only_short_expressions(const Block *b, uint32_t most) {
 }
 
 /* Moves the block's statements into its test. */
-static void embed_statements(Flow *f, Block *b) {
+static void embed_statements(Flow *f, FlowBlock *b) {
     while (b->statements.count) {
         CExpr *e = VEC_POP(&b->statements)->value;
         if (!embed_update(f->arena, e, &b->value, true)) b->value = joined(f->arena, C_COMMA, e, b->value);
@@ -21,7 +21,7 @@ static void embed_statements(Flow *f, Block *b) {
 }
 
 /* Moves harmless assignments from the start of `next` to before the test of `b`, where the other way ignores them. */
-static void hoist_statements(Flow *f, Block *b, Block *next, uint32_t other) {
+static void hoist_statements(Flow *f, FlowBlock *b, FlowBlock *next, uint32_t other) {
     while (next->statements.count) {
         CStmt *s = next->statements.at[0];
         const CVariable *v = s->kind == STMT_EXPRESSION ? assigned_variable(s->value) : NULL;
@@ -33,8 +33,8 @@ static void hoist_statements(Flow *f, Block *b, Block *next, uint32_t other) {
     }
 }
 
-static bool merge_short_circuit(Flow *f, Block *b, uint32_t edge) {
-    Block *next = successor(f, b, edge);
+static bool merge_short_circuit(Flow *f, FlowBlock *b, uint32_t edge) {
+    FlowBlock *next = successor(f, b, edge);
     uint32_t shared = b->succs.at[!edge];
     if (!is_private_test(next) || next == b) return false;
     uint32_t shared_edge = same_block(f, next->succs.at[0], shared) ? 0 : 1;
@@ -52,13 +52,13 @@ static bool merge_short_circuit(Flow *f, Block *b, uint32_t edge) {
     return true;
 }
 
-static CExpr *only_assignment(const Block *b) {
+static CExpr *only_assignment(const FlowBlock *b) {
     if (b->preds != 1 || b->leave != LEAVE_JUMP || b->statements.count != 1) return NULL;
     const CStmt *s = b->statements.at[0];
     return s->kind == STMT_EXPRESSION && s->value->kind == EXPR_ASSIGN && !s->value->op ? s->value : NULL;
 }
 
-bool inline_tested_value(Flow *f, Block *b) {
+bool inline_tested_value(Flow *f, FlowBlock *b) {
     if (!b->statements.count || VEC_LAST(&b->statements)->kind != STMT_EXPRESSION) return false;
     CExpr *last = VEC_LAST(&b->statements)->value;
     const CVariable *v = assigned_variable(last);
@@ -71,8 +71,8 @@ bool inline_tested_value(Flow *f, Block *b) {
 }
 
 static bool merge_choice(Flow *f, uint32_t index) {
-    Block *b = block_at(f, index);
-    const Block *yes = successor(f, b, 0), *no = successor(f, b, 1);
+    FlowBlock *b = block_at(f, index);
+    const FlowBlock *yes = successor(f, b, 0), *no = successor(f, b, 1);
     CExpr *x = only_assignment(yes), *y = only_assignment(no);
     if (!x || !y || yes->succs.at[0] != no->succs.at[0] || !same_expression(x->a, y->a)) return false;
     if (expression_size(x->b) + expression_size(y->b) > LONGEST_CHOICE) return false;
@@ -89,8 +89,8 @@ static bool merge_choice(Flow *f, uint32_t index) {
 }
 
 /* Two tests with the same targets, chosen by a third: `a ? b : c`. */
-static bool merge_chosen_tests(Flow *f, Block *b) {
-    Block *yes = successor(f, b, 0), *no = successor(f, b, 1);
+static bool merge_chosen_tests(Flow *f, FlowBlock *b) {
+    FlowBlock *yes = successor(f, b, 0), *no = successor(f, b, 1);
     if (yes == b || no == b) return false;
     if (!is_private_test(yes) || !is_private_test(no) || yes->statements.count || no->statements.count) return false;
     uint32_t first = yes->succs.at[0], second = yes->succs.at[1];
@@ -105,10 +105,10 @@ static bool merge_chosen_tests(Flow *f, Block *b) {
 }
 
 /* What both ways end with can follow them instead. */
-static bool merge_common_tail(Flow *f, const Block *b) {
-    Block *yes = successor(f, b, 0), *no = successor(f, b, 1);
+static bool merge_common_tail(Flow *f, const FlowBlock *b) {
+    FlowBlock *yes = successor(f, b, 0), *no = successor(f, b, 1);
     if (yes->preds != 1 || no->preds != 1 || yes->leave != LEAVE_JUMP || no->leave != LEAVE_JUMP) return false;
-    Block *join = successor(f, yes, 0);
+    FlowBlock *join = successor(f, yes, 0);
     if (join != successor(f, no, 0) || join->preds != 2) return false;
     uint32_t common = common_tail_length(&yes->statements, &no->statements);
     if (!common) return false;
@@ -122,7 +122,7 @@ static bool merge_common_tail(Flow *f, const Block *b) {
 
 /* `continue` can reach the bottom of a loop only if all of it is in the loop's test. */
 static bool embed_in_latch(Flow *f, uint32_t index) {
-    Block *b = block_at(f, index);
+    FlowBlock *b = block_at(f, index);
     uint32_t header = f->loops.parent[index];
     if (!b->troubled || !b->statements.count || !has_only_short_expressions(b, MOST_MOVED) || f->loops.end[index])
         return false;
@@ -136,7 +136,7 @@ static bool embed_in_latch(Flow *f, uint32_t index) {
 
 static bool merge_once(Flow *f, uint32_t index) {
     if (flow_tidy(f, index)) return true;
-    Block *b = block_at(f, index);
+    FlowBlock *b = block_at(f, index);
     return b->leave == LEAVE_BRANCH &&
            (merge_short_circuit(f, b, 0) || merge_short_circuit(f, b, 1) || merge_common_tail(f, b) ||
             merge_choice(f, index) || merge_chosen_tests(f, b) || embed_in_latch(f, index));
@@ -152,7 +152,7 @@ bool merge_conditions(Flow *f) {
 void sink_returns(Flow *f) {
     VEC_EACH (b, &f->blocks) {
         if (!b->preds || b->leave != LEAVE_JUMP || !b->statements.count) continue;
-        const Block *next = successor(f, b, 0);
+        const FlowBlock *next = successor(f, b, 0);
         CExpr *value = next->value;
         if (next->leave != LEAVE_RETURN || next->statements.count ||
             !embed_in_return(f->arena, VEC_LAST(&b->statements), &value))

@@ -9,7 +9,7 @@ static bool is_plain_update(const CStmt *s) {
     return v && !v->in_memory && !v->type->is_volatile && !(effects_of(s->value->b) & WRITES);
 }
 
-static bool can_come_first(const Block *b, uint32_t index) {
+static bool can_come_first(const FlowBlock *b, uint32_t index) {
     for (uint32_t i = 0; i < index; i++) {
         const CStmt *earlier = b->statements.at[i];
         if (earlier->kind != STMT_EXPRESSION || interferes(earlier->value, b->statements.at[index]->value))
@@ -19,20 +19,20 @@ static bool can_come_first(const Block *b, uint32_t index) {
 }
 
 /* But for the last statement, which is to take its value. */
-static bool can_come_last(const Block *b, uint32_t index) {
+static bool can_come_last(const FlowBlock *b, uint32_t index) {
     for (uint32_t i = index + 1; i + 1 < b->statements.count; i++)
         if (interferes(b->statements.at[index]->value, b->statements.at[i]->value)) return false;
     return true;
 }
 
-static CStmt *take_statement(Block *b, uint32_t index) {
+static CStmt *take_statement(FlowBlock *b, uint32_t index) {
     CStmt *s = b->statements.at[index];
     memmove(b->statements.at + 1, b->statements.at, index * sizeof(CStmt *));
     b->statements = (CStmtVec){b->statements.at + 1, b->statements.count - 1};
     return s;
 }
 
-static uint32_t find_twin(const Block *b, const CStmt *s) {
+static uint32_t find_twin(const FlowBlock *b, const CStmt *s) {
     for (uint32_t i = 0; b->preds == 1 && i < MIN(b->statements.count, STATEMENTS_CONSIDERED); i++)
         if (same_statement(b->statements.at[i], s) && can_come_first(b, i)) return i;
     return NO_VERTEX;
@@ -92,7 +92,7 @@ static bool read_after(Arena *a, CExpr **place, const CExpr *update) {
            read_after(a, &e->c, update);
 }
 
-static bool pass_test(Flow *f, Block *b, const CExpr *update) {
+static bool pass_test(Flow *f, FlowBlock *b, const CExpr *update) {
     if (effects_of(b->value) & WRITES && interferes(update, b->value)) return false;
     CExpr *test = copy_expression(f->arena, b->value);
     if (!read_after(f->arena, &test, update)) return false;
@@ -101,13 +101,13 @@ static bool pass_test(Flow *f, Block *b, const CExpr *update) {
     return true;
 }
 
-static bool closes_loop(const Flow *f, uint32_t from, const Block *way, uint32_t other) {
+static bool closes_loop(const Flow *f, uint32_t from, const FlowBlock *way, uint32_t other) {
     uint32_t header = loop_of(&f->loops, from);
     return way->leave == LEAVE_JUMP && way->succs.at[0] == header && !loop_holds(&f->loops, header, other);
 }
 
 /* `next = p->next; sum += p->value; p = next;` is `sum += p->value; p = p->next;`. */
-static void forward_copy(Flow *f, Block *b) {
+static void forward_copy(Flow *f, FlowBlock *b) {
     CExpr *copy = VEC_LAST(&b->statements)->value;
     const CVariable *v = assigned_variable(copy) && copy->b->kind == EXPR_VARIABLE ? copy->b->variable : NULL;
     if (!v || !ctype_equal(v->type, copy->a->type) || count_mentions(b->value, v)) return;
@@ -124,7 +124,7 @@ static void forward_copy(Flow *f, Block *b) {
 }
 
 static bool hoist_one(Flow *f, uint32_t index, uint32_t edge) {
-    Block *b = block_at(f, index), *way = successor(f, b, edge), *other = successor(f, b, !edge);
+    FlowBlock *b = block_at(f, index), *way = successor(f, b, edge), *other = successor(f, b, !edge);
     if (way->preds != 1 || way == other) return false;
     bool is_latch = closes_loop(f, index, way, b->succs.at[!edge]);
     for (uint32_t i = 0; i < MIN(way->statements.count, STATEMENTS_CONSIDERED); i++) {

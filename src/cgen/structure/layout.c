@@ -7,15 +7,18 @@ static bool close_if_leaving(Layout *l, Region *r, const Region *other) {
     uint32_t loop = loop_of(l->loops, l->current);
     if (r->out == NO_VERTEX || r->out == other->out || loop_holds(l->loops, loop, r->out)) return false;
     uint32_t follow = l->progress[loop].follow;
-    bool may_meet = r->out != follow && !l->sites[r->out].yields;
+    bool may_meet = r->out != follow && !block_at(l->flow, r->out)->choices[YIELDS];
     if (may_meet && copy_size(l, r->out, follow) == UINT32_MAX) return false;
     region_close(l, r, follow);
     return true;
 }
 
-/* How far away a target is: the start of a loop is beyond everything in it. */
-static uint64_t distance_to(const Layout *l, uint32_t v) {
-    return is_finished(l, v) ? l->loops->position[v] : 2 * (uint64_t)l->loops->count - l->loops->position[v];
+/* Where two short ways meet later, both can be copied. */
+static bool copy_to_meeting(Layout *l, Region *x, const Region *y) {
+    if (!is_finished(l, x->out) || !is_finished(l, y->out)) return false;
+    uint32_t meeting = l->regions[x->out].out;
+    uint64_t size = (uint64_t)copy_size(l, x->out, meeting) + copy_size(l, y->out, meeting);
+    return meeting != NO_VERTEX && size < GOTO_COST && region_copy_next(l, x, meeting);
 }
 
 /* The two ways fall to different blocks: moves one of them on. */
@@ -31,10 +34,12 @@ static void resolve_conflict(Layout *l, Region *x, Region *y) {
         return;
     }
     uint32_t near_copy = copy_size(l, near->out, far->out), far_copy = copy_size(l, far->out, near->out);
-    bool yields = l->sites[near->out].yields;
+    if (MIN(near_copy, far_copy) == UINT32_MAX && copy_to_meeting(l, near, far)) return;
+    bool yields = block_at(l->flow, near->out)->choices[YIELDS];
     Region *loser = yields || near_copy < far_copy ? near : far, *winner = loser == near ? far : near;
     if (MIN(near_copy, far_copy) > TEST_SIZE) {
         l->progress[near->out].wins++;
+        region_note_conflict(l, near->out, far->out);
         l->progress[l->current].is_troubled |= l->sites[l->current].references == 1;
     }
     if (!region_copy_next(l, loser, winner->out)) region_cut(l, loser);
@@ -51,7 +56,7 @@ static void reconcile(Layout *l, Region *yes, Region *no) {
 }
 
 static Region lay_out_branch(Layout *l) {
-    const Block *b = block_at(l->flow, l->current);
+    const FlowBlock *b = block_at(l->flow, l->current);
     Region yes = region_of_edge(l, b->succs.at[0]), no = region_of_edge(l, b->succs.at[1]);
     reconcile(l, &yes, &no);
     if (yes.out != NO_VERTEX && no.out != NO_VERTEX) {
@@ -81,7 +86,7 @@ static Region lay_out_branch(Layout *l) {
 
 static bool can_be_continued(const Layout *l, uint32_t header, uint32_t latch) {
     if (latch == NO_VERTEX || l->loops->end[latch] || l->loops->parent[latch] != header) return false;
-    const Block *b = block_at(l->flow, latch);
+    const FlowBlock *b = block_at(l->flow, latch);
     if (b->preds < 2) return false;
     if (b->leave == LEAVE_JUMP) return is_loop_step(b->statements.at, b->statements.count);
     uint32_t follow = l->progress[header].follow;
@@ -125,7 +130,7 @@ static Region lay_out_loop(Layout *l, Region body) {
 }
 
 static Region lay_out_block(Layout *l) {
-    const Block *b = block_at(l->flow, l->current);
+    const FlowBlock *b = block_at(l->flow, l->current);
     Region r = {.out = NO_VERTEX, .size = l->sites[l->current].size}, rest = {.out = NO_VERTEX};
     if (l->builds)
         VEC_EACH (s, &b->statements) region_link(l, &r, *s);
@@ -148,7 +153,7 @@ void layout_pass(Layout *l) {
         uint32_t v = l->loops->order[i];
         l->progress[v] = (Progress){l->sites[v].references};
     }
-    l->cuts.count = 0;
+    l->cuts.count = l->conflicts.count = 0;
     l->cost = 0;
     l->spilled = (Region){0};
     for (uint32_t i = l->loops->count; i-- > 0;) {

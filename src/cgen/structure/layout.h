@@ -5,6 +5,7 @@
  * ways of a branch fall to different blocks, one is cut off by a jump or ended by a small copy. A pass that builds no
  * statements is cheap, so the choices are improved by trial before the last pass builds the tree. */
 #pragma once
+#include "base/map.h"
 #include "cgen/structure/flow.h"
 
 typedef struct Link Link;
@@ -23,8 +24,10 @@ typedef struct {
 } Region;
 
 typedef struct {
-    uint32_t target, next;
+    uint32_t target, next, source;
     bool may_break; /* no switch lies between it and the region's top */
+    bool is_copy;
+    CStmt *statement; /* while the tree is built, unless it is a copy */
 } Cut;
 
 typedef struct {
@@ -35,15 +38,23 @@ typedef struct {
     CStmtVec labels;
 } SwitchArm;
 
+/* Two blocks to which ways from one place lead, so that one of them needs a jump or a copy. */
+typedef struct {
+    uint32_t near, far;
+} Conflict;
+typedef VEC(Conflict) Conflicts;
+
+enum { SWITCH_FOLLOWS = 3 };
+
 /* What is known of a block before any pass. */
 typedef struct {
     uint32_t size, references;
-    uint32_t in_switch;    /* the nearest switch whose body holds it */
-    uint32_t after_switch; /* for a switch, where `break` goes */
-    uint32_t latch;        /* for a loop's header, the only block that returns to it */
-    U32Vec exits;          /* for a loop's header, the targets of the edges that leave the loop */
-    bool yields;           /* in a conflict, the way to it is cut even if it is the nearer */
-    bool takes_runner_up;  /* for a loop's header, the follow that looks second best is used */
+    uint32_t first_source;            /* the position of the first block that leads to it */
+    uint32_t in_switch;               /* the nearest switch whose body holds it */
+    uint32_t after_switch;            /* for a switch, where `break` goes */
+    uint32_t latch;                   /* for a loop's header, the only block that returns to it */
+    U32Vec exits;                     /* for a loop's header, the targets of the edges that leave the loop */
+    uint32_t follows[SWITCH_FOLLOWS]; /* for a switch, the candidates for that, best first; 0 is none */
     bool is_labelled;
 } Site;
 
@@ -55,7 +66,10 @@ typedef struct {
     uint32_t arm;            /* while a switch is built, one more than its place there */
     uint32_t wins;           /* conflicts in which a goto to another block spared it */
 
+    uint32_t gotos;                /* that lead to it */
+    uint32_t cost;                 /* of the gotos and copies that its exit needs */
     bool has_runner_up, has_gotos; /* of a loop */
+    bool has_cuts;                 /* of a switch */
     bool is_jumped_to, is_troubled;
 } Progress;
 
@@ -69,6 +83,7 @@ typedef struct {
     VEC(Cut) cuts; /* 0 is none */
     U32Vec scratch, entered;
     VEC(SwitchArm) arms;
+    Conflicts conflicts;
     Region spilled; /* what would have been nested too deeply */
     uint32_t current, labels;
     uint64_t cost; /* in tokens, of gotos and copies */
@@ -81,10 +96,19 @@ static inline bool is_finished(const Layout *l, uint32_t v) {
     return v != NO_VERTEX && l->loops->position[v] > l->loops->position[l->current];
 }
 
+/* How far away a target is: the start of a loop is beyond everything in it. */
+static inline uint64_t distance_to(const Layout *l, uint32_t v) {
+    return is_finished(l, v) ? l->loops->position[v] : 2 * (uint64_t)l->loops->count - l->loops->position[v];
+}
+
 Layout layout_plan(Flow *f);
 void layout_pass(Layout *l);      /* leaves the whole function in regions[0] */
 void layout_improve(Layout *l);   /* needs a pass, and leaves the best one's `progress` */
 CStmtVec layout_build(Layout *l); /* every loop is `while (1)` and every jump a goto; l->labels bounds the labels */
+
+/* Undoes jump threading where that pays, and tells whether it did; the order is then stale. `barren` starts empty and
+ * is kept between rounds. */
+bool untangle(Flow *f, const Layout *l, unsigned word, Map *barren);
 
 /* Between the files of the layout. */
 uint32_t choose_follow(Layout *l, uint32_t header);
@@ -94,6 +118,7 @@ void region_link(Layout *l, Region *r, CStmt *statement);
 void region_add(Layout *l, Region *r, CStmt statement);
 void region_append(Layout *l, Region *r, const Region *tail);
 void region_settle(Layout *l, Region *r);
+void region_note_conflict(Layout *l, uint32_t x, uint32_t y);
 void region_cut(Layout *l, Region *r);
 bool region_copy_next(Layout *l, Region *r, uint32_t goal);
 void region_close(Layout *l, Region *r, uint32_t goal); /* afterwards it does not complete */

@@ -9,6 +9,7 @@ static void survey_edge(Layout *l, uint32_t from, uint32_t to) {
     const Loops *loops = l->loops;
     if (enters_sideways(loops, from, to)) return;
     Site *target = &l->sites[to];
+    target->first_source = MIN(target->first_source, loops->position[from]);
     if (loops->position[to] > loops->position[from])
         target->references++;
     else
@@ -22,13 +23,26 @@ typedef struct {
     Dominators dominators;
     uint32_t *arm; /* the nearest dominator, itself included, that a switch immediately dominates */
     Map voted, votes;
-    uint32_t *most_votes;
+    uint32_t (*scores)[SWITCH_FOLLOWS];
 } Ballot;
+
+static void rank_follow(uint32_t *scores, uint32_t *follows, uint32_t target, uint32_t score) {
+    unsigned i = 0;
+    while (i + 1 < SWITCH_FOLLOWS && follows[i] != target) i++;
+    if (score <= scores[i]) return;
+    for (; i && scores[i - 1] < score; i--) {
+        scores[i] = scores[i - 1];
+        follows[i] = follows[i - 1];
+    }
+    scores[i] = score;
+    follows[i] = target;
+}
 
 static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint32_t target) {
     const Loops *loops = l->loops;
     uint32_t loop = loop_of(loops, choice);
-    if (loops->position[target] <= loops->position[choice] || loops->parent[target] != loop) return;
+    if (loops->position[target] <= loops->position[choice] || enters_sideways(loops, choice, target)) return;
+    bool leaves_loop = loops->parent[target] != loop;
     uint64_t voter = (uint64_t)arm << 32 | target, key = (uint64_t)choice << 32 | target;
     if (map_get(&ballot->voted, voter)) return;
     map_put(l->arena, &ballot->voted, voter, 1);
@@ -38,21 +52,20 @@ static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint3
     bool is_own = ballot->dominators.parent[target] == choice;
     bool can_fall = is_own && votes > 1 && map_get(&ballot->voted, key); /* from one case into another */
     uint32_t saved = votes - is_own - can_fall;
-    const Block *b = block_at(l->flow, target);
+    const FlowBlock *b = block_at(l->flow, target);
     bool is_cheap = (!b->succs.count && l->sites[target].size <= SMALL_TAIL) ||
                     (loop != NO_VERTEX && l->sites[loop].latch == target && b->leave == LEAVE_JUMP &&
                      is_loop_step(b->statements.at, b->statements.count));
-    uint32_t score = (is_cheap ? 2 : 32) * saved + can_fall;
-    if (score <= ballot->most_votes[choice]) return;
-    ballot->most_votes[choice] = score;
-    l->sites[choice].after_switch = target;
+    uint32_t score = (is_cheap ? 2 : leaves_loop ? 8 : 32) * saved + can_fall;
+    rank_follow(ballot->scores[choice], l->sites[choice].follows, target, score);
 }
 
 /* A switch is followed by the block to which most of its arms lead. */
 static void plan_switches(Layout *l) {
     const Flow *f = l->flow;
     Ballot ballot = {dominators_find(l->arena, f->successors, f->blocks.count, l->loops),
-                     NEW(l->arena, uint32_t, f->blocks.count), .most_votes = NEW(l->arena, uint32_t, f->blocks.count)};
+                     NEW(l->arena, uint32_t, f->blocks.count),
+                     .scores = arena_alloc(l->arena, f->blocks.count, sizeof *ballot.scores)};
     const Dominators *d = &ballot.dominators;
     for (uint32_t i = 0; i < l->loops->count; i++) {
         uint32_t v = l->loops->order[i];
@@ -68,6 +81,8 @@ static void plan_switches(Layout *l) {
     }
     for (uint32_t i = 0; i < l->loops->count; i++) {
         uint32_t v = l->loops->order[i], parent = d->parent[v];
+        uint32_t follow = l->sites[v].follows[block_at(f, v)->choices[SWITCH_FOLLOW]];
+        if (follow) l->sites[v].after_switch = follow;
         bool is_arm = ballot.arm[v] == v && l->sites[parent].after_switch != v;
         if (v) l->sites[v].in_switch = is_arm ? parent : l->sites[parent].in_switch;
         if (l->sites[v].after_switch != NO_VERTEX) l->sites[l->sites[v].after_switch].references++;
@@ -80,9 +95,9 @@ Layout layout_plan(Flow *f) {
     Layout l = {a, f, &f->loops, NEW(a, Site, count), NEW(a, Progress, count), NEW(a, Region, count), .labels = count};
     bool has_switch = false;
     for (uint32_t i = 0; i < f->loops.count; i++) {
-        const Block *b = block_at(f, f->loops.order[i]);
-        uint32_t size = statements_size(&b->statements) + expression_size(b->value) + 2 * (b->leave == LEAVE_RETURN);
-        l.sites[f->loops.order[i]] = (Site){size, 0, NO_VERTEX, NO_VERTEX, NO_VERTEX};
+        const FlowBlock *b = block_at(f, f->loops.order[i]);
+
+        l.sites[f->loops.order[i]] = (Site){b->size, 0, NO_VERTEX, NO_VERTEX, NO_VERTEX, NO_VERTEX};
         has_switch |= b->leave == LEAVE_SWITCH;
     }
     for (uint32_t i = 0; i < f->loops.count; i++)
@@ -125,7 +140,7 @@ static uint64_t benefit_of_follow(const Layout *l, uint32_t v) {
 }
 
 static bool branches_to(const Layout *l, uint32_t from, uint32_t to) {
-    const Block *b = block_at(l->flow, from);
+    const FlowBlock *b = block_at(l->flow, from);
     return b->leave == LEAVE_BRANCH && (b->succs.at[0] == to || b->succs.at[1] == to);
 }
 
@@ -139,6 +154,7 @@ uint32_t choose_follow(Layout *l, uint32_t header) {
         if (branches_to(l, header, *v))
             score += block_at(l->flow, header)->statements.count ? TEST_NEAR_TOP : TEST_AT_TOP;
         if (branches_to(l, latch, *v)) score += TEST_AT_BOTTOM;
+        if (is_enclosed(l, *v)) score += MIN(l->regions[*v].size / 8, GOTO_COST / 2); /* much code reads badly inside */
         score = score << 16 | (is_finished(l, *v) ? MIN(l->regions[*v].size, UINT16_MAX) : 0);
         if (score > best_score) {
             second = best;
@@ -152,5 +168,5 @@ uint32_t choose_follow(Layout *l, uint32_t header) {
     }
     VEC_EACH (v, &l->scratch) l->progress[*v].arrivals = 0;
     l->progress[header].has_runner_up = second != NO_VERTEX;
-    return l->sites[header].takes_runner_up && second != NO_VERTEX ? second : best;
+    return block_at(l->flow, header)->choices[LOOP_FOLLOW] && second != NO_VERTEX ? second : best;
 }

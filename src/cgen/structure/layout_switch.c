@@ -8,7 +8,7 @@ static int ascending(const void *x, const void *y) { return COMPARE(*(const uint
 static SwitchArm *arm_for(const Layout *l, uint32_t target) { return &l->arms.at[l->progress[target].arm - 1]; }
 
 /* One arm for each target, in the order of the graph, so that an arm comes before those that it can fall into. */
-static void collect_arms(Layout *l, const Block *b) {
+static void collect_arms(Layout *l, const FlowBlock *b) {
     l->scratch.count = l->arms.count = 0;
     VEC_EACH (target, &b->succs) VEC_PUSH(l->arena, &l->scratch, l->loops->position[*target]);
     VEC_SORT(&l->scratch, ascending);
@@ -42,7 +42,7 @@ static void lay_out_arm(Layout *l, SwitchArm *arm, uint32_t follow) {
 static bool is_text(uint64_t value) { return (value >= ' ' && value <= '~') || (value >= '\t' && value <= '\r'); }
 
 /* Cases look like characters if most are, and they are not simply a run of small numbers. */
-static bool has_character_cases(const Block *b) {
+static bool has_character_cases(const FlowBlock *b) {
     uint32_t printable = 0, control = 0;
     VEC_EACH (c, &b->cases) {
         printable += c->low >= ' ' && c->high <= '~';
@@ -59,7 +59,7 @@ static CExpr *case_value(Arena *a, const CType *type, uint64_t value, bool as_ch
     return e;
 }
 
-static void add_case_labels(Layout *l, const Block *b) {
+static void add_case_labels(Layout *l, const FlowBlock *b) {
     Arena *a = l->arena;
     const CType *type = b->value->type;
     bool as_character = has_character_cases(b);
@@ -89,7 +89,7 @@ static void place_chain(Layout *l, Region *body, SwitchArm *arm) {
 }
 
 Region lay_out_switch(Layout *l) {
-    const Block *b = block_at(l->flow, l->current);
+    const FlowBlock *b = block_at(l->flow, l->current);
     uint32_t follow = l->sites[l->current].after_switch, fallback = b->succs.at[b->fallback];
     collect_arms(l, b);
     VEC_EACH (arm, &l->arms) lay_out_arm(l, arm, follow);
@@ -104,6 +104,7 @@ Region lay_out_switch(Layout *l) {
         l->progress[arm->target].arm = 0;
     }
     region_claim_jumps(l, &body, follow, NO_VERTEX, false);
+    l->progress[l->current].has_cuts = body.cuts;
     Region r = {.out = follow, .is_unique = true};
     CStmt statement = {STMT_SWITCH, b->origin, .value = b->value, .body = region_nest(l, &r, &body)};
     if (l->builds) region_add(l, &r, statement);

@@ -29,8 +29,24 @@ typedef struct {
 
 static void remove_front(CStmtVec *list, uint32_t count) { *list = (CStmtVec){list->at + count, list->count - count}; }
 
+/* A goto with a body stands for that body. */
+static void splice_copies(Polisher *p, CStmtVec *list) {
+    bool has_copy = false;
+    VEC_EACH (s, list) has_copy |= (*s)->kind == STMT_GOTO && (*s)->body.count;
+    if (!has_copy) return;
+    CStmtVec spliced = {0};
+    VEC_EACH (s, list) {
+        if ((*s)->kind != STMT_GOTO || !(*s)->body.count)
+            VEC_PUSH(p->arena, &spliced, *s);
+        else
+            VEC_EACH (copied, &(*s)->body) VEC_PUSH(p->arena, &spliced, *copied);
+    }
+    *list = spliced;
+}
+
 /* Turns gotos into breaks and continues, and drops those that lead where control would go anyway. */
 static void resolve_jumps(Polisher *p, CStmtVec *list, Surroundings around) {
+    splice_copies(p, list);
     uint32_t kept = list->count;
     for (uint32_t i = list->count; i-- > 0;) {
         CStmt *s = list->at[i];

@@ -1,6 +1,6 @@
 #include "cgen/structure/layout.h"
 
-enum { COPY_ALLOWANCE = 280, LONGEST_COPIED_CHAIN = 3, DEEPEST_NESTING = 60, JUMP_SIZE = 3 };
+enum { COPY_ALLOWANCE = 280, LONGEST_COPIED_CHAIN = 3, DEEPEST_NESTING = 60, JUMP_SIZE = 3, SIDE_ENTRY_COST = 32 };
 
 static void append_links(Region *r, Link *first, Link *last) {
     if (!first) return;
@@ -55,13 +55,16 @@ void region_settle(Layout *l, Region *r) {
     while (is_finished(l, r->out) && l->progress[r->out].references == 1) region_append(l, r, &l->regions[r->out]);
 }
 
-static void add_jump(Layout *l, Region *r, uint32_t target) {
-    VEC_PUSH(l->arena, &l->cuts, (Cut){target, 0, true});
+static void add_cut(Layout *l, Region *r, uint32_t target, CStmt *statement) {
+    VEC_PUSH(l->arena, &l->cuts, (Cut){target, 0, l->current, true, false, statement});
     append_cuts(l, r, l->cuts.count - 1, l->cuts.count - 1, 1);
-    l->progress[target].is_jumped_to = true;
+}
+
+static void add_jump(Layout *l, Region *r, uint32_t target) {
     if (l->builds) region_add(l, r, (CStmt){STMT_GOTO, block_at(l->flow, l->current)->origin, target});
+    add_cut(l, r, target, l->builds ? r->last->statement : NULL);
+    l->progress[target].is_jumped_to = true;
     r->size += JUMP_SIZE;
-    r->is_unique = true;
     r->out = NO_VERTEX;
 }
 
@@ -86,38 +89,84 @@ bool is_free_jump(const Layout *l, uint32_t target) {
     return loop != NO_VERTEX && target == l->progress[loop].follow;
 }
 
+static bool can_copy(const Layout *l, uint32_t v) {
+    if (!is_finished(l, v) || l->regions[v].is_unique || l->regions[v].size > LARGEST_COPY) return false;
+    for (uint32_t n = 0, at = l->regions[v].first_cut; n < l->regions[v].cuts; n++, at = l->cuts.at[at].next)
+        if (!is_free_jump(l, l->cuts.at[at].target)) return false;
+    return true;
+}
+
+/* Many jumps to one place are what a programmer writes as `goto fail`. */
+static bool is_small_enough(const Layout *l, uint32_t start, uint32_t size) {
+    return size <= 2 * JUMP_SIZE ||
+           (size <= LARGEST_COPY && (uint64_t)size * l->sites[start].references <= COPY_ALLOWANCE);
+}
+
 uint32_t copy_size(const Layout *l, uint32_t start, uint32_t goal) {
     uint32_t size = 0, v = start;
-    for (int n = 0; n < LONGEST_COPIED_CHAIN && is_finished(l, v) && !l->regions[v].is_unique; n++) {
+    for (int n = 0; n < LONGEST_COPIED_CHAIN && can_copy(l, v); n++) {
         size += l->regions[v].size;
-        /* Many jumps to one place are what a programmer writes as `goto fail`. */
-        bool is_too_many = size > 2 * JUMP_SIZE && (uint64_t)size * l->sites[start].references > COPY_ALLOWANCE;
-        if (size > LARGEST_COPY || is_too_many) break;
+        if (!is_small_enough(l, start, size)) break;
         v = l->regions[v].out;
         if (v == NO_VERTEX || v == goal || is_free_jump(l, v)) return size;
     }
     return UINT32_MAX;
 }
 
+static void copy_statements(Layout *l, Region *r, const Region *original) {
+    for (const Link *link = original->first; link; link = link == original->last ? NULL : link->next)
+        if (link->statement->kind != STMT_LABEL) region_link(l, r, copy_statement(l->arena, link->statement));
+}
+
+static void charge(Layout *l, uint32_t source, uint32_t cost) {
+    l->cost += cost;
+    l->progress[source].cost += cost;
+}
+
 bool region_copy_next(Layout *l, Region *r, uint32_t goal) {
     if (copy_size(l, r->out, goal) == UINT32_MAX) return false;
-    const Region *original = &l->regions[r->out];
+    Region original = l->regions[r->out];
     if (l->builds) region_add(l, r, (CStmt){STMT_LABEL, .label = r->out, .text = "copy"});
-    for (const Link *link = original->first; link; link = link->next)
-        if (link->statement->kind != STMT_LABEL) region_link(l, r, copy_statement(l->arena, link->statement));
-    include(l, r, original, 0);
-    l->cost += original->size;
-    l->progress[r->out].is_troubled |= original->size > 2 * JUMP_SIZE || original->out != NO_VERTEX;
+    copy_statements(l, r, &original);
+    for (uint32_t at = original.first_cut; original.cuts; original.cuts--, at = l->cuts.at[at].next)
+        add_cut(l, r, l->cuts.at[at].target, NULL), l->cuts.at[l->cuts.count - 1].is_copy = true;
+    include(l, r, &original, 0);
+    charge(l, l->current, original.size);
+    l->progress[r->out].is_troubled |= original.size > 2 * JUMP_SIZE || original.out != NO_VERTEX;
     region_release(l, r->out);
-    r->out = original->out;
+    r->out = original.out;
     region_hold(l, r->out);
     return true;
+}
+
+void region_note_conflict(Layout *l, uint32_t x, uint32_t y) {
+    if (x == NO_VERTEX || y == NO_VERTEX || x == y) return;
+    bool x_is_nearer = distance_to(l, x) < distance_to(l, y);
+    VEC_PUSH(l->arena, &l->conflicts, x_is_nearer ? (Conflict){x, y} : (Conflict){y, x});
 }
 
 void region_close(Layout *l, Region *r, uint32_t goal) {
     region_settle(l, r);
     while (r->out != NO_VERTEX && r->out != goal && !is_free_jump(l, r->out) && region_copy_next(l, r, goal)) continue;
+    if (r->out != NO_VERTEX && !is_free_jump(l, r->out)) region_note_conflict(l, r->out, goal);
     region_cut(l, r);
+}
+
+/* A jump that was to be a `break` may end up in another loop or switch. If the function soon returns from its target,
+ * a copy still does; it becomes the goto's body. */
+static bool replace_by_copy(Layout *l, const Cut *cut) {
+    uint32_t size = 0, v = cut->target;
+    for (int n = 0; v != NO_VERTEX; n++, v = l->regions[v].out) {
+        if (n == LONGEST_COPIED_CHAIN || !is_finished(l, v) || l->regions[v].is_unique || l->regions[v].cuts)
+            return false;
+        size += l->regions[v].size;
+    }
+    if (cut->is_copy || !is_small_enough(l, cut->target, size)) return false;
+    charge(l, cut->source, size);
+    Region copy = {0};
+    for (v = cut->target; l->builds && v != NO_VERTEX; v = l->regions[v].out) copy_statements(l, &copy, &l->regions[v]);
+    if (l->builds) cut->statement->body = region_nest(l, &(Region){0}, &copy);
+    return true;
 }
 
 void region_claim_jumps(Layout *l, Region *r, uint32_t follow, uint32_t repeat, bool is_loop) {
@@ -129,11 +178,12 @@ void region_claim_jumps(Layout *l, Region *r, uint32_t follow, uint32_t repeat, 
         at = cut->next;
         if (cut->target == repeat || (cut->target == follow && cut->may_break)) continue;
         cut->may_break = false;
-        if (is_loop) {
-            l->cost += GOTO_COST;
-            l->progress[cut->target].is_troubled = true;
-        } else {
+        if (!is_loop) {
             append_cuts(l, r, index, index, 1);
+        } else if (!replace_by_copy(l, cut)) {
+            charge(l, cut->source, GOTO_COST + SIDE_ENTRY_COST * enters_sideways(l->loops, cut->source, cut->target));
+            l->progress[cut->target].gotos++;
+            l->progress[cut->target].is_troubled = true;
         }
     }
 }

@@ -7,13 +7,13 @@ enum { STATEMENTS_CONSIDERED = 12, MOST_LATCHES = 16 };
 
 typedef struct {
     uint32_t header;
-    Block *latch, *entry, *guard; /* the guard may be the entry, or NULL */
+    FlowBlock *latch, *entry, *guard; /* the guard may be the entry, or NULL */
     uint32_t repeat_edge, guard_edge;
     CExpr *test;    /* a copy, true to repeat */
     bool is_simple; /* it is entered only at its header, and its range holds all its blocks */
 } Rotated;
 
-static bool leads_to(const Block *b, uint32_t target) {
+static bool leads_to(const FlowBlock *b, uint32_t target) {
     return (b->leave == LEAVE_JUMP || b->leave == LEAVE_BRANCH) &&
            (b->succs.at[0] == target) != (b->succs.count > 1 && b->succs.at[1] == target);
 }
@@ -47,7 +47,7 @@ static bool only_counts_up(Flow *f, const Rotated *r, const CVariable *counter) 
     if (!r->is_simple) return false;
     uint32_t steps = 0;
     for (uint32_t i = f->loops.position[r->header]; i < f->loops.end[r->header]; i++) {
-        const Block *b = block_at(f, f->loops.order[i]);
+        const FlowBlock *b = block_at(f, f->loops.order[i]);
         if ((f->search_budget -= 1 + b->statements.count / 4) <= 0 || interferes(b->value, r->test)) return false;
         VEC_EACH (s, &b->statements) {
             const CExpr *e = (*s)->value;
@@ -75,14 +75,14 @@ static Relation bound_counter(Flow *f, Rotated *r, bool is_left) {
     return relation;
 }
 
-static bool is_repeated(const CStmt *s, const Block *skipped) {
+static bool is_repeated(const CStmt *s, const FlowBlock *skipped) {
     VEC_EACH (other, &skipped->statements)
         if (same_statement(s, *other)) return true;
     return false;
 }
 
 /* As in `if (n <= 0) return 0; sum = 0; for (...) ...; return sum;`. */
-static bool return_alike(Flow *f, const CStmtVec *preparation, const Block *exit, const Block *bypass) {
+static bool return_alike(Flow *f, const CStmtVec *preparation, const FlowBlock *exit, const FlowBlock *bypass) {
     if (exit->leave != LEAVE_RETURN || bypass->leave != LEAVE_RETURN || exit->statements.count ||
         bypass->statements.count || !exit->value || effects_of(exit->value) ||
         preparation->count > STATEMENTS_CONSIDERED)
@@ -101,9 +101,9 @@ static bool return_alike(Flow *f, const CStmtVec *preparation, const Block *exit
 
 /* Whether preparing for the loop and then not entering it is as good as the guard's way round it. */
 static bool can_drop_guard(Flow *f, const Rotated *r) {
-    static const Block nothing;
+    static const FlowBlock nothing;
     uint32_t exit = r->latch->succs.at[!r->repeat_edge], bypass = r->guard->succs.at[!r->guard_edge];
-    const Block *skipped = same_block(f, exit, bypass) ? &nothing : block_at(f, bypass);
+    const FlowBlock *skipped = same_block(f, exit, bypass) ? &nothing : block_at(f, bypass);
     const CStmtVec *preparation = r->guard == r->entry ? &nothing.statements : &r->entry->statements;
     if (return_alike(f, preparation, block_at(f, exit), block_at(f, bypass))) return true;
     if (skipped != &nothing && (skipped->leave != LEAVE_JUMP || skipped->succs.at[0] != exit)) return false;
@@ -141,12 +141,12 @@ static void unrotate(Flow *f, Rotated *r) {
 
 /* Jump threading gives each way round a loop its own copy of the bottom. */
 static uint32_t merge_latches(Flow *f, uint32_t header, const U32Vec *latches) {
-    Block *first = block_at(f, latches->at[0]);
+    FlowBlock *first = block_at(f, latches->at[0]);
     if (latches->count == 1 || first->leave != LEAVE_BRANCH || !leads_to(first, header)) return latches->at[0];
     uint32_t edge = first->succs.at[0] != header, common = first->statements.count;
     CExpr *test = condition_of_edge(f->arena, first, edge);
     VEC_EACH (latch, latches) {
-        const Block *b = block_at(f, *latch);
+        const FlowBlock *b = block_at(f, *latch);
         if (b->leave != LEAVE_BRANCH || !leads_to(b, header)) return latches->at[0];
         uint32_t own_edge = b->succs.at[0] != header;
         if (!same_block(f, b->succs.at[!own_edge], first->succs.at[!edge]) ||
@@ -193,7 +193,7 @@ void unrotate_loops(Flow *f) {
         if (exit < count && loop_holds(loops, header, exit)) continue;
         r.test = condition_of_edge(f->arena, r.latch, r.repeat_edge);
         r.is_simple = latches[header].count == 1 && is_reducible;
-        Block *earlier = block_at(f, before[entry]);
+        FlowBlock *earlier = block_at(f, before[entry]);
         if (r.entry->leave == LEAVE_BRANCH)
             r.guard = r.entry;
         else if (entry && r.entry->preds == 1 && earlier->leave == LEAVE_BRANCH && leads_to(earlier, entry))

@@ -58,7 +58,7 @@ static CExpr *linear_key(CExpr *e, uint64_t *offset) {
 }
 
 /* What a block compares with constants. */
-static CExpr *tested_value(const Block *b, uint64_t *constant) {
+static CExpr *tested_value(const FlowBlock *b, uint64_t *constant) {
     CExpr *e = b->value;
     *constant = 0;
     if (b->leave == LEAVE_SWITCH) return e;
@@ -74,7 +74,7 @@ static CExpr *tested_value(const Block *b, uint64_t *constant) {
 static void split_at(Tree *t, uint64_t value) { VEC_PUSH(t->flow->arena, &t->splits, (value + t->bias) & t->last); }
 
 /* Lists the ranks at which the block's choice may differ from that for the rank before. */
-static bool find_splits(Tree *t, const Block *b, const CaseRanges *ranges) {
+static bool find_splits(Tree *t, const FlowBlock *b, const CaseRanges *ranges) {
     uint64_t constant = 0, offset = 0, half = t->last / 2 + 1;
     t->splits.count = 0;
     if (same_expression(linear_key(tested_value(b, &constant), &offset), t->key)) {
@@ -94,7 +94,7 @@ static bool find_splits(Tree *t, const Block *b, const CaseRanges *ranges) {
     return true;
 }
 
-static uint32_t edge_for(const Block *b, uint64_t value) {
+static uint32_t edge_for(const FlowBlock *b, uint64_t value) {
     if (b->leave == LEAVE_BRANCH) return !value;
     uint64_t flip = b->value->type->is_signed ? bit_at(63) : 0;
     uint32_t low = 0, high = b->cases.count;
@@ -117,7 +117,7 @@ static void add_range(Arena *a, CaseRanges *ranges, CaseRange r) {
 }
 
 /* Shares the ranges among the block's edges; NULL if the key alone does not decide. */
-static CaseRanges *distribute(Tree *t, const Block *b, const CaseRanges *ranges) {
+static CaseRanges *distribute(Tree *t, const FlowBlock *b, const CaseRanges *ranges) {
     if (!find_splits(t, b, ranges)) return NULL;
     Arena *a = t->flow->arena;
     CaseRanges *shares = NEW(a, CaseRanges, b->succs.count);
@@ -136,8 +136,8 @@ static CaseRanges *distribute(Tree *t, const Block *b, const CaseRanges *ranges)
     return shares;
 }
 
-static bool is_test(const Block *b) { return b->leave == LEAVE_BRANCH || b->leave == LEAVE_SWITCH; }
-static bool can_join(const Block *b) { return is_test(b) && b->preds == 1 && !b->statements.count; }
+static bool is_test(const FlowBlock *b) { return b->leave == LEAVE_BRANCH || b->leave == LEAVE_SWITCH; }
+static bool can_join(const FlowBlock *b) { return is_test(b) && b->preds == 1 && !b->statements.count; }
 
 static bool shifts_constant(const CExpr *e) {
     if (!e) return false;
@@ -146,9 +146,14 @@ static bool shifts_constant(const CExpr *e) {
 }
 
 /* What lies outside a mask's range and what is not in the mask go on to the same further tests. */
-static bool is_shared_test(const Tree *t, const Block *b) {
+static bool is_shared_test(const Tree *t, const FlowBlock *b) {
     return (t->has_mask || t->expects_mask) && b->leave == LEAVE_BRANCH && !b->statements.count &&
            t->tests < MOST_MASKED_RANGES;
+}
+
+static bool is_scattered(const CaseRanges *shares, const CaseRanges *ranges) {
+    enum { MOST_NEW_RANGES = 6 };
+    return shares[0].count + shares[1].count > ranges->count + MOST_NEW_RANGES;
 }
 
 static void explore(Tree *t, uint32_t root, bool *explored) {
@@ -161,10 +166,13 @@ static void explore(Tree *t, uint32_t root, bool *explored) {
     VEC_PUSH(f->arena, &work, first);
     while (work.count) {
         Pending p = VEC_POP(&work);
-        const Block *b = block_at(f, p.block);
+        const FlowBlock *b = block_at(f, p.block);
         bool is_inner = (p.block == root ? !t->tests : can_join(b) || is_shared_test(t, b)) &&
                         (f->search_budget -= p.ranges.count / 8) > 0;
         const CaseRanges *shares = is_inner ? distribute(t, b, &p.ranges) : NULL;
+        /* Tests of flags scatter a small value's range, and are no cases. */
+        if (shares && b->leave == LEAVE_BRANCH && is_scattered(shares, &p.ranges) && !shifts_constant(b->value))
+            shares = NULL;
         if (!shares) {
             VEC_EACH (r, &p.ranges) VEC_PUSH(f->arena, &t->leaves, *r);
             continue;
@@ -180,7 +188,7 @@ static void explore(Tree *t, uint32_t root, bool *explored) {
 }
 
 /* Makes the block a switch over the leaves, unless a few `if`s say it better. */
-static bool install(Tree *t, Block *b) {
+static bool install(Tree *t, FlowBlock *b) {
     Flow *f = t->flow;
     Map edges = {0};
     U32Vec succs = {0};
@@ -203,17 +211,17 @@ static bool install(Tree *t, Block *b) {
         return false;
     U32Vec old = b->succs;
     VEC_EACH (target, &succs) block_at(f, *target)->preds++;
-    *b = (Block){b->statements, LEAVE_SWITCH, t->key, succs, cases, fallback, b->origin, b->preds};
+    *b = (FlowBlock){b->statements, LEAVE_SWITCH, t->key, succs, cases, fallback, b->origin, b->preds};
     VEC_EACH (target, &old) flow_release(f, *target);
     return true;
 }
 
 static bool raise_at(Flow *f, uint32_t root, bool *explored) {
-    Block *b = block_at(f, root);
+    FlowBlock *b = block_at(f, root);
     if (b->leave == LEAVE_BRANCH && !can_join(successor(f, b, 0)) && !can_join(successor(f, b, 1))) return false;
     uint64_t constant = 0, offset = 0;
     CExpr *key = linear_key(tested_value(b, &constant), &offset);
-    if (!key || effects_of(key) & WRITES) return false;
+    if (!key || is_comparison(key->op) || effects_of(key) & WRITES) return false;
     uint64_t last = bits_mask(8 * key->type->size);
     Tree t = {f, key, key->type->is_signed ? last / 2 + 1 : 0, last};
     explore(&t, root, explored);
@@ -227,7 +235,7 @@ void raise_switches(Flow *f) {
     bool *explored = NEW(f->arena, bool, f->blocks.count);
     for (uint32_t i = 0; i < f->loops.count; i++) {
         uint32_t v = f->loops.order[i];
-        Block *b = block_at(f, v);
+        FlowBlock *b = block_at(f, v);
         if (!is_test(b) || (explored[v] && (f->search_budget -= 8) <= 0)) continue;
         if (raise_at(f, v, explored) && inline_tested_value(f, b)) raise_at(f, v, explored);
     }

@@ -3,7 +3,7 @@
 
 enum { LARGEST_PEELED = 30, RIVALS_CONSIDERED = 8 };
 
-static bool is_same_test(Flow *f, const Block *x, const Block *y) {
+static bool is_same_test(Flow *f, const FlowBlock *x, const FlowBlock *y) {
     if (x->leave != LEAVE_BRANCH || y->leave != LEAVE_BRANCH) return false;
     for (uint32_t crossed = 0; crossed < 2; crossed++) {
         if (!same_block(f, x->succs.at[0], y->succs.at[crossed]) ||
@@ -15,8 +15,8 @@ static bool is_same_test(Flow *f, const Block *x, const Block *y) {
 }
 
 /* Both blocks jump to one copy of their test and of the statements that lead up to it. Gives that block. */
-static uint32_t share_test(Flow *f, uint32_t kept, Block *other) {
-    Block *b = block_at(f, kept);
+static uint32_t share_test(Flow *f, uint32_t kept, FlowBlock *other) {
+    FlowBlock *b = block_at(f, kept);
     uint32_t common = common_tail_length(&b->statements, &other->statements);
     other->statements.count -= common;
     if (common < b->statements.count) {
@@ -50,7 +50,7 @@ void merge_threaded_tests(Flow *f) {
     U32Vec *tests_before = NEW(f->arena, U32Vec, f->blocks.cap);
     for (uint32_t i = f->loops.count; i-- > 0;) {
         uint32_t v = f->loops.order[i];
-        const Block *b = block_at(f, v);
+        const FlowBlock *b = block_at(f, v);
         for (uint32_t edge = 0; edge < 2 && b->leave == LEAVE_BRANCH; edge++) {
             uint32_t target = join_after(f, b->succs.at[edge]);
             if (block_at(f, target)->preds > 1) merge_with_rival(f, v, &tests_before[target]);
@@ -58,8 +58,8 @@ void merge_threaded_tests(Flow *f) {
     }
 }
 
-static uint32_t clone_block(Flow *f, const Block *b) {
-    Block clone = {{0}, b->leave, copy_expression(f->arena, b->value), .origin = b->origin, .troubled = true};
+static uint32_t clone_block(Flow *f, const FlowBlock *b) {
+    FlowBlock clone = {{0}, b->leave, copy_expression(f->arena, b->value), .origin = b->origin, .troubled = true};
     VEC_EACH (s, &b->statements) VEC_PUSH(f->arena, &clone.statements, copy_statement(f->arena, *s));
     VEC_EACH (next, &b->succs) {
         VEC_PUSH(f->arena, &clone.succs, *next);
@@ -74,9 +74,9 @@ void peel_side_entries(Flow *f) {
     uint32_t known = f->blocks.count;
     for (uint32_t i = 0; i < loops->count; i++) {
         uint32_t v = loops->order[i];
-        Block *b = block_at(f, v);
+        FlowBlock *b = block_at(f, v);
         for (uint32_t edge = 0; edge < b->succs.count && flow_has_room(f, 1); edge++) {
-            const Block *target = successor(f, b, edge);
+            const FlowBlock *target = successor(f, b, edge);
             if (!enters_sideways(loops, v, b->succs.at[edge]) || target->leave == LEAVE_SWITCH) continue;
             bool helps = statements_size(&target->statements) + expression_size(target->value) <= LARGEST_PEELED;
             VEC_EACH (next, &target->succs) helps &= *next < known && !enters_sideways(loops, v, *next);
