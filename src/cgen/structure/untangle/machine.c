@@ -287,8 +287,10 @@ static Ref call(Machine *m, State *s, const CExpr *e) {
         name = pair(m, pair(m, name, passed.value),
                     is_number(passed.type) || decays(passed.type) ? 0 : type_name(m, passed.type));
     }
-    name = pair(m, pair(m, CALLED, memory_name(s)), name);
-    add_event(m, s, (Event){name});
+    if (!e->is_pure) {
+        name = pair(m, pair(m, CALLED, memory_name(s)), name);
+        add_event(m, s, (Event){name});
+    }
     Ref result = symbol(m, CALLED, bits_of(m, e->type), name, is_number(e->type) ? 0 : type_name(m, e->type));
     return assumptions_pin(m->f, s->assumptions, result);
 }
@@ -390,9 +392,9 @@ void changes_add(Changes *changes, const CExpr *e) {
         bool is_update = e->kind == EXPR_ASSIGN || is_step(e->op);
         if (is_update && whole_of(e->a)->kind == EXPR_VARIABLE)
             changes->variables |= bit_at(whole_of(e->a)->variable->index);
-        changes->calls |= e->kind == EXPR_CALL;
-        changes->memory |=
-            e->kind == EXPR_CALL || (is_update && is_in_memory(e->a)) || (e->type && e->type->is_volatile);
+        bool is_call = e->kind == EXPR_CALL && !e->is_pure;
+        changes->calls |= is_call;
+        changes->memory |= is_call || (is_update && is_in_memory(e->a)) || (e->type && e->type->is_volatile);
         changes_add(changes, e->b);
         changes_add(changes, e->c);
         VEC_EACH (argument, &e->arguments) changes_add(changes, *argument);

@@ -44,14 +44,14 @@ Machine machine_start(Arena *a, unsigned word, int64_t steps);
 Ref machine_value(Machine *m, State *s, const CExpr *e);
 uint32_t machine_result(Machine *m, State *s, const CExpr *e);        /* names a value together with its type */
 Ref machine_variable(Machine *m, const State *s, const CVariable *v); /* one that is not in memory */
-bool machine_test(Machine *m, State *s, const CExpr *condition);
+bool machine_test(Machine *m, State *s, const CExpr *e);
 bool machine_decide(Machine *m, const State *s, Ref condition);
 Ref machine_in_range(Machine *m, Ref value, uint64_t low, uint64_t high);
 
 /* These never fail: what cannot be modelled is forgotten. */
 void machine_forget(Machine *m, State *s, Changes changes);
 void machine_pass(Machine *m, State *s, const CExpr *e);
-void machine_assume(Machine *m, State *s, const CExpr *condition, bool truth);
+void machine_assume(Machine *m, State *s, const CExpr *e, bool truth);
 
 void changes_add(Changes *changes, const CExpr *e);
 bool machine_same_memory(const Machine *m, const State *x, const State *y);

@@ -83,8 +83,8 @@ static inline uint64_t untangle_sign(const Untangler *u, uint64_t signature, uin
 }
 
 /* history.c */
-uint64_t subjects_of(const CExpr *condition); /* of its first comparison */
-const Summary *summary_of(Untangler *u, uint32_t block);
+uint64_t subjects_of(const CExpr *e); /* of its first comparison */
+const Summary *summary_of(Untangler *u, uint32_t v);
 const History *history_of(Untangler *u, uint32_t block);
 State history_at(Untangler *u, Point point);
 State history_along(Untangler *u, Edge edge);
