@@ -1,5 +1,6 @@
 #include "density/space.h"
 
+#include "cache/traces.h"
 #include "density/bodies.h"
 #include "shape/lists.h"
 
@@ -139,7 +140,7 @@ static bool is_loader(const Libraries *libraries, uint32_t index) {
 static void add_module(Arena *a, Pool *pool, const Cache *cache, Space *space, uint32_t index) {
     const MappedFile *file = &space->libraries.files.at[index];
     const Image *image = file->image;
-    Module module = {image, shape_discover(a, pool, image, NULL), .first_function = space->functions.count};
+    Module module = {image, traces_discover(a, pool, cache, image, NULL), .first_function = space->functions.count};
     module.is_loader = is_loader(&space->libraries, index);
     module.is_open = space->libraries.missing.count || (file->needed_by == index && image->kind == IMAGE_LIBRARY);
     VEC_EACH (symbol, &image->symbols)

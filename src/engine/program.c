@@ -1,6 +1,7 @@
 /* The pipeline: shapes, then summaries in parallel, then the link. Each back end runs phase 3 itself. */
 #include "engine/program.h"
 
+#include "cache/traces.h"
 #include "debug/debug.h"
 #include "engine/first_lift.h"
 #include "engine/recognised.h"
@@ -133,7 +134,7 @@ static void declare_functions(Program *p) {
 void program_discover(Program *p, const U64Vec *roots) {
     Image with_pads = p->image;
     with_pads.guarded = landing_pads_read(&p->arena, &p->image);
-    p->shapes = shape_discover(&p->arena, &p->pool, &with_pads, roots);
+    p->shapes = traces_discover(&p->arena, &p->pool, p->options.cache, &with_pads, roots);
     if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
     p->is_whole = !roots;
     declare_functions(p);

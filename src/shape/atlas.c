@@ -8,6 +8,7 @@
 enum { LARGEST_HELPER = 256 }; /* bytes */
 
 const Region *atlas_region(const Atlas *atlas, uint64_t address) {
+    journal_ask(atlas->image->journal, ASK_PLACE, address, 0);
     uint32_t low = 0, high = atlas->regions.count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -23,6 +24,7 @@ const Region *atlas_region(const Atlas *atlas, uint64_t address) {
 }
 
 Code atlas_code(const Atlas *atlas, uint64_t address) {
+    journal_ask(atlas->image->journal, ASK_INSTRUCTION, address, 0);
     const Region *region = atlas_region(atlas, address);
     return region ? code_from(region->code, address) : (Code){address};
 }
@@ -41,6 +43,7 @@ static const Extent *extent_from(const Atlas *atlas, uint64_t address) {
 }
 
 const Extent *atlas_extent(const Atlas *atlas, uint64_t address) {
+    journal_ask(atlas->image->journal, ASK_PLACE, address, 0);
     const Extent *extent = extent_from(atlas, address);
     return extent && extent->address <= address ? extent : NULL;
 }
@@ -88,7 +91,13 @@ uint64_t atlas_find_mark(const Atlas *atlas, Mark mark, bool set, uint64_t addre
     return end;
 }
 
+bool atlas_is_mentioned(const Atlas *atlas, uint64_t address) {
+    journal_ask(atlas->image->journal, ASK_PLACE, address, 0);
+    return map_get(&atlas->mentioned, address);
+}
+
 Function *atlas_function(const Atlas *atlas, uint64_t address) {
+    journal_ask(atlas->image->journal, ASK_PLACE, address, 0);
     uint32_t number = map_get(&atlas->index, address);
     return number && atlas->functions.at[number - 1].evidence ? &atlas->functions.at[number - 1] : NULL;
 }

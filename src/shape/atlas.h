@@ -1,6 +1,8 @@
-/* atlas.h: what discovery knows of the program so far. Private to src/shape.
- * It changes only between parallel batches, so every trace in a batch sees the same atlas. */
+/* atlas.h: what discovery knows of the program so far. Private to src/shape and the cache.
+ * It changes only between parallel batches, so every trace in a batch sees the same atlas.
+ * What the tracer asks of it goes into the image's journal, if that has one (base/journal.h). */
 #pragma once
+#include "base/journal.h"
 #include "base/pool.h"
 #include "x86/idioms.h"
 
@@ -47,7 +49,7 @@ typedef struct {
 } Leg;
 
 /* One function as it looked under the atlas of the time. */
-typedef struct {
+typedef struct Trace {
     Shape shape;
     VEC(Call) calls; /* in the order of their blocks */
     VEC(Pointer) pointers;
@@ -98,7 +100,7 @@ typedef enum {
     MARK_KINDS,
 } Mark;
 
-typedef struct {
+typedef struct Atlas {
     Arena *arena;
     Pool *pool;
     const Image *image;
@@ -149,6 +151,8 @@ bool atlas_marked(const Atlas *atlas, Mark mark, uint64_t address);
 void atlas_mark(Atlas *atlas, Mark mark, uint64_t address, uint64_t end);
 void atlas_clear_marks(Atlas *atlas, Mark mark);
 uint64_t atlas_find_mark(const Atlas *atlas, Mark mark, bool set, uint64_t address, uint64_t end); /* `end` if none */
+
+bool atlas_is_mentioned(const Atlas *atlas, uint64_t address);
 
 Function *atlas_function(const Atlas *atlas, uint64_t address); /* NULL unless one starts there; moves on additions */
 bool atlas_is_weak_start(const Atlas *atlas, uint64_t address);

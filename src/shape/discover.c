@@ -23,13 +23,16 @@ typedef struct {
     bool *is_stale; /* for each function */
     const U64Vec *roots;
     Arena *result_arena;
+    TraceSource source;
     ShapeVec result;
 } Discovery;
 
 static void trace_task(void *context, Worker *worker, uint32_t index) {
     Discovery *d = context;
     Function *function = &d->atlas.functions.at[d->batch[index]];
-    if (function->evidence) function->trace = trace_function(&d->atlas, worker, function->address, TRACE_IN_BATCH);
+    if (!function->evidence) return;
+    function->trace = d->source.trace ? d->source.trace(d->source.context, &d->atlas, worker, function->address)
+                                      : trace_function(&d->atlas, worker, function->address, TRACE_IN_BATCH);
 }
 
 static void finish_trace(Atlas *atlas, Function *function) {
@@ -266,8 +269,13 @@ static void discover(void *context) {
 }
 
 ShapeVec shape_discover(Arena *a, Pool *pool, const Image *image, const U64Vec *roots) {
+    return shape_discover_through(a, pool, image, roots, (TraceSource){0});
+}
+
+ShapeVec shape_discover_through(Arena *a, Pool *pool, const Image *image, const U64Vec *roots, TraceSource source) {
     Arena working = {0};
-    Discovery d = {{&working, pool, image, !roots}, .last_call = roots != NULL, .roots = roots, .result_arena = a};
+    Discovery d = {
+        {&working, pool, image, !roots}, .last_call = roots != NULL, .roots = roots, .result_arena = a, source};
     Err err = err_try(discover, &d);
     arena_free(&d.scratch);
     arena_free(&working);

@@ -11,4 +11,13 @@ typedef VEC(Shape) ShapeVec;
  * Otherwise the functions that start at those addresses and what they call, with no more work than those need. */
 ShapeVec shape_discover(Arena *a, Pool *pool, const Image *image, const U64Vec *roots);
 
+/* Stands in for trace_function in a batch, and gives what that would. */
+struct Atlas;
+typedef struct {
+    struct Trace *(*trace)(void *context, const struct Atlas *atlas, Worker *worker, uint64_t address); /* or NULL */
+    void *context;
+} TraceSource;
+
+ShapeVec shape_discover_through(Arena *a, Pool *pool, const Image *image, const U64Vec *roots, TraceSource source);
+
 uint64_t shape_find_main(const Image *image); /* 0 if there is none */

@@ -43,6 +43,9 @@ static uint64_t entry_place(const TableJump *table, uint32_t index) {
 }
 
 static uint64_t read_target(const Image *image, const TableJump *table, uint32_t index) {
+    bool is_relative = table->bias == table->table && table->is_signed && table->entry_size == sizeof(int32_t);
+    if (!table->second_table && (is_relative || (!table->bias && table->entry_size == image->word)))
+        journal_ask(image->journal, is_relative ? ASK_RELATIVE_ENTRY : ASK_ENTRY, table->table, index);
     uint64_t entry;
     if (!image_read(image, entry_place(table, index), table->entry_size, &entry)) return 0;
     uint32_t size = table->second_table ? table->second_entry_size : table->entry_size;
@@ -72,7 +75,7 @@ static bool starts_another_table(const Tracer *t, const TableJump *table, uint32
                                  uint64_t highest) {
     TableJump other = *table;
     other.table = entry_place(table, index);
-    if (!index || !map_get(&t->atlas->mentioned, other.table)) return false;
+    if (!index || !atlas_is_mentioned(t->atlas, other.table)) return false;
     if (tracer_at_home(t, table->bias)) return true; /* differences of labels: any small number would make sense */
     bool relative_to_itself = table->bias == table->table;
     if (relative_to_itself) other.bias = other.table;
@@ -186,6 +189,7 @@ static void find_labels(Tracer *t) {
     const Image *image = atlas->image;
     if (t->labels_are_current) return;
     t->labels_are_current = true;
+    journal_ask(image->journal, ASK_LABELS, 0, 0);
     U64Vec referred = {0};
     t->labels.count = 0;
     uint64_t end = t->enclosed ? t->limit : MIN(t->limit, t->entry + FARTHEST_LABEL);
@@ -215,7 +219,7 @@ static void find_labels(Tracer *t) {
         bool is_near = refers_near(&referred, &cursor, pointer->place, last_accepted);
         if (!is_near && (image->fixed_address || !t->enclosed)) continue;
         bool is_referred = cursor && referred.count && referred.at[cursor - 1] == pointer->place;
-        if (!t->enclosed && !is_referred && pointer->target > highest && map_get(&atlas->mentioned, pointer->place))
+        if (!t->enclosed && !is_referred && pointer->target > highest && atlas_is_mentioned(atlas, pointer->place))
             in_foreign_table = true;
         in_foreign_table &= !is_referred;
         if (in_foreign_table) continue;
@@ -234,7 +238,7 @@ static bool may_use_other_table(Tracer *t, const TableJump *table, uint32_t coun
         if (!label->place || label->place == table->table) continue;
         if (label->place < table->table || label->place >= entry_place(table, count)) return true;
         /* The other may follow directly, and have been read as more of this one. */
-        if (map_get(&t->atlas->mentioned, label->place)) return true;
+        if (atlas_is_mentioned(t->atlas, label->place)) return true;
     }
     return false;
 }

@@ -8,6 +8,7 @@
 enum { NEIGHBOURHOOD = 1 << 14, MOST_LANDING_EDGES = 1 << 12 };
 
 static U64Vec find_landings(Tracer *t) {
+    journal_ask(t->atlas->image->journal, ASK_NEIGHBOURS, 0, 0);
     U64Vec mentions = {0}, labels = {0};
     Code around = code_from(t->region->code, t->entry - MIN(t->entry - t->region->code.address, NEIGHBOURHOOD));
     around.size = MIN(around.size, t->limit + NEIGHBOURHOOD - around.address);
