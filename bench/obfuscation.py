@@ -40,7 +40,7 @@ def seconds_per_byte(build: Build) -> float:
 def size_and_time(level: str) -> Iterator[Figure]:
     plain = Build("clang", level)
     plain_tokens, plain_time = tokens(plain), seconds_per_byte(plain)
-    for variants, settings in itertools.product(("", ",held-out"), LABELS):
+    for variants, settings in itertools.product(("", ",harder"), LABELS):
         build = Obfuscated(level=level, settings=settings + variants)
         name = f"{LABELS[settings]}, -{level}{variants.replace(',', ', ')}"
         yield Figure(f"tokens, {name}", tokens(build) / plain_tokens, at_most=1.03 if settings == "substitute" else 1.1)
@@ -51,9 +51,9 @@ def recall() -> Iterator[Figure]:
     """The optimiser undoes most substitution, so that is measured without it."""
     for settings in ("substitute", "bogus", "flatten", ALL):
         level = "O0" if settings == "substitute" else "O2"
-        query = Obfuscated(level=level, settings=f"{settings},held-out")
+        query = Obfuscated(level=level, settings=f"{settings},harder")
         yield matching.recall(query, matching.CLANG, QUERIED).figure(
-            f"{LABELS[settings]}, -{level}, held-out, in clang -O2", 0.85 if settings == ALL else 0.9)
+            f"{LABELS[settings]}, -{level}, harder, in clang -O2", 0.85 if settings == ALL else 0.9)
 
 
 def cost_on_plain_code() -> Figure:

@@ -26,7 +26,7 @@ static void lift(Job *job) {
 static void lift_unmasked(void *context) {
     Job *job = context;
     do lift(job);
-    while (unmask_examine(&job->worker->keep, job->f, job->report, job->image, &job->unmasking));
+    while (unmask_examine(&job->worker->keep, job->f, job->report, job->image, job->function.shape, &job->unmasking));
 }
 
 static void examine(void *program, Worker *worker, FactReader *reader, uint32_t index, void *result) {

@@ -182,6 +182,17 @@ static Extent open_object(const Ssa *s, Extent extent, int32_t floor, const Poin
     return (Extent){MIN(used.low, MAX(floor, extent.low == FRAME_BOTTOM ? lowest : MIN(lowest, extent.low))), high};
 }
 
+/* A struct that starts between two words could have no member for the words within it. */
+static int32_t aligned_start(const Func *f, Extent object, int32_t least, const PointerUseVec *uses) {
+    int32_t aligned = (int32_t)align_down(object.low, f->word);
+    VEC_EACH (use, uses) {
+        if (aligned == object.low || aligned < least) break;
+        int32_t offset = ir_op(f, use->base) == OP_FRAME && use->size == f->word ? ir_offset(f, use->base) : FRAME_TOP;
+        if (offset >= object.low && offset < object.high && offset % (int32_t)f->word == 0) return aligned;
+    }
+    return object.low;
+}
+
 static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
     Func *f = s->f;
     f->frame.count = 0;
@@ -190,6 +201,7 @@ static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
         if (object.high == 0) {
             if (extent > s->memory.at) floor = MAX(floor, extent[-1].high);
             object = open_object(s, object, floor, uses);
+            object.low = aligned_start(f, object, extent > s->memory.at ? extent[-1].high : FRAME_BOTTOM, uses);
         } else if (object.high == FRAME_TOP) {
             object.high = MAX(used_part(s, object, uses).high, (int32_t)f->word);
         }

@@ -81,6 +81,10 @@ LLVMValueRef build_formula(Obfuscator *o, const char *formula, LLVMValueRef a, L
             *++top = *c == 'a' ? a : *c == 'b' ? b : r;
         } else if (strchr("0123456789t", *c)) {
             *++top = LLVMConstInt(type, *c == 't' ? 10 : (unsigned)(*c - '0'), false);
+        } else if (*c == 's') {
+            *++top = LLVMConstInt(type, UINT64_C(1) << (LLVMGetIntTypeWidth(type) - 1), false);
+        } else if (*c == 'g') {
+            *top = LLVMBuildAShr(o->builder, *top, LLVMConstInt(type, LLVMGetIntTypeWidth(type) - 1, false), "");
         } else if (strchr("~n", *c)) {
             *top = (*c == '~' ? LLVMBuildNot : LLVMBuildNeg)(o->builder, *top, "");
         } else {
@@ -91,8 +95,8 @@ LLVMValueRef build_formula(Obfuscator *o, const char *formula, LLVMValueRef a, L
     return *top;
 }
 
-const char *pick_formula(Obfuscator *o, const char *known, const char *held_out) {
-    const char *formula = o->held_out ? held_out : known;
+const char *pick_formula(Obfuscator *o, const Formulas formulas) {
+    const char *formula = formulas[o->variants];
     unsigned count = 1;
     for (const char *c = formula; *c; c++) count += *c == ' ';
     for (unsigned skipped = random_below(o, count); skipped--;) formula = strchr(formula, ' ') + 1;

@@ -11,6 +11,7 @@ typedef struct {
     Obfuscator *o;
     Values blocks;
     LLVMValueRef state;
+    LLVMValueRef pointer; /* to the state, through which Hikari stores to it; or NULL */
     LLVMBasicBlockRef latch;
     uint32_t stride, start; /* block i has the number start + i * stride */
     const char *encoding;   /* a formula from a number and the key to what the dispatcher compares */
@@ -18,6 +19,7 @@ typedef struct {
     Choice choice;
     Update update;
     bool is_chain, is_volatile;
+    bool is_indirect; /* as in Tigress, the state indexes a table of labels */
 } Flattener;
 
 static uint32_t index_of(const Flattener *f, LLVMBasicBlockRef block) {
@@ -36,7 +38,7 @@ static void go_to_state(const Flattener *f, LLVMBasicBlockRef from, LLVMValueRef
         LLVMValueRef step = build_formula(o, f->update == BY_XOR ? "ab^" : "ab-", next, number_of(f, from));
         next = build_formula(o, f->update == BY_XOR ? "ab^" : "ab+", load_from(o, f->state, f->is_volatile), step);
     }
-    LLVMBuildStore(o->builder, next, f->state);
+    LLVMBuildStore(o->builder, next, f->pointer ? load_from(o, f->pointer, false) : f->state);
     LLVMBuildBr(o->builder, f->latch);
 }
 
@@ -74,6 +76,24 @@ static void redirect(const Flattener *f, LLVMBasicBlockRef block) {
     LLVMInstructionEraseFromParent(exit);
 }
 
+static void jump_through_table(const Flattener *f, LLVMValueRef number) {
+    Obfuscator *o = f->o;
+    LLVMValueRef *labels = calloc(f->blocks.count, sizeof *labels);
+    for (unsigned i = 0; i < f->blocks.count; i++)
+        labels[i] = LLVMBlockAddress(o->function, i ? LLVMValueAsBasicBlock(f->blocks.at[i]) : f->latch);
+    LLVMValueRef entries = LLVMConstArray(LLVMTypeOf(labels[0]), labels, f->blocks.count);
+    LLVMValueRef table = LLVMAddGlobal(o->module, LLVMTypeOf(entries), "flat_labels");
+    LLVMSetInitializer(table, entries);
+    LLVMSetGlobalConstant(table, true);
+    LLVMSetLinkage(table, LLVMPrivateLinkage);
+    LLVMValueRef indices[] = {LLVMConstNull(o->int32), number};
+    LLVMValueRef entry = LLVMBuildInBoundsGEP2(o->builder, LLVMTypeOf(entries), table, indices, 2, "");
+    LLVMValueRef jump = LLVMBuildIndirectBr(o->builder, load_from(o, entry, false), f->blocks.count);
+    for (unsigned i = 0; i < f->blocks.count; i++)
+        LLVMAddDestination(jump, i ? LLVMValueAsBasicBlock(f->blocks.at[i]) : f->latch);
+    free(labels);
+}
+
 static void build_dispatcher(const Flattener *f) {
     Obfuscator *o = f->o;
     LLVMBasicBlockRef head = LLVMAppendBasicBlockInContext(o->context, o->function, "");
@@ -82,6 +102,10 @@ static void build_dispatcher(const Flattener *f) {
     LLVMBuildBr(o->builder, head);
     LLVMPositionBuilderAtEnd(o->builder, head);
     LLVMValueRef value = build_formula(o, f->encoding, load_from(o, f->state, f->is_volatile), f->key);
+    if (f->is_indirect) {
+        jump_through_table(f, value);
+        return;
+    }
     LLVMValueRef table = f->is_chain ? NULL : LLVMBuildSwitch(o->builder, value, f->latch, f->blocks.count);
     for (unsigned i = 1; i < f->blocks.count; i++) {
         LLVMBasicBlockRef block = LLVMValueAsBasicBlock(f->blocks.at[i]);
@@ -129,20 +153,38 @@ static void draw_variant(Flattener *f) {
     f->stride = is_dense ? 1 : (uint32_t)random_bits(o) | 1;
     f->start = is_dense ? 0 : (uint32_t)random_bits(o);
     f->key = LLVMConstInt(o->int32, random_bits(o), false);
-    f->encoding = pick_formula(o, "a a a ab^", "a ab1|*7+ aa9h^b+");
+    f->encoding = pick_formula(o, (Formulas){"a a a ab^", "a ab1|*7+ aa9h^b+", "a a a ab+ ab^b1|*"});
     f->is_chain = !random_below(o, 6);
     f->is_volatile = !random_below(o, 3);
-    f->choice = random_below(o, 2) ? BY_SELECT : o->held_out ? BY_PRODUCT : random_below(o, 2) ? BY_BRANCH : BY_MASK;
-    f->update = o->global_state || random_below(o, 4) ? ABSOLUTE : o->held_out ? BY_SUM : BY_XOR;
+    f->choice = random_below(o, 2)      ? BY_SELECT
+                : o->variants == HARDER ? BY_PRODUCT
+                : random_below(o, 2)    ? BY_BRANCH
+                                        : BY_MASK;
+    f->update = o->global_state || random_below(o, 4) ? ABSOLUTE : o->variants == HARDER ? BY_SUM : BY_XOR;
 }
 
-static void flatten_once(Obfuscator *o) {
+static void draw_held_out_variant(Flattener *f, bool may_be_indirect) {
+    Obfuscator *o = f->o;
+    f->update = ABSOLUTE;
+    f->is_indirect = may_be_indirect && !random_below(o, 5);
+    if (f->is_indirect) {
+        f->stride = 1;
+        f->start = 0;
+        f->encoding = "a";
+    }
+    if (o->global_state || random_below(o, 3)) return;
+    f->pointer = new_slot(o, LLVMTypeOf(f->state), false);
+    LLVMBuildStore(o->builder, f->state, f->pointer);
+}
+
+static void flatten_once(Obfuscator *o, bool is_last) {
     if (random_below(o, 2)) lower_switches(o);
     demote_values(o, random_below(o, 2));
     Flattener f = {o, list_blocks(o)};
     draw_variant(&f);
-    f.state =
-        o->global_state ? shared_global(o, "flat_state") : new_slot(o, o->int32, o->held_out && random_below(o, 2));
+    f.state = o->global_state ? shared_global(o, "flat_state")
+                              : new_slot(o, o->int32, o->variants != USUAL && random_below(o, 2));
+    if (o->variants == HELD_OUT) draw_held_out_variant(&f, is_last);
     f.latch = LLVMAppendBasicBlockInContext(o->context, o->function, "");
     for (unsigned i = 0; i < f.blocks.count; i++) redirect(&f, LLVMValueAsBasicBlock(f.blocks.at[i]));
     build_dispatcher(&f);
@@ -154,6 +196,6 @@ void flatten_flow(Obfuscator *o) {
     enum { MOST_BLOCKS_NESTED = 40 };
     if (LLVMCountBasicBlocks(o->function) < 2) return;
     bool nests = !o->global_state && !random_below(o, 8) && LLVMCountBasicBlocks(o->function) <= MOST_BLOCKS_NESTED;
-    flatten_once(o);
-    if (nests) flatten_once(o);
+    flatten_once(o, !nests);
+    if (nests) flatten_once(o, true);
 }

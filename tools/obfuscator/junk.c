@@ -14,15 +14,15 @@ static const char *jumps(Obfuscator *o) {
         ".byte 0xeb, 0xff, 0xc0, 0xff, 0xc8", /* jumps into itself, to increment and decrement eax */
         "jz 1f; jnz 1f; .byte 0xe9; 1:",
     };
-    static const char *const held_out[] = {
+    static const char *const harder[] = {
         "jb 1f; jae 1f; .byte 0x0f; 1:",
         "xor %eax, %eax; jz 1f; .byte 0xb8; 1:",
         ".byte 0x66, 0xb8, 0xeb, 0x05, 0x31, 0xc0, 0x74, 0xfa, 0xe8", /* a jump hides in the operand of a move */
         "stc; jc 1f; .byte 0xc2; 1:",
     };
     unsigned drawn = random_below(o, 5);
-    if (drawn < 4) return (o->held_out ? held_out : known)[drawn];
-    if (is_64 && !o->held_out) return "lea 1f(%rip), %rax; push %rax; ret; 1:";
+    if (drawn < 4) return (o->variants != USUAL ? harder : known)[drawn];
+    if (is_64 && o->variants == USUAL) return "lea 1f(%rip), %rax; push %rax; ret; 1:";
     return is_64 ? "call 1f; 1: addq $$(2f - 1b), (%rsp); ret; 2:" : "call 1f; 1: addl $$(2f - 1b), (%esp); ret; 2:";
 }
 
@@ -45,12 +45,15 @@ static LLVMValueRef pass_through(Obfuscator *o, JunkKind kind, LLVMValueRef user
     LLVMValueRef holder = kind == COPY_BY_POINTER ? new_slot(o, LLVMTypeOf(slot), false) : NULL;
     LLVMPositionBuilderBefore(o->builder, user);
     if (kind == DEAD_STORE) {
-        store_to(o, slot, build_formula(o, pick_formula(o, "ar*a^ ar+", "aa*r- a3hr|"), value, value));
+        store_to(o, slot,
+                 build_formula(o, pick_formula(o, (Formulas){"ar*a^ ar+", "aa*r- a3hr|", "ar%a+ a~r&"}), value, value));
         return value;
     }
     if (kind == CANCELLING) {
         LLVMValueRef noise = load_from(o, shared_global(o, "opaque_x"), true);
-        const char *formula = pick_formula(o, "ab+b- ab^r^b^r^ ab&ab~&| abb1+*1&+", "ab|ab&+b- ab*ab1-*- abb*2&^");
+        const char *formula =
+            pick_formula(o, (Formulas){"ab+b- ab^r^b^r^ ab&ab~&| abb1+*1&+", "ab|ab&+b- ab*ab1-*- abb*2&^",
+                                       "ab|ab~|& ab^ab&2*+b- abb~|+1+"});
         return build_formula(o, formula, value, LLVMBuildIntCast2(o->builder, noise, LLVMTypeOf(value), false, ""));
     }
     if (holder) store_to(o, holder, slot);

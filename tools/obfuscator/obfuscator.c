@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct {
-    bool junk, bogus, flatten, substitute, late, held_out, global_state;
+    bool junk, bogus, flatten, substitute, late, harder, held_out, global_state;
     uint64_t seed;
 } Settings;
 
@@ -17,8 +17,8 @@ static Settings read_settings(const char *text) {
         const char *word;
         bool *flag;
     } flags[] = {
-        {"junk", &s.junk}, {"bogus", &s.bogus},       {"flatten", &s.flatten},          {"substitute", &s.substitute},
-        {"late", &s.late}, {"held-out", &s.held_out}, {"global-state", &s.global_state}};
+        {"junk", &s.junk}, {"bogus", &s.bogus},   {"flatten", &s.flatten},   {"substitute", &s.substitute},
+        {"late", &s.late}, {"harder", &s.harder}, {"held-out", &s.held_out}, {"global-state", &s.global_state}};
     char *words = strdup(text), *rest = words;
     for (const char *word; (word = strsep(&rest, ","));) {
         bool known = !strncmp(word, "seed=", 5);
@@ -48,7 +48,9 @@ void obfuscate_module(LLVMModuleRef module, const char *settings, bool after_opt
                     context,
                     LLVMCreateBuilderInContext(context),
                     .int32 = LLVMInt32TypeInContext(context),
-                    .held_out = s.held_out,
+                    .variants = s.held_out ? HELD_OUT
+                                : s.harder ? HARDER
+                                           : USUAL,
                     .global_state = s.global_state};
     for (o.function = LLVMGetFirstFunction(module); o.function; o.function = LLVMGetNextFunction(o.function)) {
         if (LLVMIsDeclaration(o.function)) continue;

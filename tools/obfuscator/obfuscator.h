@@ -16,6 +16,9 @@ void obfuscate_module(LLVMModuleRef module, const char *settings, bool after_opt
 LLVMBasicBlockRef split_before(LLVMValueRef instruction);      /* gives the second half */
 void demote_to_stack(LLVMValueRef value, bool volatile_loads); /* an instruction or a phi */
 
+/* Decant was developed on the first two sets. The third follows Hikari and Tigress. */
+typedef enum { USUAL, HARDER, HELD_OUT, VARIANT_SETS } Variants;
+
 typedef struct {
     LLVMModuleRef module;
     LLVMContextRef context;
@@ -23,7 +26,7 @@ typedef struct {
     LLVMValueRef function;
     LLVMTypeRef int32;
     uint64_t random;
-    bool held_out;     /* draw from the variants that Decant was not developed on */
+    Variants variants;
     bool global_state; /* a dispatcher keeps its state in a global */
 } Obfuscator;
 
@@ -48,14 +51,15 @@ LLVMValueRef new_slot(Obfuscator *o, LLVMTypeRef type, bool first);      /* befo
 LLVMValueRef shared_global(Obfuscator *o, const char *name);             /* a writable int */
 LLVMValueRef load_from(Obfuscator *o, LLVMValueRef address, bool is_volatile);
 
-/* Builds a formula in postfix at the builder's place. `a` and `b` are the operands, `r` is one random constant, and a
- * digit is itself (`t` is ten). `~` and `n` complement and negate. The binary operators are + - * & | ^, `%` and `m`
- * (unsigned and signed remainder), `l` and `h` (shift left and right), and the comparisons = ! < (signed) and `u`
- * (unsigned, at most). */
+/* Builds a formula in postfix at the builder's place. `a` and `b` are the operands, `r` is one random constant, `s` is
+ * the sign bit, and a digit is itself (`t` is ten). `~` and `n` complement and negate, and `g` spreads the sign. The
+ * binary operators are + - * & | ^, `%` and `m` (unsigned and signed remainder), `l` and `h` (shift left and right),
+ * and the comparisons = ! < (signed) and `u` (unsigned, at most). */
 LLVMValueRef build_formula(Obfuscator *o, const char *formula, LLVMValueRef a, LLVMValueRef b);
 
-/* One of the formulas, which have spaces between them. */
-const char *pick_formula(Obfuscator *o, const char *known, const char *held_out);
+/* One of the formulas of the chosen set, which have spaces between them. */
+typedef const char *Formulas[VARIANT_SETS];
+const char *pick_formula(Obfuscator *o, const Formulas formulas);
 
 #ifdef __cplusplus
 }

@@ -91,7 +91,13 @@ static void sort_unique(U64Vec *values) {
 /* Whatever path led to it, and whatever is given now. Empty if that is not known. */
 static U64Vec domain_of_phi(const Chooser *c, Ref read) {
     Arena *a = c->f->arena;
-    Chooser unbound = {c->f, c->image, .aliases = c->aliases, .steps = STEPS_PER_SEARCH, .phi_depth = c->phi_depth + 1};
+    Chooser unbound = {c->f,
+                       c->image,
+                       c->shape,
+                       .labels = c->labels,
+                       .aliases = c->aliases,
+                       .steps = STEPS_PER_SEARCH,
+                       .phi_depth = c->phi_depth + 1};
     U64Vec values = {0};
     RefVec met = {0};
     Map is_met = {0};
@@ -142,17 +148,35 @@ static Outcome choose_index(Chooser *c, Ref load) {
     return UNSETTLED;
 }
 
+bool choice_has_labels(Chooser *c) {
+    for (uint32_t b = 0; c->shape && !c->labels.count && b < c->shape->blocks.count; b++) {
+        const CodeBlock *block = &c->shape->blocks.at[b];
+        for (uint32_t i = 0; block->end == END_SWITCH && !block->table && i < block->edge_count; i++)
+            map_put(c->f->arena, &c->labels, c->shape->blocks.at[c->shape->edges.at[block->first_edge + i]].address, 1);
+    }
+    if (!c->labels.count) c->shape = NULL;
+    return c->labels.count;
+}
+
+bool choice_is_label(Chooser *c, uint64_t address) {
+    return choice_has_labels(c) && address != c->f->address && map_get(&c->labels, address);
+}
+
 static Outcome evaluate_load(Chooser *c, Ref load, unsigned depth, bool chooses, uint64_t *value) {
     const Func *f = c->f;
     Node address = ir_node(f, ir_input(f, load, 0));
-    if (address.op != OP_ADD || ir_op(f, address.in[1]) != OP_ADDR || ir_bits(f, load) > 32) return UNSETTLED;
+    if (address.op != OP_ADD || ir_op(f, address.in[1]) != OP_ADDR) return UNSETTLED;
     uint64_t table = ir_address(f, address.in[1]), offset;
     if (!image_is_constant(c->image, table)) return UNSETTLED;
     if (evaluate(c, address.in[0], depth, false, &offset) != SETTLED)
         return chooses ? choose_index(c, load) : UNSETTLED;
     uint64_t entry = (table + offset) & bits_mask(8 * f->word);
-    bool is_number = image_is_constant(c->image, entry) && !image_reloc(c->image, entry);
-    return is_number && image_read(c->image, entry, ir_bits(f, load) / 8, value) ? SETTLED : UNSETTLED;
+    unsigned size = ir_bits(f, load) / 8;
+    if (!image_is_constant(c->image, entry) || !image_read(c->image, entry, size, value)) return UNSETTLED;
+    /* An address is another number in the rebuilt program. */
+    bool may_be_address =
+        image_reloc(c->image, entry) || (size >= f->word && f->base && image_section(c->image, *value));
+    return !may_be_address || (size == f->word && choice_is_label(c, *value)) ? SETTLED : UNSETTLED;
 }
 
 static Outcome evaluate_operation(Chooser *c, Node n, unsigned depth, bool chooses, uint64_t *value) {
@@ -183,7 +207,8 @@ static Outcome evaluate_afresh(Chooser *c, Ref r, unsigned depth, bool chooses, 
     Node n = ir_node(f, r);
     if (n.bits > 64 || depth > MOST_DEPTH || !c->steps) return UNSETTLED;
     c->steps--;
-    *value = n.op == OP_CONST ? ir_value(f, r) : 0;
+    *value = n.op == OP_CONST ? ir_value(f, r) : n.op == OP_ADDR ? ir_address(f, r) : 0;
+    if (n.op == OP_ADDR) return choice_is_label(c, *value) ? SETTLED : UNSETTLED;
     if (n.op == OP_CONST || n.op == OP_UNDEF || is_bound(c, r, value)) return SETTLED;
     bool is_binary = chooses && choice_is_binary(f, r) && !follows_choice(f, r);
     chooses &= !is_binary;
@@ -208,6 +233,17 @@ static Outcome evaluate(Chooser *c, Ref r, unsigned depth, bool chooses, uint64_
     Outcome outcome = evaluate_afresh(c, r, depth, chooses, value);
     if (outcome == SETTLED) *known = (Settled){r, c->round, *value};
     return outcome;
+}
+
+void choices_assume_guards(Chooser *c, uint32_t from, uint32_t to) {
+    for (unsigned up = 0; up <= MOST_GUARDS; up++) {
+        const Block *block = &c->f->blocks.at[from];
+        if (block->exit == EXIT_BRANCH)
+            VEC_PUSH(c->f->arena, &c->bindings, (Binding){block->values.at[0], block->succs.at[0] == to});
+        if (block->preds.count != 1) return;
+        to = from;
+        from = block->preds.at[0];
+    }
 }
 
 bool choices_value(Chooser *c, Ref r, uint64_t *value) {

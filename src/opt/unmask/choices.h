@@ -2,6 +2,7 @@
  * an index into a constant table, or phis of such values. Every combination is evaluated, so the answer is a proof. */
 #pragma once
 #include "base/map.h"
+#include "facts/shape.h"
 #include "ir/ir.h"
 #include "load/image.h"
 
@@ -16,15 +17,16 @@ typedef struct {
     uint64_t value;
 } Settled;
 
-/* Start one as (Chooser){f, image}. */
+/* Start one as (Chooser){f, image}, or with the function's shape to count its labels as numbers. */
 typedef struct {
     Func *f;
     const Image *image;
+    const Shape *shape;
     VEC(Binding) bindings; /* what is given; the caller may change it between calls */
     Map aliases;           /* load -> the value that it reads; the same */
 
     Map block_of; /* for each load; found on first use */
-    Map domain_of;
+    Map domain_of, labels;
     VEC(U64Vec) domains;
     Ref wanted; /* the choice that the last evaluation stopped at */
     U64Vec options;
@@ -37,6 +39,10 @@ typedef struct {
 /* Whether r has at most two values, whatever its operands are. */
 bool choice_is_binary(const Func *f, Ref r);
 
+/* Whether a computed goto leads there. The C has such an address as a number. */
+bool choice_is_label(Chooser *c, uint64_t address);
+bool choice_has_labels(Chooser *c);
+
 /* The phi that r is, or is the low part of; or 0. The rest of a register often holds garbage. */
 static inline Ref choice_phi_under(const Func *f, Ref r) {
     if (ir_op(f, r) == OP_TRUNC) r = ir_input(f, r, 0);
@@ -46,6 +52,9 @@ static inline Ref choice_phi_under(const Func *f, Ref r) {
 /* Compilers write `x == 6 ? 6 : y` as `x == 6 ? x : y`, and do the same on edges. These give the constant again. */
 Ref choice_arm(const Func *f, Node select, bool condition);
 Ref choice_phi_operand(Func *f, Ref phi, uint32_t index);
+
+/* Binds the conditions of the few branches that alone lead to that edge. */
+void choices_assume_guards(Chooser *c, uint32_t from, uint32_t to);
 
 bool choices_value(Chooser *c, Ref r, uint64_t *value); /* whether the bindings alone settle it */
 

@@ -4,7 +4,7 @@
 #include "opt/unmask/serial.h"
 #include "opt/unmask/sums.h"
 
-enum { MOST_PARTS = 20, MOST_CONSTANTS = 9, MOST_GUESSES = 3, MOST_COMPARISONS = 12 };
+enum { MOST_PARTS = 20, MOST_CONSTANTS = 9, MOST_GUESSES = 3, MOST_COMPARISONS = 20 };
 
 typedef struct {
     Ref node;
@@ -26,6 +26,7 @@ typedef struct {
     Part parts[MOST_PARTS + MOST_CONSTANTS]; /* nearest first */
     Guess guesses[MOST_GUESSES + 1];         /* best first */
     unsigned part_count, constant_count, guess_count;
+    unsigned proofs; /* that may yet be tried */
 } Search;
 
 static void add_part(Search *s, Ref node) {
@@ -42,6 +43,9 @@ static void add_part(Search *s, Ref node) {
 static void add_operands(Search *s, Ref user, bool with_constants) {
     Node n = ir_node(s->f, user);
     bool is_mixed = (n.op >= OP_ADD && n.op <= OP_MUL) || (n.op >= OP_AND && n.op <= OP_SHL) || n.op == OP_TRUNC;
+    bool uses_sign = n.op == OP_SAR || n.op == OP_ABS || n.op == OP_SELECT;
+    if (uses_sign && with_constants && is_computed(s->f, user))
+        add_part(s, sum_core(s->f, n.in[n.op == OP_SELECT], s->bits));
     for (unsigned i = 0; is_mixed && is_computed(s->f, user) && i < op_info[n.op].inputs; i++) {
         if (!ir_is_const(s->f, n.in[i]))
             add_part(s, sum_core(s->f, n.in[i], s->bits));
@@ -256,19 +260,21 @@ static Ref comparison_as_sign(Func *f, Op op, Ref x, Ref y) {
     return ir_binary(f, OP_OR, if_unlike, ir_binary(f, OP_AND, ir_unary(f, OP_NOT, unlike), difference));
 }
 
-/* The root's sign as that comparison or its opposite; or 0. */
-static Ref try_comparison(Search *s, Op op, const Part *x, const Part *y, unsigned *proofs) {
+/* Keeps that comparison, or its opposite, if it is the cheapest yet that is proved to be the root's sign. */
+static void try_comparison(Search *s, Op op, const Part *x, const Part *y) {
     unsigned seen = 0;
     for (unsigned i = 0; i < SAMPLE_COUNT && seen != 3; i++)
         seen |=
             1U << (eval_integer(op, 1, s->bits, x->sample.at[i], y->sample.at[i]) ^ s->sample.at[i] >> (s->bits - 1));
-    if (seen == 3 || !*proofs) return 0;
+    if (seen == 3 || !s->proofs) return;
     Func *f = s->f;
     Ref test = ir_with(f, OP_XOR, ir_binary(f, op, node_of(s, x), node_of(s, y)), seen >> 1);
-    if (ir_is_const(f, test)) return 0;
-    --*proofs;
+    int saving = ir_is_const(f, test) ? 0 : survey_saving(s->survey, s->root, test) + OPERATION_COST;
+    if (saving <= s->guesses[0].saving) return;
+    s->proofs--;
     Ref sign = ir_with(f, OP_XOR, comparison_as_sign(f, op, node_of(s, x), node_of(s, y)), seen == 2 ? s->mask : 0);
-    return serial_agree(f, s->root, sign, (Ref[]){x->node, y->node}, bit_at(s->bits - 1)) == SERIAL_AGREE ? test : 0;
+    if (serial_agree(f, s->root, sign, (Ref[]){x->node, y->node}, bit_at(s->bits - 1)) == SERIAL_AGREE)
+        s->guesses[0] = (Guess){test, .saving = saving};
 }
 
 /* Samples are seldom equal, so they leave many equations to try. The deepest parts make the shortest, and go first. */
@@ -276,27 +282,23 @@ static Ref sign_as_comparison(Survey *survey, Ref value) {
     static const Op ops[] = {OP_SLT, OP_ULT, OP_NE};
     Search s;
     start(&s, survey, value, true);
+    s.guesses[0] = (Guess){.saving = OPERATION_COST};
     for (unsigned k = 0; k < COUNT_OF(ops); k++) {
-        unsigned proofs = MOST_COMPARISONS;
+        s.proofs = MOST_COMPARISONS;
         for (const Part *x = s.parts + s.part_count; x-- > s.parts;)
             for (const Part *y = x; y-- > s.parts;) {
-                Ref test = try_comparison(&s, ops[k], x, y, &proofs);
-                if (!test && ops[k] != OP_NE) test = try_comparison(&s, ops[k], y, x, &proofs);
-                if (test) return test;
+                try_comparison(&s, ops[k], x, y);
+                if (ops[k] != OP_NE) try_comparison(&s, ops[k], y, x);
             }
     }
-    return 0;
+    return s.guesses[0].node;
 }
 
 Ref likeness_of_sign(Survey *survey, Ref r) {
     Func *f = survey->f;
     Node n = ir_node(f, r);
-    bool shifts = (n.op == OP_SHR || n.op == OP_SAR) && ir_is(f, n.in[1], n.bits - 1U);
-    bool is_opposite = n.op == OP_SLE && ir_is(f, n.in[0], 0);
-    if (!shifts && !is_opposite && !(n.op == OP_SLT && ir_is(f, n.in[1], 0))) return r;
-    Ref test = sign_as_comparison(survey, n.in[is_opposite]);
+    Ref value = sign_taken(f, r), test = value ? sign_as_comparison(survey, value) : 0;
     if (!test) return r;
-    test = ir_with(f, OP_XOR, test, is_opposite);
-    if (shifts) test = ir_convert(f, n.op == OP_SAR ? OP_SEXT : OP_ZEXT, n.bits, test);
-    return survey_saving(survey, r, test) > 0 ? test : r;
+    test = ir_with(f, OP_XOR, test, n.op == OP_SLE);
+    return n.bits > 1 ? ir_convert(f, n.op == OP_SAR ? OP_SEXT : OP_ZEXT, n.bits, test) : test;
 }

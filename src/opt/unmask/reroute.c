@@ -4,14 +4,7 @@
 
 #include "base/loops.h"
 
-enum {
-    MOST_GUARDS = 4,
-    MANY_VALUES = 6,
-    MOST_PINNED = 4,
-    STEPS_PER_BLOCK = 48,
-    WORK_PER_BLOCK = 1024,
-    WORK_AT_LEAST = 4096
-};
+enum { MANY_VALUES = 6, MOST_PINNED = 4, STEPS_PER_BLOCK = 48, WORK_PER_BLOCK = 1024, WORK_AT_LEAST = 4096 };
 
 typedef struct {
     uint32_t block, count;
@@ -80,6 +73,10 @@ static void find_live_states(Explorer *e) {
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         const Block *block = &f->blocks.at[b];
         if (block->succs.count > 1) mark_live(e, block->values.at[0], b);
+        Ref index = e->states->indexes_labels && block->statements.count
+                        ? states_frame_index(f, VEC_LAST(&block->statements).node)
+                        : 0;
+        if (index) mark_live(e, index, b);
         const BlockStates *at = states_at(e, b);
         for (uint32_t i = 0; at && i < block->preds.count; i++) {
             map_put(f->arena, &e->edge_index, pair_key(block->preds.at[i], b), i + 1);
@@ -118,18 +115,6 @@ static void find_runs(Explorer *e) {
 static void assume(Explorer *e, const Situation *s) {
     e->c->bindings.count = 0;
     for (uint32_t i = 0; i < s->count; i++) VEC_PUSH(e->f->arena, &e->c->bindings, s->states[i]);
-}
-
-/* The branches just before an edge may have settled a choice. */
-static void assume_guards(Explorer *e, uint32_t from, uint32_t to) {
-    for (unsigned up = 0; up < MOST_GUARDS; up++) {
-        const Block *block = &e->f->blocks.at[from];
-        if (block->exit == EXIT_BRANCH)
-            VEC_PUSH(e->f->arena, &e->c->bindings, (Binding){block->values.at[0], block->succs.at[0] == to});
-        if (block->preds.count != 1) return;
-        to = from;
-        from = block->preds.at[0];
-    }
 }
 
 /* The one successor that the block can go to under what is assumed, or NO_VERTEX. */
@@ -260,7 +245,7 @@ static uint32_t follow_edge(Explorer *e, Situation s, uint32_t to) {
     for (uint32_t i = 0; i < at->states.count; i++) operands[i] = states_operand(e->c->f, &at->states.at[i], edge - 1);
     U64Vec rows = {0};
     assume(e, &s);
-    assume_guards(e, from, to);
+    choices_assume_guards(e->c, from, to);
     if (!choices_rows(e->c, operands, at->states.count, &rows)) {
         e->has_failed |= !e->states->has_unknown;
         keep_live_states(e, &s, true, 0);

@@ -23,7 +23,7 @@ typedef struct {
     const uint32_t *uses;
     PureWalk walk;
     Simplifier simplifier;
-    Ref *merged, *kept; /* for each node; 0 if it stays itself */
+    Ref *merged, *kept; /* for each node, or for the value of a store; 0 if it stays itself */
     bool *is_opaque;    /* it was proved constant, or is a product that a proof may need */
     Ref *outcomes;      /* for each block, a constant in place of its condition, or 0 */
     bool has_opaque, has_changed;
@@ -123,6 +123,26 @@ static void rewrite_phi(Rewriter *w, Ref phi, const Block *block) {
     w->has_changed |= only != 0;
 }
 
+/* A state that is stored after a branch may have been chosen by the same condition. */
+static void settle_stored_choice(Rewriter *w, Ref store, uint32_t b) {
+    Func *f = w->f;
+    Ref stored = ir_input(f, store, 1);
+    const U32Vec *preds = &f->blocks.at[b].preds;
+    if (preds->count != 1 || ir_is_const(f, stored) || !survey_traits(&w->simplifier.survey, stored)->is_choice) return;
+    Chooser *chooser = &w->simplifier.chooser;
+    uint64_t value;
+    choices_assume_guards(chooser, preds->at[0], b);
+    if (choices_value(chooser, stored, &value)) {
+        w->kept[store] = ir_const(f, ir_bits(f, stored), value);
+        w->has_changed = true;
+    }
+    chooser->bindings.count = 0;
+}
+
+/* One identity reads a value twice only within one statement of the source. Merging other loads would cost the C a
+ * variable for each. */
+static bool stays_local(const Rewriter *w) { return w->simplifier.pass == PASS_IDENTITIES; }
+
 static void rewrite_block(Rewriter *w, const Block *block, Remembered *known) {
     const Func *f = w->f;
     VEC_EACH (phi, &block->phis)
@@ -132,9 +152,10 @@ static void rewrite_block(Rewriter *w, const Block *block, Remembered *known) {
         if (!w->uses[r] && !ir_has_effect(f, r)) continue;
         rewrite_operands(w, r);
         Node n = ir_node(f, r);
+        if (n.op == OP_STORE && !w->request.probed) settle_stored_choice(w, r, (uint32_t)(block - f->blocks.at));
         if (n.op == OP_LOAD)
             w->merged[r] = memory_load(f, known, version(w->merged, n.in[0]), r);
-        else if (n.op == OP_STORE)
+        else if (n.op == OP_STORE && !stays_local(w))
             memory_store(f, known, version(w->merged, n.in[0]), version(w->merged, n.in[1]));
         else if (ir_has_effect(f, r))
             known->count = 0;
@@ -169,7 +190,7 @@ static void rewrite_blocks(Rewriter *w) {
     Remembered *after = arena_reserve(f->arena, f->blocks.count, sizeof *after);
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         const U32Vec *preds = &f->blocks.at[b].preds;
-        after[b].count = preds->count == 1 && preds->at[0] < b ? after[preds->at[0]].count : 0;
+        after[b].count = preds->count == 1 && preds->at[0] < b && !stays_local(w) ? after[preds->at[0]].count : 0;
         if (after[b].count) memcpy(after[b].at, after[preds->at[0]].at, after[b].count * sizeof after[b].at[0]);
         rewrite_block(w, &f->blocks.at[b], &after[b]);
         if (!w->request.probed && f->blocks.at[b].exit == EXIT_BRANCH) settle_repeated_test(w, b);
@@ -203,7 +224,11 @@ static Func *with_replacements(const Rewriter *w) {
     Func *f = copy_of(w->f);
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (phi, &block->phis) replace_operands(f, *phi, w->kept);
-        VEC_EACH (statement, &block->statements) replace_operands(f, statement->node, w->kept);
+        VEC_EACH (statement, &block->statements) {
+            Ref r = statement->node;
+            replace_operands(f, r, w->kept);
+            if (ir_op(f, r) == OP_STORE && w->kept[r]) f->nodes.at[r].in[1] = w->kept[r];
+        }
         VEC_EACH (value, &block->values) *value = version(w->kept, *value);
         if (w->outcomes[block - f->blocks.at]) block->values.at[0] = w->outcomes[block - f->blocks.at];
     }

@@ -24,6 +24,15 @@ static inline bool is_computed(const Func *f, Ref r) {
            MAX(n.bits, ir_bits(f, n.in[0])) <= 64 && (!(op_info[n.op].traits & MAY_TRAP) || ir_is_pure(f, r));
 }
 
+/* The value whose sign r is, as a bit, its opposite, or a word; or 0. */
+static inline Ref sign_taken(const Func *f, Ref r) {
+    Node n = ir_node(f, r);
+    if (n.op == OP_SLE) return ir_is(f, n.in[0], 0) ? n.in[1] : 0;
+    bool takes =
+        n.op == OP_SLT ? ir_is(f, n.in[1], 0) : (n.op == OP_SHR || n.op == OP_SAR) && ir_is(f, n.in[1], n.bits - 1U);
+    return takes ? n.in[0] : 0;
+}
+
 /* An operation with one or two inputs of at most 64 bits. */
 uint64_t samples_evaluate(const Func *f, Node n, uint64_t x, uint64_t y);
 

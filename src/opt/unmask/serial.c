@@ -13,7 +13,8 @@ enum {
     BELOW_DEPTH = 4,
 };
 
-typedef enum { GATE_INPUT, GATE_CONSTANT, GATE_AND, GATE_OR, GATE_XOR, GATE_ADD, GATE_SUB } GateKind;
+/* The last three keep one bit of state. A sign is guessed at the start, and runs that guessed wrong do not count. */
+typedef enum { GATE_INPUT, GATE_CONSTANT, GATE_AND, GATE_OR, GATE_XOR, GATE_ADD, GATE_SUB, GATE_SIGN } GateKind;
 
 typedef struct {
     GateKind kind;
@@ -35,7 +36,8 @@ typedef struct {
     Gate gates[MOST_GATES];
     Below below[MOST_BELOW];
     unsigned gate_count, input_count, carry_count, below_count, visits;
-    bool has_failed, has_product;
+    uint64_t signs; /* among the bits of state */
+    bool guesses_signs, has_failed, has_product;
 } Machine;
 
 /* What a node multiplies its first operand by, or 0. */
@@ -46,8 +48,19 @@ static int64_t factor_of(const Func *f, Node n) {
     return factor > -(1 << MOST_FACTOR_BITS) && factor < 1 << MOST_FACTOR_BITS ? factor : 0;
 }
 
-static bool is_serial(const Func *f, Ref r) {
+/* The value whose sign r spreads over a word or chooses by; or 0. */
+static Ref sign_used(const Func *f, Ref r) {
     Node n = ir_node(f, r);
+    if (n.op == OP_SELECT)
+        return is_computed(f, n.in[0]) && op_info[ir_op(f, n.in[0])].traits & COMPARES ? sign_taken(f, n.in[0]) : 0;
+    return n.op == OP_ABS ? n.in[0] : n.op == OP_SAR ? sign_taken(f, r) : 0;
+}
+
+static bool is_serial(const Machine *m, Ref r) {
+    const Func *f = m->f;
+    Node n = ir_node(f, r);
+    if (m->guesses_signs && is_computed(f, r) && sign_used(f, r))
+        return n.bits == m->bits && ir_bits(f, sign_used(f, r)) == m->bits;
     bool is_simple = n.op == OP_ADD || n.op == OP_SUB || (n.op >= OP_AND && n.op <= OP_NOT) || n.op == OP_TRUNC;
     return is_computed(f, r) && (is_simple || (n.op == OP_ROL && ir_is_const(f, n.in[1])) || factor_of(f, n));
 }
@@ -55,6 +68,7 @@ static bool is_serial(const Func *f, Ref r) {
 /* Folding makes a rotation of two shifts that an identity may also use apart. */
 static Ref operand_of(const Machine *m, Ref r, unsigned index) {
     Node n = ir_node(m->f, r);
+    if (n.op == OP_SELECT && !index) return sum_core(m->f, sign_used(m->f, r), m->bits);
     if (n.op == OP_ROL)
         return index ? ir_with(m->f, OP_SHR, n.in[0], n.bits - ir_value(m->f, n.in[1]))
                      : ir_with(m->f, OP_SHL, n.in[0], ir_value(m->f, n.in[1]));
@@ -75,7 +89,7 @@ static void add_below(Machine *m, Ref r, unsigned depth) {
 static void list_below(Machine *m, const Ref *operands) {
     for (unsigned i = 0; i < 2; i++) add_below(m, operands[i] ? sum_core(m->f, operands[i], m->bits) : 0, 0);
     for (const Below *b = m->below; b < m->below + m->below_count && b->depth < BELOW_DEPTH; b++)
-        for (unsigned i = 0; is_serial(m->f, b->node) && i < op_info[ir_op(m->f, b->node)].inputs; i++)
+        for (unsigned i = 0; is_serial(m, b->node) && i < op_info[ir_op(m->f, b->node)].inputs; i++)
             add_below(m, operand_of(m, b->node, i), b->depth + 1);
 }
 
@@ -83,12 +97,12 @@ static void mark_needed(Machine *m, Ref r) {
     Below *below = find_below(m, r);
     m->has_failed |= ++m->visits > 4 * MOST_GATES;
     if (below) below->is_needed = true;
-    for (unsigned i = 0; !below && !m->has_failed && is_serial(m->f, r) && i < op_info[ir_op(m->f, r)].inputs; i++)
+    for (unsigned i = 0; !below && !m->has_failed && is_serial(m, r) && i < op_info[ir_op(m->f, r)].inputs; i++)
         mark_needed(m, operand_of(m, r, i));
 }
 
 static bool leads_to_needed(Machine *m, Ref r, unsigned depth) {
-    for (unsigned i = 0; depth && is_serial(m->f, r) && i < op_info[ir_op(m->f, r)].inputs; i++) {
+    for (unsigned i = 0; depth && is_serial(m, r) && i < op_info[ir_op(m->f, r)].inputs; i++) {
         const Below *below = find_below(m, operand_of(m, r, i));
         if (below && (below->is_needed || leads_to_needed(m, below->node, depth - 1))) return true;
     }
@@ -120,11 +134,25 @@ static uint8_t add_multiple(Machine *m, uint8_t x, int64_t factor) {
 
 static uint8_t gate_for(Machine *m, Ref r);
 
+static uint8_t add_signed(Machine *m, Ref r, uint8_t value) {
+    Node n = ir_node(m->f, r);
+    uint8_t sign = add_gate(m, (Gate){GATE_SIGN, value});
+    m->signs |= bit_at(m->carry_count - 1);
+    if (n.op == OP_SAR) return sign;
+    if (n.op == OP_ABS) return add_gate(m, (Gate){GATE_SUB, add_gate(m, (Gate){GATE_XOR, value, sign}), sign});
+    bool is_reversed = ir_op(m->f, n.in[0]) == OP_SLE;
+    uint8_t negative = gate_for(m, operand_of(m, r, 1 + is_reversed)),
+            other = gate_for(m, operand_of(m, r, 2 - is_reversed));
+    uint8_t change = add_gate(m, (Gate){GATE_AND, add_gate(m, (Gate){GATE_XOR, negative, other}), sign});
+    return add_gate(m, (Gate){GATE_XOR, other, change});
+}
+
 static uint8_t add_operation(Machine *m, Ref r) {
     static const GateKind kinds[OP_COUNT] = {[OP_ADD] = GATE_ADD, [OP_SUB] = GATE_SUB, [OP_AND] = GATE_AND,
                                              [OP_OR] = GATE_OR,   [OP_XOR] = GATE_XOR, [OP_ROL] = GATE_OR};
     Node n = ir_node(m->f, r);
     uint8_t gate = gate_for(m, operand_of(m, r, 0));
+    if (sign_used(m->f, r)) return add_signed(m, r, gate);
     if (kinds[n.op]) {
         uint8_t second = gate_for(m, operand_of(m, r, 1));
         gate = add_gate(m, (Gate){kinds[n.op], gate, second});
@@ -142,7 +170,7 @@ static uint8_t gate_for(Machine *m, Ref r) {
         if (m->gates[i].node == r) return (uint8_t)i;
     m->has_failed |= ++m->visits > 2 * MOST_GATES;
     if (m->has_failed) return 0;
-    bool is_open = is_serial(m->f, r) && (!find_below(m, r) || leads_to_needed(m, r, BELOW_DEPTH));
+    bool is_open = is_serial(m, r) && (!find_below(m, r) || leads_to_needed(m, r, BELOW_DEPTH));
     m->has_product |= !is_open && !find_below(m, r) && (ir_op(m->f, r) == OP_MUL || ir_op(m->f, r) == OP_SHL);
     uint8_t gate = is_open ? add_operation(m, r)
                            : add_gate(m, (Gate){ir_is_const(m->f, r) ? GATE_CONSTANT : GATE_INPUT,
@@ -182,8 +210,9 @@ static bool add_state(Carries *states, uint64_t state) {
     return true;
 }
 
-/* Fills in the values of the operations, and adds the states that follow. False if those are too many. */
-static bool step(const Machine *m, uint64_t state, uint64_t *values, Carries *next) {
+/* Fills in the values of the operations, and adds the states that follow. False if those are too many.
+ * `misled` gets the combinations for which a sign was guessed wrong, if this is the top bit. */
+static bool step(const Machine *m, uint64_t state, uint64_t *values, Carries *next, uint64_t *misled) {
     uint64_t successors[1 << MOST_INPUTS];
     unsigned points = 1U << m->input_count, carries = 0;
     memset(successors, 0, points * sizeof *successors);
@@ -196,6 +225,10 @@ static bool step(const Machine *m, uint64_t state, uint64_t *values, Carries *ne
         uint64_t in = -(state >> carries & 1), first = gate->kind == GATE_SUB ? ~x : x;
         uint64_t out = (first & y) | (in & (first ^ y));
         values[i] ^= in;
+        if (gate->kind == GATE_SIGN) {
+            values[i] = out = in;
+            *misled |= x ^ in;
+        }
         for (unsigned p = 0; p < points; p++) successors[p] |= (out >> p & 1) << carries;
         carries++;
     }
@@ -214,15 +247,19 @@ static bool is_within(const Carries *some, Carries all) {
 static Agreement run(const Machine *m, uint8_t x, uint8_t y, uint64_t positions) {
     uint64_t values[MOST_GATES] = {0};
     Carries states = {1}, next;
+    for (uint64_t guess = -m->signs & m->signs; guess; guess = (guess - m->signs) & m->signs)
+        if (!add_state(&states, guess)) return SERIAL_UNKNOWN;
     bool has_settled = false, agreed = false;
     for (unsigned position = 0; position < m->bits; position++) {
         /* With the same column and no new state, there is nothing new to see. */
-        if (set_column(m, position, values) || !has_settled) {
+        bool is_top = position + 1 == m->bits;
+        if (set_column(m, position, values) || !has_settled || is_top) {
             next.count = 0;
             agreed = true;
             for (unsigned i = 0; i < states.count; i++) {
-                if (!step(m, states.at[i], values, &next)) return SERIAL_UNKNOWN;
-                agreed &= values[x] == values[y];
+                uint64_t misled = 0;
+                if (!step(m, states.at[i], values, &next, &misled)) return SERIAL_UNKNOWN;
+                agreed &= !((values[x] ^ values[y]) & ~(is_top ? misled : 0));
             }
             has_settled = is_within(&next, states);
             states = next;
@@ -237,6 +274,8 @@ Agreement serial_agree(Func *f, Ref tangled, Ref simple, const Ref operands[2], 
     m.f = f;
     m.bits = ir_bits(f, tangled);
     m.gate_count = m.input_count = m.carry_count = m.below_count = m.visits = m.has_failed = m.has_product = 0;
+    m.signs = 0;
+    m.guesses_signs = positions == bit_at(m.bits - 1);
     list_below(&m, operands);
     tangled = sum_core(f, tangled, m.bits);
     simple = sum_core(f, simple, m.bits);

@@ -106,6 +106,8 @@ static bool is_sign(const Func *f, const Sign *signs, Ref r) {
     Node n = ir_node(f, r);
     const Sign *own = &signs[r], *x = &signs[n.in[0]], *y = &signs[n.in[1]];
     if ((n.op == OP_EQ || n.op == OP_NE) && x->bitwise && y->bitwise && shared_inputs(f, signs, n)) return true;
+    const Sign *taken = &signs[sign_taken(f, r)];
+    if (taken->is_tangled && taken->bitwise && taken->operations >= 2) return true;
     if (op_info[n.op].traits & COMPARES)
         return (x->is_tangled || y->is_tangled || x->bitwise || y->bitwise) && seems_constant(f, signs, n);
     if (is_wrapped(own)) return true;

@@ -135,7 +135,9 @@ static bool is_mixed(const Func *f, Node n) {
 
 static Ref by_likeness(Simplifier *s, Ref r, Traits traits) {
     Node n = ir_node(s->f, r);
-    if (traits.tangle < NEAR_TANGLE && !(traits.wrappers >= MANY_WRAPPERS && is_mixed(s->f, n))) return r;
+    if (traits.tangle < NEAR_TANGLE - (sign_taken(s->f, r) ? 2 : 0) &&
+        !(traits.wrappers >= MANY_WRAPPERS && is_mixed(s->f, n)))
+        return r;
     return is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : likeness_of_sign(&s->survey, r);
 }
 

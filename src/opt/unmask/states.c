@@ -42,14 +42,20 @@ typedef struct {
     bool has_failed;
 } Finder;
 
+static bool is_table_entry(const Chooser *c, Node n) {
+    Node address = ir_node(c->f, n.op == OP_LOAD ? n.in[0] : 0);
+    return address.op == OP_ADD && ir_op(c->f, address.in[1]) == OP_ADDR &&
+           image_is_constant(c->image, ir_address(c->f, address.in[1]));
+}
+
 static void add_sources(const Chooser *c, Ref r, Sources *found, unsigned *steps) {
     Node n = ir_node(c->f, r);
-    if (n.op == OP_CONST || !*steps) return;
+    if (n.op == OP_CONST || n.op == OP_ADDR || !*steps) return;
     --*steps;
     Ref alias = n.op == OP_LOAD ? map_get(&c->aliases, r) : 0;
     if (alias) {
         add_sources(c, alias, found, steps);
-    } else if (ir_is_pure(c->f, r) && op_info[n.op].inputs) {
+    } else if (is_table_entry(c, n) || (ir_is_pure(c->f, r) && op_info[n.op].inputs)) {
         for (unsigned i = 0; i < op_info[n.op].inputs; i++) add_sources(c, n.in[i], found, steps);
     } else {
         for (unsigned i = 0; i < found->count; i++)
@@ -198,6 +204,9 @@ static void add_value(Finder *d, Ref r) {
     if (n.op == OP_CONST) {
         d->constants++;
         d->random_values += looks_random(ir_value(f, r));
+    } else if (n.op == OP_ADDR && choice_is_label(d->c, ir_address(f, r))) {
+        d->constants++;
+        d->random_values++;
     } else if (choice_phi_under(f, r)) {
         add_member(d, r);
     } else if (n.op == OP_LOAD) {
@@ -361,4 +370,25 @@ States states_find_flags(Chooser *c, const Waymarks *marks) {
         discard_web(&d);
     }
     return (States){0};
+}
+
+Ref states_frame_index(const Func *f, Ref statement) {
+    Node address = ir_node(f, ir_op(f, statement) == OP_LOAD ? ir_input(f, statement, 0) : 0);
+    bool is_indexed = address.op == OP_ADD && ir_op(f, address.in[1]) == OP_FRAME;
+    return is_indexed && ir_bits(f, statement) == 8 * f->word ? address.in[0] : 0;
+}
+
+States states_find_indices(Chooser *c, const Waymarks *marks) {
+    const Func *f = c->f;
+    if (!f->frame.count || !choice_has_labels(c)) return (States){0};
+    Finder d = {c, f, marks};
+    c->aliases = c->domain_of = (Map){0};
+    start_web(&d);
+    VEC_EACH (block, &f->blocks) {
+        Ref index = block->statements.count ? states_frame_index(f, VEC_LAST(&block->statements).node) : 0;
+        d.steps = 4 * SEARCHED_NODES;
+        if (index) add_value(&d, index);
+    }
+    if (d.has_failed || !d.members.count || close_web(&d, false) || is_counter(&d)) return (States){0};
+    return (States){d.states.at, 1, .is_random = true, .indexes_labels = true};
 }

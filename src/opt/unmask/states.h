@@ -24,6 +24,7 @@ typedef struct {
     uint32_t web_count;
     bool is_random;               /* the values are such as no programmer would pick */
     bool is_scattered;            /* the web is from states_find_flags */
+    bool indexes_labels;          /* it is from states_find_indices */
     bool has_unknown;             /* some states take values that are not known */
     bool has_stubborn;            /* something looks like a dispatcher, and has no web */
     StatePlace cells[MOST_CELLS]; /* the memory that states pass through */
@@ -45,6 +46,11 @@ States states_find(Chooser *c, const Waymarks *marks, StateSearch search);
 /* An optimiser may test the next state where it is set, and leave a flag for each of the dispatcher's comparisons.
  * Or it may keep the state in pieces. This finds one such web, which has many phis in a block. */
 States states_find_flags(Chooser *c, const Waymarks *marks);
+
+/* A computed goto may take its label from a table in the frame, which is no constant. This finds one web for the
+ * indices. Once they are known, the table is a few variables like any others. */
+States states_find_indices(Chooser *c, const Waymarks *marks);
+Ref states_frame_index(const Func *f, Ref statement); /* by which it loads a word from the frame; or 0 */
 
 /* The phis and loads that r is computed from, as far as a short search shows. */
 enum { MOST_SOURCES = 4 };

@@ -5,12 +5,6 @@
 
 enum { MOST_COMPARED = 96, ALWAYS_AFFORDABLE = 2 * (OPERATION_COST + 1) };
 
-static bool is_operation(const Func *f, Ref r) {
-    Node n = ir_node(f, r);
-    /* A division that was a statement may have been given newer operands. */
-    return op_info[n.op].inputs && n.op != OP_RESULT && ir_is_pure(f, r) && MAX(n.in[0], n.in[1]) < r;
-}
-
 static bool is_conversion(Op op) { return op == OP_ZEXT || op == OP_SEXT || op == OP_TRUNC; }
 
 /* The funnel of an operation whose operands have the same source. */
@@ -46,8 +40,8 @@ static Traits traits_of(Survey *s, Ref r) {
     const Func *f = s->f;
     Node n = ir_node(f, r);
     if (n.op == OP_CONST) return (Traits){.is_choice = true};
-    if (op_info[n.op].inputs && !n.bits) return (Traits){0};
-    if (!is_operation(f, r) || n.lane || n.bits > 64 || op_info[n.op].traits & FLOATING)
+    if (!n.bits) return (Traits){0};
+    if (!is_computed(f, r))
         return (Traits){bit_at(s->next_leaf++), .has_phi = n.op == OP_PHI,
                         .has_suspect = n.op == OP_PHI && s->is_suspect && s->is_suspect[r], .is_choice = n.bits == 1};
     Traits own = {.is_choice = true, .uses = r < s->counted ? s->uses[r] : 1};
@@ -78,10 +72,26 @@ static Traits traits_of(Survey *s, Ref r) {
 }
 
 Traits *survey_traits(Survey *s, Ref r) {
-    if (r >= s->traits.count) VEC_RESERVE(s->f->arena, &s->traits, s->f->nodes.count + 64 - s->traits.count);
-    for (Ref next = s->traits.count; next <= r; next = ++s->traits.count) {
-        s->traits.at[next] = traits_of(s, next);
-        s->traits.at[next].funnel = funnel_of(s, next);
+    const Func *f = s->f;
+    if (r < s->traits.count && s->traits.at[r].is_known) return &s->traits.at[r];
+    uint32_t missing = f->nodes.count - s->traits.count;
+    VEC_RESERVE(f->arena, &s->traits, missing);
+    memset(s->traits.at + s->traits.count, 0, missing * sizeof(Traits));
+    s->traits.count = f->nodes.count;
+    VEC_PUSH(f->arena, &s->waiting, r);
+    while (s->waiting.count) {
+        Ref next = VEC_LAST(&s->waiting);
+        const Ref *in = f->nodes.at[next].in;
+        unsigned inputs = is_computed(f, next) ? op_info[ir_op(f, next)].inputs : 0, k = 0;
+        while (k < inputs && s->traits.at[in[k]].is_known) k++;
+        if (k < inputs) {
+            VEC_PUSH(f->arena, &s->waiting, in[k]);
+            continue;
+        }
+        Traits *own = &s->traits.at[VEC_POP(&s->waiting)];
+        *own = traits_of(s, next);
+        own->funnel = funnel_of(s, next);
+        own->is_known = true;
     }
     return &s->traits.at[r];
 }
@@ -125,7 +135,7 @@ static int saving_of(Survey *s, Ref old, Ref simpler, bool *is_mixed) {
     for (unsigned step = 0; front.one_sided && step < 4 * MOST_COMPARED && front.count < MOST_COMPARED; step++) {
         Visit v = front.at[--front.count];
         front.one_sided -= v.sides != IN_BOTH;
-        if (!is_operation(f, v.node)) continue;
+        if (!is_computed(f, v.node)) continue;
         Node n = ir_node(f, v.node);
         bool is_freed = v.sides == IN_OLD && v.lost_uses >= survey_traits(s, v.node)->uses;
         int cost = is_conversion(n.op) ? 0 : OPERATION_COST + (n.op >= OP_ADD && n.op <= OP_MUL) + (n.op == OP_NEG);
@@ -134,7 +144,7 @@ static int saving_of(Survey *s, Ref old, Ref simpler, bool *is_mixed) {
             v.sides == IN_OLD && ((n.op >= OP_AND && n.op <= OP_NOT) || (n.op == OP_MUL && !ir_is_const(f, n.in[1])));
         freed += is_freed ? cost : 0;
         for (unsigned i = 0; i < op_info[n.op].inputs; i++)
-            if (is_operation(f, n.in[i])) reach(&front, (Visit){n.in[i], v.sides, is_freed});
+            if (is_computed(f, n.in[i])) reach(&front, (Visit){n.in[i], v.sides, is_freed});
     }
     return counts[IN_NEW] > MAX(freed, ALWAYS_AFFORDABLE) ? 0 : counts[IN_OLD] - counts[IN_NEW];
 }

@@ -23,6 +23,7 @@ typedef struct {
     bool has_phi, has_product;
     bool has_suspect; /* it is computed from a suspect phi, or from a product of phis */
     bool is_choice;   /* it is computed from constants and single bits */
+    bool is_known;
     uint32_t uses;
     Funnel funnel;
 } Traits;
@@ -36,6 +37,7 @@ typedef struct {
     const bool *is_suspect; /* for each phi, whether a part of an opaque predicate may flow into it; or NULL */
     Samples samples;
     VEC(Traits) traits;
+    RefVec waiting;
     unsigned next_leaf;
 } Survey;
 

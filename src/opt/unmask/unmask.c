@@ -59,11 +59,17 @@ static bool follow_flags(Search *s) {
     return found;
 }
 
-static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
-    Search s = {keep, u, {f, image}, waymarks_start(f, report), {u->route}};
+static bool follow_indices(Search *s) {
+    States states = states_find_indices(&s->chooser, s->marks);
+    return states.web_count && reroute(&s->chooser, s->marks, &states, 1, &s->route);
+}
+
+static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, const Shape *shape,
+                               Unmasking *u) {
+    Search s = {keep, u, {f, image, shape}, waymarks_start(f, report), {u->route}};
     /* Dead code goes first, since it can make an ordinary variable look like a state. */
     bool found = has_constant_branch(f) && reroute(&s.chooser, s.marks, &(States){0}, 0, &s.route);
-    if (!found) found = follow_dispatchers(&s, false, false) || follow_flags(&s);
+    if (!found) found = follow_dispatchers(&s, false, false) || follow_flags(&s) || follow_indices(&s);
     /* Flattening itself can make a frame escape: pointers into it pass through the dispatcher's phis. */
     if (!found && s.has_cells && !u->is_wary && (u->is_masked || s.has_stubborn))
         found = follow_dispatchers(&s, true, false);
@@ -109,9 +115,10 @@ static Func *simplified(Func *f, const Image *image, Unmasking *u) {
     return simple;
 }
 
-bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u) {
+bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, const Shape *shape,
+                    Unmasking *u) {
     Func *simple = simplified(f, image, u);
-    const Route *route = u->rounds < MOST_ROUTES ? find_route(keep, simple, report, image, u) : NULL;
+    const Route *route = u->rounds < MOST_ROUTES ? find_route(keep, simple, report, image, shape, u) : NULL;
     if (route) {
         u->route = route;
         u->rounds++;

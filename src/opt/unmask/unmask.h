@@ -2,6 +2,7 @@
  * A function is examined when it is first lifted. If some of its edges are false, it is lifted again without them, so
  * that its frame, its summary and its calls come out as the plain function's would. Fails: raises ERR_BUDGET. */
 #pragma once
+#include "facts/shape.h"
 #include "load/image.h"
 #include "ssa/route.h"
 
@@ -22,7 +23,8 @@ typedef struct {
 
 /* `f` was lifted along u->route. True if it must be lifted again, along the new one, which lives in `keep`.
  * Otherwise the parameters that only junk reads have become zeros in f. */
-bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, Unmasking *u);
+bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, const Shape *shape,
+                    Unmasking *u);
 
 /* opt_function, for a function that was lifted along u->route. */
 Func *unmask_optimise(Func *f, const Image *image, const Unmasking *u);
