@@ -281,7 +281,10 @@ static void make_site_signatures(const Linker *l, const Linked *caller) {
 static Linker as_noted(const Linker *l, const Linked *function) {
     const Hint *hint = hints_find(&function->facts->hints, HINT_CONVENTION, function->facts->address);
     Linker view = *l;
-    if (hint && l->abi->word == 4) view.abi = abi_of(hint->convention ? PLATFORM_WINDOWS : PLATFORM_SYSTEM_V, 4);
+    if (!hint || l->abi->word != 4) return view;
+    Abi abi = *abi_of(hint->convention ? PLATFORM_WINDOWS : PLATFORM_SYSTEM_V, 4);
+    abi.param_count = l->abi->param_count; /* which the summaries were made for */
+    view.abi = COPY(l->scratch, &abi, 1);
     return view;
 }
 
