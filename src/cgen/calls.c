@@ -144,7 +144,9 @@ const CType *call_result_type(Generator *g, Ref call) {
 
 bool call_is_declared_final(Generator *g, Ref call) {
     const Intrinsic *intrinsic = ir_call_of(g->f, call)->intrinsic;
-    if (intrinsic) return intrinsic->no_return && !intrinsic->assembly && !intrinsic->definition;
+    if (intrinsic)
+        return intrinsic->no_return && !intrinsic->assembly &&
+               (!intrinsic->definition || strstr(intrinsic->definition, "noreturn"));
     const FunctionFacts *callee = call_callee(g, call);
     return callee && callee->signature->no_return && signature_used(g, call) == callee->signature;
 }

@@ -179,6 +179,11 @@ static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
         return (Start){.pointer = type ? name : make_node(m, (CExpr){EXPR_CAST, .type = name->type, .a = name})};
     }
     const CType *text_type = type_pointer(m, type_integer(m, 8, true));
+    /* A file with no thread-local data of its own may still reach another's, from the thread pointer. */
+    if (datum->kind == DATUM_NUMBER && ir_op(g->f, r) == OP_TLS)
+        return (Start){
+            .pointer = make_cast(m, text_type,
+                                 make_call(m, "__builtin_thread_pointer", type_pointer(m, ctype_void()), NULL, NULL))};
     if (datum->kind == DATUM_NUMBER)
         return (Start){.pointer = make_cast(m, text_type, make_unsigned(m, datum->address))};
     Text text = {.arena = g->arena};
@@ -276,7 +281,8 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
             if (!sum.count && !sum.offset && serves_as(place->type, type, is_written)) return place;
         }
         if (!is_written && is_within_number(place, &sum, type) &&
-            (is_own_variable || (place->type->size <= alignment && !((offset - sum.offset) & (place->type->size - 1))))) {
+            (is_own_variable ||
+             (place->type->size <= alignment && !((offset - sum.offset) & (place->type->size - 1))))) {
             place = convert_to_integer(m, place, type_bits(place->type));
             return sum.offset ? make_binary(m, C_SHR, place, make_number(m, 8 * sum.offset)) : place;
         }

@@ -55,7 +55,8 @@ static bool has_version(const Unit *u, const Symbol *symbol) {
 
 void unit_bind_export(Unit *u, Text *out, const char *name, const Symbol *symbol) {
     write_label(u, out, name, symbol->name, symbol->address);
-    if (symbol->weak) text_add(out, " __attribute__((weak))");
+    /* gcc refuses a weak ifunc, and to the dynamic linker a weak definition is as good as any. */
+    if (symbol->weak && symbol->kind != SYMBOL_IFUNC) text_add(out, " __attribute__((weak))");
     if (u->image->format == FORMAT_PE) text_add(out, " __attribute__((dllexport))");
 }
 

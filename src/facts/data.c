@@ -81,8 +81,7 @@ const Datum *facts_thread_datum(FactReader *reader, int64_t offset) {
     if (!data) return NULL;
     facts_record(reader, READ_THREAD_DATUM, (uint64_t)offset);
     const DataPiece *piece = data_piece(data, THREAD_PLACES + (uint64_t)offset, 0);
-    if (!piece) err_raise(ERR_UNSUPPORTED, "it uses thread-local data that the file does not have");
-    return &piece->datum;
+    return piece ? &piece->datum : new_datum(reader, (Datum){DATUM_NUMBER});
 }
 
 bool facts_is_address(FactReader *reader, uint64_t site, uint64_t number, NumberUse use, uint64_t *anchor) {

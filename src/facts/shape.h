@@ -25,7 +25,10 @@ typedef enum {
     UNWIND_ACCEPTS,          /* enters an __except block */
     UNWIND_MATCHES,          /* takes the first edge if the exception has the type that is described at `target` */
     UNWIND_CHOOSES,          /* takes it if the catch block that just ran was left by exit number `offset` */
-    UNWIND_LEAVES,           /* the exception goes on to the caller */
+    UNWIND_ENTERS,  /* calls a funclet whose blocks are among the function's own, with `offset` and the frame */
+    UNWIND_CALLS,   /* stands for the jump to `callee` that ends such a funclet */
+    UNWIND_RETURNS, /* is where it returns to */
+    UNWIND_LEAVES,  /* the exception goes on to the caller */
 } UnwindingKind;
 
 /* One thing that the unwinder of Windows does for a function. */

@@ -221,25 +221,7 @@ static const char *from_itanium(Demangler *d) {
     return text_string(&d->out);
 }
 
-/* The parts come innermost first, each ended by @. Templates and back references are not understood. */
-static const char *from_microsoft(Demangler *d) {
-    const char *last = accept(d, "?0")    ? "constructor"
-                       : accept(d, "?1")  ? "destructor"
-                       : accept(d, "?_7") ? "vtable"
-                                          : NULL;
-    const char *end = strstr(d->at, "@@");
-    while (end && end > d->at) {
-        const char *start = end;
-        while (start > d->at && start[-1] != '@') start--;
-        if (*start == '?' || is_digit(*start)) return NULL;
-        add_part(d, start, (size_t)(end - start));
-        end = start - (start > d->at);
-    }
-    if (last && d->out.count) add_part(d, last, strlen(last));
-    return d->out.count ? text_string(&d->out) : NULL;
-}
-
 const char *demangle(Arena *a, const char *symbol) {
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
-    return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : accept(&d, "?") ? from_microsoft(&d) : NULL;
+    return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : demangle_microsoft(a, symbol);
 }

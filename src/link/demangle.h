@@ -4,4 +4,5 @@
 #pragma once
 #include "base/arena.h"
 
-const char *demangle(Arena *a, const char *symbol); /* NULL if it is not mangled, or not understood */
+const char *demangle(Arena *a, const char *symbol);           /* NULL if it is not mangled, or not understood */
+const char *demangle_microsoft(Arena *a, const char *symbol); /* the same, for that scheme alone */

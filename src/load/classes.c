@@ -1,5 +1,5 @@
 /* Names for the type information and virtual tables of a stripped C++ program, from the class names that the former
- * holds. The layouts are those of the Itanium C++ ABI, sections 2.5 and 2.9. */
+ * holds. The layouts are those of the Itanium C++ ABI, sections 2.5 and 2.9, and of Microsoft's rttidata.h. */
 #include "base/map.h"
 #include "load/format.h"
 
@@ -68,11 +68,12 @@ static ClassKind kind_with_table(const Image *image, uint64_t table) {
     return NO_CLASS;
 }
 
-static bool add_symbol(Search *s, const char *prefix, const char *name, uint64_t address, uint64_t size) {
+static bool add_symbol(Search *s, const char *prefix, const char *name, const char *suffix, uint64_t address,
+                       uint64_t size) {
     if (!name || !*name || strlen(name) > s->name_budget) return false;
     s->name_budget -= strlen(name);
     VEC_PUSH(s->arena, &s->symbols,
-             (Symbol){arena_format(s->arena, "%s%s", prefix, name), NULL, address, size, SYMBOL_DATA});
+             (Symbol){arena_format(s->arena, "%s%s%s", prefix, name, suffix), NULL, address, size, SYMBOL_DATA});
     return true;
 }
 
@@ -84,7 +85,7 @@ static void add_type_info(Search *s, const Link *link) {
     if (kind == WITH_BASES && image_read(image, link->place + pair + 4, 4, &bases)) size += 8 + bases * pair;
     const Section *section = image_section(image, link->place);
     if (bases > MOST_BASES || size > section->size - (link->place - section->address)) return;
-    if (add_symbol(s, "_ZTI", class_name(image, link->place), link->place, size))
+    if (add_symbol(s, "_ZTI", class_name(image, link->place), "", link->place, size))
         map_put(s->arena, &s->type_infos, link->place, s->symbols.count);
 }
 
@@ -99,16 +100,57 @@ static void add_virtual_table(Search *s, const Link *link) {
         section ? section->role == SECTION_CODE || section->role == SECTION_STUBS : image_import(image, first) != NULL;
     /* An abstract class has no destructors to put there. */
     if ((is_function || !first) && !image_symbol(image, link->place - image->word))
-        add_symbol(s, "_ZTV", class_name(image, link->target), link->place + image->word, 0);
+        add_symbol(s, "_ZTV", class_name(image, link->target), "", link->place + image->word, 0);
+}
+
+static const char descriptor_mark[] = ".?A";
+
+/* A descriptor is a pointer to its own virtual table, a zero, and the name. Gives that from its ?A on, or NULL. */
+static const char *descriptor_name(const Image *image, uint64_t address) {
+    size_t available;
+    const char *name = (const char *)image_bytes(image, address + (uint64_t)2 * image->word, &available);
+    bool is_name = name && available > sizeof descriptor_mark &&
+                   !strncmp(name, descriptor_mark, strlen(descriptor_mark)) && name[strlen(descriptor_mark)] &&
+                   memchr(name, 0, MIN(available, LONGEST_NAME));
+    return is_name && !word_at(image, address + image->word) ? name + 1 : NULL;
+}
+
+static void add_descriptor(Search *s, const Link *link) {
+    const char *name = descriptor_name(s->image, link->place);
+    if (name) add_symbol(s, "??_R0", name, "@8", link->place, 0);
+}
+
+/* The word before a virtual table points to a record that locates the whole object, and names its descriptor. */
+static void add_microsoft_table(Search *s, const Link *link) {
+    enum { DESCRIPTOR_FIELD = 12 };
+    const Image *image = s->image;
+    uint64_t signature, descriptor;
+    if (!holds_tables(image_section(image, link->target)) || !image_read(image, link->target, 4, &signature) ||
+        signature != (image->word == 8) || !image_read(image, link->target + DESCRIPTOR_FIELD, 4, &descriptor))
+        return;
+    const char *name = descriptor_name(image, descriptor + (image->word == 8 ? image->base : 0));
+    const Section *first = name ? image_section(image, word_at(image, link->place + image->word)) : NULL;
+    if (first && first->role == SECTION_CODE)
+        add_symbol(s, "??_7", name + strlen("?AV"), "6B@", link->place + image->word, 0);
+}
+
+static bool mentions(const Image *image, const char *text) {
+    return memmem(image->file, image->file_size, text, strlen(text));
 }
 
 void classes_name_tables(Arena *a, Image *image) {
-    static const char runtime_name[] = "N10__cxxabiv1";
-    if (!image->stripped || !memmem(image->file, image->file_size, runtime_name, strlen(runtime_name))) return;
+    if (!image->stripped) return;
+    bool is_microsofts = image->format == FORMAT_PE && mentions(image, descriptor_mark);
+    if (!is_microsofts && !mentions(image, "N10__cxxabiv1")) return;
     Search s = {a, image, .name_budget = 2 * image->file_size};
     find_links(&s);
     VEC_EACH (link, &s.links) add_type_info(&s, link);
     VEC_EACH (link, &s.links) add_virtual_table(&s, link);
+    VEC_EACH (link, &s.links) {
+        if (!is_microsofts) break;
+        add_descriptor(&s, link);
+        add_microsoft_table(&s, link);
+    }
     VEC_EACH (symbol, &s.symbols) VEC_PUSH(a, &image->symbols, *symbol);
     settle_symbols(image);
 }

@@ -14,6 +14,7 @@ struct Handling {
     U32Vec unbuilt;        /* handlers whose first step leads nowhere yet */
     uint32_t leaving;      /* the step + 1 at which an exception leaves the function */
     VEC(int32_t) states;   /* x86: after each step */
+    Map ways_back;         /* a step in a funclet that was taken in -> the step + 1 that the funclet returns to */
     uint32_t steps_seen;
 };
 
@@ -56,10 +57,14 @@ static uint32_t first_to_act(Tracer *t, uint32_t number) {
     return number;
 }
 
+static void set_unwinding(Tracer *t, uint32_t step, Unwinding unwinding) {
+    VEC_PUSH(t->arena, &t->unwindings, unwinding);
+    map_put(t->arena, &t->unwinding_at, step, t->unwindings.count);
+}
+
 static uint32_t add_unwinding(Tracer *t, uint32_t from, uint64_t address, Unwinding unwinding) {
     uint32_t index = tracer_add_empty(t, from, address, END_STOP);
-    VEC_PUSH(t->arena, &t->unwindings, unwinding);
-    map_put(t->arena, &t->unwinding_at, index, t->unwindings.count);
+    set_unwinding(t, index, unwinding);
     return index;
 }
 
@@ -109,32 +114,47 @@ static bool note_call(Tracer *t, uint32_t step) {
     return VEC_LAST(&t->calls).behaviour.fate != NEVER_RETURNS;
 }
 
-static U64Vec find_resumptions(Tracer *t, uint64_t funclet) {
+typedef struct {
+    U64Vec resumptions;
+    bool is_whole; /* all of its code was seen */
+    bool branches;
+} Funclet;
+
+/* Whether a funclet's own code goes on at `target`. One without an extent is a leaf, on x86-64. */
+static bool stays_in(const Tracer *t, const Extent *extent, uint64_t target) {
+    return extent ? target >= extent->address && target < extent->end : t->atlas->image->word == 4;
+}
+
+static Funclet scan_funclet(Tracer *t, uint64_t start) {
     const Image *image = t->atlas->image;
-    const Extent *extent = atlas_extent(t->atlas, funclet);
-    U64Vec found = {0}, pending = {0};
+    const Extent *extent = atlas_extent(t->atlas, start);
+    Funclet funclet = {.is_whole = true};
+    U64Vec pending = {0};
     Map seen = {0};
-    VEC_PUSH(t->arena, &pending, funclet);
+    VEC_PUSH(t->arena, &pending, start);
     for (unsigned count = 0; pending.count && count < LONGEST_FUNCLET && tracer_may_work(t); count++) {
-        uint64_t address = VEC_POP(&pending);
-        Code code = atlas_code(t->atlas, address);
+        Code code = atlas_code(t->atlas, VEC_POP(&pending));
         Insn insn;
-        if (map_get(&seen, address) || (extent && address >= extent->end)) continue;
+        if (map_get(&seen, code.address) || (extent && code.address >= extent->end)) continue;
         if (!code.size || !code_decode_in(code, image, &insn)) continue;
-        map_put(t->arena, &seen, address, 1);
+        map_put(t->arena, &seen, code.address, 1);
         t->table_edges += 4;
         uint64_t resumption = funclet_resumption(image, &insn);
-        if (resumption && atlas_region(t->atlas, resumption)) VEC_PUSH(t->arena, &found, resumption);
+        if (resumption && atlas_region(t->atlas, resumption)) VEC_PUSH(t->arena, &funclet.resumptions, resumption);
         uint64_t target = insn.flow != FLOW_NEXT && insn_is_direct(&insn) ? (uint64_t)insn.immediate : 0;
-        if (target && (insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH)) VEC_PUSH(t->arena, &pending, target);
+        bool jumps = insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH;
+        funclet.is_whole &= !jumps || target;
+        funclet.branches |= insn.flow == FLOW_BRANCH;
+        if (jumps && target && stays_in(t, extent, target)) VEC_PUSH(t->arena, &pending, target);
         if (insn.flow == FLOW_CALL && !target)
             target = atlas_slot_target(t->atlas, insn_fixed_operand(&insn, image->word));
         if (insn.flow == FLOW_NEXT || insn.flow == FLOW_BRANCH ||
             (insn.flow == FLOW_CALL && atlas_behaviour(t->atlas, target).fate != NEVER_RETURNS))
             VEC_PUSH(t->arena, &pending, insn_end(&insn));
     }
-    list_sort_unique(&found);
-    return found;
+    funclet.is_whole &= !pending.count;
+    list_sort_unique(&funclet.resumptions);
+    return funclet;
 }
 
 static uint32_t resume_at(Tracer *t, uint32_t from, uint64_t address) {
@@ -144,8 +164,11 @@ static uint32_t resume_at(Tracer *t, uint32_t from, uint64_t address) {
 /* `step` runs the catch block, which says where the function goes on. */
 static void add_resumptions(Tracer *t, const Handler *handler, uint32_t step) {
     U64Vec places = {(uint64_t *)handler->resumes, !!handler->resumes[0] + !!handler->resumes[1]};
-    if (!places.count) places = find_resumptions(t, handler->routine);
-    if (!places.count) t->trail.steps.at[step].end = END_UNRESOLVED;
+    Funclet funclet = places.count ? (Funclet){places, true} : scan_funclet(t, handler->routine);
+    places = funclet.resumptions;
+    /* One that names no place throws again, though the run-time's routine for that may seem to return. */
+    if (!places.count && funclet.is_whole) set_edges(t, step, NO_STEP, reach_handler(t, step, 0));
+    if (!places.count && !funclet.is_whole) t->trail.steps.at[step].end = END_UNRESOLVED;
     uint32_t taken = NO_STEP;
     for (uint32_t i = 0; i + 1 < places.count; i++) {
         uint32_t choice = add_unwinding(t, step, handler->row + 2 + i, (Unwinding){UNWIND_CHOOSES, (int32_t)i});
@@ -156,9 +179,45 @@ static void add_resumptions(Tracer *t, const Handler *handler, uint32_t step) {
     if (places.count) set_edges(t, step, taken, resume_at(t, step, VEC_LAST(&places)));
 }
 
+/* To call a funclet takes the frame's address, which makes memory of all its variables. On x86 they are that anyway;
+ * on x86-64 one that only cleans up becomes a part of the function instead. */
+static bool take_in_funclet(Tracer *t, const Handler *handler, uint32_t step) {
+    UnwindingKind kind = unwinding_of(t, step)->kind;
+    if (t->atlas->image->word == 4 || handler->kind == HANDLER_CATCHES ||
+        (kind != UNWIND_RUNS && kind != UNWIND_FINISHES))
+        return false;
+    if (map_get(&t->step_at, handler->routine)) return false;
+    Funclet funclet = scan_funclet(t, handler->routine);
+    if (!funclet.is_whole || (funclet.branches && !atlas_extent(t->atlas, handler->routine))) return false;
+    *unwinding_of(t, step) = (Unwinding){UNWIND_ENTERS, kind == UNWIND_FINISHES};
+    uint32_t back = add_unwinding(t, step, handler->row + 1, (Unwinding){UNWIND_RETURNS});
+    set_edges(t, back, NO_STEP, reach_handler(t, back, handler->next));
+    set_edges(t, step, NO_STEP, tracer_enter(t, step, handler->routine));
+    map_put(t->arena, &t->handling->ways_back, step, back + 1);
+    return true;
+}
+
+/* Gives whether the step is in such a funclet. If it leaves that, it goes back to the unwinder. */
+static bool link_funclet_step(Tracer *t, uint32_t index) {
+    Handling *h = t->handling;
+    Step *step = &t->trail.steps.at[index];
+    uint32_t back = index && !map_get(&t->unwinding_at, index) ? map_get(&h->ways_back, step->from) : 0;
+    if (!back) return false;
+    map_put(t->arena, &h->ways_back, index, back);
+    if (step->end == END_RETURN) set_edges(t, index, tracer_join(t, index, back - 1), NO_STEP);
+    if (step->end != END_TAIL_CALL || step->insn.length) return true;
+    set_unwinding(t, index, (Unwinding){UNWIND_CALLS, .callee = step->insn.address});
+    step->end = END_STOP;
+    if (atlas_behaviour(t->atlas, step->insn.address).fate != NEVER_RETURNS)
+        set_edges(t, index, NO_STEP, tracer_join(t, index, back - 1));
+    step->insn.address = t->trail.steps.at[step->from].insn.address + 1;
+    return true;
+}
+
 static void build(Tracer *t, uint32_t number) {
     const Handler *handler = &t->handling->table.handlers.at[number - 1];
     uint32_t step = t->handling->first_steps[number - 1] - 1;
+    if (take_in_funclet(t, handler, step)) return;
     if (!note_call(t, step)) return;
     UnwindingKind kind = unwinding_of(t, step)->kind;
     if (kind == UNWIND_MATCHES || kind == UNWIND_FILTERS) {
@@ -223,6 +282,7 @@ void tracer_add_handlers(Tracer *t) {
     follow_states(t);
     for (uint32_t end = t->trail.steps.count; h->steps_seen < end; h->steps_seen++) {
         uint32_t index = h->steps_seen;
+        if (link_funclet_step(t, index)) continue;
         const Step *step = &t->trail.steps.at[index];
         uint32_t number = step->insn.length && step->target == NO_STEP ? first_to_act(t, handler_after(t, index)) : 0;
         if (!number || (!may_raise(step, &h->table.handlers.at[number - 1]) && !opens_try_block(t, index, number)))

@@ -109,6 +109,11 @@ static uint32_t add_instruction(Tracer *t, uint32_t from, const Frame *frame, ui
     return index;
 }
 
+uint32_t tracer_enter(Tracer *t, uint32_t from, uint64_t address) {
+    Frame frame = frame_on_entry();
+    return add_instruction(t, from, &frame, address);
+}
+
 /* Where the code around `address` is known to end. */
 static uint64_t hard_limit(const Tracer *t, uint64_t address) {
     if (t->enclosed && tracer_at_home(t, address)) return t->limit;
@@ -208,10 +213,22 @@ static void fall_through(Tracer *t, uint32_t index) {
     t->trail.steps.at[index].end = t->trail.steps.at[index].insn.flow == FLOW_BRANCH ? END_BRANCH : END_JUMP;
 }
 
+/* _CxxThrowException, where it is linked in, raises an exception that cannot be continued. */
+static bool throws_for_cpp(const Tracer *t, const CallSite *site) {
+    enum { LONGEST_THROW = 128, MAGIC = 0x19930520, PURE_MAGIC = 0x1994000 };
+    const Image *image = t->atlas->image;
+    if (image->platform != PLATFORM_WINDOWS || t->trail.steps.count > LONGEST_THROW) return false;
+    const Import *import = image_import(image, atlas_through_stub(t->atlas, site->target));
+    if (!import || strcmp(import->name, "RaiseException") != 0) return false;
+    VEC_EACH (step, &t->trail.steps)
+        if (step->insn.immediate == MAGIC || step->insn.immediate == PURE_MAGIC) return true;
+    return false;
+}
+
 static bool comes_back(Tracer *t, const CallSite *site) {
     const Step *step = &t->trail.steps.at[site->step];
     if (site->behaviour.traits & CALL_GIVES_PC) return true;
-    if (site->behaviour.fate == NEVER_RETURNS) return false;
+    if (site->behaviour.fate == NEVER_RETURNS || throws_for_cpp(t, site)) return false;
     if (map_get(&t->lessons.dead_ends, step->insn.address)) return false;
     if (hints_find(t->atlas->image->hints, HINT_NO_RETURN, step->insn.address)) return false;
     if (site->behaviour.fate == RETURNS_IF_ZERO && slice_first_argument_is_set(&t->trail, site->step)) return false;
@@ -263,6 +280,15 @@ static void review_disguises(Tracer *t) {
     t->disguised.count = kept;
 }
 
+/* A debugger, or the program's own handler, goes on after a breakpoint. But compilers also put one after a call that
+ * does not return, and pad with them. */
+static bool is_breakpoint(const Tracer *t, const Step *step) {
+    Code next = code_at(t, insn_end(&step->insn));
+    if (step->insn.mnemonic != ZYDIS_MNEMONIC_INT3 || !t->enclosed || !tracer_at_home(t, next.address)) return false;
+    return idiom_skip_padding(next, t->atlas->image->word, true) == next.address && step->from != NO_STEP &&
+           t->trail.steps.at[step->from].insn.flow != FLOW_CALL && t->atlas->image->platform != PLATFORM_GO;
+}
+
 static void visit(Tracer *t, uint32_t index) {
     Step *step = &t->trail.steps.at[index];
     Insn *insn = &step->insn;
@@ -276,7 +302,10 @@ static void visit(Tracer *t, uint32_t index) {
         fall_through(t, index);
         break;
     case FLOW_CALL: visit_call(t, index); break;
-    case FLOW_STOP: step->end = END_STOP; break;
+    case FLOW_STOP:
+        step->end = END_STOP;
+        if (is_breakpoint(t, step)) fall_through(t, index);
+        break;
     case FLOW_RETURN:
         step->end = END_RETURN;
         t->unbalanced |= !frame_is_empty(&step->frame);

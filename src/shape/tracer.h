@@ -96,6 +96,9 @@ uint32_t tracer_reach(Tracer *t, uint32_t from, uint64_t address, Transfer how);
 uint32_t tracer_join(Tracer *t, uint32_t from, uint32_t index);
 uint32_t tracer_add_empty(Tracer *t, uint32_t from, uint64_t address, BlockEnd end);
 
+/* trace.c: the same for code that is not yet a step, and runs as if it were called. */
+uint32_t tracer_enter(Tracer *t, uint32_t from, uint64_t address);
+
 /* indirect.c: finds or updates the targets of one jump. Labels are looked for only once the tables are `settled`. */
 void tracer_resolve(Tracer *t, IndirectJump *jump, bool settled);
 

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "x86/abi.h"
+#include "x86/frame.h"
 #include "x86/idioms.h"
 
 static RegSet set_of(Register reg) { return reg < R_8 ? bit_at(reg) : 0; }
@@ -34,6 +35,14 @@ static RegSet read_by(const Insn *insn, RegSet changed) {
     return addressing | (may_save ? read & ~changed : read);
 }
 
+/* As clang's filters do, to find their parent's frame. */
+static bool reads_saved_base(const Step *step) {
+    const Insn *insn = &step->insn;
+    return insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[1].kind == OPERAND_MEMORY &&
+           insn_register(insn->base) == R_BP && !insn->index && !insn->displacement &&
+           operand_register(insn, 0) != R_BP && same_place(step->frame.base, (StackPlace){ORIGIN_ENTRY, -4});
+}
+
 static RegSet changed_by(const Step *step, RegSet kept) {
     bool moves_frame = step->helper == HELPER_BUILDS_FRAME || step->helper == HELPER_LEAVES_FRAME;
     RegSet from_helper = moves_frame ? kept : step->helper >= HELPER_DIVISION ? bit_at(R_BX) : 0;
@@ -46,6 +55,7 @@ RegSet borrowed_registers(const Trail *trail, RegSet *untouched) {
     for (uint32_t i = 0; i < trail->steps.count; i++) {
         const Step *step = &trail->steps.at[i];
         untouched[i] = i ? untouched[step->from] & ~changed_by(&trail->steps.at[step->from], kept) : kept;
+        if (reads_saved_base(step)) borrowed |= bit_at(R_BP);
         if (untouched[i]) borrowed |= untouched[i] & read_by(&step->insn, changed);
     }
     return borrowed;

@@ -23,7 +23,9 @@ static StackPlace place_in(const Frame *frame, Register reg) {
 
 StackPlace frame_operand(const Frame *frame, const Insn *insn) {
     if (insn->index || insn->segment) return (StackPlace){0};
-    return moved(place_in(frame, insn_register(insn->base)), insn->displacement);
+    Register base = insn_register(insn->base);
+    return moved(base && base == frame->locals ? (StackPlace){ORIGIN_LOCALS} : place_in(frame, base),
+                 insn->displacement);
 }
 
 bool frame_is_misaligned(const Frame *frame, unsigned word) {
@@ -100,6 +102,12 @@ Frame frame_after(const Trail *trail, uint32_t index, Frame before) {
         after.was_built |= !frame_is_empty(&after);
     }
     if (insn->writes & bit_at(R_BP)) after.base = computed_place(&before, insn);
+    Register locals = image->word == 4 ? R_SI : R_BX;
+    if (insn->writes & bit_at(locals))
+        after.locals = insn->mnemonic == ZYDIS_MNEMONIC_MOV && operand_register(insn, 1) == R_SP &&
+                               before.base.origin && before.top.origin != before.base.origin
+                           ? locals
+                           : 0;
     if (step->helper == HELPER_BUILDS_FRAME) after.base = (StackPlace){ORIGIN_ENTRY, -(int32_t)image->word};
     if (image->word == 4 && image->got) after.got = got_after(image, insn, before.got);
     return after;

@@ -139,6 +139,9 @@ static void lift_instruction(FunctionLifter *fl) {
         if (l->assigns_stack) lift_allocate_early(fl);
     } else if (insn->flow == FLOW_RETURN && fl->shape->blocks.at[fl->block].end == END_JUMP) {
         lift_pop(l, 8 * l->word);
+    } else if (insn->mnemonic == ZYDIS_MNEMONIC_INT3) {
+        static const Intrinsic breakpoint = {"int3", .assembly = "int3", .has_effects = true};
+        ssa_intrinsic(l->ssa, &breakpoint, NULL);
     } else if (insn->flow == FLOW_CALL) {
         bool takes_pc = insn->operands[0].kind == OPERAND_IMMEDIATE && (uint64_t)insn->immediate == next &&
                         !facts_function(l->facts, next);
@@ -152,9 +155,9 @@ static void lift_instruction(FunctionLifter *fl) {
 static void lift_trap(Lifter *l, ZydisMnemonic mnemonic) {
     static const Intrinsic trap = {"__builtin_trap", .has_effects = true, .no_return = true};
     static const Intrinsic halt = {"hlt", .assembly = "hlt", .has_effects = true};
-    static const Intrinsic breakpoint = {"int3", .assembly = "int3", .has_effects = true};
+
     if (mnemonic == ZYDIS_MNEMONIC_HLT) ssa_intrinsic(l->ssa, &halt, NULL);
-    if (mnemonic == ZYDIS_MNEMONIC_INT3) ssa_intrinsic(l->ssa, &breakpoint, NULL);
+
     ssa_intrinsic(l->ssa, &trap, NULL);
 }
 

@@ -28,12 +28,14 @@ typedef struct {
     bool reads_stack_top;        /* the word at the stack pointer is one of its locals */
     int64_t frame_bottom;        /* where the prologue leaves the stack pointer */
     int32_t fixed_bottom;        /* where it stood before locals were allocated under it, or 0 */
+    int32_t outgoing_start;      /* Microsoft x64: a call under this is a funclet's, and passes nothing on the stack */
     int32_t outgoing_end;        /* Microsoft x64: where the area for its calls' arguments ends */
     struct {
         Ref start;
         uint64_t size;
-    } copied; /* the last block copy, until the next call */
-    Ref pc;   /* what a call of the next instruction pushed */
+    } copied;          /* the last block copy, until the next call */
+    Ref pc;            /* what a call of the next instruction pushed */
+    Ref entered_frame; /* what the unwinder handed to a funclet that is a part of the function */
     Unread unread_at_return;
 } FunctionLifter;
 

@@ -10,13 +10,14 @@ typedef struct {
     RegSet known;
     int32_t offsets[R_XMM0];
     int32_t constant;
-    bool is_reached;
+    bool is_reached, is_in_funclet;
 } Pointers;
 
 typedef struct {
     Arena *arena;
     VEC(int32_t) read; /* offsets that are loaded, or whose address is taken */
-    int32_t bottom;    /* the least stack pointer at a call */
+    bool has_handlers;
+    int32_t bottom; /* the least stack pointer at a call */
 } Survey;
 
 static bool is_known(const Pointers *p, Register reg) { return reg < R_XMM0 && p->known >> reg & 1; }
@@ -30,6 +31,12 @@ static bool only_stores(const Insn *insn) {
     case ZYDIS_MNEMONIC_FSTP: return true;
     default: return insn->operand_count > 1 && !insn->flags_written && insn->mnemonic != ZYDIS_MNEMONIC_XCHG;
     }
+}
+
+/* Arguments are stored through the stack pointer. A -2 is what C++ leaves in a word for its run-time's use. */
+static bool is_local_store(const Insn *insn, bool has_handlers) {
+    if (insn->operands[0].kind != OPERAND_MEMORY || !has_handlers) return false;
+    return insn_register(insn->base) == R_BP || (insn->operand_bits == 64 && insn->immediate == -2);
 }
 
 /* False if the instruction leaves no frame address in `to`. */
@@ -51,12 +58,12 @@ static bool computes_pointer(const Pointers *p, const Insn *insn, Register to, i
 static void survey_instruction(Survey *s, Pointers *p, const Insn *insn) {
     Register to = operand_register(insn, 0), from = operand_register(insn, 1), base = insn_register(insn->base);
     bool sets_frame = to == R_SP || (to == R_BP && insn->mnemonic == ZYDIS_MNEMONIC_LEA && !insn->index);
-    if (is_known(p, base) && !sets_frame && !only_stores(insn))
+    if (is_known(p, base) && !sets_frame && (!only_stores(insn) || is_local_store(insn, s->has_handlers)))
         VEC_PUSH(s->arena, &s->read, plus(p->offsets[base], insn->displacement));
     if (from == R_BP && is_known(p, R_BP) && to != R_SP && insn->mnemonic != ZYDIS_MNEMONIC_XOR)
         VEC_PUSH(s->arena, &s->read, p->offsets[R_BP]);
     if (insn->flow == FLOW_CALL) {
-        if (is_known(p, R_SP)) s->bottom = MIN(s->bottom, p->offsets[R_SP]);
+        if (is_known(p, R_SP) && !p->is_in_funclet) s->bottom = MIN(s->bottom, p->offsets[R_SP]);
         p->known &= bit_at(R_SP) | bit_at(R_BP);
     } else if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH || insn->mnemonic == ZYDIS_MNEMONIC_POP) {
         p->offsets[R_SP] = plus(p->offsets[R_SP], insn->mnemonic == ZYDIS_MNEMONIC_POP ? 8 : -8);
@@ -70,9 +77,23 @@ static void survey_instruction(Survey *s, Pointers *p, const Insn *insn) {
     }
 }
 
+/* What the unwinder and the funclets that it enters use of the frame is no argument either. */
+static void survey_unwinding(Survey *s, Pointers *p, FrameAnchor anchor, const Unwinding *step) {
+    bool knows_frame = is_known(p, anchor.reg) && !anchor.is_saved_there;
+    int32_t frame = knows_frame ? plus(p->offsets[anchor.reg], anchor.offset) : 0;
+    if (knows_frame && (step->kind == UNWIND_DESTROYS || step->kind == UNWIND_DESTROYS_POINTEE))
+        VEC_PUSH(s->arena, &s->read, plus(frame, step->offset));
+    if (step->kind == UNWIND_ENTERS) {
+        p->known = (p->known & ~bit_at(R_DX)) | (knows_frame ? bit_at(R_DX) : 0);
+        p->offsets[R_DX] = frame;
+    }
+    p->is_in_funclet = step->kind == UNWIND_ENTERS;
+}
+
 /* A function never reads its outgoing arguments or takes their address, so they end where the first local is. */
 void lift_survey_outgoing(FunctionLifter *fl) {
-    Survey s = {fl->l.f->arena};
+    const Shape *shape = fl->shape;
+    Survey s = {fl->l.f->arena, .has_handlers = shape->unwindings.count};
     Pointers *entering = NEW(s.arena, Pointers, fl->shape->blocks.count);
     entering[0] = (Pointers){bit_at(R_SP), {[R_SP] = -8}, .is_reached = true};
     U32Vec pending = {0};
@@ -80,6 +101,8 @@ void lift_survey_outgoing(FunctionLifter *fl) {
     while (pending.count) {
         uint32_t b = VEC_POP(&pending);
         Pointers p = entering[b];
+        uint32_t unwinding = shape->blocks.at[b].unwinding;
+        if (unwinding) survey_unwinding(&s, &p, shape->funclet_frame, &shape->unwindings.at[unwinding - 1]);
         for (uint32_t i = fl->ranges[b].first; i < fl->ranges[b].end; i++) survey_instruction(&s, &p, &fl->insns.at[i]);
         for (uint32_t i = 0; i < fl->shape->blocks.at[b].edge_count; i++) {
             uint32_t next = lift_edge(fl, &fl->shape->blocks.at[b], i) - 1;
@@ -88,6 +111,7 @@ void lift_survey_outgoing(FunctionLifter *fl) {
             VEC_PUSH(s.arena, &pending, next);
         }
     }
+    fl->outgoing_start = s.has_handlers ? s.bottom : INT32_MIN;
     fl->outgoing_end = -8;
     VEC_EACH (offset, &s.read)
         if (*offset >= (int64_t)s.bottom + fl->abi->home) fl->outgoing_end = MIN(fl->outgoing_end, *offset);
@@ -99,6 +123,7 @@ static Ref outgoing_word(FunctionLifter *fl, Ref arguments, uint32_t index) {
 
 uint32_t lift_outgoing_words(FunctionLifter *fl, Ref arguments) {
     const Func *f = fl->l.f;
+    if (ir_op(f, arguments) == OP_FRAME && ir_offset(f, arguments) < fl->outgoing_start) return 0;
     int64_t offset;
     ir_base(f, arguments, &offset);
     /* Under an allocation, all that lies below the block is for arguments. */
@@ -106,7 +131,7 @@ uint32_t lift_outgoing_words(FunctionLifter *fl, Ref arguments) {
     uint32_t words = 0;
     for (uint32_t i = 0; i < MOST_OUTGOING_WORDS && fl->abi->home + 8 * (int64_t)i < room && i <= words + 1; i++) {
         Op op = ir_op(f, ssa_peek(fl->l.ssa, outgoing_word(fl, arguments, i), 1));
-        if (op == OP_GUARD) break;
+        if (ir_op(f, ssa_peek(fl->l.ssa, outgoing_word(fl, arguments, i), 8)) == OP_GUARD) break;
         if (op != OP_NONE && op != OP_UNDEF) words = i + 1;
     }
     return words;

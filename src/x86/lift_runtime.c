@@ -81,11 +81,12 @@ static void lift_frame_helper(FunctionLifter *fl, uint64_t address) {
         if (insn->flow != FLOW_NEXT) break;
         l->insn = insn;
         /* The frame's size is an argument, in what becomes memory once the frame is linked into the thread's list. */
-        bool loads = insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[1].kind == OPERAND_MEMORY &&
+        bool subtracts = insn->mnemonic == ZYDIS_MNEMONIC_SUB;
+        bool loads = (subtracts || insn->mnemonic == ZYDIS_MNEMONIC_MOV) && insn->operands[1].kind == OPERAND_MEMORY &&
                      insn_register(insn->base) == R_SP;
         Ref argument = loads ? ssa_peek(l->ssa, lift_address(l), insn->operands[1].bits / 8) : 0;
         if (argument)
-            lift_write(l, 0, argument);
+            lift_write(l, 0, subtracts ? ir_binary(l->f, OP_SUB, lift_read(l, 0), argument) : argument);
         else if (!lift_cookie(fl) && !lift_integer(l))
             lift_unknown(l);
     }

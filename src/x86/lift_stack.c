@@ -94,6 +94,7 @@ void lift_survey_stack(FunctionLifter *fl) {
 bool lift_is_bookkeeping(void *context, Ref value) {
     const FunctionLifter *fl = context;
     const Func *f = fl->l.f;
+    if (value && value == fl->entered_frame) return true;
     if (ir_op(f, value) == OP_FRAME) return fl->keeps_argument_pointer && ir_offset(f, value) == 0;
     return ir_op(f, value) == OP_ADDR && fl->l.word == 4 &&
            (ir_address(f, value) == fl->l.image->got || value == fl->pc);

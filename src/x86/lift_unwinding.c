@@ -65,6 +65,10 @@ static void call_funclet(FunctionLifter *fl, uint64_t funclet, Ref argument) {
     ssa_set(s, R_BP, base);
 }
 
+static void move_stack(Lifter *l, int64_t by) {
+    ssa_set(l->ssa, R_SP, ir_with(l->f, OP_ADD, ssa_get(l->ssa, R_SP), (uint64_t)by));
+}
+
 /* Gives the condition for the block's first edge, where it has two. */
 static Ref lift_action(FunctionLifter *fl, const Unwinding *step) {
     Lifter *l = &fl->l;
@@ -92,6 +96,17 @@ static Ref lift_action(FunctionLifter *fl, const Unwinding *step) {
         return is_set(l, ir_result(f, 32, ssa_intrinsic(l->ssa, &matches[l->word == 8], &type), 0));
     }
     case UNWIND_CHOOSES: return ir_with(f, OP_EQ, lift_ask_unwinder(l, &exit_taken), (uint64_t)step->offset);
+    case UNWIND_ENTERS:
+        ssa_set(l->ssa, R_DX, fl->entered_frame = funclet_frame(fl));
+        ssa_set(l->ssa, R_CX, ir_const(f, bits, (uint64_t)step->offset));
+        ssa_mark_read(l->ssa, bit_at(R_CX) | bit_at(R_DX));
+        move_stack(l, -(int64_t)l->word);
+        return 0;
+    case UNWIND_CALLS:
+        move_stack(l, l->word);
+        lift_call(fl, ir_addr(f, step->callee, 0), false);
+        return 0;
+    case UNWIND_RETURNS: return 0;
     default: ssa_intrinsic(l->ssa, &leaves, NULL); return 0;
     }
 }
@@ -104,7 +119,7 @@ void lift_unwinding(FunctionLifter *fl, const CodeBlock *block) {
     fl->at = fl->ranges[fl->block].first;
     lift_drop_arguments(fl);
     Ref stack = ssa_get(l->ssa, R_SP), condition = lift_action(fl, &fl->shape->unwindings.at[block->unwinding - 1]);
-    ssa_set(l->ssa, R_SP, stack);
+    if (l->word == 4) ssa_set(l->ssa, R_SP, stack);
     if (block->end == END_BRANCH) ssa_branch(l->ssa, condition, lift_edge(fl, block, 0), lift_edge(fl, block, 1));
     if (block->end == END_JUMP) ssa_jump(l->ssa, lift_edge(fl, block, 0));
     if (block->end != END_UNRESOLVED) return;

@@ -102,10 +102,17 @@ static void print_heading(Text *out, const Shape *shape, const CodeBlock *block,
 
 static void print_unwinding(Text *out, const Unwinding *step) {
     static const char *const actions[] = {
-        [UNWIND_DESTROYS] = "calls the destructor", [UNWIND_DESTROYS_POINTEE] = "calls the destructor",
-        [UNWIND_RUNS] = "runs the funclet",         [UNWIND_FINISHES] = "runs the __finally block",
-        [UNWIND_FILTERS] = "asks the filter",       [UNWIND_ACCEPTS] = "enters the __except block",
-        [UNWIND_MATCHES] = "tests for the type",    [UNWIND_CHOOSES] = "goes on where the catch block says",
+        [UNWIND_DESTROYS] = "calls the destructor",
+        [UNWIND_DESTROYS_POINTEE] = "calls the destructor",
+        [UNWIND_RUNS] = "runs the funclet",
+        [UNWIND_FINISHES] = "runs the __finally block",
+        [UNWIND_FILTERS] = "asks the filter",
+        [UNWIND_ACCEPTS] = "enters the __except block",
+        [UNWIND_MATCHES] = "tests for the type",
+        [UNWIND_CHOOSES] = "goes on where the catch block says",
+        [UNWIND_ENTERS] = "calls the funclet",
+        [UNWIND_CALLS] = "waits for the function",
+        [UNWIND_RETURNS] = "goes on",
         [UNWIND_LEAVES] = "leaves the function",
     };
     text_format(out, "    ; the unwinder %s", actions[step->kind]);

@@ -156,7 +156,9 @@ static RuntimeHelper frame_kind(const Listing *listing) {
         const Insn *insn = &listing->insns[count];
         links_handler |= insn->segment == ZYDIS_REGISTER_FS && insn->operands[0].kind == OPERAND_MEMORY &&
                          insn->mnemonic == ZYDIS_MNEMONIC_MOV;
-        sets_base |= is(insn, ZYDIS_MNEMONIC_LEA, R_BP) && insn_register(insn->base) == R_SP;
+        sets_base |= is(insn, ZYDIS_MNEMONIC_LEA, R_BP)
+                         ? insn_register(insn->base) == R_SP
+                         : is(insn, ZYDIS_MNEMONIC_MOV, R_BP) && operand_register(insn, 1) == R_AX;
         pops_base |= is(insn, ZYDIS_MNEMONIC_POP, R_BP) || insn->mnemonic == ZYDIS_MNEMONIC_LEAVE;
     }
     if (!links_handler || count == listing->count || count >= LONGEST_FRAME_HELPER ||
@@ -206,6 +208,14 @@ static bool runs_constructors(const Image *image, const Listing *listing) {
     return false;
 }
 
+/* Incremental linking leads every jump to a routine through another. */
+static uint64_t past_jump(const Image *image, uint64_t address) {
+    Code code = code_at_address(image, address);
+    Insn insn;
+    bool jumps = code.size && code_decode(code, image->word, &insn) && insn.flow == FLOW_JUMP && insn_is_direct(&insn);
+    return jumps ? (uint64_t)insn.immediate : address;
+}
+
 uint64_t runtime_past_cookie_checks(const Image *image, uint64_t address) {
     enum { MOST_COOKIES = 2 };
     Listing listing;
@@ -214,7 +224,7 @@ uint64_t runtime_past_cookie_checks(const Image *image, uint64_t address) {
         Insn *insn = listing.insns;
         if (count && code.size && code_decode(code, image->word, insn) && insn->flow == FLOW_JUMP &&
             insn_is_direct(insn))
-            return (uint64_t)insn->immediate;
+            return past_jump(image, (uint64_t)insn->immediate);
         read_listing(image, at, &listing);
         if (listing.count != 3 || !is(insn, ZYDIS_MNEMONIC_MOV, R_CX) || !is(insn + 1, ZYDIS_MNEMONIC_XOR, R_CX) ||
             operand_register(insn + 1, 1) != R_BP || insn[2].flow != FLOW_CALL)

@@ -6,8 +6,9 @@
 
 #define NO_STEP UINT32_MAX
 
-/* A stack address: an offset from the stack pointer on entry, or from its value after some step lost track of it. */
-enum { ORIGIN_NONE, ORIGIN_ENTRY, ORIGIN_FIRST_STEP };
+/* A stack address: an offset from the stack pointer on entry, or from its value after some step lost track of it; or
+ * from the register through which clang finds the locals of a frame that it has aligned. */
+enum { ORIGIN_NONE, ORIGIN_ENTRY, ORIGIN_LOCALS, ORIGIN_FIRST_STEP };
 typedef struct {
     uint32_t origin;
     int32_t offset;
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     StackPlace top, base; /* the stack pointer, and the frame pointer if it holds a stack address */
     uint8_t got;          /* i386: the registers that hold the address of the GOT */
+    uint8_t locals;       /* the register for ORIGIN_LOCALS, or 0 */
     bool was_built;       /* the stack has grown on the way here */
 } Frame;
 

@@ -23,6 +23,13 @@ static const char *const names[][2] = {
     {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
     {"?total@Cart@shop@@QEBAHXZ", "shop::Cart::total"},
     {"??0Cart@@QEAA@XZ", "Cart::constructor"},
+    {"?push_back@?$vector@PEAVCart@shop@@V?$allocator@PEAVCart@shop@@@std@@@std@@QEAAXAEBQEAVCart@shop@@@Z",
+     "std::vector::push_back"},
+    {"??$fill@P6AHH@Z$0BA@@shop@@YAXXZ", "shop::fill"},
+    {"?Cart@0shop@@YAXXZ", "shop::Cart::Cart"},
+    {"??R<lambda_1>@?1??main@@YAHXZ@QEBA@XZ", "main::lambda::operator_call"},
+    {"?hidden@?A0x1234abcd@shop@@3HA", "shop::hidden"},
+    {"??_R0?AUTimeout@net@@@8", "net::Timeout::typeinfo"},
 };
 
 static void gives_qualified_names(void **state) {

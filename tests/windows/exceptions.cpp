@@ -12,7 +12,14 @@ namespace net {
 struct Timeout {
     int seconds;
 };
+
+struct Socket {
+    virtual int send(int x) { return x + 1; }
+};
 } // namespace net
+
+inline void *operator new(decltype(sizeof 0), void *place) { return place; }
+extern "C" __declspec(dllexport) net::Socket *make_socket(void *place) { return new (place) net::Socket; }
 
 extern "C" __declspec(dllexport) int catches(int x) {
     Guard outer{101};

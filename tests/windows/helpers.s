@@ -40,6 +40,18 @@ build_frame:
     sub esp, eax
     push [ebp - 4]
     ret
+build_frame_for_cpp:
+    push eax
+    push dword ptr fs:[0]
+    lea eax, [esp + 12]
+    sub esp, [esp + 12]
+    mov [eax], ebp
+    mov ebp, eax
+    push [ebp - 4]
+    mov dword ptr [ebp - 4], -1
+    lea eax, [ebp - 12]
+    mov fs:[0], eax
+    ret
 check_and_leave:
     mov ecx, [ebp - 12]
     xor ecx, ebp
@@ -53,7 +65,7 @@ leave_frame:
     push ecx
     ret
 
-.globl _guarded, _shifted, _sparse, _framed
+.globl _guarded, _shifted, _sparse, _framed, _destroys, _borrows
 _guarded:
     push ebp
     mov ebp, esp
@@ -82,6 +94,39 @@ _framed:
     add eax, [ebp + 12]
     call check_and_leave
     ret 8
+_destroys:
+    push 4
+    mov eax, offset handler
+    call build_frame_for_cpp
+    mov dword ptr [ebp - 16], 55
+    and dword ptr [ebp - 4], 0
+    call [ebp + 8]
+    call check_and_leave
+    ret
+handler:
+    mov eax, offset description
+    jmp failed
+cleanup:
+    lea ecx, [ebp - 16]
+    jmp destructor
+destructor:
+    inc dword ptr [ecx]
+    ret
+_borrows:
+    push esi
+    mov esi, [esp + 8]
+    call hands_on_esi
+    pop esi
+    ret
+hands_on_esi:
+    push edi
+    mov edi, 2
+    call reads_esi_and_edi
+    pop edi
+    ret
+reads_esi_and_edi:
+    lea eax, [esi + 4 * edi + 77]
+    ret
 _sparse:
     mov eax, [esp + 4]
     sub eax, 100
@@ -100,3 +145,5 @@ indices: .byte 0, 2, 2, 1, 2, 2, 0
 
 .data
 cookie: .long 0xbb40e64e
+description: .long 0x19930522, 1, states, 0, 0, 0, 0
+states: .long -1, cleanup
