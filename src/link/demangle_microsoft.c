@@ -284,9 +284,7 @@ const char *demangle_microsoft(Arena *a, const char *symbol) {
     if (accept(&p, "?")) read_symbol_name(&p, &name);
     if (p.bad || !name.count || name.count > DEEPEST) return NULL;
     Text out = {a};
-    for (uint32_t i = name.count; i--;) {
-        text_bytes(&out, name.at[i].text, name.at[i].length);
-        if (i) text_add(&out, "::");
-    }
+    for (uint32_t i = name.count; i--;)
+        text_format(&out, "%.*s%s", (int)name.at[i].length, name.at[i].text, i ? "::" : "");
     return text_string(&out);
 }
