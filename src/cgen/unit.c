@@ -202,7 +202,7 @@ static void write_heading(Unit *u, Text *out, uint32_t index) {
     const FunctionText *text = &u->texts[index];
     text_char(out, '\n');
     unit_write_comments(u, out, function->address, 1);
-    if (text->text && function->obfuscation) text_add(out, function->obfuscation);
+    if (text->text && text->obfuscation) text_add(out, text->obfuscation);
     if (text->text) write_doubts(u, out, index);
     if (text->failure) text_format(out, "/* FAILED to decompile: %s. A call to it traps. */\n", text->failure);
     if (!is_defined(u, index))

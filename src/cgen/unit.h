@@ -10,7 +10,8 @@
 typedef struct {
     const char *text; /* as cgen_function gives it; NULL if the function is not to be defined, or failed */
     uint32_t length;
-    const char *failure; /* why it failed, in our own words; NULL if it did not */
+    const char *failure;     /* why it failed, in our own words; NULL if it did not */
+    const char *obfuscation; /* as in Func */
     NeedVec needs;
     VEC(FactRead) reads;
     uint32_t warnings[WARNING_KINDS];

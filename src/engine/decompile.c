@@ -66,6 +66,7 @@ static void decompile_function(void *context, Worker *worker, FactReader *reader
     SourceMap map = cgen_function(&text, f, reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count, .map = source_map_copy(keep, &map)};
+    if (f->obfuscation) result.obfuscation = arena_string(keep, f->obfuscation, strlen(f->obfuscation));
     VEC_EACH (need, &needs)
         VEC_PUSH(keep, &result.needs, (Need){need->kind, arena_string(keep, need->text, strlen(need->text))});
     result.reads.at = COPY(keep, reader->reads.at, reader->reads.count);

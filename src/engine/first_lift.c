@@ -65,8 +65,5 @@ void first_lift_all(Program *p) {
 }
 
 void first_lift_publish(Program *p) {
-    for (uint32_t i = 0; i < p->shapes.count; i++) {
-        p->facts.functions.at[i].route = p->unmaskings[i].route;
-        p->facts.functions.at[i].obfuscation = unmask_comment(&p->arena, &p->unmaskings[i]);
-    }
+    for (uint32_t i = 0; i < p->shapes.count; i++) p->facts.functions.at[i].route = p->unmaskings[i].route;
 }

@@ -9,4 +9,4 @@ typedef struct {
 } FirstFindings;
 
 void first_lift_all(Program *p);     /* fills in its summaries, failures and unmaskings */
-void first_lift_publish(Program *p); /* what deobfuscation found, to the facts */
+void first_lift_publish(Program *p); /* the routes that deobfuscation found, to the facts */

@@ -196,6 +196,12 @@ Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t funct
     if (p->failures[function].code) err_raise(p->failures[function].code, p->failures[function].what);
     SsaReport report;
     const Image *image = program_image(p, facts);
-    Func *f = ir_journal(lift_function(a, image, facts, &p->facts.functions.at[function], &report), facts->journal);
-    return stage == STAGE_SSA ? f : ir_journal(unmask_optimise(f, image, &p->unmaskings[function]), facts->journal);
+    FunctionFacts own = p->facts.functions.at[function];
+    Unmasking unmasking = p->unmaskings[function];
+    for (;; own.route = unmasking.route) {
+        Func *f = ir_journal(lift_function(a, image, facts, &own, &report), facts->journal);
+        if (stage == STAGE_SSA) return f;
+        if (!unmask_examine_linked(f, &report, image, own.shape, &unmasking))
+            return ir_journal(unmask_optimise(f, image, own.shape, &unmasking), facts->journal);
+    }
 }

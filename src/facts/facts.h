@@ -26,7 +26,6 @@ typedef struct {
     uint32_t macros;       /* a bit for each of types/macros.h that calls this import, and whose name is free */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
-    const char *obfuscation;   /* a C comment on what was removed from it or is suspected; or NULL */
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */
     Hints hints;               /* those within its code */
 } FunctionFacts;

@@ -118,6 +118,7 @@ typedef struct {
     /* In a variadic function, frame addresses from `rest_from` up are made as OP_REST, which lies at `rest_offset`. */
     int32_t rest_from, rest_offset;
     VEC(Warning) warnings;
+    const char *obfuscation; /* lines of C comments on what was removed from it or is suspected; or NULL */
     struct {
         Ref *slots;
         uint32_t count, cap;

@@ -198,6 +198,7 @@ Func *opt_rebuild(const Plan *p) {
     f->rest_from = old->rest_from;
     f->rest_offset = old->rest_offset;
     f->warnings = old->warnings;
+    f->obfuscation = old->obfuscation;
     f->frame = old->frame;
     uint32_t blocks = old->blocks.count;
     Rebuild r = {p,

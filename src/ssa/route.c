@@ -12,13 +12,17 @@ static uint32_t block_under(const Route *route, uint32_t index) {
     return index;
 }
 
-const Route *route_finish(Arena *keep, Arena *scratch, const Route *route) {
+const Route *route_finish(Arena *keep, Arena *scratch, const Route *route, bool is_linked) {
     Route *kept = (Route *)COPY(keep, route, 1);
     kept->steps.at = COPY(keep, route->steps.at, kept->steps.cap = route->steps.count);
     Map copies = {0};
     for (uint32_t i = 0; i < kept->steps.count; i++) {
         RouteStep *step = &kept->steps.at[i];
         step->ways.at = COPY(keep, step->ways.at, step->ways.cap = step->ways.count);
+        if (is_linked) {
+            step->copy = route->beneath ? route->beneath->steps.at[step->source].copy : 0;
+            continue;
+        }
         step->copy = map_get(&copies, block_under(route, i));
         map_put(scratch, &copies, block_under(route, i), step->copy + 1);
     }

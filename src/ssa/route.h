@@ -33,7 +33,8 @@ struct Route {
     VEC(RouteStep) steps;
 };
 
-const Route *route_finish(Arena *keep, Arena *scratch, const Route *route); /* numbers the copies, and moves it */
+/* Numbers the copies, and moves it. Once the calls are linked, a step keeps the number of the one that it copies. */
+const Route *route_finish(Arena *keep, Arena *scratch, const Route *route, bool is_linked);
 
 /* What the walk knew of the blocks of a function that it has just built, as making a route needs it. */
 typedef struct Waymarks Waymarks;

@@ -76,8 +76,8 @@ static void resolve(Chooser *c, uint32_t b) {
         branch_along(f, b, &fork, tree);
 }
 
-void forks_resolve(Func *f, const Image *image) {
-    Chooser chooser = {f, image};
+void forks_resolve(Func *f, const Image *image, const Shape *shape) {
+    Chooser chooser = {f, image, shape};
     for (uint32_t b = f->blocks.count; b--;)
         if (f->blocks.at[b].exit == EXIT_SWITCH && owns_its_targets(f, &f->blocks.at[b])) resolve(&chooser, b);
 }

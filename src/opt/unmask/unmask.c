@@ -64,6 +64,12 @@ static bool follow_indices(Search *s) {
     return states.web_count && reroute(&s->chooser, s->marks, &states, 1, &s->route);
 }
 
+static uint32_t bytes_of_memory(const Func *f) {
+    uint32_t bytes = 0;
+    VEC_EACH (object, &f->frame) bytes += object->size;
+    return bytes;
+}
+
 static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, const Image *image, const Shape *shape,
                                Unmasking *u) {
     Search s = {keep, u, {f, image, shape}, waymarks_start(f, report), {u->route}};
@@ -76,7 +82,9 @@ static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, co
     /* With most edges restored, a value that passed through the dispatcher may be known the next time. */
     if (!found && s.has_stubborn && !u->went_part_way) found = u->went_part_way = follow_dispatchers(&s, false, true);
     u->suspicions = !found && s.has_stubborn ? SUSPECT_FLATTENING : 0;
-    return found ? route_finish(keep, f->arena, &s.route) : NULL;
+    bool may_hide = s.has_stubborn || u->is_wary || (u->dispatchers && s.has_cells);
+    u->doubtful_bytes = !found && may_hide ? bytes_of_memory(f) : 0;
+    return found ? route_finish(keep, f->arena, &s.route, f->signature != NULL) : NULL;
 }
 
 /* If nothing reaches those cells along the route, then no run is the first to leave it. */
@@ -134,18 +142,17 @@ bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *
     return false;
 }
 
-Func *unmask_optimise(Func *f, const Image *image, const Unmasking *u) {
-    if (!u->is_masked) return opt_function(f);
-    f = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
-    if (u->dispatchers) forks_resolve(f, image);
-    for (unsigned round = 0;; round++) {
-        f = opt_function(f);
-        if (round == MOST_REWRITES) return f;
-        bool dropped = exposure_drop_stores(f);
-        Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
-        if (simple == f && !dropped) return f;
-        f = simple;
-    }
+bool unmask_examine_linked(Func *f, const SsaReport *report, const Image *image, const Shape *shape, Unmasking *u) {
+    bool has_room = !f->arena->budget || f->arena->used < f->arena->budget / 16;
+    if (bytes_of_memory(f) >= u->doubtful_bytes || u->rounds >= 2 * MOST_ROUTES || !has_room) return false;
+    Unmasking later = *u;
+    later.is_wary = later.went_part_way = true;
+    later.route = find_route(f->arena, simplified(f, image, &later), report, image, shape, &later);
+    u->suspicions = (u->suspicions & ~SUSPECT_FLATTENING) | later.suspicions;
+    if (!later.route) return false;
+    *u = (Unmasking){later.route,       true,          u->has_substitutions,        u->rounds + 1, u->suspicions,
+                     later.dispatchers, u->predicates, .doubtful_bytes = UINT32_MAX};
+    return true;
 }
 
 static void add_removed(Text *t, const char *what) {
@@ -153,7 +160,7 @@ static void add_removed(Text *t, const char *what) {
     text_add(t, what);
 }
 
-const char *unmask_comment(Arena *a, const Unmasking *u) {
+static const char *comment_on(Arena *a, const Unmasking *u) {
     static const char *const suspicions[] = {
         "its control flow is flattened, with a state that could not be followed",
         "it is a virtual machine that interprets bytecode held in the file",
@@ -168,4 +175,24 @@ const char *unmask_comment(Arena *a, const Unmasking *u) {
     for (unsigned i = 0; i < COUNT_OF(suspicions); i++)
         if (u->suspicions >> i & 1) text_format(&t, "/* Suspected: %s. */\n", suspicions[i]);
     return t.count ? text_string(&t) : NULL;
+}
+
+static Func *optimised(Func *f, const Image *image, const Shape *shape, const Unmasking *u) {
+    if (!u->is_masked) return opt_function(f);
+    f = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+    if (u->dispatchers) forks_resolve(f, image, shape);
+    for (unsigned round = 0;; round++) {
+        f = opt_function(f);
+        if (round == MOST_REWRITES) return f;
+        bool dropped = exposure_drop_stores(f);
+        Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+        if (simple == f && !dropped) return f;
+        f = simple;
+    }
+}
+
+Func *unmask_optimise(Func *f, const Image *image, const Shape *shape, const Unmasking *u) {
+    f = optimised(f, image, shape, u);
+    f->obfuscation = comment_on(f->arena, u);
+    return f;
 }

@@ -17,6 +17,7 @@ typedef struct {
     uint32_t dispatchers, predicates;
     VEC(StatePlace) assumed_private; /* cells of the frame that the route takes no pointer to reach */
 
+    uint32_t doubtful_bytes; /* of frame memory, if a state may be hiding there; else 0 */
     bool went_part_way;
     bool is_wary; /* such an assumption has failed, so none is made */
 } Unmasking;
@@ -26,8 +27,9 @@ typedef struct {
 bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *image, const Shape *shape,
                     Unmasking *u);
 
-/* opt_function, for a function that was lifted along u->route. */
-Func *unmask_optimise(Func *f, const Image *image, const Unmasking *u);
+/* The same after the link, which may have shown that callees leave a state alone. `u` is the caller's own copy, and a
+ * new route lives in f's arena. */
+bool unmask_examine_linked(Func *f, const SsaReport *report, const Image *image, const Shape *shape, Unmasking *u);
 
-/* A C comment and a newline, which say what was removed and what is suspected; or NULL. */
-const char *unmask_comment(Arena *a, const Unmasking *u);
+/* opt_function, for a function that was lifted along u->route. Sets its `obfuscation`. */
+Func *unmask_optimise(Func *f, const Image *image, const Shape *shape, const Unmasking *u);
