@@ -235,6 +235,15 @@ static Candidate *run_batch(Hoister *h, Candidate *first, Candidate *end) {
     return last;
 }
 
+/* What starts a loop is left for its `for`. */
+static bool is_only_entry(const Generator *g, uint32_t header) {
+    const U32Vec *preds = &g->f->blocks.at[header].preds;
+    uint32_t entries = 0;
+    for (uint32_t i = 0; g->loops.end[header] && i < preds->count && entries < 2; i++)
+        entries += !is_back_edge(g, preds->at[i], header);
+    return entries == 1;
+}
+
 void assignments_hoist(Generator *g, CGraph *graph) {
     if (g->has_assembly || g->f->returns_twice) return;
     Hoister h = {g, graph};
@@ -242,7 +251,7 @@ void assignments_hoist(Generator *g, CGraph *graph) {
     for (uint32_t i = 1; i < graph->count; i++) {
         const CBlock *block = &graph->at[i];
         uint32_t join = block->leave == LEAVE_JUMP ? g->loops.order[block->succs.at[0]] : 0;
-        if (!g->f->blocks.at[join].phis.count || (g->loops.end[join] && !block->closes_loop) || is_choice(&h, join))
+        if (!g->f->blocks.at[join].phis.count || (!block->closes_loop && is_only_entry(g, join)) || is_choice(&h, join))
             continue;
         for (uint32_t k = block->statements.count; k-- > 0 && block->statements.count - k <= LONGEST_WALK;)
             if (is_candidate(block->statements.at[k]))

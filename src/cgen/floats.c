@@ -88,7 +88,7 @@ CExpr *float_operation(Generator *g, Ref r) {
     case OP_FEQ: return binary(g, C_EQ, n);
     case OP_FLT: return binary(g, C_LT, n);
     case OP_FLE: return binary(g, C_LE, n);
-    case OP_ITOF: return make_cast(m, ctype_float(n.bits, m->word), integer_exact(g, n.in[0], true));
+    case OP_ITOF: return make_cast(m, ctype_float(n.bits, m->word), integer_exact(g, n.in[0], !n.in[2]));
     default: break;
     }
     CExpr *a = operand(g, n.in[0]);
@@ -100,8 +100,9 @@ CExpr *float_operation(Generator *g, Ref r) {
     case OP_FCONV: return make_cast(m, ctype_float(n.bits, m->word), a);
     case OP_FTOI:
         /* Conversion to unsigned is built on what a number out of range gives, which a cast leaves undefined. */
-        if (g->values[r].may_wrap && a->type->size * 8 == n.bits) return helper_operation(m, n.op, a->type, a, NULL);
-        return make_cast(m, type_integer(m, n.bits, true), a);
+        if (g->values[r].may_wrap && !n.in[2] && a->type->size * 8 == n.bits)
+            return helper_operation(m, n.op, a->type, a, NULL);
+        return make_cast(m, type_integer(m, n.bits, !n.in[2]), a);
     case OP_FABS:
         return make_call(m,
                          n.bits == 32   ? "__builtin_fabsf"

@@ -77,7 +77,8 @@ static inline bool is_back_edge(const Generator *g, uint32_t from, uint32_t to) 
 }
 
 /* prepare.c. Afterwards each predecessor of a block with phis has no other successor, a call with one result is that
- * result, and `loops` and `dominators` are set. Some blocks may be empty and unreachable. */
+ * result, and `loops` and `dominators` are set. Some blocks may be empty and unreachable. An OP_ITOF or OP_FTOI is
+ * unsigned if its in[2] is set. */
 void prepare_function(Generator *g);
 
 /* idioms.c, for prepare.c. The argument of idiom_va_start is the address of the list. */
@@ -126,6 +127,7 @@ void substitution_apply(Generator *g);
  * sign. One bit is always 0 or 1. An expression of any other type has exactly the node's bits. */
 CExpr *value_any(Generator *g, Ref r, const CType *hint);        /* of any type; a literal or a load follows the hint */
 CExpr *value_definition(Generator *g, Ref r, const CType *hint); /* the same, computed even if it is named */
+CExpr *value_literal(Generator *g, const Value *value, unsigned bits, const CType *hint);
 CExpr *value_integer(Generator *g, Ref r);
 CExpr *value_for(Generator *g, Ref r, const CType *type);   /* fit to be assigned to that type */
 CExpr *value_typed(Generator *g, Ref r, const CType *type); /* of just that type */
@@ -135,7 +137,6 @@ CExpr *integer_operation(Generator *g, Ref r);
 CExpr *integer_exact(Generator *g, Ref r, bool is_signed); /* its mathematical value is the node's, read so */
 CExpr *integer_comparison(Generator *g, Ref r, bool negated);
 CExpr *integer_condition(Generator *g, Ref r, bool negated); /* only its truth counts */
-void integer_spell_character(Generator *g, CExpr *e);        /* if it is a printable constant, or a choice of them */
 
 /* floats.c and vectors.c */
 CExpr *float_operation(Generator *g, Ref r);

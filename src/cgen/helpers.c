@@ -284,7 +284,22 @@ static const char *joined_flags(Maker *m, const CType *set, uint32_t bits) {
     return text.count ? text_string(&text) : NULL;
 }
 
+void helper_spell_character(const Maker *m, CExpr *e) {
+    if (e->kind == EXPR_CHOICE) {
+        helper_spell_character(m, e->b);
+        helper_spell_character(m, e->c);
+    }
+    if (e->kind != EXPR_INTEGER || e->type->size != 4 || !e->type->is_signed) return;
+    if (e->value == '\n' || e->value == '\t' || e->value == '\r')
+        e->text = e->value == '\n' ? "'\\n'" : e->value == '\t' ? "'\\t'" : "'\\r'";
+    if (e->value < ' ' || e->value > '~') return;
+    char c = (char)e->value;
+    e->text = c == '\\' || c == '\'' ? arena_format(m->arena, "'\\%c'", c)
+                                     : arena_string(m->arena, (char[]){'\'', c, '\''}, 3);
+}
+
 void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join) {
+    if (set && set->is_character) helper_spell_character(m, value);
     if (!set || set->kind != CTYPE_INTEGER || !set->count) return;
     if (value->kind == EXPR_CHOICE) {
         helper_name_constant(m, set, value->b, may_join);

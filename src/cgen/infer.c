@@ -51,7 +51,9 @@ static void note_operation(const Inference *in, Ref r) {
         bool top_is_clear = n.bits <= 64 && f->known[n.in[i]].zeros >> (MIN(ir_bits(f, n.in[i]), 64) - 1) & 1;
         if (n.lane && !input->lane) input->lane = n.lane;
         if (!is_count && !top_is_clear)
-            input->sign += passes_sign && input != e ? COMPARE(e->sign, 0) : constraints_sign_of_operands(n.op);
+            input->sign += passes_sign && input != e    ? COMPARE(e->sign, 0)
+                           : n.op == OP_ITOF && n.in[2] ? -2
+                                                        : constraints_sign_of_operands(n.op);
         if (n.op == OP_SELECT) input->real += COMPARE(e->real, 0);
         input->real += reads_floats ? 2 : constraints_only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
         if (n.op == OP_MUL || n.op == OP_SHL || constraints_sign_of_operands(n.op) > 0)

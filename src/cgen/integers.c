@@ -1,5 +1,6 @@
 /* integers.c: operations on scalar integers, and conditions. */
 #include "cgen/generator.h"
+#include "ir/eval.h"
 
 static bool known_below(const Generator *g, Ref r, unsigned bits) {
     unsigned width = ir_bits(g->f, r);
@@ -73,20 +74,6 @@ static bool is_text(const Generator *g, Ref r) {
     return !offset && (web_of(g, r)->is_text || (ir_op(g->f, r) == OP_LOAD && ir_bits(g->f, r) == 8));
 }
 
-void integer_spell_character(Generator *g, CExpr *e) {
-    if (e->kind == EXPR_CHOICE) {
-        integer_spell_character(g, e->b);
-        integer_spell_character(g, e->c);
-    }
-    if (e->kind != EXPR_INTEGER || e->type->size != 4 || !e->type->is_signed) return;
-    if (e->value == '\n' || e->value == '\t' || e->value == '\r')
-        e->text = e->value == '\n' ? "'\\n'" : e->value == '\t' ? "'\\t'" : "'\\r'";
-    if (e->value < ' ' || e->value > '~') return;
-    char c = (char)e->value;
-    e->text = c == '\\' || c == '\'' ? arena_format(g->arena, "'\\%c'", c)
-                                     : arena_string(g->arena, (char[]){'\'', c, '\''}, 3);
-}
-
 /* Higher for the bounds that a person is likelier to write. */
 static unsigned roundness(uint64_t n, bool as_text) {
     if (as_text && (n == '0' || n == '9' || n == 'a' || n == 'z' || n == 'A' || n == 'Z')) return 200;
@@ -135,10 +122,56 @@ static unsigned prominence(const Generator *g, Ref r) {
     return op == OP_CONST ? 0 : is_object_address(op) ? 1 : op == OP_PARAM ? 2 : op == OP_PHI ? 4 : 3;
 }
 
+/* Its value is computed once for each mention, and is soon read. */
+static bool is_cheap(const Generator *g, Ref r) {
+    while (is_inline(g, r, OP_ZEXT) || is_inline(g, r, OP_SEXT)) r = ir_input(g->f, r, 0);
+    return g->values[r].form == FORM_NAMED && !g->values[r].stepped;
+}
+
+static CExpr *compared_with(Generator *g, Ref x, COperator op, int64_t bound) {
+    CExpr *number = make_number(&g->make, bound);
+    if (is_text(g, x) || (ir_bits(g->f, x) == 8 && roundness((uint64_t)bound, true) > 100))
+        helper_spell_character(&g->make, number);
+    CExpr *value = value_integer(g, x);
+    if (!is_exact(g, x, value, false)) value = made_exact(g, x, value, true);
+    helper_name_error(&g->make, value, number);
+    return make_binary(&g->make, op, value, number);
+}
+
+/* Compilers test a range with one subtraction, and two values that differ in one bit with a mask. Small positive bounds
+ * mean the same whether x is signed or not. NULL for any other comparison. */
+static CExpr *range_test(Generator *g, Ref r, bool negated) {
+    const Func *f = g->f;
+    Node n = ir_node(f, r);
+    bool is_outside = n.op == OP_NE || (n.op == OP_ULT && ir_is_const(f, n.in[0]));
+    Ref sum = n.in[n.op == OP_ULT && is_outside], limit = n.in[n.op != OP_ULT || !is_outside];
+    unsigned bits = ir_bits(f, sum);
+    if (n.op > OP_ULT || bits > 64 || bits < 8 || !ir_is_const(f, limit)) return NULL;
+    uint64_t span = ir_value(f, limit) - !is_outside;
+    if (n.op != OP_ULT) {
+        if (!is_inline(g, sum, OP_AND) || !ir_is(f, limit, 0) || !ir_is_const(f, ir_input(f, sum, 1))) return NULL;
+        span = ~ir_value(f, ir_input(f, sum, 1)) & bits_mask(bits);
+        sum = is_power_of_two(span) ? ir_input(f, sum, 0) : 0;
+    }
+    int64_t offset;
+    Ref x = is_inline(g, sum, OP_ADD) ? ir_base(f, sum, &offset) : 0;
+    uint64_t most = bits_mask(MIN(bits, 32) - 1);
+    if (!x || !is_cheap(g, x) || type_is_pointer(g->values[x].type) || offset >= 0 || span > most ||
+        -(uint64_t)offset > most - span)
+        return NULL;
+    is_outside ^= negated;
+    bool is_pair = n.op != OP_ULT || span == 1;
+    CExpr *low = compared_with(g, x, is_pair ? is_outside ? C_NE : C_EQ : is_outside ? C_LT : C_GE, -offset);
+    CExpr *high = compared_with(g, x, is_pair ? low->op : is_outside ? C_GT : C_LE, (int64_t)span - offset);
+    return make_binary(&g->make, is_pair != is_outside ? C_LOGICAL_OR : C_LOGICAL_AND, low, high);
+}
+
 CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     static const COperator operators[][2] = {{C_EQ, C_NE}, {C_NE, C_EQ}, {C_LT, C_GE},
                                              {C_LE, C_GT}, {C_LT, C_GE}, {C_LE, C_GT}};
     Maker *m = &g->make;
+    CExpr *range = range_test(g, r, negated);
+    if (range) return range;
     Node n = ir_node(g->f, r);
     COperator op = operators[n.op - OP_EQ][negated];
     Ref x = n.in[0], y = n.in[1];
@@ -169,7 +202,7 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     if (b->kind == EXPR_INTEGER) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
-            integer_spell_character(g, b);
+            helper_spell_character(&g->make, b);
     }
     return make_binary(m, op, a, b);
 }
@@ -252,7 +285,7 @@ static CExpr *sum(Generator *g, Node n) {
     if (n.op == OP_ADD && n.bits <= 64 && ir_is_const(g->f, n.in[1])) {
         CExpr *e = convert_offset(m, value_integer(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
         bool is_digit = e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER && roundness(e->b->value, true) > 100;
-        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) integer_spell_character(g, e->b);
+        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) helper_spell_character(&g->make, e->b);
         return e;
     }
     if (n.op == OP_SUB && type_is_pointer(g->values[n.in[0]].type) && type_is_pointer(g->values[n.in[1]].type)) {
@@ -323,11 +356,50 @@ static CExpr *insertion(Generator *g, Node n) {
     return convert_arithmetic(m, C_OR, rest, part, n.bits);
 }
 
+/* Whether r is computed from constants and one bit. Then values[b] is what it is for each value of *flag. */
+static bool follows_flag(const Generator *g, Ref r, Ref *flag, Value values[2], unsigned depth) {
+    const Func *f = g->f;
+    Node n = ir_node(f, r);
+    if (n.op == OP_CONST || n.bits == 1) {
+        if (n.op != OP_CONST && *flag && *flag != r) return false;
+        if (n.op != OP_CONST) *flag = r;
+        for (unsigned b = 0; b < 2; b++) values[b] = (Value){.u64 = {n.op == OP_CONST ? ir_value(f, r) : b}};
+        return true;
+    }
+    bool is_simple = (n.op >= OP_ADD && n.op <= OP_MUL) || (n.op >= OP_AND && n.op <= OP_SHL) ||
+                     (n.op >= OP_SELECT && n.op <= OP_INSERT);
+    if (!is_simple || n.lane || n.bits > 64 || (depth && g->values[r].form != FORM_INLINE)) return false;
+    Value inputs[2][3], each[2];
+    for (unsigned i = 0; i < op_info[n.op].inputs; i++) {
+        if (!follows_flag(g, n.in[i], flag, each, depth + 1)) return false;
+        inputs[0][i] = each[0];
+        inputs[1][i] = each[1];
+    }
+    for (unsigned b = 0; b < 2; b++) values[b] = eval_node(f, n, inputs[b]);
+    return true;
+}
+
+/* Writes (c != 0) * 4 + 9 as c ? 13 : 9. NULL if it is no such thing. */
+static CExpr *choice_of_constants(Generator *g, Ref r) {
+    Node n = ir_node(g->f, r);
+    Ref flag = 0;
+    Value values[2];
+    bool has_constant = op_info[n.op].inputs == 2 && (ir_is_const(g->f, n.in[0]) || ir_is_const(g->f, n.in[1]));
+    if (n.bits == 1 || !(has_constant || n.op == OP_INSERT) || !follows_flag(g, r, &flag, values, 0) || !flag)
+        return NULL;
+    CExpr *yes = value_literal(g, &values[1], n.bits, NULL), *no = value_literal(g, &values[0], n.bits, NULL);
+    convert_balance(&g->make, &yes, &no, n.bits);
+    return make_choice(&g->make, type_common(&g->make, yes->type, no->type), integer_condition(g, flag, false), yes,
+                       no);
+}
+
 CExpr *integer_operation(Generator *g, Ref r) {
     Maker *m = &g->make;
     const Func *f = g->f;
     Node n = ir_node(f, r);
     Ref x = n.in[0], y = n.in[1];
+    CExpr *choice = choice_of_constants(g, r);
+    if (choice) return choice;
     if (n.bits == 1 && (n.op == OP_ADD || n.op == OP_SUB || n.op == OP_MUL)) n.op = n.op == OP_MUL ? OP_AND : OP_XOR;
     switch (n.op) {
     case OP_ADD:

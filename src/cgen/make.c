@@ -135,6 +135,14 @@ CExpr *make_cast(const Maker *m, const CType *type, CExpr *a) {
     return make_node(m, (CExpr){EXPR_CAST, .type = type_plain(m, type), .a = a});
 }
 
+CExpr *make_choice(const Maker *m, const CType *type, CExpr *condition, CExpr *yes, CExpr *no) {
+    if (condition->kind == EXPR_UNARY && condition->op == C_NOT) return make_choice(m, type, condition->a, no, yes);
+    if (condition->kind == EXPR_BINARY && condition->op == C_NE && type_is_scalar(condition->a->type) &&
+        type_is_scalar(condition->b->type))
+        return make_choice(m, type, make_binary(m, C_EQ, condition->a, condition->b), no, yes);
+    return make_node(m, (CExpr){EXPR_CHOICE, .type = type, .a = condition, .b = yes, .c = no});
+}
+
 CExpr *make_index(const Maker *m, CExpr *a, CExpr *index) {
     return make_node(m, (CExpr){EXPR_INDEX, .type = a->type->target, .a = a, .b = index});
 }

@@ -40,6 +40,7 @@ CExpr *make_null(Maker *m);
 CExpr *make_unary(const Maker *m, COperator op, CExpr *a);
 CExpr *make_binary(const Maker *m, COperator op, CExpr *a, CExpr *b);
 CExpr *make_cast(const Maker *m, const CType *type, CExpr *a); /* none if it has that type */
+CExpr *make_choice(const Maker *m, const CType *type, CExpr *condition, CExpr *yes, CExpr *no); /* or its opposite */
 CExpr *make_index(const Maker *m, CExpr *a, CExpr *index);
 CExpr *make_member(const Maker *m, CExpr *a, const CMember *member);
 CExpr *make_address(const Maker *m, CExpr *place); /* of an array: that of its first element */
@@ -71,6 +72,7 @@ void helper_name_error(Maker *m, const CExpr *place,
                        CExpr *value); /* as ENOENT if the place is errno, or by its enum */
 /* Spells a literal with the names of an enum, which may be NULL. Only an argument may be joined flags, as in A | B. */
 void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join);
+void helper_spell_character(const Maker *m, CExpr *e); /* if it is a printable constant, or a choice of them */
 CExpr *helper_bit_cast(Maker *m, CExpr *e, const CType *type);
 /* An operation that C has no operator for. `a` and `b` (which may be NULL) are fit to be assigned to `type`. */
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b);

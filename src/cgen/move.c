@@ -8,8 +8,10 @@ enum { FARTHEST_MOVE = 48 };
 static bool conflict(const Scheduler *s, Ref earlier, Ref later) {
     Effect x = s->plans[earlier].effect, y = s->plans[later].effect;
     if (x <= EFFECT_NONE || y <= EFFECT_NONE) return false;
-    if (ir_op(s->f, earlier) == OP_LOAD && ir_op(s->f, later) == OP_STORE)
+    if (ir_op(s->f, earlier) == OP_LOAD && y == EFFECT_WRITES)
         return alias_may_change(s->f, later, alias_access(s->f, earlier));
+    if (ir_op(s->f, later) == OP_LOAD && x == EFFECT_WRITES)
+        return alias_may_change(s->f, earlier, alias_access(s->f, later));
     return x == EFFECT_WRITES || y == EFFECT_WRITES || s->is_concurrent;
 }
 

@@ -1,6 +1,7 @@
 /* prepare.c: reshapes the graph so that it can leave SSA form. */
 #include "cgen/generator.h"
 #include "cgen/idioms.h"
+#include "undo/conversions.h"
 
 enum { MOST_COPIED_NODES = 4 };
 
@@ -147,6 +148,13 @@ static void drop_single_results(Func *f) {
     }
 }
 
+static void mark_unsigned_conversions(Func *f) {
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        Ref operand = ir_op(f, r) == OP_SELECT ? conversions_unsigned_operand(f, r) : 0;
+        if (operand) f->nodes.at[r] = (Node){ir_op(f, ir_input(f, r, 2)), 0, ir_bits(f, r), {operand, 0, true}};
+    }
+}
+
 void prepare_function(Generator *g) {
     Func *f = g->f;
     uint32_t original = f->blocks.count;
@@ -156,6 +164,7 @@ void prepare_function(Generator *g) {
     strings_restore(f, g->facts);
     if (f->word == 8 && g->facts->facts->platform == PLATFORM_SYSTEM_V) idioms_restore_variadic(f);
     idioms_restore(f);
+    mark_unsigned_conversions(f);
     drop_single_results(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);
     for (uint32_t b = 0; b < f->blocks.count; b++) successors[b] = f->blocks.at[b].succs;

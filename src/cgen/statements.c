@@ -23,7 +23,7 @@ static void add_expression(Writer *w, CExpr *e) {
 }
 
 static void add_assignment(Writer *w, CVariable *target, CExpr *value) {
-    if (target->type->size == 1 && target->type->is_signed) integer_spell_character(w->g, value);
+    if (target->type->size == 1 && target->type->is_signed) helper_spell_character(&w->g->make, value);
     add_expression(w, make_assignment(&w->g->make, make_variable(&w->g->make, target), value));
 }
 
@@ -45,7 +45,7 @@ static void write_store(Writer *w, Ref r) {
     CExpr *value = value_for(g, stored, place->type);
     helper_name_error(m, place, value);
     if (place->type->size == 1 && (place->kind == EXPR_INDEX || place->kind == EXPR_UNARY))
-        integer_spell_character(g, value);
+        helper_spell_character(m, value);
     add_expression(w, make_assignment(m, place, value));
 }
 

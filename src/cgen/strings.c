@@ -5,7 +5,15 @@
 #include "ir/alias.h"
 #include "ir/linear.h"
 
-enum { LONGEST_RUN = 512, MOST_STORES = 96, VECTOR = 16, SHORTEST_TEXT = 5, MANY_STORES = 6, ALIGNING_DISTANCE = 8 };
+enum {
+    LONGEST_RUN = 512,
+    MOST_STORES = 96,
+    VECTOR = 16,
+    SHORTEST_TEXT = 5,
+    MANY_STORES = 6,
+    ALIGNING_DISTANCE = 8,
+    FARTHEST_PART = 16
+};
 
 typedef enum { RUN_TEXT, RUN_FILL, RUN_COPY } RunKind;
 
@@ -152,6 +160,13 @@ static Ref fill_call(Finder *s, const Run *run) {
                         ir_const(f, 32, byte), size_of(f, run->written));
 }
 
+/* One vector that is copied between such places is a struct, and not a step of a loop. */
+static bool is_fixed(const Func *f, Ref address) {
+    int64_t offset;
+    Op op = ir_op(f, ir_base(f, address, &offset));
+    return op != OP_PHI && op != OP_ADD;
+}
+
 /* Only a compiler that knows the two ranges to be apart takes the chunks of one copy out of order. In order, they are
  * also how decompressors repeat what they have just written, so the helper keeps that order. */
 static Ref copy_call(Finder *s, const Run *run) {
@@ -162,7 +177,8 @@ static Ref copy_call(Finder *s, const Run *run) {
         "        __builtin_memmove((char *)to + i, (const char *)from + i, size - i < 16 ? size - i : 16);\n"
         "}"};
     Func *f = s->f;
-    if (run->stores < (run->widest >= VECTOR ? 2 : MANY_STORES)) return 0;
+    if (run->stores < (run->widest < VECTOR ? MANY_STORES : is_fixed(f, run->to) && is_fixed(f, run->from) ? 1 : 2))
+        return 0;
     Ref to = ir_with(f, OP_ADD, run->to, (uint64_t)run->low), from = ir_with(f, OP_ADD, run->from, (uint64_t)run->low);
     int64_t distance;
     bool are_apart =
@@ -176,12 +192,16 @@ static Ref copy_call(Finder *s, const Run *run) {
     return function.definition && !is_in_chunks ? 0 : library_call(f, function, to, from, size_of(f, run->written));
 }
 
+/* Whether the byte lies in the variable that `start` names, which may be a struct of several. */
+static bool is_in_variable(const Finder *s, Ref start, int64_t offset) {
+    const Datum *datum = facts_pointee(s->facts, ir_anchor(s->f, start), ir_offset(s->f, start) + offset);
+    return datum->kind <= DATUM_STRING && ir_address(s->f, start) + (uint64_t)offset - datum->address < datum->size;
+}
+
 /* The C file may keep neighbouring variables apart. */
 static bool is_one_variable(const Finder *s, Ref start, const Run *run) {
     if (ir_op(s->f, start) != OP_ADDR) return ir_op(s->f, start) != OP_TLS;
-    const Datum *datum = facts_pointee(s->facts, ir_anchor(s->f, start), ir_offset(s->f, start) + run->low);
-    uint64_t offset = ir_address(s->f, start) + (uint64_t)run->low - datum->address;
-    return datum->kind <= DATUM_STRING && offset < datum->size && (uint64_t)run->written <= datum->size - offset;
+    return is_in_variable(s, start, run->low) && is_in_variable(s, start, run->high - 1);
 }
 
 static void restore_run(Finder *s, uint32_t first) {
@@ -204,7 +224,7 @@ static void restore_run(Finder *s, uint32_t first) {
     for (RunKind kind = is_constant ? RUN_TEXT : RUN_COPY; kind <= (is_constant ? RUN_FILL : RUN_COPY); kind++) {
         Run run = find_run(s, kind, first);
         bool is_whole =
-            run.stores > (kind != RUN_TEXT) && is_one_variable(s, run.to, &run) && is_one_variable(s, run.from, &run);
+            run.stores > (kind == RUN_FILL) && is_one_variable(s, run.to, &run) && is_one_variable(s, run.from, &run);
         Ref call = is_whole ? makers[kind](s, &run) : 0;
         if (!call) continue;
         for (uint32_t i = first; i < run.last; i++) all[i].node = 0;
@@ -306,6 +326,61 @@ static void restore_repeated(Finder *s, uint32_t at) {
         statement->node = library_call(f, (Intrinsic){"__builtin_memcpy"}, operands[0], operands[1], size);
 }
 
+static bool can_swap(const Func *f, Ref x, Ref y) {
+    Op first = ir_op(f, x), second = ir_op(f, y);
+    if ((first != OP_LOAD && first != OP_STORE) || (second != OP_LOAD && second != OP_STORE)) return false;
+    return (first == OP_LOAD && second == OP_LOAD) || !alias_may_overlap(f, alias_access(f, x), alias_access(f, y));
+}
+
+/* Moves statement `from` down to just before statement `to`, unless something between them is in the way. */
+static bool sink(Finder *s, uint32_t from, uint32_t to) {
+    Statement *all = s->block->statements.at, moved = all[from];
+    for (uint32_t i = from + 1; i < to; i++)
+        if (!can_swap(s->f, moved.node, all[i].node)) return false;
+    memmove(all + from, all + from + 1, (to - from - 1) * sizeof moved);
+    all[to - 1] = moved;
+    return true;
+}
+
+/* Whether statement `at` stores what the one before it loads. */
+static bool is_copy(Finder *s, uint32_t at) {
+    Node n = ir_node(s->f, s->block->statements.at[at].node);
+    return at && n.op == OP_STORE && n.in[1] == s->block->statements.at[at - 1].node && is_own_load(s, n.in[1]);
+}
+
+static bool are_parts_of_one_copy(Finder *s, uint32_t earlier, uint32_t later) {
+    Func *f = s->f;
+    Node x = ir_node(f, s->block->statements.at[earlier].node), y = ir_node(f, s->block->statements.at[later].node);
+    int64_t to, from;
+    return distance_between(f, x.in[0], y.in[0], &to) &&
+           distance_between(f, ir_input(f, x.in[1], 0), ir_input(f, y.in[1], 0), &from) && to == from;
+}
+
+/* Schedulers spread the moves of one copy among other statements. This brings them together where that is safe. */
+static void gather_copies(Finder *s) {
+    const StatementVec *list = &s->block->statements;
+    for (uint32_t at = 1; at < list->count; at++) {
+        Node n = ir_node(s->f, list->at[at].node);
+        if (n.op != OP_STORE || !is_own_load(s, n.in[1])) continue;
+        uint32_t load = at - 1;
+        while (load && at - load < FARTHEST_PART && list->at[load].node != n.in[1]) load--;
+        if (list->at[load].node != n.in[1] || !sink(s, load, at)) continue;
+        for (uint32_t other = at - 1, front = at - 1; other-- > 1 && front - other < FARTHEST_PART;) {
+            if (!is_copy(s, other) || !are_parts_of_one_copy(s, other, at)) continue;
+            if (!sink(s, other, front) || !sink(s, other - 1, front - 1)) break;
+            front -= 2;
+            other--;
+        }
+    }
+}
+
+static bool has_vector_store(const Func *f, const Block *block) {
+    VEC_EACH (statement, &block->statements)
+        if (ir_op(f, statement->node) == OP_STORE && ir_bits(f, ir_input(f, statement->node, 1)) >= 8 * VECTOR)
+            return true;
+    return false;
+}
+
 void strings_restore(Func *f, FactReader *facts) {
     Finder s;
     s.f = f, s.facts = facts, s.uses = NULL;
@@ -313,6 +388,7 @@ void strings_restore(Func *f, FactReader *facts) {
         s.block = block;
         for (uint32_t i = 0; i < block->statements.count; i++) restore_repeated(&s, i);
         idioms_drop_removed(block);
+        if (block->statements.count <= MOST_STORES * 4 && has_vector_store(f, block)) gather_copies(&s);
         for (uint32_t i = 0; i < block->statements.count; i++) restore_run(&s, i);
         idioms_drop_removed(block);
     }

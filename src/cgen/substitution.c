@@ -202,6 +202,23 @@ static bool substitute(Substituter *s, const CStmtVec *list, uint32_t at, bool e
     return true;
 }
 
+/* Writes a conditional move, `v = c ? x : v;`, as `if (c) v = x;`. */
+static void restore_condition(const Substituter *s, CStmt *statement) {
+    const CVariable *v = statement->kind == STMT_EXPRESSION ? assigned_variable(statement->value) : NULL;
+    const CExpr *choice = v ? statement->value->b : NULL;
+    if (!choice || choice->kind != EXPR_CHOICE || !type_is_scalar(v->type) || v->type->is_volatile) return;
+    bool keeps_if_true = choice->b->variable == v;
+    CExpr *other = keeps_if_true ? choice->c : choice->b;
+    if ((!keeps_if_true && choice->c->variable != v) || choice->type->size < v->type->size || may_write(choice->a, v))
+        return;
+    if (type_is_pointer(v->type) ? !type_same(choice->type, v->type) : !type_is_integer(other->type)) return;
+    const Maker *m = &s->g->make;
+    CStmt *inner =
+        make_statement(m, STMT_EXPRESSION, make_assignment(m, statement->value->a, other), statement->origin);
+    *statement = (CStmt){STMT_IF, statement->origin, .value = keeps_if_true ? negated(m->arena, choice->a) : choice->a};
+    VEC_PUSH(m->arena, &statement->body, inner);
+}
+
 static void substitute_in(Substituter *s, CStmtVec *list, bool ends_function) {
     uint32_t kept = 0;
     for (uint32_t i = list->count; i-- > 0;) {
@@ -210,8 +227,10 @@ static void substitute_in(Substituter *s, CStmtVec *list, bool ends_function) {
         substitute_in(s, &statement->otherwise, false);
         if (substitute(s, list, i, ends_function)) list->at[i] = NULL;
     }
-    VEC_EACH (statement, list)
+    VEC_EACH (statement, list) {
+        if (*statement) restore_condition(s, *statement);
         if (*statement) list->at[kept++] = *statement;
+    }
     list->count = kept;
 }
 

@@ -1,7 +1,7 @@
 /* values.c: sends each node to the part that knows how to write it. */
 #include "cgen/generator.h"
 
-static CExpr *literal(Generator *g, const Value *value, unsigned bits, const CType *hint) {
+CExpr *value_literal(Generator *g, const Value *value, unsigned bits, const CType *hint) {
     Maker *m = &g->make;
     bool follows_hint = hint && type_bits(hint) == bits;
     if (bits == 80 || (follows_hint && hint->kind == CTYPE_FLOAT && bits <= 64)) return float_literal(g, value, bits);
@@ -47,9 +47,7 @@ static CExpr *choice(Generator *g, Ref r, const CType *hint) {
         yes = value_typed(g, n.in[1], type);
         no = value_typed(g, n.in[2], type);
     }
-    if (condition->kind == EXPR_UNARY && condition->op == C_NOT)
-        return make_node(m, (CExpr){EXPR_CHOICE, .type = type, .a = condition->a, .b = no, .c = yes});
-    return make_node(m, (CExpr){EXPR_CHOICE, .type = type, .a = condition, .b = yes, .c = no});
+    return make_choice(m, type, condition, yes, no);
 }
 
 static CExpr *load(Generator *g, Ref r, const CType *hint) {
@@ -60,7 +58,7 @@ static CExpr *load(Generator *g, Ref r, const CType *hint) {
 
 static CExpr *guard(Generator *g, Ref r) {
     Maker *m = &g->make;
-    if (ir_input(g->f, r, 0) != GUARD_RETURN_ADDRESS) return literal(g, &(Value){0}, ir_bits(g->f, r), NULL);
+    if (ir_input(g->f, r, 0) != GUARD_RETURN_ADDRESS) return value_literal(g, &(Value){0}, ir_bits(g->f, r), NULL);
     return make_call(m, "__builtin_return_address", type_pointer(m, ctype_void()), make_number(m, 0), NULL);
 }
 
@@ -105,7 +103,7 @@ CExpr *value_definition(Generator *g, Ref r, const CType *hint) {
     Node n = ir_node(g->f, r);
     Value value = {0};
     if (n.op == OP_UNDEF || ((n.op == OP_CONST || n.bits > 64) && ir_constant(g->f, r, &value)))
-        return literal(g, &value, n.bits, hint);
+        return value_literal(g, &value, n.bits, hint);
     switch (n.op) {
     case OP_GUARD: return guard(g, r);
     case OP_ADDR:

@@ -36,6 +36,7 @@ struct CType {
     uint32_t count;     /* of members or elements */
     bool is_union;      /* a CTYPE_STRUCT whose members overlap */
     bool is_flags;      /* an enum whose values are joined with | */
+    bool is_character;  /* an int that holds one */
     uint8_t convention; /* of a function: a Convention */
 };
 

@@ -33,6 +33,17 @@ const LibraryReader *library_reader(const char *name) {
     return NULL;
 }
 
+bool library_keeps_memory(const char *name) {
+    static const char *const names[] = {"dcgettext", "dcngettext", "dgettext",  "getegid",   "getenv",   "geteuid",
+                                        "getgid",    "getpid",     "gettext",   "getuid",    "iswalnum", "iswalpha",
+                                        "iswcntrl",  "iswlower",   "iswprint",  "iswspace",  "iswupper", "mbsinit",
+                                        "memrchr",   "ngettext",   "rawmemchr", "strchrnul", "tolower",  "toupper",
+                                        "towlower",  "towupper",   "wcwidth",   NULL};
+    for (const char *const *each = names; *each && **each <= name[0]; each++)
+        if (**each == name[0] && strcmp(name, *each) == 0) return true;
+    return false;
+}
+
 bool library_returns_first(const Signature *signature) {
     static const char *const names[] = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat", NULL};
     for (const char *const *each = names; *each && signature->prototype && signature->param_count; each++)

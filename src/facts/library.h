@@ -19,5 +19,6 @@ typedef struct {
 
 extern const LibraryReader library_readers[];
 
-const LibraryReader *library_reader(const char *name);  /* in library_readers, or NULL */
+const LibraryReader *library_reader(const char *name); /* in library_readers, or NULL */
+bool library_keeps_memory(const char *name); /* it changes nothing that the program can load, not even errno */
 bool library_returns_first(const Signature *signature); /* its result is its first argument */

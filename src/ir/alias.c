@@ -60,5 +60,5 @@ bool alias_may_overlap(const Func *f, Access x, Access y) {
 
 bool alias_may_change(const Func *f, Ref statement, Access access) {
     if (ir_op(f, statement) == OP_STORE) return alias_may_overlap(f, alias_access(f, statement), access);
-    return alias_effect(f, statement) == EFFECT_WRITES;
+    return alias_effect(f, statement) == EFFECT_WRITES && !library_keeps_memory(library_name(f, statement));
 }

@@ -124,6 +124,12 @@ static bool may_index_previous(const Layout *l, const Area *area, uint32_t index
     return !is_reached || !l->image->fixed_address || !layout_region(l, mark->place);
 }
 
+bool layout_is_one_copy(const Layout *l, const Mark *x, const Mark *y) {
+    enum { VECTOR = 16 };
+    return x->flags & y->flags & USE_ACCESS && x->extent >= VECTOR && y->extent >= VECTOR && !x->is_float &&
+           y->place == x->place + VECTOR && layout_share_user(l, x, y);
+}
+
 static void join_in_area(Layout *l, const Area *area) {
     const Mark *last_open = NULL;
     uint64_t open_end = 0;
@@ -133,6 +139,9 @@ static void join_in_area(Layout *l, const Area *area) {
         if (mark->is_literal) continue;
         layout_join(l, mark->place, MIN(mark->place + mark->extent, area->end));
         const Region *region = layout_region(l, mark->place);
+        if (i && !area->is_constant && !region && layout_is_one_copy(l, mark - 1, mark) &&
+            mark[-1].place >= stretch_of(l, area, mark->place).place)
+            layout_join(l, mark[-1].place, mark->place + 1);
         if (!(mark->flags & USE_OPEN) || is_kind(region, REGION_EXPORT)) continue;
         Extent stretch = stretch_of(l, area, mark->place);
         uint64_t from = backward_reach(l, area, i, stretch), to = forward_reach(l, area, mark, stretch);

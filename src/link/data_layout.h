@@ -115,6 +115,8 @@ void layout_sort_regions(Layout *l);                          /* and drops those
 #define layout_sort_extents(extents) VEC_SORT_BY(l->scratch, extents, place)
 uint64_t layout_anchor(const Layout *l, const DataUse *use); /* as a place */
 void layout_join(Layout *l, uint64_t place, uint64_t end);
+bool layout_is_one_copy(const Layout *l, const Mark *x,
+                        const Mark *y); /* one function moves both, as vectors in a row */
 bool layout_share_user(const Layout *l, const Mark *x, const Mark *y);
 /* The stored bytes from `place` to the end of the area. Those past `stored` are zero. */
 const uint8_t *layout_bytes(const Layout *l, const Area *area, uint64_t place, uint64_t *stored);

@@ -190,6 +190,8 @@ static bool is_array(const Mark *mark) {
 static bool continues(const Cutter *c, const Mark *mark, const Mark *last, const Mark *next) {
     if (next->flags & USE_EDGE || declared_find(&c->layout->facts->declared, next->place)) return false;
     if (next->is_literal || next->flags == USE_ANCHOR) return true;
+    if (next->flags == USE_ACCESS && next->access == next->extent && layout_is_one_copy(c->layout, last, next))
+        return true;
     const Region *region = layout_region(c->layout, mark->place);
     unsigned cell = mark->element  ? mark->element
                     : mark->access ? mark->access

@@ -81,6 +81,24 @@ static Ref filled_part(const Func *f, Ref r) {
     }
 }
 
+static bool is_truth_value(const Func *f, Ref r) { return f->known[r].zeros == ~(uint64_t)1; }
+
+/* Whether r is at times a small negative int, with zeros above it: an error code, or the outcome of a comparison. */
+static bool is_small_negative(const Func *f, Ref r, unsigned depth) {
+    Node n = ir_node(f, r);
+    if (n.op == OP_CONST) return ir_value(f, r) >> 12 == UINT32_MAX >> 12;
+    if (n.op == OP_SEXT) return n.bits == 32 && ir_bits(f, n.in[0]) == 1;
+    if (n.op == OP_SUB) return n.bits == 32 && is_truth_value(f, n.in[0]) && is_truth_value(f, n.in[1]);
+    if (n.op == OP_RESULT) {
+        const Signature *signature = ir_call_of(f, n.in[0])->signature;
+        const Prototype *prototype = signature && n.bits == 32 ? signature->prototype : NULL;
+        return prototype && (strstr(prototype->name, "cmp") || strstr(prototype->name, "coll"));
+    }
+    if (!depth || (n.op != OP_ZEXT && n.op != OP_SELECT)) return false;
+    return is_small_negative(f, n.in[n.op == OP_SELECT], depth - 1) ||
+           (n.op == OP_SELECT && is_small_negative(f, n.in[2], depth - 1));
+}
+
 static Vertex describe(const Summariser *s, Ref r) {
     const Func *f = s->f;
     Vertex vertex = {level_of(s->demand[r]), .conviction = s->demand[r] ? FIRM : 0};
@@ -92,7 +110,7 @@ static Vertex describe(const Summariser *s, Ref r) {
     vertex.flags = op == OP_RESULT ? FLOW_MEANT : FLOW_MEANT | FLOW_OWN;
     if (ir_bits(f, r) == 64) {
         vertex.natural = level_of(f->known[r].zeros >> 32 == UINT32_MAX ? 32 : 64);
-        if (ir_is_const(f, r) && ir_value(f, r) >> 12 == UINT32_MAX >> 12) vertex.flags |= FLOW_NEGATIVE;
+        if (is_small_negative(f, r, 3)) vertex.flags |= FLOW_NEGATIVE;
     }
     if (ir_bits(f, r) < 128) return vertex;
     Ref part = filled_part(f, r);

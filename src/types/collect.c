@@ -169,7 +169,13 @@ static void link_address(Collector *c, const TypeLink *link, TypeTerm value) {
         add_flow(c->s, value, c->text, 0, FLOW_COPY);
     if (!piece && map_get(&c->s->facts->function_index, link->address))
         c->s->variables.at[value.variable].seen |= SEEN_CALLED;
-    if (!piece || !piece->is_declared || link->address + (uint64_t)offset != piece->datum.address) return;
+    if (!piece || link->address + (uint64_t)offset != piece->datum.address) return;
+    if (!piece->is_declared) {
+        if (piece->datum.kind == DATUM_VARIABLE)
+            VEC_PUSH(c->s->scratch, &c->s->addressed,
+                     pair_key((uint64_t)(piece - c->s->facts->data->pieces.at), value.variable));
+        return;
+    }
     const CType *type = piece->datum.type;
     give_type(c, value, ctype_pointer(c->s->arena, type->kind == CTYPE_ARRAY ? type->target : type, c->s->word));
 }

@@ -26,6 +26,13 @@ const LibraryMacro library_macros[LIBRARY_MACROS] = {
     {"isspace", "__ctype_b_loc", .class = 0x2000},
     {"isprint", "__ctype_b_loc", .class = 0x4000},
     {"isgraph", "__ctype_b_loc", .class = 0x8000},
+    {"putc_unlocked", "__overflow",
+     .definition =
+         "#define putc_unlocked(c, file) ({ unsigned char c_ = (c); FILE *f_ = (file); \\\n"
+         "    f_->_IO_write_ptr >= f_->_IO_write_end ? __overflow(f_, c_) : (*f_->_IO_write_ptr++ = c_, c_); })"},
+    {"getc_unlocked", "__uflow",
+     .definition = "#define getc_unlocked(file) ({ FILE *f_ = (file); \\\n"
+                   "    f_->_IO_read_ptr >= f_->_IO_read_end ? __uflow(f_) : (unsigned char)*f_->_IO_read_ptr++; })"},
 };
 
 bool library_macros_have(const char *name) {

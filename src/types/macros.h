@@ -6,12 +6,13 @@
 typedef struct {
     const char *name, *function;
     /* One character for each argument of the function: a digit that it must be, '-' for -1, 'x' for one of the macro's
-     * own, and '.' for all that follow. NULL for a class of characters. */
+     * own, and '.' for all that follow. NULL if it is more than a call. */
     const char *arguments;
-    uint16_t class; /* its bit in the table that the function leads to */
+    uint16_t class;         /* of characters: its bit in the table that the function leads to */
+    const char *definition; /* of one that uses a stream's buffer */
 } LibraryMacro;
 
-enum { LIBRARY_MACROS = 23 };
+enum { LIBRARY_MACROS = 25 };
 extern const LibraryMacro library_macros[LIBRARY_MACROS];
 
 bool library_macros_have(const char *name);

@@ -101,6 +101,7 @@ typedef struct {
     VEC(Port) ports;
     VEC(Interface) interfaces; /* of each function, and then of each indirect call */
     Map global_ports;          /* index of a piece of data -> port + 1 */
+    U64Vec addressed;          /* the index of a piece of data, and a variable that is its address */
     uint32_t cell_count;
 
     /* What unify.c finds. */

@@ -127,6 +127,38 @@ static void type_globals(Solver *s) {
     }
 }
 
+/* Whether the struct can be given what the piece starts with: zeros, or rows of words. */
+static bool can_initialise(const Solver *s, const DataPiece *piece, const CType *record) {
+    const DataObject *object = &s->facts->data->objects.at[piece->object];
+    const CType *row = piece->datum.type->kind == CTYPE_ARRAY ? piece->datum.type->target : piece->datum.type;
+    if (object->is_external || piece->place % ctype_alignment(record, s->word)) return false;
+    uint32_t pointer = FIRST_AT_LEAST(&s->facts->data->pointers, place, piece->place);
+    bool has_pointer = pointer < s->facts->data->pointers.count &&
+                       s->facts->data->pointers.at[pointer].place < piece->place + piece->datum.size;
+    if (piece->place - object->place >= object->stored && !has_pointer) return true;
+    if (row->kind != CTYPE_STRUCT || row->size != record->size || row->count != record->count) return false;
+    for (uint32_t i = 0; i < record->count; i++) {
+        const CType *member = record->members[i].type;
+        if (record->members[i].offset != i * s->word || member->size != s->word ||
+            (member->kind != CTYPE_INTEGER && member->kind != CTYPE_POINTER))
+            return false;
+    }
+    return true;
+}
+
+/* What is passed as a pointer to a struct is one, or an array of them. `pointers` has the type of each address. */
+static void type_addressed_globals(const Solver *s, const CType *const *pointers) {
+    for (uint32_t i = 0; i < s->addressed.count; i++) {
+        DataPiece *piece = &s->facts->data->pieces.at[s->addressed.at[i] >> 32];
+        const CType *record = pointers[i] && pointers[i]->kind == CTYPE_POINTER ? pointers[i]->target : NULL;
+        if (!record || record->kind != CTYPE_STRUCT || !record->size || piece->datum.size % record->size) continue;
+        uint32_t count = (uint32_t)(piece->datum.size / record->size);
+        if (piece->is_declared || piece->object == NO_OBJECT || !can_initialise(s, piece, record)) continue;
+        piece->datum.type = count > 1 ? ctype_array(s->arena, record, count) : record;
+        piece->is_declared = true;
+    }
+}
+
 void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries) {
     Solver s = {a, scratch, facts, word};
     apply_declarations(&s);
@@ -137,5 +169,11 @@ void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Sum
     for (uint32_t i = 0; i < s.interfaces.count; i++)
         type_signature(&s, &s.interfaces.at[i], i < facts->functions.count ? &facts->functions.at[i] : NULL);
     type_globals(&s);
+    const CType **pointers = NEW(scratch, const CType *, s.addressed.count);
+    for (uint32_t i = 0; i < s.addressed.count; i++) {
+        uint32_t variable = (uint32_t)s.addressed.at[i];
+        if (class_of(&s, variable)->fields.count > 1) pointers[i] = layout_type(&s, variable, 0, word);
+    }
     layout_finish(&s);
+    type_addressed_globals(&s, pointers);
 }

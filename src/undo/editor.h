@@ -4,6 +4,7 @@
 #pragma once
 #include "base/dominators.h"
 #include "facts/facts.h"
+#include "types/macros.h"
 #include "undo/outline.h"
 
 typedef struct {
@@ -64,6 +65,8 @@ void undo_copied_latches(Editor *e); /* changes edges */
 void undo_unrolling(Editor *e);      /* changes edges */
 void undo_pairs(Editor *e);
 void undo_library(Editor *e);
+void undo_stream_access(Editor *e, uint32_t slow, const LibraryMacro *macro); /* the block starts with its call */
+void undo_conversions(Editor *e);
 Ref library_returned_argument(const Func *f, Ref result);                 /* as memcpy gives its first; or 0 */
 void undo_inlining(Editor *e, const Patterns *patterns, bool has_events); /* with events, it changes edges */
 void undo_known_results(Editor *e);

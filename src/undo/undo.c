@@ -14,6 +14,7 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     undo_inlining(&e, patterns, false);
     finish_round(&e);
     undo_library(&e);
+    undo_conversions(&e);
     undo_pairs(&e);
     finish_round(&e);
     undo_unrolling(&e);
