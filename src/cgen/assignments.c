@@ -173,7 +173,7 @@ static uint32_t place_before(const Hoister *h, const Candidate *first, const Can
 static bool hoist(Hoister *h, Candidate *first, Candidate *end) {
     while (first < end && !first->statement) first++;
     if (first == end) return true;
-    CStmt *statement = first->statement;
+    CStmt *statement = copy_statement(h->g->arena, first->statement); /* the first may have to stay */
     const CExpr *place = statement->value->a;
     uint32_t top = place_before(h, first, end), gain = 0;
     CBlock *block = block_of(h, top);

@@ -91,7 +91,7 @@ void undo_conversions(Editor *e) {
         const Block *block = editor_block(e, b);
         if (!block->phis.count || block->preds.count != 2) continue;
         uint32_t fork = e->dominators.parent[b];
-        Ref conditions[2];
+        Ref conditions[2] = {0};
         if (!may_be_fork(f, editor_block(e, fork)) || fork_of(e, b, 0, &conditions[0]) != fork ||
             fork_of(e, b, 1, &conditions[1]) != fork)
             continue;
