@@ -6,6 +6,8 @@ The corpus and any findings stay in build/fuzz, so a later run goes on from ther
 
 import argparse
 import re
+import resource
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -42,13 +44,33 @@ def section(contents: bytes, name: str) -> bytes:
     return path.read_bytes()
 
 
+def with_handlers(machine: str) -> list[bytes]:
+    """An object file in MSVC's style, and the library that is linked from it."""
+    code = compiled("clang", "../windows/exceptions.cpp", f"--target={machine}-pc-windows-msvc", "-c")
+    subprocess.run(["lld-link", "/dll", "/noentry", "/nodefaultlib", "/safeseh:no", "/force:unresolved",
+                    BUILD / "seed.exe", f"/out:{BUILD}/seed.dll"], check=True, stderr=subprocess.DEVNULL)
+    return [code, (BUILD / "seed.dll").read_bytes()]
+
+
+def handler_tables() -> list[bytes]:
+    """Scopes, then C++ in both forms, where tests/fuzz/unwind.c puts them: from offset 0x1000, with code at 0x1080."""
+    code = 0x1080
+    scopes = struct.pack("<9I", 2, code, code + 8, 1, code + 9, code, code + 16, code + 32, 0)
+    plain = struct.pack("<22I", 0x1004, 0x19930522, 1, 0x1020, 1, 0x1028, 1, 0x1050, 2 ** 32 - 1, code,
+                        0, 0, 0, 1, 0x103c, 0, 0, 0, code, 8, code, 0)
+    packed = struct.pack("<IBIII BBIB BBBBI BBIB BBB", 0x1004, 0x18, 0x1011, 0x1018, 0x1027, 2, 10, code, 16,
+                         2, 0, 0, 0, 0x1020, 2, 0x10, code, 8, 2, 4, 2)
+    return [table.ljust(256, b"\0") for table in (scopes, plain, packed)]
+
+
 def programs() -> list[bytes]:
     return [compiled("gcc", "bare.c", "-shared", "-fPIC", "-nostdlib", *SMALL),
             compiled("gcc", "bare.c", "-m32", "-static", "-nostdlib", "-Wl,-e,entry", *SMALL),
             compiled("gcc", "go_like.s", "-static", "-nostdlib", *SMALL),
             compiled("g++", "shapes.cpp", *SMALL),
             *(compiled(f"{machine}-w64-mingw32-gcc", "bare.c", "-shared", "-nostdlib", "-s", "-Wl,-e,0")
-              for machine in ("x86_64", "i686"))]
+              for machine in ("x86_64", "i686")),
+            *with_handlers("x86_64"), *with_handlers("i686")]
 
 
 def seeds(target: str) -> list[bytes]:
@@ -59,7 +81,7 @@ def seeds(target: str) -> list[bytes]:
         return re.findall(rb"^function.*?(?=^---|^===)", cases, re.DOTALL | re.MULTILINE)
     if target == "unwind":
         program = compiled("g++", "shapes.cpp")
-        return [section(program, name) for name in (".eh_frame", ".gcc_except_table")]
+        return [*(section(program, name) for name in (".eh_frame", ".gcc_except_table")), *handler_tables()]
     objects = [compiled(compiler, "bare.c", "-c") for compiler in ("gcc", "x86_64-w64-mingw32-gcc")]
     if target == "pipeline":
         return [*programs(), objects[0], section(objects[0], ".text")]
@@ -74,17 +96,24 @@ def build(targets: list[str]) -> None:
                    stdout=subprocess.DEVNULL)
 
 
+def processor_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def survives(target: str, seconds: int) -> bool:
     corpus = BUILD / "corpus" / target
     corpus.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
+    before = processor_seconds()
     done = subprocess.run([BUILD / f"fuzz_{target}", corpus, f"-max_total_time={seconds}", "-timeout=60",
                            "-rss_limit_mb=2048", f"-artifact_prefix={BUILD}/{target}-"],
                           stderr=subprocess.PIPE, text=True, errors="replace")
     lines = [line for line in done.stderr.splitlines() if not re.match(r'#\d+\t|"|\tNEW_FUNC', line)]
     faults = [line for line in lines if "runtime error" in line and HARMLESS not in line]
-    print(f"{target}:", "\n".join(lines[-60:] if done.returncode else faults + lines[-1:]), flush=True)
+    print(f"{target}, {(processor_seconds() - before) / 60:.1f} minutes of processor time:",
+          "\n".join(lines[-60:] if done.returncode else faults + lines[-1:]), flush=True)
     return not done.returncode and not faults
 
 

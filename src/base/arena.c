@@ -30,7 +30,7 @@ static void add_chunk(Arena *a, size_t needed) {
     if (is_large) bytes = (bytes + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
     ArenaChunk *chunk =
         is_large ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : malloc(bytes);
-    if (!chunk || chunk == MAP_FAILED) err_raise(ERR_BUDGET, "out of memory");
+    if (!chunk || chunk == MAP_FAILED) err_raise_exhaustion();
     if (is_large) madvise(chunk, bytes, MADV_HUGEPAGE);
     *chunk = (ArenaChunk){a->chunks, bytes - sizeof(ArenaChunk)};
     start_chunk(a, chunk);
@@ -99,7 +99,7 @@ void arena_free(Arena *a) {
 }
 
 Arena *arena_aside(Arena *a) {
-    if (!a->aside && !(a->aside = calloc(1, sizeof *a))) err_raise(ERR_BUDGET, "out of memory");
+    if (!a->aside && !(a->aside = calloc(1, sizeof *a))) err_raise_exhaustion();
     a->aside->budget = a->budget;
     return a->aside;
 }

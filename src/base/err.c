@@ -25,3 +25,13 @@ void err_raise(ErrCode code, const char *what) {
     innermost->err = (Err){code, what, 0};
     _longjmp(innermost->resume, 1);
 }
+
+static const char exhaustion[] = "out of memory";
+
+void err_raise_exhaustion(void) { err_raise(ERR_BUDGET, exhaustion); }
+bool err_is_exhaustion(Err err) { return err.what == exhaustion; }
+
+Err err_pass_on_exhaustion(Err err) {
+    if (err_is_exhaustion(err)) err_raise_exhaustion();
+    return err;
+}

@@ -26,5 +26,11 @@ MUST_CHECK Err err_try(void (*work)(void *context), void *context);
 /* Unwinds to the innermost err_try of this thread. There must be one. */
 _Noreturn void err_raise(ErrCode code, const char *what);
 
+/* The machine has no more memory. Unlike a budget, that depends on the run, so it must not pass for a failure of one
+ * function: code that would go on after an error gives it to err_pass_on_exhaustion, which raises just that again. */
+_Noreturn void err_raise_exhaustion(void);
+bool err_is_exhaustion(Err err);
+Err err_pass_on_exhaustion(Err err);
+
 /* An assertion that fails the current piece of work and leaves the process alive. */
 #define REQUIRE(condition) ((condition) ? (void)0 : err_raise(ERR_INTERNAL, "internal check failed: " #condition))

@@ -14,6 +14,7 @@ typedef struct {
     Err *errors;
     uint32_t count;
     atomic_uint next;
+    atomic_bool is_exhausted;
 } Batch;
 
 typedef struct {
@@ -61,9 +62,10 @@ static void run_task(void *context) {
 static void *run_tasks(void *context) {
     Runner *runner = context;
     Batch *batch = runner->batch;
-    while ((runner->index = atomic_fetch_add(&batch->next, 1)) < batch->count) {
+    while (!batch->is_exhausted && (runner->index = atomic_fetch_add(&batch->next, 1)) < batch->count) {
         arena_reset(&runner->worker->scratch);
         Err err = err_try(run_task, runner);
+        if (err_is_exhaustion(err)) batch->is_exhausted = true;
         if (batch->errors) batch->errors[runner->index] = err;
         if (err.code && !runner->first_error.code) {
             runner->first_error = err;
@@ -89,5 +91,6 @@ void pool_run(Pool *pool, uint32_t count, Task *task, void *context, Err *errors
         if (runners[i].first_error.code && (!failed || runners[i].first_failed < failed->first_failed))
             failed = &runners[i];
     }
+    if (batch.is_exhausted) err_raise_exhaustion();
     if (failed && !errors) err_raise(failed->first_error.code, failed->first_error.what);
 }

@@ -22,5 +22,6 @@ void pool_close(Pool *pool);
 void pool_end_phase(Pool *pool); /* frees all but the `keep` arenas */
 
 /* Runs task(context, worker, i) for each i below `count`, and waits. If errors is not NULL, errors[i] is what task i
- * raised; otherwise the error of the lowest failing task is raised again here. */
+ * raised; otherwise the error of the lowest failing task is raised again here. So is, in either
+ * case, the exhaustion of the machine's memory. */
 void pool_run(Pool *pool, uint32_t count, Task *task, void *context, Err *errors);

@@ -381,7 +381,7 @@ static Trace *run_job(Worker *worker, Tracer start) {
     start.arena = &worker->scratch;
     start.region = atlas_region(start.atlas, start.entry);
     Job job = {start, &worker->keep};
-    if (!err_try(run_passes, &job).code) return job.result;
+    if (!err_pass_on_exhaustion(err_try(run_passes, &job)).code) return job.result;
     Trace *failed = NEW(&worker->keep, Trace, 1);
     *failed = (Trace){.shape.address = start.entry, .end = start.limit, .cost = COST_OF_FAILURE, .failed = true};
     VEC_PUSH(&worker->keep, &failed->shape.blocks, (CodeBlock){start.entry, .end = END_UNRESOLVED});

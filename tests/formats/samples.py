@@ -9,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 DECANT = os.path.abspath(os.environ["DECANT"])
+CAN_LIMIT_MEMORY = b"__asan_init" not in Path(DECANT).read_bytes()  # which reserves terabytes
 _FOLDER = tempfile.TemporaryDirectory(prefix="decant-")
 
 
@@ -33,11 +34,11 @@ def from_text(text: str, *flags: str, suffix: str = ".c") -> Path:
     return built(saved(text.encode(), "source" + suffix), *flags)
 
 
-def decant(*arguments: object) -> subprocess.CompletedProcess[str]:
-    """With 2 GiB of data and a minute of processor time."""
+def decant(*arguments: object, memory: int = 2 << 30) -> subprocess.CompletedProcess[str]:
+    """With that much data, and a minute of processor time."""
     def limit() -> None:
-        if b"__asan_init" not in Path(DECANT).read_bytes():  # which reserves terabytes
-            resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+        if CAN_LIMIT_MEMORY:
+            resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
     return subprocess.run([DECANT, *map(str, arguments)], capture_output=True, text=True, preexec_fn=limit)

@@ -53,6 +53,27 @@ class UnusualElf(unittest.TestCase):
         source = 'int *entry(void) { char *self; __asm__("mov %%fs:0, %0" : "=r"(self)); return (int *)(self + 52); }'
         self.assertIn("%%fs:", decompiled(from_text(source, *BARE)))
 
+    def test_a_library_may_keep_the_offset_of_a_thread_local_import(self) -> None:
+        source = """extern __thread int shared __attribute__((tls_model("initial-exec")));
+            long kept;
+            void keep(void) { __asm__("mov shared@gottpoff(%%rip), %0" : "=r"(kept)); }
+            int fetch(void) { int x; __asm__("mov %%fs:(%1), %0" : "=r"(x) : "r"(kept)); return x; }"""
+        library = rebuilt(decompiled(from_text(source, "-shared", "-fPIC")), "-shared", "-fPIC")
+        main = "__thread int shared = 7; int main(void) { keep(); return putchar('0' + fetch()) < 0; }"
+        self.assertEqual(printed(from_text(main, str(library))), b"7")
+
+    def test_a_weak_ifunc_is_exported_again(self) -> None:
+        source = """static int seven(void) { return 7; } static void *pick(void) { return seven; }
+            int chosen(void) __attribute__((ifunc("pick"))); __asm__(".weak chosen");"""
+        library = rebuilt(decompiled(from_text(source, "-shared", "-fPIC")), "-shared", "-fPIC")
+        self.assertEqual(printed(from_text("int main(void) { putchar('0' + chosen()); }", str(library))), b"7")
+
+    def test_code_goes_on_after_a_breakpoint(self) -> None:
+        source = """#include <signal.h>
+            static void ignore(int number) {}
+            int main(void) { signal(SIGTRAP, ignore); __asm__("inc %%eax; int3" ::: "eax"); puts("on"); }"""
+        self.assertEqual(printed(rebuilt(decompiled(from_text(source)))), b"on\n")
+
     def test_a_kernel_module_loses_its_thunks(self) -> None:
         module = built("bare.c", "-c", "-mcmodel=kernel", "-fno-pie", "-pg", "-mfentry", "-fcf-protection=none",
                        "-mfunction-return=thunk-extern", "-mindirect-branch=thunk-extern")

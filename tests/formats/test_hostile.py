@@ -5,7 +5,7 @@ import random
 import struct
 import unittest
 
-from samples import built, decant, decompiled, from_text, new_path, printed, rebuilt, saved
+from samples import CAN_LIMIT_MEMORY, built, decant, decompiled, from_text, new_path, printed, rebuilt, saved
 
 HELLO = 'int puts(const char *); int main(void) { return puts("hello") < 0; }'
 PROGRAM_HEADERS, HEADER_SIZE = 64, 56
@@ -70,6 +70,13 @@ class Limits(unittest.TestCase):
             result = decant("decompile", saved(bare_elf(b"\xc6\x05\x00\x10\x00\x00\x01\xc3", memory)))
             self.assertIn(result.returncode, (0, 1))
             self.assertLess(len(result.stdout), 10000)
+
+    @unittest.skipUnless(CAN_LIMIT_MEMORY, "the sanitizer needs more")
+    def test_a_machine_without_enough_memory_gives_an_error_and_not_worse_c(self) -> None:
+        code = saved(b"\xe8\x01\0\0\0\xc3" + b"\x48\x0f\xaf\xc7\x48\x31\xf0" * 300000 + b"\xc3")
+        result = decant("decompile", code, "--raw", "--arch", "x86-64", memory=48 << 20)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertIn("out of memory", result.stderr)
 
     def test_deep_code_does_not_overflow_the_stack(self) -> None:
         depth = 5000

@@ -1,4 +1,5 @@
-/* Every file format: ELF, PE, objects and archives. */
+/* Every file format: ELF, PE, objects and archives, and the names in them. */
+#include "link/demangle.h"
 #include "load/landing_pads.h"
 #include "target.h"
 
@@ -7,6 +8,7 @@ static void load(void *context) {
     Image image;
     if (image_load(&input->arena, input->path, &image).code) return;
     landing_pads_read(&input->arena, &image);
+    VEC_EACH (symbol, &image.symbols) demangle(&input->arena, symbol->name);
     VEC_EACH (section, &image.sections)
         if (!image_segment(&image, section->address + section->size - 1)) abort();
 }
