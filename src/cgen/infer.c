@@ -141,19 +141,35 @@ static void follow_types(const Inference *in, Ref r, bool is_late) {
 
 /* C lets the compiler delete an access through a pointer that it can see was made from constants. */
 static void find_sources(const Inference *in) {
-    for (unsigned round = 0; round < ROUNDS; round++)
-        VEC_EACH (r, &in->live) {
-            Op op = ir_op(in->f, *r);
-            Evidence *e = evidence_of(in, *r);
-            uint32_t count;
-            const Ref *operands = ir_operands(in->f, *r, &count);
-            e->has_source |=
-                op == OP_LOAD || op == OP_CALL || op == OP_ALLOCA || (!count && !is_shared_literal(in->f, *r));
-            for (uint32_t i = op == OP_SELECT; !e->has_source && i < count; i++)
-                e->has_source = evidence_of(in, operands[i])->has_source;
+    RefVec open = {arena_reserve(in->g->arena, in->live.count, sizeof(Ref))}, waiting = in->live;
+    for (unsigned round = 0; round < ROUNDS; round++, waiting = open) {
+        open.count = 0;
+        VEC_EACH (each, &waiting) {
+            Ref r = *each;
+            const Node *n = &in->f->nodes.at[r];
+            Evidence *e = evidence_of(in, r);
+            bool is_source = (n->op >= OP_ADDR && n->op <= OP_GUARD) | (n->op == OP_LOAD) | (n->op >= OP_ALLOCA);
+            Ref x = ir_input_or_none(n, n->op == OP_SELECT ? 2 : 0), y = ir_input_or_none(n, 1);
+            const Evidence *first = evidence_of(in, x), *second = evidence_of(in, y);
+            e->has_source |= is_source | first->has_source | second->has_source;
+            for (uint32_t i = 0; n->op == OP_PHI && !e->has_source && i < n->in[1]; i++)
+                e->has_source = evidence_of(in, ir_phi_operands(in->f, r)[i])->has_source;
+            open.at[open.count] = r;
+            open.count += !e->has_source & (n->op > OP_UNDEF);
         }
-    VEC_EACH (r, &in->live)
+    }
+    VEC_EACH (r, &open)
         if (!evidence_of(in, *r)->has_source) suggest(in, *r, ROLE_NUMBER);
+}
+
+/* The live nodes with those operations. Most passes concern only a few. */
+static RefVec live_among(const Inference *in, const bool *is_wanted) {
+    RefVec found = {arena_reserve(in->g->arena, in->live.count, sizeof(Ref))};
+    VEC_EACH (r, &in->live) {
+        found.at[found.count] = *r;
+        found.count += is_wanted[ir_op(in->f, *r)];
+    }
+    return found;
 }
 
 static void spread_backward(const Inference *in, Ref r, bool may_guess) {
@@ -248,25 +264,43 @@ static void note_comparison(const Inference *in, Ref r) {
     }
 }
 
+#define COMPARISONS [OP_EQ... OP_SLE] = true
+#define CARRIERS [OP_ADD] = true, [OP_SUB] = true, [OP_PHI] = true, [OP_SELECT] = true
+#define ACCESSES [OP_LOAD] = true, [OP_STORE] = true
+
+static void spread_evidence(const Inference *in) {
+    static const bool shows_pointers[OP_COUNT] = {CARRIERS, ACCESSES},
+                      suggests_pointers[OP_COUNT] = {CARRIERS, COMPARISONS};
+    static const bool takes_types[OP_COUNT] = {CARRIERS,
+                                               ACCESSES, [OP_PARAM] = true, [OP_CALL] = true, [OP_RESULT] = true};
+    RefVec backward = live_among(in, shows_pointers), forward = live_among(in, takes_types);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        if (round == 1) backward = live_among(in, suggests_pointers);
+        for (uint32_t i = backward.count; i-- > 0;) spread_backward(in, backward.at[i], round > 0);
+        VEC_EACH (r, &forward) {
+            spread_forward(in, *r);
+            follow_types(in, *r, round > 0);
+        }
+    }
+}
+
 void infer_types(Generator *g) {
     const Func *f = g->f;
     Inference in = {g, f, NEW(g->arena, Evidence, f->nodes.count)};
-    for (Ref r = 1; r < f->nodes.count; r++)
-        if (g->values[r].form) VEC_PUSH(g->arena, &in.live, r);
+    VEC_RESERVE(g->arena, &in.live, f->nodes.count);
+    for (Ref r = 1; r < f->nodes.count; r++) {
+        in.live.at[in.live.count] = r;
+        in.live.count += g->values[r].form != FORM_DEAD;
+    }
     find_sources(&in);
     VEC_EACH (block, &f->blocks)
         for (uint32_t i = 0; block->exit == EXIT_RETURN && i < block->values.count; i++)
             note_type(&in, block->values.at[i], call_slot_type(&g->make, &f->signature->results[i]), false);
     for (uint32_t i = in.live.count; i-- > 0;) note_node(&in, in.live.at[i]);
-    for (unsigned round = 0; round < ROUNDS; round++) {
-        for (uint32_t i = in.live.count; i-- > 0;) spread_backward(&in, in.live.at[i], round > 0);
-        VEC_EACH (r, &in.live) {
-            spread_forward(&in, *r);
-            follow_types(&in, *r, round > 0);
-        }
-    }
+    spread_evidence(&in);
     pointees_survey(&in);
-    VEC_EACH (r, &in.live) {
+    RefVec tests = live_among(&in, (const bool[OP_COUNT]){COMPARISONS, [OP_FEQ... OP_FUNORD] = true, [OP_SAR] = true});
+    VEC_EACH (r, &tests) {
         if (op_info[ir_op(f, *r)].traits & COMPARES) note_comparison(&in, *r);
         if (ir_op(f, *r) == OP_SAR && ir_op(f, ir_input(f, *r, 0)) == OP_FTOI)
             g->values[ir_input(f, *r, 0)].may_wrap = true;

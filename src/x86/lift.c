@@ -8,7 +8,7 @@
 enum { NODES_PER_INSTRUCTION = 3, NODES_AT_ENTRY = 64 }; /* as a rule */
 
 static void decode_blocks(FunctionLifter *fl) {
-    Arena *a = fl->l.f->arena;
+    Arena *a = arena_aside(fl->l.f->arena);
     const Shape *shape = fl->shape;
     size_t bytes = 0;
     VEC_EACH (block, &shape->blocks) bytes += block->size;
@@ -40,7 +40,7 @@ static void decode_blocks(FunctionLifter *fl) {
 static uint32_t source_count(const FunctionLifter *fl) { return 1 + fl->shape->blocks.count + fl->dispatchers.count; }
 
 static U32Vec *source_graph(FunctionLifter *fl) {
-    Arena *a = fl->l.f->arena;
+    Arena *a = arena_aside(fl->l.f->arena);
     const Shape *shape = fl->shape;
     U32Vec *successors = NEW(a, U32Vec, source_count(fl));
     uint32_t *targets = NEW(a, uint32_t, shape->edges.count);
@@ -196,6 +196,8 @@ static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
     }
 }
 
+enum { ALL_CONDITION_BITS = (1 << (R_IF_ADJUST - R_IF_OVERFLOW + 1)) - 1 };
+
 static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     FunctionLifter *fl = context;
     fl->l.ssa = s;
@@ -221,6 +223,9 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     if (lift_skip_probe_loop(fl)) return;
     for (fl->at = range->first; fl->at < range->end; fl->at++) lift_instruction(fl);
     lift_exit(fl, &fl->shape->blocks.at[fl->block]);
+    /* A condition that nothing reads would get a phi at each join, and send each loop round again. */
+    if (range->first < range->end)
+        ssa_clear(s, (ALL_CONDITION_BITS & ~(uint64_t)fl->live_after[range->end - 1]) << R_IF_OVERFLOW);
 }
 
 static Ref stack_argument(void *context, uint32_t index) {
