@@ -17,7 +17,8 @@ typedef enum {
     ASK_CONSTANCY,
     ASK_FUNCTION,
     ASK_BODY,            /* all that another function's own work starts from */
-    ASK_PLACE,           /* these five are discovery's: all that its atlas has for the address */
+    ASK_PLACE,           /* these six are discovery's: all that its atlas has for the address */
+    ASK_BEHAVIOUR,       /* but this, of a call of it */
     ASK_INSTRUCTION,     /* the one that starts there */
     ASK_ENTRY,           /* of a jump table, whose index is `detail` */
     ASK_RELATIVE_ENTRY,  /* the same, for four bytes that count from the table */

@@ -76,13 +76,12 @@ static Fingerprint place_print(const Tracee *t, Arena *a, uint64_t address) {
     const Region *region = atlas_region(atlas, address);
     const Function *function = region ? atlas_function(atlas, address) : NULL;
     const Extent *extent = region ? atlas_extent(atlas, address) : NULL;
-    Behaviour b = atlas_behaviour(atlas, address);
+    
     uint64_t bits = !region ? atlas_is_mentioned(atlas, address) : 2 + region->holds_stubs;
     for (Mark mark = 0; region && mark <= MARK_POINTED; mark++)
         bits = bits << 1 | region_marked(atlas, region, mark, address);
     bits = bits << 3 | (function ? 1 + !(function->evidence & STRONG_EVIDENCE) : 0) << 1 | (extent != NULL);
-    bits = ((bits << 2 | b.fate) << 16 | b.pops) << 16 | b.traits << 8 | b.helper;
-    Fingerprint print = {hash_chain(bits, b.thunk)};
+    Fingerprint print = {bits};
     if (function && function->forwards_in_file) add_address(&print, t, a, function->forwards_to);
     if (extent && extent->address != address) add_address(&print, t, a, extent->address);
     return print;
@@ -125,6 +124,10 @@ static Fingerprint ask(void *tracee, Text *bytes, Question question) {
     case ASK_FIELD: return field_print(t, a, question);
     case ASK_OTHER_BYTES: return (Fingerprint){XXH3_64bits(t->masked, t->home.size)};
     case ASK_PLACE: return place_print(t, a, question.address);
+    case ASK_BEHAVIOUR: {
+        Behaviour b = atlas_behaviour(t->atlas, question.address);
+        return (Fingerprint){hash_chain((uint64_t)b.fate << 32 | (uint64_t)b.pops << 16 | b.traits << 8 | b.helper, b.thunk)};
+    }
     case ASK_ENTRY:
     case ASK_RELATIVE_ENTRY: return entry_print(t, a, question);
     case ASK_LABELS: return labels_print(t, a);
@@ -204,6 +207,14 @@ static void ask_for_code(const Tracee *t, Journal *journal) {
     journal_write(journal, ASK_OTHER_BYTES, 0, 0);
 }
 
+static bool is_needless(const Tracee *t, Question question, QuestionKind before) {
+    /* The number in a table's entry changes when things move, and the question before has what it means. */
+    if (question.kind == ASK_NUMBER) return before == ASK_ENTRY || before == ASK_RELATIVE_ENTRY;
+    /* The key has the marks within the function. */
+    return question.kind == ASK_PLACE && question.address - t->home.address < t->home.size &&
+           !atlas_marked(t->atlas, MARK_START, question.address);
+}
+
 static void trace_afresh(Tracee *t, Desk *desk, uint64_t key) {
     arena_reset(&desk->journal);
     Journal asked = {&desk->journal}, all = {&desk->journal};
@@ -215,11 +226,10 @@ static void trace_afresh(Tracee *t, Desk *desk, uint64_t key) {
     if (!stays_at_home(t)) return;
     all.is_pinned = image.word == 4 && image.got; /* any displacement may count from the GOT */
     ask_for_code(t, &all);
+    QuestionKind before = ASK_OTHER_BYTES;
     VEC_EACH (question, &asked.questions) {
-        /* The number in a table's entry changes when things move, and the question before has what it means. */
-        bool follows_entry = question > asked.questions.at &&
-                             (question[-1].kind == ASK_ENTRY || question[-1].kind == ASK_RELATIVE_ENTRY);
-        if (question->kind != ASK_NUMBER || !follows_entry) VEC_PUSH(all.arena, &all.questions, *question);
+        if (!is_needless(t, *question, before)) VEC_PUSH(all.arena, &all.questions, *question);
+        before = question->kind;
     }
     RecordSubject subject = subject_of(t);
     Record record = record_make(&subject, &all, t->trace);

@@ -295,6 +295,7 @@ static Behaviour found_behaviour(const Atlas *atlas, uint64_t target) {
 }
 
 Behaviour atlas_behaviour(const Atlas *atlas, uint64_t target) {
+    journal_ask(atlas->image->journal, ASK_BEHAVIOUR, target, 0);
     Behaviour behaviour = found_behaviour(atlas, target);
     const Hints *hints = atlas->image->hints;
     if (hints && (hints_find(hints, HINT_NO_RETURN, target) ||
