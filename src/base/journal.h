@@ -28,6 +28,7 @@ typedef enum {
     ASK_POINTEE,
     ASK_THREAD_DATUM,
     ASK_FEATURE,    /* something that the function has, and a pattern may need (undo/outline.h) */
+    ASK_MEMBERS,    /* those at offset `detail` of the struct whose list of members is at `address` */
     ASK_TYPE_NAME,  /* whether one has this hash */
     ASK_LABELS,     /* the words of data that point into the function */
     ASK_NEIGHBOURS, /* the code around the function, which is too much to compare */
@@ -54,9 +55,8 @@ typedef struct Journal {
     Arena *arena;
     VEC(Question) questions; /* in order, once each */
     Map seen;
-    VEC(MadeAddress) addresses; /* these two are of each body that the work made */
-    Map constants;
-    bool is_pinned; /* the result holds only if nothing has moved */
+    VEC(MadeAddress) addresses; /* in each body that the work made */
+    bool is_pinned;             /* the result holds only if nothing has moved */
 } Journal;
 
 void journal_write(Journal *journal, QuestionKind kind, uint64_t address, int64_t detail);

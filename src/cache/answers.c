@@ -2,6 +2,7 @@
 
 #include "cache/lookups.h"
 #include "facts/data.h"
+#include "facts/records.h"
 
 static void meet_structs(Arena *a, Answers *answers, Fingerprint print) {
     VEC_EACH (mention, &print.mentions) {
@@ -15,15 +16,19 @@ static void meet_structs(Arena *a, Answers *answers, Fingerprint print) {
 
 static void prepare_structs(Arena *a, Answers *answers, Text *bytes, uint32_t first) {
     for (uint32_t i = first; i < answers->structs.count; i++) {
-        StructPrint record = answers->structs.at[i];
-        Fingerprinter p = {a, bytes, &answers->around, .is_literal = true};
-        for (uint32_t member = 0; member < record.type->count; member++) {
-            fingerprint_object(&p, &layout_of_CMember, &record.type->members[member]);
-            while (record.members.count < p.print.mentions.count) VEC_PUSH(a, &record.members, member);
+        const CType *type = answers->structs.at[i].type;
+        StructPrint record = {type, ctype_alignment(type, answers->image->word)};
+        record.outline = hash_chain(record.outline, type->name ? type->count != 0 : type->count);
+        VEC_RESERVE(a, &record.members, type->count);
+        for (const CMember *member = type->members; member < type->members + type->count;) {
+            Fingerprinter p = {a, bytes, &answers->around, .is_literal = true};
+            uint32_t offset = type->is_union ? 0 : member->offset;
+            for (uint32_t left = type->is_union ? type->count : ctype_alternatives(type, member); left; left--)
+                fingerprint_object(&p, &layout_of_CMember, member++);
+            VEC_PUSH(a, &record.members, (MembersPrint){offset, fingerprint_finish(&p)});
+            meet_structs(a, answers, VEC_LAST(&record.members).print);
         }
-        record.print = fingerprint_finish(&p);
         answers->structs.at[i] = record;
-        meet_structs(a, answers, record.print);
     }
 }
 

@@ -22,9 +22,10 @@ typedef struct {
 
 static RecordSubject subject_of(const Memo *m, Asker *asker) {
     const FunctionFacts *function = &m->answers->around.facts->functions.at[asker->function];
-    return (RecordSubject){&m->answers->around,    m->phase->layout,      answers_ask, asker,
-                           m->answers->structs.at, LOOKS_BEFORE,          LOOKS_AFTER, function->shape,
-                           function->name,         &m->answers->made_tags};
+    return (RecordSubject){
+        &m->answers->around,   m->phase->layout, answers_ask,     asker,          m->answers->structs.at,
+        LOOKS_BEFORE,          LOOKS_AFTER,      function->shape, function->name, &m->answers->struct_index,
+        &m->answers->made_tags};
 }
 
 static void *result_of(const Memo *m, uint32_t function) {

@@ -13,8 +13,9 @@ typedef struct {
     VEC(Fingerprint) prints; /* one for each question */
     Map roots;               /* the addresses that the answers gave, and those made from them */
     VEC(ClusterSpot) spots;
-    Numbers mentions, opened, fixed;
-    Numbers pending; /* structs of which more counts than has been written */
+    Numbers mentions, fixed;
+    Map struct_names; /* index in the structs + 1 -> number + 1 */
+    Numbers nameless; /* structs, which are printed with all their members */
     uint64_t chain;
 } Making;
 
@@ -32,8 +33,6 @@ static bool is_own_code(const Making *m, uint64_t address) {
 
 /* Names. */
 
-enum { REACHED_MEMBERS = 1, ALL_MEMBERS };
-
 static uint16_t add_name(Recorder *r, const Mention *mention) {
     VEC_PUSH(r->arena, &r->names, (Name){mention, !mention->is_made && !mention->type});
     map_put(r->arena, &r->name_numbers, mention->hash, r->names.count);
@@ -44,87 +43,54 @@ static uint16_t add_name(Recorder *r, const Mention *mention) {
     return (uint16_t)(r->names.count - 1);
 }
 
-static uint16_t take_mention(Making *m, const Mention *mention, uint8_t wanted) {
+static uint16_t take_mention(Making *m, const Mention *mention) {
     Recorder *r = &m->recorder;
     VEC_PUSH(r->arena, &r->mentions, mention);
     r->is_refused |= r->mentions.count >= NO_NUMBER;
     if (r->is_refused) return 0;
     uint32_t known = map_get(&r->name_numbers, mention->hash);
     uint16_t number = known ? (uint16_t)(known - 1) : add_name(r, mention);
-    Name *name = &r->names.at[number];
-    r->is_refused |= name->mention->record != mention->record;
-    if (mention->record && wanted > name->wanted) {
-        name->wanted = wanted;
-        VEC_PUSH(r->arena, &m->pending, number);
-    }
+    r->is_refused |= r->names.at[number].mention->record != mention->record;
+    if (!known && mention->record) map_put(r->arena, &m->struct_names, mention->record, number + 1U);
+    if (!known && mention->record && !mention->length) VEC_PUSH(r->arena, &m->nameless, number);
     return number;
+}
+
+/* Questions. */
+
+static void take_in(Making *m, Question question, Fingerprint print) {
+    Recorder *r = &m->recorder;
+    VEC_PUSH(r->arena, &m->asked, (Asked){question.address, question.detail, question.kind});
+    VEC_PUSH(r->arena, &m->prints, print);
+    m->chain = hash_chain(m->chain, print.hash);
+    r->is_refused |= print.is_opaque;
+    r->is_pinned |= question.kind == ASK_BODY;
+    VEC_EACH (mention, &print.mentions) VEC_PUSH(r->arena, &m->mentions, take_mention(m, mention));
+}
+
+/* A struct that the facts do not have is the function's own, or one of our tables'. */
+static void ask_for_members(Making *m, Question question) {
+    Recorder *r = &m->recorder;
+    uint32_t index = map_get(r->subject->struct_index, question.address), number = map_get(&m->struct_names, index);
+    r->is_refused |= index && !number;
+    if (number)
+        take_in(m, (Question){number - 1, question.detail, ASK_MEMBERS},
+                struct_print_at(&r->subject->structs[index - 1], (uint32_t)question.detail));
 }
 
 static void ask_all(Making *m) {
     Recorder *r = &m->recorder;
     Text bytes = {.arena = r->arena};
     VEC_EACH (question, &m->journal->questions) {
-        if (question->kind == ASK_BYTES && is_own_code(m, question->address) && is_own_code(m, question->address + 1))
-            continue;
-        Fingerprint print = r->subject->ask(r->subject->asker, &bytes, *question);
-        VEC_PUSH(r->arena, &m->asked, (Asked){question->address, question->detail, question->kind});
-        VEC_PUSH(r->arena, &m->prints, print);
-        m->chain = hash_chain(m->chain, print.hash);
-        r->is_refused |= print.is_opaque;
-        r->is_pinned |= question->kind == ASK_BODY;
-        /* An offset from a global is no constant of the function's. */
-        bool is_datum = question->kind >= ASK_DATUM && question->kind <= ASK_THREAD_DATUM;
-        VEC_EACH (mention, &print.mentions)
-            VEC_PUSH(r->arena, &m->mentions, take_mention(m, mention, is_datum ? ALL_MEMBERS : REACHED_MEMBERS));
+        if (question->kind == ASK_MEMBERS)
+            ask_for_members(m, *question);
+        else if (question->kind != ASK_BYTES || !is_own_code(m, question->address) ||
+                 !is_own_code(m, question->address + 1))
+            take_in(m, *question, r->subject->ask(r->subject->asker, &bytes, *question));
     }
-}
-
-/* Structs. The work sees the members of those that an answer leads to, and of those that it loads a pointer to. */
-
-/* The offsets that a constant may come to, in the struct or in an array of them. */
-static Map reached_offsets(const Making *m, const U64Vec *constants, int64_t size) {
-    Map offsets = {0};
-    map_put(m->recorder.arena, &offsets, 0, 1);
-    VEC_EACH (each, constants) {
-        int64_t offset = *each < (uint64_t)size ? (int64_t)*each : ((int64_t)*each % size + size) % size;
-        map_put(m->recorder.arena, &offsets, (uint64_t)offset, 1);
-    }
-    return offsets;
-}
-
-static void open_struct(Making *m, uint16_t number, const U64Vec *constants) {
-    Recorder *r = &m->recorder;
-    Name *name = &r->names.at[number];
-    if (name->opened == name->wanted) return;
-    name->opened = name->wanted;
-    const StructPrint *record = &r->subject->structs[name->mention->record - 1];
-    bool is_whole = name->wanted == ALL_MEMBERS || !record->type->size;
-    Map offsets = is_whole || !record->members.count ? (Map){0} : reached_offsets(m, constants, record->type->size);
-    r->is_refused |= record->print.is_opaque || record->members.count >= NO_NUMBER;
-    m->chain = hash_chain(m->chain, record->print.hash);
-    VEC_PUSH(r->arena, &m->opened, number);
-    VEC_PUSH(r->arena, &m->opened, 0);
-    uint32_t counter = m->opened.count - 1;
-    for (uint32_t i = 0; i < record->members.count; i++) {
-        const CMember *member = &record->type->members[record->members.at[i]];
-        const CType *type = member->type;
-
-        if (type->kind == CTYPE_POINTER && !is_whole && !map_get(&offsets, member->offset)) continue;
-        while (type->kind == CTYPE_ARRAY) type = type->target;
-        uint8_t wanted = type->kind == CTYPE_STRUCT ? ALL_MEMBERS : REACHED_MEMBERS;
-        VEC_PUSH(r->arena, &m->opened, (uint16_t)i);
-        VEC_PUSH(r->arena, &m->opened, take_mention(m, &record->print.mentions.at[i], wanted));
-        m->opened.at[counter]++;
-    }
-}
-
-static void open_structs(Making *m) {
-    U64Vec constants = {0};
-    for (uint32_t i = 0; i < m->journal->constants.cap; i++)
-        if (m->journal->constants.entries[i].value)
-            VEC_PUSH(m->recorder.arena, &constants, m->journal->constants.entries[i].key);
-    for (uint32_t i = 0; i < m->pending.count && !m->recorder.is_refused; i++)
-        open_struct(m, m->pending.at[i], &constants);
+    for (uint32_t i = 0; i < m->nameless.count; i++)
+        VEC_EACH (members, &r->subject->structs[r->names.at[m->nameless.at[i]].mention->record - 1].members)
+            take_in(m, (Question){m->nameless.at[i], (int32_t)members->offset, ASK_MEMBERS}, members->print);
 }
 
 /* Clusters. */
@@ -194,9 +160,11 @@ static void place_questions(Making *m) {
 
 /* Writing. */
 
-static void list_fixed_names(Making *m) {
+static void settle_names(Making *m) {
     Recorder *r = &m->recorder;
     VEC_EACH (name, &r->names) {
+        uint32_t record = name->mention->record;
+        if (record) m->chain = hash_chain(m->chain, r->subject->structs[record - 1].outline);
         if (!name->mention->length || (!name->is_fixed && !r->fixes_all_names)) continue;
         VEC_PUSH(r->arena, &m->fixed, (uint16_t)(name - r->names.at));
         m->chain = hash_chain(m->chain, name->mention->hash);
@@ -208,7 +176,7 @@ static Record written(const Making *m) {
 #define PART(v)                                                                                                        \
     { (const char *)(v).at, (v).count *(uint32_t)sizeof(v).at[0] }
     const Word parts[RECORD_PARTS] = {PART(r->frozen),   PART(r->clusters), PART(m->asked), PART(m->spots),
-                                      PART(m->mentions), PART(m->opened),   PART(m->fixed), PART(r->fixes)};
+                                      PART(m->mentions), PART(m->fixed),    PART(r->fixes)};
     RecordHeader header = {m->chain, .name_count = (uint16_t)r->names.count, (uint16_t)r->mentions.count, r->is_pinned};
     size_t size = sizeof header;
     for (RecordPart i = 0; i < RECORD_PARTS; i++) size += (size_t)align_up(header.sizes[i] = parts[i].length, 16);
@@ -223,11 +191,10 @@ Record record_make(const RecordSubject *subject, const Journal *journal, const v
     Making m = {{a, subject, subject->around, .is_pinned = journal->is_pinned, .frozen = {a}}, journal, subject->shape};
     Recorder *r = &m.recorder;
     ask_all(&m);
-    open_structs(&m);
     find_clusters(&m);
     if (r->is_refused) return (Record){0};
     place_questions(&m);
     recorder_freeze(r, result);
-    list_fixed_names(&m);
+    settle_names(&m);
     return r->is_refused ? (Record){0} : written(&m);
 }

@@ -6,15 +6,26 @@
  * changed one for one. Its own addresses and names are then changed to match. */
 #pragma once
 #include "base/journal.h"
+#include "base/sorted.h"
 #include "cache/fingerprint.h"
 #include "cache/store.h"
 
-/* The members of a struct. */
+/* The members that start at one offset of a struct, or all those of a union. */
 typedef struct {
+    uint64_t offset;
     Fingerprint print;
+} MembersPrint;
+
+typedef struct {
     const CType *type;
-    U32Vec members; /* for each mention, the member that has it */
+    uint64_t outline; /* the hash of what may be known of it without asking for a member */
+    VEC(MembersPrint) members;
 } StructPrint;
+
+static inline Fingerprint struct_print_at(const StructPrint *record, uint32_t offset) {
+    uint32_t count = COUNT_UP_TO(&record->members, offset, offset);
+    return count ? record->members.at[count - 1].print : (Fingerprint){0};
+}
 
 typedef struct {
     const Environs *around;
@@ -26,6 +37,7 @@ typedef struct {
     uint32_t before, after;     /* how far from an address the work may look without asking */
     const Shape *shape;         /* these are only for making one */
     const char *name;           /* the function's, or NULL */
+    const Map *struct_index;    /* see Answers */
     const Map *made_tags;       /* see Answers; needed only if the result has text */
 
 } RecordSubject;
@@ -49,7 +61,7 @@ typedef struct {
 enum { NO_NUMBER = UINT16_MAX };
 
 typedef struct {
-    uint64_t address;
+    uint64_t address; /* for ASK_MEMBERS, the number of the struct's name */
     int32_t detail;
     uint16_t kind; /* a QuestionKind */
     uint16_t cluster;
@@ -86,14 +98,13 @@ typedef enum {
     RECORD_ASKED,
     RECORD_SPOTS,    /* for each address in the answers */
     RECORD_MENTIONS, /* for each mention in them, the number of its name */
-    RECORD_OPENED,   /* for each struct whose members count: its number, a count, and as many (mention, number) pairs */
     RECORD_FIXED,    /* the numbers of the names that must not change */
     RECORD_FIXES,
     RECORD_PARTS
 } RecordPart;
 
 typedef struct {
-    _Alignas(16) uint64_t answers; /* the hash of all their hashes, then of the structs' and the fixed names' */
+    _Alignas(16) uint64_t answers; /* the hash of all their hashes, then of the structs' outlines and the fixed names */
     uint32_t sizes[RECORD_PARTS];
     uint16_t name_count, mention_count;
     uint32_t is_pinned; /* it holds only if nothing has moved */

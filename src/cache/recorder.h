@@ -5,7 +5,7 @@
 typedef struct {
     const Mention *mention; /* the first */
     bool is_fixed;
-    uint8_t wanted, opened; /* how much of a struct counts, and how much has been written */
+
 } Name;
 
 typedef struct {

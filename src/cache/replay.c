@@ -44,34 +44,31 @@ static bool take_in(Replay *r, const Fingerprint *print) {
     return true;
 }
 
+static Fingerprint answer(const Replay *r, Text *bytes, const Asked *asked) {
+    if (asked->kind == ASK_MEMBERS) {
+        const Mention *tag = r->names[asked->address];
+        return tag && tag->record ? struct_print_at(&r->subject->structs[tag->record - 1], (uint32_t)asked->detail)
+                                  : (Fingerprint){.is_opaque = true};
+    }
+    uint64_t address = asked->address + (asked->cluster == NO_NUMBER ? 0 : r->shifts[asked->cluster]);
+    return r->subject->ask(r->subject->asker, bytes, (Question){address, asked->detail, asked->kind});
+}
+
 static bool ask_again(Replay *r) {
     Text bytes = {.arena = r->scratch};
     const Asked *end = END_OF(r, RECORD_ASKED);
     for (const Asked *asked = (const Asked *)r->parts[RECORD_ASKED]; asked < end; asked++) {
-        uint64_t address = asked->address + (asked->cluster == NO_NUMBER ? 0 : r->shifts[asked->cluster]);
-        Fingerprint print = r->subject->ask(r->subject->asker, &bytes, (Question){address, asked->detail, asked->kind});
+        Fingerprint print = answer(r, &bytes, asked);
         if (!take_in(r, &print)) return false;
     }
     return r->spot == r->spots_end && r->number == r->numbers_end;
-}
-
-static bool open_structs(Replay *r) {
-    const uint16_t *end = END_OF(r, RECORD_OPENED);
-    for (const uint16_t *at = (const uint16_t *)r->parts[RECORD_OPENED]; at < end;) {
-        uint32_t record = r->names[*at++]->record;
-        const Fingerprint *print = record ? &r->subject->structs[record - 1].print : NULL;
-        if (!print || print->is_opaque) return false;
-        r->chain = hash_chain(r->chain, print->hash);
-        for (uint16_t left = *at++; left; left--, at += 2)
-            if (at[0] >= print->mentions.count || !take_mention(r, &print->mentions.at[at[0]], at[1])) return false;
-    }
-    return true;
 }
 
 static void check_names(Replay *r) {
     const uint16_t *fixed = (const uint16_t *)r->parts[RECORD_FIXED], *end = END_OF(r, RECORD_FIXED);
     for (uint16_t number = 0; number < r->header->name_count; number++) {
         const Mention *name = r->names[number];
+        if (name->record) r->chain = hash_chain(r->chain, r->subject->structs[name->record - 1].outline);
         if (fixed < end && *fixed == number) {
             r->chain = hash_chain(r->chain, name->hash);
             fixed++;
@@ -171,7 +168,7 @@ static Replay replay_of(const RecordSubject *subject, Arena *scratch, Arena *kee
 bool record_replay(const RecordSubject *subject, Arena *scratch, Arena *keep, Record record, bool may_change,
                    void *result) {
     Replay r = replay_of(subject, scratch, keep, record);
-    if (!ask_again(&r) || !open_structs(&r)) return false;
+    if (!ask_again(&r)) return false;
     check_names(&r);
     if (r.chain != r.header->answers || !keeps_apart(&r)) return false;
     char *frozen = (char *)r.parts[RECORD_FROZEN];

@@ -116,8 +116,8 @@ static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size, const
     Maker *m = &g->make;
     const CType *type = place->type;
     if (type->kind == CTYPE_STRUCT) {
-        const CMember *member = ctype_member_at(type, sum->offset, size, wanted);
-        if (!member && !sum->count) member = ctype_member_at(type, sum->offset, 1, NULL);
+        const CMember *member = ctype_member_at(g->facts->journal, type, sum->offset, size, wanted);
+        if (!member && !sum->count) member = ctype_member_at(g->facts->journal, type, sum->offset, 1, NULL);
         if (!member) return NULL;
         sum->offset -= member->offset;
         return make_member(m, place, member);
@@ -215,14 +215,14 @@ static Start find_start(Generator *g, Sum *sum, bool is_pointer) {
     if (!type_is_pointer(pointer->type)) pointer = convert_to(&g->make, pointer, g->word_bits, type);
     const CType *target = pointer->type->target;
     if (target->kind != CTYPE_STRUCT || !target->count || !target->size) return (Start){.pointer = pointer};
-    const CMember *holder = ctype_member_at(target, sum->offset, 1, NULL);
+    const CMember *holder = ctype_member_at(g->facts->journal, target, sum->offset, 1, NULL);
     bool is_in_array = holder && holder->type->kind == CTYPE_ARRAY;
     if (sum->count ? !terms_divide(sum, target->size) : is_in_array) {
         bool leads_on = is_in_array || (holder && holder->type->kind == CTYPE_STRUCT);
         return (Start){leads_on ? make_unary(&g->make, C_DEREFERENCE, pointer) : NULL, pointer};
     }
     int64_t size = target->size, whole = sum->offset / size - (sum->offset % size < 0);
-    const CMember *member = ctype_member_at(target, sum->offset - whole * size, 1, NULL);
+    const CMember *member = ctype_member_at(g->facts->journal, target, sum->offset - whole * size, 1, NULL);
     bool is_neighbour = member && member->offset == sum->offset - whole * size && llabs(whole) <= (size <= 32 ? 8 : 2);
     if (whole && !sum->count && !is_neighbour) return (Start){.pointer = pointer};
     CExpr *place = sum->count || whole ? make_index(&g->make, pointer, index_of(g, sum, size, whole))
@@ -300,9 +300,10 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
 }
 
 /* Whether the place starts with an object of that type. */
-static bool starts_with(const CType *type, const CType *wanted) {
+static bool starts_with(const Generator *g, const CType *type, const CType *wanted) {
     while (!type_same(type, wanted)) {
-        const CMember *first = type->kind == CTYPE_STRUCT ? ctype_member_at(type, 0, 1, wanted) : NULL;
+        const CMember *first =
+            type->kind == CTYPE_STRUCT ? ctype_member_at(g->facts->journal, type, 0, 1, wanted) : NULL;
         if (type->kind != CTYPE_ARRAY && !first) return false;
         type = first ? first->type : type->target;
     }
@@ -318,7 +319,7 @@ CExpr *memory_pointer(Generator *g, Ref r, const CType *hint) {
     for (CExpr *part = start.place; part;) {
         start.place = part;
         bool goes_on = sum.offset || (sum.count && part->type->kind == CTYPE_STRUCT) ||
-                       (!type_same(part->type, wanted) && starts_with(part->type, wanted));
+                       (!type_same(part->type, wanted) && starts_with(g, part->type, wanted));
         bool is_row = part->type->kind == CTYPE_ARRAY && part->type->target->kind != CTYPE_STRUCT;
         part = goes_on && !is_row ? part_of(g, part, &sum, 1, wanted) : NULL;
     }

@@ -73,14 +73,15 @@ static bool peel(const Inference *in, Access *access) {
     return true;
 }
 
-static const CType *part_of_row(const CType *element, const Access *access, uint32_t size) {
+static const CType *part_of_row(const Inference *in, const CType *element, const Access *access, uint32_t size) {
     if (!element || !element->size) return NULL;
     int64_t within = access->offset % element->size;
     bool is_indexed = access->stride && access->stride % element->size == 0;
-    const CType *inside = is_indexed ? NULL : ctype_part_at(element, access->offset, access->stride, size);
+    const CType *inside =
+        is_indexed ? NULL : ctype_part_at(in->g->facts->journal, element, access->offset, access->stride, size);
     bool is_near = element->kind != CTYPE_STRUCT || llabs(access->offset) <= NEAR_ELEMENTS * element->size;
     if (inside || (access->stride ? !is_indexed : !is_near)) return inside;
-    return ctype_part_at(element, within < 0 ? within + element->size : within, 0, size);
+    return ctype_part_at(in->g->facts->journal, element, within < 0 ? within + element->size : within, 0, size);
 }
 
 const CType *pointees_part(const Inference *in, Ref address, uint32_t size) {
@@ -91,11 +92,13 @@ const CType *pointees_part(const Inference *in, Ref address, uint32_t size) {
     if (ir_op(in->f, access.base) == OP_ADDR) {
         const Datum *datum = memory_datum(in->g, access.base);
         access.offset += (int64_t)(ir_address(in->f, access.base) - datum->address);
-        return datum->kind == DATUM_VARIABLE ? ctype_part_at(datum->type, access.offset, access.stride, size) : NULL;
+        return datum->kind == DATUM_VARIABLE
+                   ? ctype_part_at(in->g->facts->journal, datum->type, access.offset, access.stride, size)
+                   : NULL;
     }
     const Evidence *e = evidence_of(in, access.base);
-    const CType *part = part_of_row(infer_pointee(e->declared), &access, size);
-    return part ? part : part_of_row(infer_pointee(e->wanted), &access, size);
+    const CType *part = part_of_row(in, infer_pointee(e->declared), &access, size);
+    return part ? part : part_of_row(in, infer_pointee(e->wanted), &access, size);
 }
 
 static void add_access(const Inference *in, Ref address, Ref value, bool is_store) {
@@ -192,7 +195,7 @@ static bool suits(const Inference *in, const CType *pointee, const Family *famil
         if (!size || (size > 8 && size != pointee->size)) continue;
         bool is_in_union =
             pointee->kind == CTYPE_STRUCT && access->offset >= 0 && access->offset < pointee->size && !access->stride;
-        balance += part_of_row(pointee, access, size) ? 2 : is_in_union ? 0 : -2;
+        balance += part_of_row(in, pointee, access, size) ? 2 : is_in_union ? 0 : -2;
     }
     return balance >= 0 && pointee->size;
 }

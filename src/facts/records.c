@@ -76,6 +76,10 @@ static bool holds(const CMember *member, int64_t offset, uint32_t size) {
            (is_open || offset + size <= (int64_t)member->offset + member->type->size);
 }
 
+static void journal_ask_members(Journal *journal, const CType *type, int64_t offset) {
+    journal_ask(journal, ASK_MEMBERS, (uintptr_t)type->members, MAX(MIN(offset, INT32_MAX), 0));
+}
+
 static const CMember *struct_member_at(const CType *type, int64_t offset, uint32_t size) {
     uint32_t low = 0, high = type->count;
     while (high - low > 1) {
@@ -96,53 +100,61 @@ uint32_t ctype_alternatives(const CType *type, const CMember *first) {
     return count;
 }
 
+typedef struct {
+    Journal *journal;
+    unsigned budget;
+} Search;
+
 /* How well the best scalar at that place serves; *best is the member that leads to it. */
 static unsigned suitability(const CType *type, int64_t offset, uint32_t size, const CType *wanted, const CMember **best,
-                            unsigned *budget) {
+                            Search *search) {
     const CMember *inner;
     if (type->kind == CTYPE_ARRAY && type->target->size)
-        return suitability(type->target, offset % type->target->size, size, wanted, &inner, budget);
+        return suitability(type->target, offset % type->target->size, size, wanted, &inner, search);
     if (wanted && !offset && ctype_equal(type, wanted)) return 4;
     if (type->kind != CTYPE_STRUCT)
         return offset || type->size != size ? 1 : wanted && wanted->kind == type->kind ? 3 : 2;
+    journal_ask_members(search->journal, type, offset);
     const CMember *first = type->is_union ? type->members : struct_member_at(type, offset, size);
     uint32_t count = type->is_union ? type->count : first ? ctype_alternatives(type, first) : 0;
     unsigned most = 0;
-    for (const CMember *member = first; count-- && *budget; member++) {
-        --*budget;
+    for (const CMember *member = first; count-- && search->budget; member++) {
+        search->budget--;
         if (!holds(member, offset, size)) continue;
-        unsigned own = suitability(member->type, offset - member->offset, size, wanted, &inner, budget);
+        unsigned own = suitability(member->type, offset - member->offset, size, wanted, &inner, search);
         if (own > most) most = own, *best = member;
     }
     return most;
 }
 
-const CMember *ctype_member_at(const CType *type, int64_t offset, uint32_t size, const CType *wanted) {
+const CMember *ctype_member_at(Journal *journal, const CType *type, int64_t offset, uint32_t size,
+                               const CType *wanted) {
+    journal_ask_members(journal, type, offset);
     const CMember *best = type->is_union ? NULL : struct_member_at(type, offset, size);
     if (!type->is_union && (!best || ctype_alternatives(type, best) == 1)) return best;
-    unsigned budget = MOST_ALTERNATIVES;
+    Search search = {journal, MOST_ALTERNATIVES};
     CType unnamed = *type;
     unnamed.size++; /* so that it does not count as what is wanted */
-    suitability(&unnamed, offset, size, wanted, &best, &budget);
+    suitability(&unnamed, offset, size, wanted, &best, &search);
     return best;
 }
 
-static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, unsigned *budget);
+static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, Search *search);
 
 static const CType *only_part(const CMember *members, uint32_t count, int64_t offset, uint64_t stride, uint32_t size,
-                              unsigned *budget) {
+                              Search *search) {
     const CType *only = NULL;
-    for (const CMember *member = members; member < members + count && *budget; member++) {
-        --*budget;
+    for (const CMember *member = members; member < members + count && search->budget; member++) {
+        search->budget--;
         if (!holds(member, offset, size)) continue;
-        const CType *part = part_at(member->type, offset - member->offset, stride, size, budget);
+        const CType *part = part_at(member->type, offset - member->offset, stride, size, search);
         if (only && part && !ctype_equal(only, part)) return NULL;
         if (part) only = part;
     }
     return only;
 }
 
-static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, unsigned *budget) {
+static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size, Search *search) {
     while (type->kind == CTYPE_ARRAY || (type->kind == CTYPE_STRUCT && (offset || stride || size))) {
         if (type->kind == CTYPE_ARRAY) {
             type = type->target;
@@ -151,17 +163,18 @@ static const CType *part_at(const CType *type, int64_t offset, uint64_t stride, 
             if (stride % type->size == 0) stride = 0;
             continue;
         }
+        journal_ask_members(search->journal, type, offset);
         const CMember *first = type->is_union ? type->members : struct_member_at(type, offset, MAX(size, 1));
         if (!first) return NULL;
         uint32_t count = type->is_union ? type->count : ctype_alternatives(type, first);
-        if (count > 1) return only_part(first, count, offset, stride, size, budget);
+        if (count > 1) return only_part(first, count, offset, stride, size, search);
         offset -= first->offset;
         type = first->type;
     }
     return !offset && !stride && (!size || type->size == size) ? type : NULL;
 }
 
-const CType *ctype_part_at(const CType *type, int64_t offset, uint64_t stride, uint32_t size) {
-    unsigned budget = MOST_ALTERNATIVES;
-    return offset < 0 ? NULL : part_at(type, offset, stride, size, &budget);
+const CType *ctype_part_at(Journal *journal, const CType *type, int64_t offset, uint64_t stride, uint32_t size) {
+    Search search = {journal, MOST_ALTERNATIVES};
+    return offset < 0 ? NULL : part_at(type, offset, stride, size, &search);
 }

@@ -1,4 +1,4 @@
-/* journal.h: tells a journal (base/journal.h) of the addresses and numbers in a function. */
+/* journal.h: tells a journal (base/journal.h) of the addresses in a function. */
 #pragma once
 #include "base/journal.h"
 #include "ir/ir.h"

@@ -229,7 +229,7 @@ static const CType *marked_type(Solver *s, const Field *fields, uint32_t count, 
         const Field *field = &fields[inside];
         if (is_scalar(field) && target->kind != CTYPE_STRUCT) return NULL;
         unexplained +=
-            is_scalar(field) && !ctype_part_at(target, field->offset - fields->offset, field->scale, field->size);
+            is_scalar(field) && !ctype_part_at(NULL, target, field->offset - fields->offset, field->scale, field->size);
     }
     if (unexplained * 4 >= inside) return NULL;
     *covered = inside;

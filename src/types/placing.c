@@ -25,7 +25,7 @@ static bool spread(Arena *a, const Abi *abi, const CMember *param, MemberVec *sc
     if (type->size > (abi->by_position ? 0 : abi->word == 4 ? LARGEST_SPREAD : LARGEST_IN_REGISTERS)) return false;
     if (scalars->count + 2 > abi->integer_count && abi->word == 8) return false;
     for (uint32_t at = 0; at < type->size; at += abi->word) {
-        const CType *part = ctype_part_at(type, at, 0, MIN(type->size - at, abi->word));
+        const CType *part = ctype_part_at(NULL, type, at, 0, MIN(type->size - at, abi->word));
         bool is_float = abi->word == 8 && holds_only(type, at, CTYPE_FLOAT);
         if (!part || !is_scalar(part) || is_float != (part->kind == CTYPE_FLOAT))
             part = is_float ? ctype_float(64, 8) : ctype_sized(8 * abi->word, true, abi->word);
