@@ -19,7 +19,7 @@ from obfuscator import ALL, Obfuscated, flags  # noqa: E402
 from round_trip import Configuration, RoundTripError  # noqa: E402
 
 SETTINGS = ["substitute", "bogus", "flatten", "junk", ALL, f"{ALL},junk", f"{ALL},late"]
-BUILDS = list(itertools.product(["-O0", "-O2"], ["-m64", "-m64", "-m32"], ["", ",harder"]))
+BUILDS = list(itertools.product(["-O0", "-O2"], ["-m64", "-m64", "-m32"], ["", ",harder", ",held-out"]))
 # Obfuscated code is several times the size, and the optimiser is slow on it.
 CSMITH_OPTIONS = ["--max-funcs", "2", "--max-block-depth", "3", "--max-expr-complexity", "5"]
 NATIVE_SECONDS = 1
@@ -71,7 +71,7 @@ def lua_behaviour(program: Path) -> tuple[int, bytes]:
 
 def program_failures() -> int:
     failed = 0
-    builds = [Obfuscated(level="O0", settings=f"{ALL},junk"), Obfuscated(level="O2", settings=f"{ALL},harder")]
+    builds = [Obfuscated(level="O0", settings=f"{ALL},junk"), Obfuscated(level="O2", settings=f"{ALL},held-out")]
     for build, (make, behaviour) in itertools.product(builds, [(corpus.minigzip, engine.gzip_workload),
                                                                (corpus.lua, lua_behaviour)]):
         original = make(build).stripped

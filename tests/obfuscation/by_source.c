@@ -38,6 +38,50 @@ APART unsigned flattened(unsigned a, unsigned b) {
     }
 }
 
+/* Comparisons as signs, from "Hacker's Delight". */
+APART int less_by_sign(unsigned a, unsigned b) { return ((a - b) ^ ((a ^ b) & ((a - b) ^ a))) >> 31; }
+
+APART int unequal_by_sign(unsigned a, unsigned b) { return ((((int)(a - b) >> 31) & ((a - b) << 1)) - (a - b)) >> 31; }
+
+APART unsigned by_labels(unsigned a, unsigned b) {
+    void *labels[] = {&&swap, &&divide, &&done, &&shift, &&test};
+    unsigned long next = 4;
+    unsigned t = 0;
+    goto *labels[next];
+test:
+    if (b) next = 1;
+    else next = 2;
+    goto *labels[next];
+divide:
+    t = a % b, next = 3;
+    goto *labels[next];
+swap:
+    b = t, next = 4;
+    goto *labels[next];
+shift:
+    a = b, next = 0;
+    goto *labels[next];
+done:
+    return a;
+}
+
+APART void count_up(unsigned *count) { ++*count; }
+
+/* Only the link shows that the callee stays below the state. */
+APART unsigned above_counter(void) {
+    struct {
+        unsigned count, state;
+    } m = {0, 0x1b7e44d2};
+    while (1) {
+        switch (m.state) {
+        case 0x1b7e44d2: count_up(&m.count); m.state ^= 0x1b7e44d2 ^ 0x6a09e667; break;
+        case 0x6a09e667: m.state ^= 0x6a09e667 ^ (m.count < y ? 0x1b7e44d2 : 0x3c6ef372); break;
+        case 0x3c6ef372: count_up(&m.count); m.state ^= 0x3c6ef372 ^ 0x510e527f; break;
+        case 0x510e527f: return m.count;
+        }
+    }
+}
+
 APART void stack_string(void) {
     volatile char p[12];
     p[3] = 'd', p[0] = 'h', p[5] = 'n', p[1] = 'i', p[6] = 0, p[2] = 'd', p[4] = 'e';
@@ -104,6 +148,23 @@ APART void read_by_callee(void) {
     }
 }
 
+/* Nothing shows how far these two read, and the second has the address from an earlier call. */
+const unsigned *remembered;
+APART void show_word(const unsigned *words) { printf("%x\n", (remembered = words)[x != 77]); }
+APART void show_again(void) { printf("%x\n", remembered[x != 77]); }
+
+APART void read_past_array(void) {
+    unsigned words[2] = {0, 0x1b7e44d2};
+    while (1) {
+        switch (words[1]) {
+        case 0x1b7e44d2: words[1] = 0x6a09e667; break;
+        case 0x6a09e667: show_word(words); words[1] = 0x3c6ef372; break;
+        case 0x3c6ef372: show_again(); words[1] = 0x510e527f; break;
+        case 0x510e527f: return;
+        }
+    }
+}
+
 APART int counting_loop(const short *counts) {
     int i = 15;
     while (i > 0 && !counts[i]) i--;
@@ -139,6 +200,7 @@ int main(int argc, char **argv) {
         struct pair p = {0x9e3779b9 * (i + argc), 77 + i};
         printf("%x %x %x %x\n", sum_in_memory(&p), linear(p.a, p.b), product(p.a, p.b), computed_constant(p.a));
         opaque(flattened(p.a, 84));
+        printf("%d %d\n", less_by_sign(p.a, p.b), unequal_by_sign(i, argc));
         writable_global();
         changed_between();
         y += 6;
@@ -150,6 +212,8 @@ int main(int argc, char **argv) {
     computed_jumps();
     steered_by_callee();
     read_by_callee();
+    read_past_array();
+    printf("%u %u\n", by_labels(argc + 62, 84), above_counter());
     printf("%d %d\n", counting_loop(counts), virtualised(argc));
     return 0;
 }

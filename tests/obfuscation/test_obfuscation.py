@@ -45,7 +45,8 @@ class Obfuscator(Case):
         for build, settings in [("clang -O2 -m64 pie", f"{ALL},junk,seed=2"),
                                 ("clang -O0 -m32 pie", f"{ALL},junk,seed=3"),
                                 ("clang -O2 -m32 no-pie", f"{ALL},late,seed=4"),
-                                ("clang -O1 -m64 no-pie", "flatten,global-state,seed=5")]:
+                                ("clang -O1 -m64 no-pie", "flatten,global-state,seed=5"),
+                                ("clang -O0 -m64 pie", f"{ALL},held-out,seed=6")]:
             with self.subTest(f"{build} {settings}"):
                 self.assertRegex(self.trip("subject.c", build, settings), r"/\* Removed: control-flow flattening")
 
@@ -71,6 +72,10 @@ class BySource(Case):
         self.assertNotIn("if (", function("opaque"))
         self.assertNotIn("bogus", function("opaque"))
         self.assertNotIn("switch", function("flattened"))
+        self.assertRegex(function("less_by_sign"), r"return (\(int\))?arg\d [<>] (\(int\))?arg\d;")
+        self.assertRegex(function("unequal_by_sign"), r"return arg\d != arg\d;")
+        for name in ("by_labels", "above_counter", "read_past_array"):
+            self.assertNotRegex(function(name), "switch|goto|Suspected")
         self.assertIn('"hidden"', function("stack_string"))
         self.assertIn("stack_string()", function("computed_jumps"))
         self.assertEqual(text.count('"kept: '), 5)

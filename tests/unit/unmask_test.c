@@ -1,6 +1,8 @@
 /* Random expressions, with and without identities mixed in, must keep their values when they are rewritten. */
 #include "ir/eval.h"
+#include "opt/unmask/exposure.h"
 #include "opt/unmask/rewrite.h"
+#include "opt/unmask/serial.h"
 #include "support/behaviour.h"
 #include "support/ir_checks.h"
 #include "support/toy_program.h"
@@ -132,6 +134,40 @@ static const char *masked_tangle_keeps_its_value(Arena *a, Random *r) {
     return difference(r, f, rewritten(f));
 }
 
+/* The sign of a comparison's formula, or of one with an operation changed, which is then seldom a comparison. */
+static const char *sign_keeps_its_value(Arena *a, Random *r) {
+    static const Op ops[] = {OP_SUB, OP_XOR, OP_AND, OP_OR, OP_ADD};
+    static const Op formulas[][5] = {{OP_SUB, OP_XOR, OP_XOR, OP_AND, OP_XOR},
+                                     {OP_SUB, OP_SUB, OP_SAR, OP_XOR, OP_SUB}};
+    Maker m = maker(a, r);
+    Func *f = m.f;
+    Op op[5];
+    memcpy(op, formulas[random_below(r, COUNT_OF(formulas))], sizeof op);
+    if (random_below(r, 4)) op[random_below(r, COUNT_OF(op))] = ops[random_below(r, COUNT_OF(ops))];
+    Ref x = param(&m, 0), y = random_below(r, 3) ? param(&m, 1) : constant(&m), first = ir_binary(f, op[0], x, y);
+    Ref third = op[2] == OP_SAR ? ir_with(f, OP_SAR, first, m.bits - 1) : ir_binary(f, op[2], first, x);
+    Ref fourth = ir_binary(f, op[3], ir_binary(f, op[1], x, y), third);
+    returning(f, ir_with(f, OP_SHR, ir_binary(f, op[4], op[2] == OP_SAR ? third : first, fourth), m.bits - 1));
+    return difference(r, f, rewritten(f));
+}
+
+/* At eight bits, few values can tell two expressions apart. */
+static const char *serial_proof_is_right(Arena *a, Random *r) {
+    Maker m = {ir_new(a, 8, 0, 0), r, 8};
+    Ref x = tangled(&m), y = random_below(r, 2) ? tangled(&m) : param(&m, random_below(r, 2));
+    uint64_t positions = random_below(r, 2) ? 0x80 : bits_mask(1 + random_below(r, 3));
+    if (serial_agree(m.f, x, y, (Ref[]){y, 0}, positions) != SERIAL_AGREE) return NULL;
+    Value *values = NEW(a, Value, m.f->nodes.count);
+    bool *is_done = NEW(a, bool, m.f->nodes.count);
+    for (unsigned i = 0; i < 1024; i++) {
+        uint64_t params[PARAMS] = {i % 256, random_next(r), random_edgy(r)};
+        memset(is_done, 0, m.f->nodes.count);
+        if ((value_at(m.f, x, params, values, is_done) ^ value_at(m.f, y, params, values, is_done)) & positions)
+            return printed(returning(m.f, ir_concat(m.f, x, y)));
+    }
+    return NULL;
+}
+
 static const char *program_keeps_its_behaviour(Arena *a, Random *r) {
     Func *f = ir_new(a, 8, 0, 0);
     SsaSource source = toy_program(f, random_next(r));
@@ -145,6 +181,8 @@ static void values_are_kept(void **state) {
     (void)state;
     run_trials(tangle_keeps_its_value, 6000);
     run_trials(masked_tangle_keeps_its_value, 2000);
+    run_trials(sign_keeps_its_value, 1000);
+    run_trials(serial_proof_is_right, 3000);
     run_trials(program_keeps_its_behaviour, 150);
 }
 
@@ -179,8 +217,36 @@ static void predicates_are_proved_through_phis(void **state) {
     arena_free(&a);
 }
 
+/* How many of two stores to a cell are left, with `before` ahead of them and `between` between them. */
+static unsigned stores_left(Arena *a, const char *before, const char *between) {
+    Func *f = parsed(a, arena_format(a,
+                                     "function 0 word 8\nb0:\n %s\n store frame(-16), 1:32\n jump b1\n"
+                                     "b1: from b0\n %s\n store frame(-16), 2:32\n return\n",
+                                     before, between));
+    exposure_drop_stores(f);
+    unsigned count = 0;
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements)
+            count += ir_op(f, statement->node) == OP_STORE && ir_op(f, ir_input(f, statement->node, 0)) == OP_FRAME;
+    return count;
+}
+
+static void only_unread_stores_go(void **state) {
+    (void)state;
+    Arena a = {0};
+    const char *call = "call addr(0x300)", *capture = "store addr(0x200), frame(-64)";
+    assert_int_equal(stores_left(&a, "", call), 0);
+    assert_int_equal(stores_left(&a, capture, ""), 0);
+    assert_int_equal(stores_left(&a, capture, call), 1);
+    assert_int_equal(stores_left(&a, "", "%low:8 = load frame(-15)\n store addr(0x100), %low"), 1);
+    assert_int_equal(
+        stores_left(&a, "", "%p:64 = add param(0):64, frame(-64)\n %x:8 = load %p\n store addr(0x100), %x"), 1);
+    arena_free(&a);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(values_are_kept), cmocka_unit_test(identities_are_undone),
-                                       cmocka_unit_test(predicates_are_proved_through_phis)};
+                                       cmocka_unit_test(predicates_are_proved_through_phis),
+                                       cmocka_unit_test(only_unread_stores_go)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "opt/unmask/choices.h"
 
+#include "opt/unmask/exposure.h"
 #include "opt/unmask/samples.h"
 
 enum {
@@ -95,6 +96,7 @@ static U64Vec domain_of_phi(const Chooser *c, Ref read) {
                        c->image,
                        c->shape,
                        .labels = c->labels,
+                       .frame_words = c->frame_words,
                        .aliases = c->aliases,
                        .steps = STEPS_PER_SEARCH,
                        .phi_depth = c->phi_depth + 1};
@@ -148,13 +150,20 @@ static Outcome choose_index(Chooser *c, Ref load) {
     return UNSETTLED;
 }
 
+Ref choice_frame_index(const Func *f, Ref statement) {
+    Node address = ir_node(f, ir_op(f, statement) == OP_LOAD ? ir_input(f, statement, 0) : 0);
+    bool is_indexed = address.op == OP_ADD && ir_op(f, address.in[1]) == OP_FRAME;
+    return is_indexed && ir_bits(f, statement) == 8 * f->word ? address.in[0] : 0;
+}
+
 bool choice_has_labels(Chooser *c) {
-    for (uint32_t b = 0; c->shape && !c->labels.count && b < c->shape->blocks.count; b++) {
+    for (uint32_t b = 0; c->shape && b < c->shape->blocks.count; b++) {
         const CodeBlock *block = &c->shape->blocks.at[b];
         for (uint32_t i = 0; block->end == END_SWITCH && !block->table && i < block->edge_count; i++)
             map_put(c->f->arena, &c->labels, c->shape->blocks.at[c->shape->edges.at[block->first_edge + i]].address, 1);
     }
-    if (!c->labels.count) c->shape = NULL;
+    if (c->shape && c->labels.count) c->frame_words = exposure_fixed_words(c->f);
+    c->shape = NULL;
     return c->labels.count;
 }
 
@@ -162,9 +171,20 @@ bool choice_is_label(Chooser *c, uint64_t address) {
     return choice_has_labels(c) && address != c->f->address && map_get(&c->labels, address);
 }
 
+/* An entry of a table of labels that the function has built for itself. */
+static Outcome evaluate_local_label(Chooser *c, Node address, unsigned depth, bool chooses, uint64_t *value) {
+    uint64_t offset;
+    Outcome outcome = choice_has_labels(c) ? evaluate(c, address.in[0], depth, chooses, &offset) : UNSETTLED;
+    if (outcome != SETTLED) return outcome;
+    int64_t place = (int64_t)sign_extend(offset, 8 * c->f->word) + ir_offset(c->f, address.in[1]);
+    Ref word = place < 0 && place > INT32_MIN ? map_get(&c->frame_words, (uint32_t)place) : 0;
+    return ir_op(c->f, word) == OP_ADDR || ir_is_const(c->f, word) ? evaluate(c, word, depth, false, value) : UNSETTLED;
+}
+
 static Outcome evaluate_load(Chooser *c, Ref load, unsigned depth, bool chooses, uint64_t *value) {
     const Func *f = c->f;
     Node address = ir_node(f, ir_input(f, load, 0));
+    if (choice_frame_index(f, load)) return evaluate_local_label(c, address, depth, chooses, value);
     if (address.op != OP_ADD || ir_op(f, address.in[1]) != OP_ADDR) return UNSETTLED;
     uint64_t table = ir_address(f, address.in[1]), offset;
     if (!image_is_constant(c->image, table)) return UNSETTLED;

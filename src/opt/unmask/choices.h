@@ -26,7 +26,8 @@ typedef struct {
     Map aliases;           /* load -> the value that it reads; the same */
 
     Map block_of; /* for each load; found on first use */
-    Map domain_of, labels;
+    Map domain_of;
+    Map labels, frame_words; /* these take the place of `shape` on first use */
     VEC(U64Vec) domains;
     Ref wanted; /* the choice that the last evaluation stopped at */
     U64Vec options;
@@ -42,6 +43,7 @@ bool choice_is_binary(const Func *f, Ref r);
 /* Whether a computed goto leads there. The C has such an address as a number. */
 bool choice_is_label(Chooser *c, uint64_t address);
 bool choice_has_labels(Chooser *c);
+Ref choice_frame_index(const Func *f, Ref statement); /* by which it loads a word from the frame; or 0 */
 
 /* The phi that r is, or is the low part of; or 0. The rest of a register often holds garbage. */
 static inline Ref choice_phi_under(const Func *f, Ref r) {

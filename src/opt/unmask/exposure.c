@@ -1,6 +1,5 @@
 #include "opt/unmask/exposure.h"
 
-#include "base/map.h"
 #include "facts/signature.h"
 #include "ir/alias.h"
 
@@ -223,4 +222,39 @@ bool exposure_drop_stores(Func *f) {
         block->statements.count = kept;
     }
     return dropped;
+}
+
+static bool may_write_by_pointer(const Exposure *e, Ref statement) {
+    const Func *f = e->f;
+    Op op = ir_op(f, statement);
+    uint32_t count;
+    const Ref *operands = ir_operands(f, statement, &count);
+    for (uint32_t i = 0; (op == OP_STORE || op == OP_CALL) && i < count; i++)
+        if (e->is_derived[operands[i]] && (i || op == OP_CALL || ir_op(f, operands[i]) != OP_FRAME)) return true;
+    return false;
+}
+
+/* A word with several values, or with parts, is given one that is no constant: the store itself. */
+static void note_words(Func *f, Ref store, Map *words) {
+    Ref stored = ir_input(f, store, 1);
+    int64_t start = ir_offset(f, ir_input(f, store, 0)), end = start + ir_bits(f, stored) / 8;
+    for (int64_t at = align_down(start, f->word); at < end; at += f->word) {
+        bool is_whole = at >= start && at + f->word <= end && ir_bits(f, stored) != 80;
+        Ref value = is_whole ? ir_extract(f, 8 * f->word, stored, 8 * (unsigned)(at - start)) : store;
+        Ref earlier = map_get(words, (uint32_t)at);
+        map_put(f->arena, words, (uint32_t)at, earlier && earlier != value ? store : value);
+    }
+}
+
+Map exposure_fixed_words(Func *f) {
+    Exposure e = {f, NEW(f->arena, bool, f->nodes.count)};
+    find_derived(&e);
+    Map words = {0};
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements) {
+            Ref r = statement->node;
+            if (may_write_by_pointer(&e, r)) return (Map){0};
+            if (ir_op(f, r) == OP_STORE && ir_op(f, ir_input(f, r, 0)) == OP_FRAME) note_words(f, r, &words);
+        }
+    return words;
 }

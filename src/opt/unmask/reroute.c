@@ -74,7 +74,7 @@ static void find_live_states(Explorer *e) {
         const Block *block = &f->blocks.at[b];
         if (block->succs.count > 1) mark_live(e, block->values.at[0], b);
         Ref index = e->states->indexes_labels && block->statements.count
-                        ? states_frame_index(f, VEC_LAST(&block->statements).node)
+                        ? choice_frame_index(f, VEC_LAST(&block->statements).node)
                         : 0;
         if (index) mark_live(e, index, b);
         const BlockStates *at = states_at(e, b);

@@ -52,6 +52,19 @@ static Ref cheaper_of(Simplifier *s, Ref r, Ref other) {
     return other && other != r && survey_saving(&s->survey, r, other) > 0 ? other : r;
 }
 
+static bool is_mixed(const Func *f, Node n) {
+    return (n.op >= OP_ADD && n.op <= OP_MUL) || (n.op >= OP_AND && n.op <= OP_NEG) ||
+           (n.op == OP_SHL && ir_is_const(f, n.in[1]));
+}
+
+static Ref by_likeness(Simplifier *s, Ref r, Traits traits) {
+    Node n = ir_node(s->f, r);
+    if (traits.tangle < NEAR_TANGLE - (sign_taken(s->f, r) ? 2 : 0) &&
+        !(traits.wrappers >= MANY_WRAPPERS && is_mixed(s->f, n)))
+        return r;
+    return is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : likeness_of_sign(&s->survey, r);
+}
+
 /* Folding has made a comparison of two sides out of what may have been one expression and zero. */
 static Ref simpler_equation(Simplifier *s, Ref r) {
     static const Op differences[] = {OP_SUB, OP_XOR};
@@ -63,7 +76,10 @@ static Ref simpler_equation(Simplifier *s, Ref r) {
         if (simpler != r) return simpler;
     }
     for (unsigned i = ir_bits(s->f, n.in[0]) == 1; i < COUNT_OF(differences); i++) {
-        Ref difference = mixed_simplify(&s->survey, ir_binary(s->f, differences[i], n.in[0], n.in[1]));
+        Ref difference = ir_binary(s->f, differences[i], n.in[0], n.in[1]);
+        if (is_computed(s->f, difference))
+            difference = by_likeness(s, difference, *survey_traits(&s->survey, difference));
+        difference = mixed_simplify(&s->survey, difference);
         Ref simpler = cheaper_of(s, r, ir_with(s->f, n.op, difference, 0));
         if (simpler != r) return simpler;
     }
@@ -126,19 +142,6 @@ static Ref as_rotation(Func *f, Ref r) {
     if ((n.op != OP_ADD && n.op != OP_XOR) || ~f->known[n.in[0]].zeros & ~f->known[n.in[1]].zeros) return r;
     Ref joined = ir_binary(f, OP_OR, n.in[0], n.in[1]);
     return ir_op(f, joined) == OP_ROL ? joined : r;
-}
-
-static bool is_mixed(const Func *f, Node n) {
-    return (n.op >= OP_ADD && n.op <= OP_MUL) || (n.op >= OP_AND && n.op <= OP_NEG) ||
-           (n.op == OP_SHL && ir_is_const(f, n.in[1]));
-}
-
-static Ref by_likeness(Simplifier *s, Ref r, Traits traits) {
-    Node n = ir_node(s->f, r);
-    if (traits.tangle < NEAR_TANGLE - (sign_taken(s->f, r) ? 2 : 0) &&
-        !(traits.wrappers >= MANY_WRAPPERS && is_mixed(s->f, n)))
-        return r;
-    return is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : likeness_of_sign(&s->survey, r);
 }
 
 static Ref by_normal_form(Simplifier *s, Ref r, Traits traits) {

@@ -7,6 +7,7 @@ enum {
     SEARCHED_NODES = 32,
     MOST_IDLE_BLOCKS = 64,
     MANY_TESTS = 4,
+    MANY_CASES = 8,
     RANDOM_LENGTH = 18,
     MOST_WEBS = 64,
     FEWEST_FLAGS = 3,
@@ -38,7 +39,8 @@ typedef struct {
     VEC(State) members;
     Map visited;
     uint32_t constants, random_values, steps;
-    bool counts; /* a constant is added to a value */
+    bool counts;          /* a constant is added to a value */
+    bool is_mostly_known; /* it has a constant for most of its many cases, and some unknown values */
     bool has_failed;
 } Finder;
 
@@ -256,7 +258,7 @@ static bool is_counter(const Finder *d) {
 
 static void start_web(Finder *d) {
     if (!d->states.at) d->states.at = NEW(d->f->arena, BlockStates, d->f->blocks.count);
-    d->members.count = d->constants = d->random_values = d->counts = 0;
+    d->members.count = d->constants = d->random_values = d->counts = d->is_mostly_known = 0;
     d->visited = (Map){0};
 }
 
@@ -271,12 +273,14 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     Ref seed = ir_op(d->f, t->node) == OP_PHI ? t->node : phi_in_memory(d, t->node);
     if (!seed || states->at[ir_input(d->f, seed, 2)].states.count) return false;
     add_member(d, seed);
-    uint32_t unknown = close_web(d, t->random_tests >= MANY_TESTS);
+    uint32_t unknown = close_web(d, t->random_tests >= MANY_TESTS || t->tests >= MANY_CASES);
     bool is_random = d->random_values >= 2,
          is_web = d->members.count && !is_counter(d) && (is_random || !must_be_random);
     if (unknown)
         is_web &= d->search.allows_unknown && MIN(t->random_tests, d->random_values) >= MANY_TESTS &&
                   d->random_values > unknown;
+    d->is_mostly_known =
+        unknown && t->tests >= MANY_CASES && d->constants >= MAX(MANY_CASES, t->tests / 2) && !is_counter(d);
     if (!is_web || d->search.skipped) {
         d->search.skipped -= is_web;
         discard_web(d);
@@ -311,6 +315,7 @@ States states_find(Chooser *c, const Waymarks *marks, StateSearch search) {
         /* Where a frame is memory, the dispatcher within another comes after the stores of the outer state. */
         bool is_inner = search.is_nested && !is_phi;
         bool grew = grow_web(&d, t, (!dispatches && !is_inner) || t->tests < 2);
+        d.states.has_stubborn |= !grew && dispatches && d.is_mostly_known;
         d.states.has_stubborn |=
             !grew && (dispatches || d.random_values >= MANY_TESTS) && t->random_tests >= MANY_TESTS;
     }
@@ -372,12 +377,6 @@ States states_find_flags(Chooser *c, const Waymarks *marks) {
     return (States){0};
 }
 
-Ref states_frame_index(const Func *f, Ref statement) {
-    Node address = ir_node(f, ir_op(f, statement) == OP_LOAD ? ir_input(f, statement, 0) : 0);
-    bool is_indexed = address.op == OP_ADD && ir_op(f, address.in[1]) == OP_FRAME;
-    return is_indexed && ir_bits(f, statement) == 8 * f->word ? address.in[0] : 0;
-}
-
 States states_find_indices(Chooser *c, const Waymarks *marks) {
     const Func *f = c->f;
     if (!f->frame.count || !choice_has_labels(c)) return (States){0};
@@ -385,7 +384,7 @@ States states_find_indices(Chooser *c, const Waymarks *marks) {
     c->aliases = c->domain_of = (Map){0};
     start_web(&d);
     VEC_EACH (block, &f->blocks) {
-        Ref index = block->statements.count ? states_frame_index(f, VEC_LAST(&block->statements).node) : 0;
+        Ref index = block->statements.count ? choice_frame_index(f, VEC_LAST(&block->statements).node) : 0;
         d.steps = 4 * SEARCHED_NODES;
         if (index) add_value(&d, index);
     }

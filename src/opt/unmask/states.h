@@ -50,7 +50,6 @@ States states_find_flags(Chooser *c, const Waymarks *marks);
 /* A computed goto may take its label from a table in the frame, which is no constant. This finds one web for the
  * indices. Once they are known, the table is a few variables like any others. */
 States states_find_indices(Chooser *c, const Waymarks *marks);
-Ref states_frame_index(const Func *f, Ref statement); /* by which it loads a word from the frame; or 0 */
 
 /* The phis and loads that r is computed from, as far as a short search shows. */
 enum { MOST_SOURCES = 4 };
