@@ -1,6 +1,7 @@
 /* Decides which part of the frame is memory. We assume what C does: a pointer stays within the object that it came
  * from. An address that goes to a callee with a known reach makes an object of that size. Any other escape may be
  * the start of an object that runs to the top of the locals, or the middle of one that starts lower. */
+#include "facts/signature.h"
 #include "ir/uses.h"
 #include "ssa/walk.h"
 
@@ -72,7 +73,7 @@ static void note_escape(Ssa *s, int32_t offset, ArgumentReach reach) {
     }
     int32_t low = offset + MIN(reach.low, 0), high = offset + MAX(reach.high, 1);
     if (offset < 0) {
-        s->walks_down |= !reach.bounded && reach.low < 0;
+        if (!reach.bounded && reach.low < 0) s->falls_from = MIN(s->falls_from, offset);
         add_memory(s, reach.bounded ? low : offset, reach.bounded ? MIN(high, 0) : 0);
         return;
     }
@@ -92,6 +93,7 @@ void frame_note_argument(Ssa *s, Ref call, uint32_t index, Ref address, bool res
     const SsaSource *source = s->source;
     ArgumentReach reach = source->reach ? source->reach(source->context, call, index) : (ArgumentReach){0};
     reach.bounded &= !(reach.returned && result_used);
+    s->lowest_argument = MIN(s->lowest_argument, ir_offset(s->f, address));
     note_escape(s, ir_offset(s->f, address), reach);
 }
 
@@ -127,11 +129,26 @@ static int by_offset_down(const void *x, const void *y) {
     return COMPARE(second->offset + second->size, first->offset + first->size);
 }
 
+/* A pointer that walks down is taken not to pass the start of another object: an aligned address well below its own,
+ * which goes to a call, and under which lie slots of several sizes, as no array has. */
+static bool may_walk_to_bottom(Ssa *s) {
+    enum { LEAST_DISTANCE = 32 };
+    int32_t start = s->lowest_argument;
+    if (!s->falls_from) return false;
+    if (start > s->falls_from - LEAST_DISTANCE || start % 8) return true;
+    unsigned sizes = 0;
+    VEC_EACH (access, &s->report.accesses)
+        if (access->offset < start && access->is_store && !access->is_push && access->size <= 8) sizes |= access->size;
+    if (!(sizes & (sizes - 1))) return true;
+    add_memory(s, start, 0);
+    return false;
+}
+
 /* Below the lowest escaped address, a slot that is both written and read is a variable. One that is only written, or
  * only read, must have its other accesses through a pointer, so the open object includes it. If a pointer walks down,
  * it includes them all, as far as the pushed arguments. Gives the offset under which the frame is known to belong to
  * something else. */
-static int32_t extend_downward(Ssa *s) {
+static int32_t extend_downward(Ssa *s, bool walks_down) {
     int32_t from = open_from(s);
     VEC(FrameAccess) below = {0};
     VEC_EACH (access, &s->report.accesses)
@@ -147,10 +164,10 @@ static int32_t extend_downward(Ssa *s) {
             moved |= access->is_store && (!access->is_push || ssa_is_bookkeeping(s, access->value));
             loaded |= !access->is_store && ir_op(s->f, access->value) != OP_UNDEF;
         }
-        if (high <= from && stored && (!moved || (loaded && !s->walks_down))) return high;
+        if (high <= from && stored && (!moved || (loaded && !walks_down))) return high;
         add_memory(s, from = low, 0);
     }
-    if (s->walks_down) add_memory(s, FRAME_BOTTOM, 0);
+    if (walks_down) add_memory(s, FRAME_BOTTOM, 0);
     return FRAME_BOTTOM;
 }
 
@@ -210,17 +227,30 @@ static void set_objects(Ssa *s, int32_t floor, const PointerUseVec *uses) {
     }
 }
 
+static bool calls_setjmp(const Func *f) {
+    VEC_EACH (call, &f->calls)
+        if (call->signature && call->signature->returns_twice) return true;
+    return false;
+}
+
+/* After a longjmp, the code finds in each slot whatever was stored there last. */
+static void keep_slots_in_memory(Ssa *s) {
+    VEC_EACH (access, &s->report.accesses)
+        if (access->is_store && access->offset < 0 && !access->is_push && !ssa_is_bookkeeping(s, access->value))
+            add_memory(s, access->offset, access->offset + access->size);
+}
+
 void frame_analyse(Ssa *s) {
     Func *f = s->f;
     const uint32_t *use_counts = s->mentions_frame ? ir_count_uses(f, s->arena) : NULL;
     PointerUseVec uses = use_counts ? ir_pointer_uses(f, use_counts, s->arena) : (PointerUseVec){0};
-    /* After a longjmp, the code finds in the frame whatever was stored there last. */
-    s->walks_down |= f->returns_twice;
-    if (f->returns_twice) add_memory(s, -1, 0);
+    bool is_one_object = f->returns_twice && !calls_setjmp(f); /* what resumes it knows the frame's layout */
+    if (is_one_object) add_memory(s, -1, 0);
     VEC_EACH (use, &uses)
         if (ir_op(f, use->base) == OP_FRAME) note_use(s, use, use_counts);
     VEC_EACH (use, &uses)
         if (ir_op(f, use->base) == OP_FRAME && use->kind == USE_COMPARED) note_comparison(s, ir_offset(f, use->base));
-    int32_t floor = open_from(s) ? extend_downward(s) : FRAME_BOTTOM;
+    int32_t floor = open_from(s) ? extend_downward(s, is_one_object || may_walk_to_bottom(s)) : FRAME_BOTTOM;
+    if (f->returns_twice) keep_slots_in_memory(s);
     set_objects(s, floor, &uses);
 }

@@ -69,10 +69,11 @@ struct Ssa {
     /* The part of the frame that is memory and not variables. It only grows. */
     ExtentVec memory; /* sorted and disjoint */
     bool memory_grew;
-    bool mentions_frame;  /* the assembled function may use a frame address */
-    ExtentVec fenced;     /* objects whose bounds the front end knows; they touch, the highest first */
-    bool walks_down;      /* a pointer into it may go any distance toward lower addresses */
-    int32_t lowest_stack; /* that the stack pointer reaches */
+    bool mentions_frame;     /* the assembled function may use a frame address */
+    ExtentVec fenced;        /* objects whose bounds the front end knows; they touch, the highest first */
+    int32_t falls_from;      /* the lowest address from which a pointer may go any distance down, or 0 */
+    int32_t lowest_argument; /* of the addresses that calls are given, or 0 */
+    int32_t lowest_stack;    /* that the stack pointer reaches */
 
     /* The block being lifted. */
     SourceBlock *block;
