@@ -58,6 +58,7 @@ static void report_progress(void *context, const char *phase, uint32_t done, uin
 static Err start_program(Decant *d, Program *p) {
     p->progress = d->options.progress ? report_progress : NULL;
     p->progress_context = &d->options;
+    p->may_relink = p == &d->whole && (d->options.links_everything || d->notebook.unsaved.count);
     return program_open(p, &d->image,
                         (ProgramOptions){d->options.threads, d->options.whole_program,
                                          .keeps_obfuscation = d->options.keeps_obfuscation,

@@ -156,7 +156,8 @@ DecantStatus handle_refresh(Decant *d, Notebook next) {
     Refresh r = {d, &next};
     /* Hiding a library and dividing raw code both change the image, which a new link would not do again. */
     bool is_plain = d->depth >= DEPTH_UNTYPED && !d->broken.code && !d->options.hides_library && !d->options.raw_bits;
-    if (!is_plain || handle_call(d, refresh_text, &r) != DECANT_OK || r.redo == REDO_ALL)
+    if (!is_plain || handle_call(d, refresh_text, &r) != DECANT_OK || r.redo == REDO_ALL ||
+        (r.redo == REDO_LINK && !d->whole.may_relink))
         return handle_restart(d, next);
     if (r.redo == REDO_LINK) return handle_relink(d, next);
     if (d->linked_notes.chunks)

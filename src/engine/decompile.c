@@ -10,6 +10,7 @@ typedef struct {
     U32Vec wanted; /* indices of functions */
     FunctionText *texts;
     Arena *arena;
+    bool keeps_maps; /* of the texts */
     Patterns patterns;
     struct Answers *answers;
 } Job;
@@ -65,7 +66,9 @@ static void decompile_function(void *context, Worker *worker, FactReader *reader
     Func *f = prepared(job->program, &job->patterns, reader, index);
     SourceMap map = cgen_function(&text, f, reader, &facts->functions.at[index], &needs);
 
-    FunctionText result = {arena_string(keep, text.at, text.count), text.count, .map = source_map_copy(keep, &map)};
+    FunctionText result = {arena_string(keep, text.at, text.count), text.count};
+    if (job->keeps_maps) result.map = source_map_copy(keep, &map);
+    VEC_RESERVE(keep, &result.needs, needs.count);
     if (f->obfuscation) result.obfuscation = arena_string(keep, f->obfuscation, strlen(f->obfuscation));
     VEC_EACH (need, &needs)
         VEC_PUSH(keep, &result.needs, (Need){need->kind, arena_string(keep, need->text, strlen(need->text))});
@@ -92,13 +95,15 @@ static U32Vec choose_functions(const Program *p, Arena *a, const U64Vec *selecte
 }
 
 static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
-                                  FunctionText **texts) {
-    Job job = {p, choose_functions(p, a, selected), NEW(a, FunctionText, p->shapes.count), a};
+                                  bool keeps_maps, FunctionText **texts) {
+    Job job = {p, choose_functions(p, a, selected), NEW(a, FunctionText, p->shapes.count), a,
+               keeps_maps || p->options.cache};
     Err *errors = NEW(a, Err, job.wanted.count);
     if (patterns)
         job.patterns = *patterns;
     else
         find_patterns(p, &job);
+    program_order(p, a, &job.wanted);
     Phase phase =
         phase_of(&job, "decompiling", &layout_of_FunctionText, decompile_function, &job.wanted, *texts = job.texts);
     phase.extras.patterns = &job.patterns;
@@ -119,7 +124,7 @@ static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, 
 DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, const Patterns *patterns,
                                 const char *source_name, UnitOutput output) {
     FunctionText *texts;
-    DecompileCounts counts = make_texts(p, a, selected, patterns, &texts);
+    DecompileCounts counts = make_texts(p, a, selected, patterns, output.start_part, &texts);
     counts.warnings[WARN_UNCERTAIN] += unit_write(a, &p->pool, &p->image, &p->facts, texts,
                                                   !selected && !p->options.hides_recognised, source_name, output);
     tally_lap(p->options.tally, "writing");
@@ -128,7 +133,7 @@ DecompileCounts decompile_parts(Program *p, Arena *a, const U64Vec *selected, co
 
 DecompileCounts decompile_files(Program *p, UnitFileVec *files) {
     FunctionText *texts;
-    DecompileCounts counts = make_texts(p, &p->arena, NULL, NULL, &texts);
+    DecompileCounts counts = make_texts(p, &p->arena, NULL, NULL, false, &texts);
     uint32_t uncertain;
     *files = unit_write_files(&p->arena, &p->pool, &p->image, &p->facts, texts, &uncertain);
     counts.warnings[WARN_UNCERTAIN] += uncertain;

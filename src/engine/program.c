@@ -1,6 +1,7 @@
 /* The pipeline: shapes, then summaries in parallel, then the link. Each back end runs phase 3 itself. */
 #include "engine/program.h"
 
+#include "base/sort.h"
 #include "cache/traces.h"
 #include "debug/debug.h"
 #include "engine/first_lift.h"
@@ -21,7 +22,7 @@
 
 #include <pthread.h>
 
-enum { LONGEST_STUB_CHAIN = 8 };
+enum { LONGEST_STUB_CHAIN = 8, SIMILAR_BLOCKS = 256 };
 
 static void prepare_image(void *context) {
     Program *p = context;
@@ -36,7 +37,13 @@ Err program_open(Program *p, const Image *image, ProgramOptions options) {
     return err.code ? err : err_try(prepare_image, p);
 }
 
+static void free_each(const Program *p, Arena *arenas) {
+    for (unsigned i = 0; arenas && i < p->pool.count; i++) arena_free(&arenas[i]);
+}
+
 void program_close(Program *p) {
+    free_each(p, p->flows);
+    free_each(p, p->constraints);
     for (unsigned i = 0; p->retired && i <= p->pool.count; i++) arena_free(&p->retired[i]);
     free(p->retired);
     pool_close(&p->pool);
@@ -65,6 +72,19 @@ void program_run(Program *p, const char *phase, uint32_t count, Task *task, void
     Reported run = {p, phase, task, context, 0, count, PTHREAD_MUTEX_INITIALIZER};
     pool_run(&p->pool, count, p->progress ? run_and_report : task, p->progress ? &run : context, errors);
     tally_lap(p->options.tally, phase);
+}
+
+typedef struct {
+    uint32_t rank, function;
+} Ranked;
+
+void program_order(const Program *p, Arena *a, U32Vec *functions) {
+    VEC(Ranked) ranked = {0};
+    VEC_RESERVE(a, &ranked, functions->count);
+    VEC_EACH (function, functions)
+        VEC_PUSH(a, &ranked, (Ranked){~(p->shapes.at[*function].blocks.count / SIMILAR_BLOCKS), *function});
+    VEC_SORT_BY(a, &ranked, rank);
+    for (uint32_t i = 0; i < ranked.count; i++) functions->at[i] = ranked.at[i].function;
 }
 
 static void add_function(Program *p, FunctionFacts function) {
@@ -137,18 +157,23 @@ void program_discover(Program *p, const U64Vec *roots) {
     p->shapes = traces_discover(&p->arena, &p->pool, p->options.cache, &with_pads, roots);
     if (p->image.format == FORMAT_RAW && !roots) raw_data_divide(&p->arena, &p->shapes, &p->image);
     p->is_whole = !roots;
+    if (roots) p->roots = *roots;
+    VEC_MOVE(&p->arena, &p->roots);
     declare_functions(p);
     tally_lap(p->options.tally, "discovery");
 }
 
-/* It works on a copy, since it settles what becomes of the addresses that are passed to other functions. */
+/* To link again it must work on a copy, since it settles what becomes of the addresses that are passed to other
+ * functions. */
 static void link_summaries(Program *p) {
-    p->summaries = (Summary *)COPY(&p->arena, p->unlinked, p->shapes.count);
-    for (Summary *s = p->summaries; s < p->summaries + p->shapes.count; s++)
+    if (p->may_relink) p->summaries = (Summary *)COPY(&p->arena, p->unlinked, p->shapes.count);
+    for (Summary *s = p->summaries; p->may_relink && s < p->summaries + p->shapes.count; s++)
         s->data_uses.at = COPY(&p->arena, s->data_uses.at, s->data_uses.count);
     first_lift_publish(p);
 
     link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
+    for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].flow = NULL;
+    if (!p->may_relink) free_each(p, p->flows);
     arena_free(&p->link_scratch);
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
@@ -188,6 +213,8 @@ void program_relink(Program *p, const Image *image) {
 
 void program_infer_types(Program *p) {
     types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
+    for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].types = NULL;
+    if (!p->may_relink) free_each(p, p->constraints);
     arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "link types");
 }

@@ -39,6 +39,9 @@ typedef struct {
     ShapeVec shapes;
     Facts facts;   /* facts.functions starts with one entry for each shape, in the same order */
     bool is_whole; /* every function was discovered, not only what some roots need */
+    U64Vec roots;
+    bool may_relink;            /* set it before program_link; otherwise the summaries lose what only the link reads */
+    Arena *flows, *constraints; /* of the summaries, one of each for each worker */
     Arena link_scratch;
     Err *failures;           /* of phase 1, for each shape */
     Unmasking *unmaskings;   /* for each shape */
@@ -67,6 +70,9 @@ void program_relink(Program *p, const Image *image);
 /* The start of phase 3 for one function, in `a`. Safe to call from many threads. */
 typedef enum { STAGE_SSA, STAGE_OPTIMISED } Stage;
 Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage);
+
+/* Puts the longest first, so that no worker is left alone with one at the end. */
+void program_order(const Program *p, Arena *a, U32Vec *functions);
 
 /* pool_run, with progress reports. */
 void program_run(Program *p, const char *phase, uint32_t count, Task *task, void *context, Err *errors);

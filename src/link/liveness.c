@@ -1,6 +1,5 @@
 #include "link/liveness.h"
 
-#include "link/flow.h"
 #include "link/names.h"
 
 typedef struct {
@@ -36,9 +35,8 @@ static void follow_function(Search *s, const FunctionFacts *function, const Summ
     const Shape *shape = function->shape;
     VEC_EACH (callee, &shape->callees) reach(s, *callee, 0);
     VEC_EACH (use, &summary->data_uses) reach(s, use->anchor ? use->anchor : THREAD_PLACES, use->offset);
-    if (summary->flow)
-        VEC_EACH (site, &summary->flow->sites) reach_function(s, site->callee);
-    if (summary->flow || s->lost_track || shape->role == ROLE_STUB || shape->role == ROLE_PC_THUNK) return;
+    VEC_EACH (callee, &summary->callees) reach_function(s, map_get(&s->facts->function_index, *callee));
+    if (summary->is_made || s->lost_track || shape->role == ROLE_STUB || shape->role == ROLE_PC_THUNK) return;
     s->lost_track = true;
     VEC_EACH (other, &s->facts->functions)
         if (other->shape && other->shape->address_taken) reach(s, other->address, 0);

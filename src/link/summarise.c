@@ -327,7 +327,7 @@ static const FlowSummary *kept_flow(Arena *keep, FlowSummary *flow) {
     return COPY(keep, flow, 1);
 }
 
-Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Facts *facts) {
+Summary summarise(SummaryArenas arenas, const Func *f, const SsaReport *report, const Facts *facts) {
     Summariser s = {f,
                     facts,
                     abi_of(facts->platform, f->word),
@@ -346,11 +346,15 @@ Summary summarise(Arena *keep, const Func *f, const SsaReport *report, const Fac
     while (s.unexpanded.count) expand(&s, VEC_POP(&s.unexpanded));
     attach_results(&s);
 
-    Summary summary = {0};
+    Summary summary = {.is_made = true};
     summarise_pointers(&s, &summary);
     summarise_reduce(&s);
-    VEC_MOVE(keep, &summary.data_uses);
-    summary.flow = kept_flow(keep, &s.flow);
-    summary.types = constraints_gather(keep, f, s.uses, facts);
+    VEC_EACH (site, &s.flow.sites)
+        if (site->callee && !site->repeated_results)
+            VEC_PUSH(f->arena, &summary.callees, facts->functions.at[site->callee - 1].address);
+    VEC_MOVE(arenas.keep, &summary.callees);
+    VEC_MOVE(arenas.keep, &summary.data_uses);
+    summary.flow = kept_flow(arenas.flow, &s.flow);
+    summary.types = constraints_gather(arenas.keep, arenas.types, f, s.uses, facts);
     return summary;
 }

@@ -25,7 +25,9 @@ typedef struct FlowSummary FlowSummary;         /* link/flow.h */
 typedef struct TypeConstraints TypeConstraints; /* types/constraints.h */
 
 typedef struct {
-    VEC(DataUse) data_uses;       /* of every OP_ADDR and OP_TLS but the targets of calls, without repeats */
-    const FlowSummary *flow;      /* NULL if the function was not summarised */
-    const TypeConstraints *types; /* the same */
+    VEC(DataUse) data_uses;  /* of every OP_ADDR and OP_TLS but the targets of calls, without repeats */
+    U64Vec callees;          /* of the direct calls that only the link understands */
+    bool is_made;            /* or else it is empty */
+    const FlowSummary *flow; /* these two may be freed, and NULL, once they have been linked */
+    const TypeConstraints *types;
 } Summary;

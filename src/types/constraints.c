@@ -566,7 +566,8 @@ static void add_statements(Gatherer *g) {
     }
 }
 
-const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint32_t *uses, const Facts *facts) {
+const TypeConstraints *constraints_gather(Arena *keep, Arena *own, const Func *f, const uint32_t *uses,
+                                          const Facts *facts) {
     Arena *a = f->arena;
     Gatherer g = {f,
                   facts,
@@ -592,9 +593,9 @@ const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint
     /* The pointer types that a format asks for were made in the function's arena. */
     VEC_EACH (link, &g.out.links)
         if (link->kind == LINK_TYPED && link->type->kind == CTYPE_POINTER) link->type = COPY(keep, link->type, 1);
-    VEC_MOVE(keep, &g.out.variables);
-    VEC_MOVE(keep, &g.out.fields);
-    VEC_MOVE(keep, &g.out.links);
-    VEC_MOVE(keep, &g.out.calls);
-    return COPY(keep, &g.out, 1);
+    VEC_MOVE(own, &g.out.variables);
+    VEC_MOVE(own, &g.out.fields);
+    VEC_MOVE(own, &g.out.links);
+    VEC_MOVE(own, &g.out.calls);
+    return COPY(own, &g.out, 1);
 }

@@ -1,6 +1,7 @@
 /* constraints.h: what one function shows about types, simplified to what other functions can be concerned with.
  * Needs:  the function as lifted with probes, not optimised, and its ir_count_uses.
- * Memory: the result lives in `keep`, and refers to nothing of the function. Safe to call from many threads. */
+ * Memory: the result lives in `own`, and the types that it mentions in `keep`. It refers to nothing of the function.
+ *         Safe to call from many threads. */
 #pragma once
 #include "facts/facts.h"
 #include "ir/ir.h"
@@ -83,7 +84,8 @@ typedef struct TypeConstraints {
     VEC(TypeCall) calls; /* those that were lifted with a probe; all the direct calls of one function are one */
 } TypeConstraints;
 
-const TypeConstraints *constraints_gather(Arena *keep, const Func *f, const uint32_t *uses, const Facts *facts);
+const TypeConstraints *constraints_gather(Arena *keep, Arena *own, const Func *f, const uint32_t *uses,
+                                          const Facts *facts);
 
 /* What an operation says of its operands: above 0 that they are signed, below 0 that they are not. */
 int constraints_sign_of_operands(Op op);

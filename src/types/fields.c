@@ -40,6 +40,8 @@ static void join_contents(Solver *s, Field *kept, const Field *other) {
     Cell *cell = cell_of(s, kept->cell), *joined = cell_of(s, other->cell);
     if (cell != joined) {
         joined->parent = (uint32_t)(cell - s->cells);
+        s->cell_changes[joined - s->cells] = s->sweeps;
+        if (joined->is_generic > cell->is_generic) s->cell_changes[joined->parent] = s->sweeps;
         cell->joined += joined->joined;
 
         cell->is_generic |= joined->is_generic;
@@ -68,6 +70,7 @@ void fields_add(Solver *s, Class *owner, Field field) {
         VEC_RESERVE(s->scratch, fields, 1);
         memmove(&fields->at[at + 1], &fields->at[at], (fields->count++ - at) * sizeof field);
         fields->at[at] = field;
+        class_restate(s, owner);
     }
 }
 
@@ -220,8 +223,9 @@ typedef union {
 
 /* A class counts as unchanged until it has grown by a good part. */
 static inline uint64_t state_of(const Solver *s, const Class *c) {
-    uint32_t count = c->fields.count, shift = MAX(bit_length(count), 4) - 4;
-    return hash_mix((uint64_t)(c - s->classes) << 32 | (count >> shift << shift) << 20 | c->period);
+    Sketch sketch = s->sketches[c - s->classes];
+    uint32_t count = sketch.field_count, shift = bit_length(count | 8) - 4;
+    return hash_mix((uint64_t)(c - s->classes) << 32 | (count >> shift << shift) << 8 | sketch.period_hash);
 }
 
 static inline uint64_t key_of(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
@@ -249,6 +253,7 @@ static void fold_all(Solver *s, Class *c, uint32_t period) {
     uint32_t count = c->fields.count;
     c->fields.count = 0;
     c->period = period;
+    class_restate(s, c);
     /* Those that are put back never take more room than those that have been taken out. */
     for (uint32_t i = 0; i < count; i++) fields_add(s, c, c->fields.at[i]);
 }

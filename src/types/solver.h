@@ -29,6 +29,16 @@ typedef struct {
     const CType *known; /* from a prototype or a declaration; if it is a pointer, the fields are those of its target */
 } Class;
 
+/* What most visits to a class ask, packed so that the answers for all classes stay in the processor's cache. */
+typedef union {
+    struct {
+        uint32_t changed : 8; /* in or after which sweep the rest last did */
+        uint32_t field_count : 11, period_hash : 8;
+        uint32_t is_root : 1, has_shape : 1, is_bare : 1, is_number : 1, is_known : 1;
+    };
+    uint32_t bits;
+} Sketch;
+
 typedef struct {
     uint32_t parent;
     uint32_t joined;            /* flows so far */
@@ -52,7 +62,10 @@ typedef struct {
     TypeTerm from;
     uint32_t to;
     uint32_t cell; /* or 0 */
-    FlowKind kind;
+    uint8_t kind;  /* a FlowKind */
+    /* While it is pending, it is tried again only if something that it depends on has changed. */
+    uint8_t tried;   /* in which sweep */
+    bool needs_less; /* it might also go through when less agreement is asked for */
 } Flow;
 
 typedef VEC(Flow) FlowVec;
@@ -106,8 +119,12 @@ typedef struct {
 
     /* What unify.c finds. */
     Class *classes;
+    Sketch *sketches; /* for each class */
     Cell *cells;
+    uint8_t *cell_changes; /* as Sketch.changed, for its parent and is_generic */
+    uint8_t sweeps;        /* so far */
     FlowVec pending;
+    FlowVec open; /* through which roles may spread */
     VEC(Waiting) waiting;
     Map *
         comparisons; /* none is ever dropped, or an edit anywhere would change which are made again, and so the types */
@@ -128,14 +145,14 @@ static inline uint32_t class_index(const Solver *s, uint32_t variable) {
     return variable;
 }
 
-/* Passes over the flows spend most of their time waiting for memory, unless it is fetched this many flows ahead. */
-enum { FETCHED_AHEAD = 24 };
-
-/* gcc would drop a call of it, as having no effect. */
-__attribute__((always_inline)) static inline void fetch_classes(const Solver *s, const FlowVec *flows, uint32_t index) {
-    if (index >= flows->count) return;
-    __builtin_prefetch(&s->classes[flows->at[index].from.variable]);
-    __builtin_prefetch(&s->classes[flows->at[index].to]);
+/* Call it after any change to a class. */
+static inline void class_restate(const Solver *s, const Class *c) {
+    Sketch *old = &s->sketches[c - s->classes];
+    Sketch now = {{old->changed, c->fields.count, c->period % 251, !c->parent, is_pointer_class(c) && !is_bare(c),
+                   is_bare(c), is_number_class(c), c->known != NULL}};
+    if (now.bits == old->bits) return;
+    now.changed = s->sweeps;
+    *old = now;
 }
 
 static inline Class *class_of(const Solver *s, uint32_t variable) { return &s->classes[class_index(s, variable)]; }

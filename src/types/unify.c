@@ -7,9 +7,11 @@ enum {
     GENERIC_SHARE = 4, /* a cell is generic if it refuses more than one flow for this many that agree */
     MOST_SWEEPS = 4,
     SPREADING_SWEEPS = 2,
+    FETCHED_AHEAD = 12, /* comparisons; without this, a pass over them mostly waits for memory */
 };
 
-typedef enum { WAITING, JOINED, REFUSED } Outcome;
+/* A flow that is not joined waits for less agreement to be asked for, or is stuck until its ends or its cell change. */
+typedef enum { WAITING, JOINED, STUCK } Outcome;
 
 void solver_join(Solver *s, Class *kept, Class *other) {
     if (kept == other) return;
@@ -24,6 +26,8 @@ void solver_join(Solver *s, Class *kept, Class *other) {
     kept->is_polymorphic |= other->is_polymorphic;
     if (!kept->known || (other->known && other->known->kind == CTYPE_POINTER)) kept->known = other->known;
     fields_move(s, kept, other);
+    class_restate(s, kept);
+    class_restate(s, other);
 }
 
 static bool has_shape(const Class *c) { return is_pointer_class(c) && !is_bare(c); }
@@ -31,10 +35,10 @@ static bool has_shape(const Class *c) { return is_pointer_class(c) && !is_bare(c
 /* A pointer with nothing known behind it takes on the type at the other end, unless many objects meet in it. */
 static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to, uint32_t least) {
     const Class *other = is_bare(from) ? to : from;
-    if (flow->cell && !other->known && other->fields.count < least) return WAITING;
     bool is_hub_bare = is_bare(flow->kind == FLOW_RESULT ? from : to);
-    if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return WAITING;
-    if (flow->cell && cell_of(s, flow->cell)->is_generic) return WAITING;
+    if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return STUCK;
+    if (flow->cell && cell_of(s, flow->cell)->is_generic) return STUCK;
+    if (flow->cell && !other->known && other->fields.count < least) return WAITING;
     solver_join(s, from, to);
     return JOINED;
 }
@@ -52,19 +56,19 @@ static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint3
     if (is_moved(flow) && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
     if (from == to) return JOINED;
     if (is_number_class(from) || is_number_class(to)) {
-        if (has_shape(from) || has_shape(to)) return REFUSED;
+        if (has_shape(from) || has_shape(to)) return STUCK;
         if (flow->kind != FLOW_FIELD || cell_of(s, flow->cell)->is_generic) return WAITING;
         solver_join(s, from, to);
         return JOINED;
     }
     if (is_bare(from) || is_bare(to)) return join_bare(s, flow, from, to, least);
     Likeness likeness = fields_compare(s, from, to, true);
-    if (!fields_are_alike(likeness)) return REFUSED;
+    if (!fields_are_alike(likeness)) return STUCK;
     uint32_t against = likeness.conflicts + likeness.doubts;
     bool is_generic = cell_of(s, flow->cell)->is_generic;
     uint32_t needed =
         is_generic ? STRONG * (1 + likeness.unmatched) : least + 2 * against + (least ? likeness.unmatched : 0);
-    if (likeness.agreements < needed || (is_generic && against)) return WAITING;
+    if (likeness.agreements < needed || (is_generic && against)) return is_generic ? STUCK : WAITING;
     solver_join(s, from, to);
     return JOINED;
 }
@@ -72,30 +76,43 @@ static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint3
 /* Numbers are joined only where they share a field, which is done at the first look. */
 static bool has_number(const Class *from, const Class *to) { return is_number_class(from) || is_number_class(to); }
 
-__attribute__((always_inline)) static inline void expect_flows(const Solver *s, uint32_t current) {
-    fetch_classes(s, &s->pending, current + FETCHED_AHEAD);
-    const Flow *soon = &s->pending.at[MIN(current + FETCHED_AHEAD / 2, s->pending.count - 1)];
-    const Class *from = &s->classes[soon->from.variable], *to = &s->classes[soon->to];
-    if (from->fields.count && to->fields.count) fields_expect(s, from, to);
+static bool is_due(const Solver *s, const Flow *flow, bool asks_less) {
+    unsigned changed = MAX(s->sketches[flow->from.variable].changed + 0U, s->sketches[flow->to].changed + 0U);
+    return (MAX(changed, s->cell_changes[flow->cell]) >= flow->tried) | (asks_less & flow->needs_less);
+}
+
+/* Gives whether it is still pending. */
+static bool try_flow(Solver *s, Flow *flow, uint32_t least) {
+    Class *from = &s->classes[flow->from.variable = class_index(s, flow->from.variable)],
+          *to = &s->classes[flow->to = class_index(s, flow->to)];
+    if (flow->cell) flow->cell = (uint32_t)(cell_of(s, flow->cell) - s->cells);
+    Outcome outcome = follow(s, flow, from, to, least);
+    if (outcome == JOINED) cell_of(s, flow->cell)->joined++;
+    flow->needs_less = outcome == WAITING;
+    flow->tried = is_moved(flow) && !least ? 0 : s->sweeps; /* what its fields hold may come to allow an array */
+    return outcome != JOINED && !has_number(from, to);
 }
 
 static void sweep(Solver *s, uint32_t least) {
     bool changed = true;
     for (unsigned round = 0; changed && round < MOST_SWEEPS; round++) {
         uint32_t kept = 0, before = s->pending.count;
+        s->sweeps++;
         for (uint32_t i = 0; i < s->pending.count; i++) {
-            expect_flows(s, i);
             Flow flow = s->pending.at[i];
-            Class *from = &s->classes[flow.from.variable = class_index(s, flow.from.variable)],
-                  *to = &s->classes[flow.to = class_index(s, flow.to)];
-            if (follow(s, &flow, from, to, least) == JOINED)
-                cell_of(s, flow.cell)->joined++;
-            else if (!has_number(from, to))
-                s->pending.at[kept++] = flow;
+            if (!is_due(s, &flow, !round) || try_flow(s, &flow, least)) s->pending.at[kept++] = flow;
         }
         changed = s->pending.count - kept > before / 16;
         s->pending.count = kept;
     }
+}
+
+static inline uint32_t root_of(const Solver *s, uint32_t variable) {
+    return s->sketches[variable].is_root ? variable : class_index(s, variable);
+}
+
+static void restate_all(const Solver *s) {
+    for (uint32_t v = 0; v < s->variables.count; v++) class_restate(s, &s->classes[v]);
 }
 
 /* An index that starts in the first element shows an array, where one that starts later shows a struct's member. */
@@ -111,6 +128,7 @@ static void start_classes(Solver *s) {
                                 s->variables.at[v].sign,
                                 .fields = {s->classes[v].fields.at, 0, s->classes[v].fields.cap},
                                 .known = s->known.at[v]};
+    restate_all(s);
     s->pending.count = 0;
     memset(s->comparisons->entries, 0, s->comparisons->cap * sizeof(MapEntry));
     s->comparisons->count = 0;
@@ -121,13 +139,12 @@ static void start_classes(Solver *s) {
             fields_repeat(s, c, s->variables.at[v].step);
         c->is_polymorphic = !c->known && fields_contradict(s, c);
     }
-    VEC_EACH (flow, &s->flows) {
-        fetch_classes(s, &s->flows, (uint32_t)(flow - s->flows.at) + FETCHED_AHEAD);
+    VEC_EACH (flow, &s->flows)
         if (flow->kind == FLOW_SAME)
             solver_join(s, class_of(s, flow->from.variable), class_of(s, flow->to));
-        else if (!has_number(class_of(s, flow->from.variable), class_of(s, flow->to)))
+        else if (!s->sketches[root_of(s, flow->from.variable)].is_number &&
+                 !s->sketches[root_of(s, flow->to)].is_number)
             VEC_PUSH(s->scratch, &s->pending, *flow);
-    }
 }
 
 static void find_arrays(Solver *s) {
@@ -153,14 +170,19 @@ static void spread_typedef(const Flow *flow, Class *from, Class *to) {
     if (flow->kind != FLOW_ARGUMENT && !to->known) to->known = from->known;
 }
 
-static void spread_roles(const Solver *s) {
+/* Pointers have nothing to tell each other here. */
+static void spread_roles(Solver *s) {
+    FlowVec *open = &s->open;
+    open->count = 0;
+    VEC_EACH (flow, &s->flows) {
+        uint32_t from = root_of(s, flow->from.variable), to = root_of(s, flow->to);
+        if (from != to && !(s->sketches[from].has_shape && s->sketches[to].has_shape))
+            VEC_PUSH(s->scratch, open, (Flow){{from, flow->from.offset, flow->from.scale}, to, flow->cell, flow->kind});
+    }
     for (unsigned round = 0; round < SPREADING_SWEEPS; round++)
-        for (uint32_t i = 0; i < s->flows.count; i++) {
-            uint32_t index = round % 2 ? s->flows.count - 1 - i : i;
-            fetch_classes(s, &s->flows, round % 2 ? index - FETCHED_AHEAD : index + FETCHED_AHEAD);
-            const Flow *flow = &s->flows.at[index];
-            Class *from = class_of(s, flow->from.variable), *to = class_of(s, flow->to);
-            if (from == to) continue;
+        for (uint32_t i = 0; i < open->count; i++) {
+            const Flow *flow = &open->at[round % 2 ? open->count - 1 - i : i];
+            Class *from = &s->classes[flow->from.variable], *to = &s->classes[flow->to];
             bool is_generic = cell_of(s, flow->cell)->is_generic;
             if (!is_generic || flow->kind == FLOW_ARGUMENT) spread_role(from, to, is_moved(flow));
             if (!is_generic || flow->kind == FLOW_RESULT) spread_role(to, from, is_moved(flow));
@@ -186,18 +208,16 @@ static void resolve_sums(Solver *s) {
 /* Lists the ends with a shape that wait at a cell, and makes the most detailed of them the cell's model. */
 static void find_models(Solver *s) {
     s->waiting.count = 0;
-    VEC_EACH (flow, &s->pending) {
-        fetch_classes(s, &s->pending, (uint32_t)(flow - s->pending.at) + FETCHED_AHEAD);
+    VEC_EACH (flow, &s->pending)
         for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
-            uint32_t index = class_index(s, end ? flow->to : flow->from.variable);
-            const Class *c = &s->classes[index];
-            if (!has_shape(c)) continue;
+            uint32_t index = root_of(s, end ? flow->to : flow->from.variable);
+            if (!s->sketches[index].has_shape) continue;
             Cell *cell = cell_of(s, flow->cell);
-            if (!cell->model || c->fields.count > s->classes[cell->model].fields.count) cell->model = index;
+            if (!cell->model || s->sketches[index].field_count > s->sketches[cell->model].field_count)
+                cell->model = index;
             VEC_PUSH(s->scratch, &s->waiting,
                      (Waiting){(uint32_t)(cell - s->cells), index, end != (flow->kind == FLOW_RESULT)});
         }
-    }
 }
 
 /* Holds all that waits at each cell against its model, before any of it is joined. */
@@ -206,7 +226,7 @@ static void find_generic_cells(Solver *s) {
         s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
     find_models(s);
     VEC_EACH (end, &s->waiting) {
-        const Waiting *soon = MIN(end + FETCHED_AHEAD / 2, &VEC_LAST(&s->waiting));
+        const Waiting *soon = MIN(end + FETCHED_AHEAD, &VEC_LAST(&s->waiting));
         fields_expect(s, &s->classes[soon->class], &s->classes[s->cells[soon->cell].model]);
         Cell *cell = &s->cells[end->cell];
         if (end->class == cell->model)
@@ -218,7 +238,9 @@ static void find_generic_cells(Solver *s) {
     }
     for (uint32_t i = 1; i < s->cell_count; i++) {
         Cell *cell = &s->cells[i];
-        cell->is_generic = cell->refused * GENERIC_SHARE > cell->joined + cell->agreeing || cell->was_generic;
+        bool is_generic = cell->refused * GENERIC_SHARE > cell->joined + cell->agreeing || cell->was_generic;
+        if (is_generic != cell->is_generic) s->cell_changes[i] = s->sweeps;
+        cell->is_generic = is_generic;
     }
 }
 
@@ -247,10 +269,11 @@ static void adopt_lone_neighbours(Solver *s) {
     for (unsigned is_joining = 0; is_joining < 2; is_joining++)
         for (uint32_t i = 0; i < s->pending.count; i++) {
             Flow flow = s->pending.at[i];
-            uint32_t from = class_index(s, flow.from.variable), to = class_index(s, flow.to);
+            uint32_t from = root_of(s, flow.from.variable), to = root_of(s, flow.to);
             uint32_t hub = flow.kind == FLOW_RESULT ? from : to, other = from ^ to ^ hub;
             Class *bare = &s->classes[hub];
-            if (!is_bare(bare) || is_number_class(bare) || bare->seen & SEEN_UNTYPED || !has_shape(&s->classes[other]))
+            if (!s->sketches[hub].is_bare || !s->sketches[other].has_shape || is_number_class(bare) ||
+                bare->seen & SEEN_UNTYPED)
                 continue;
             bool differs = is_moved(&flow) || (neighbour[hub] && neighbour[hub] != other);
             if (!is_joining)
@@ -272,7 +295,10 @@ static void mark_taken_addresses(Solver *s) {
 void solver_unify(Solver *s) {
     s->classes = NEW(s->scratch, Class, s->variables.count);
     VEC_RESERVE(s->scratch, &s->pending, s->flows.count);
+    s->sketches = NEW(s->scratch, Sketch, s->variables.count);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
+    s->cell_changes = NEW(s->scratch, uint8_t, s->cell_count);
+    VEC_RESERVE(s->scratch, &s->open, s->flows.count);
     s->comparisons = NEW(s->scratch, Map, 1);
     map_reserve(s->scratch, s->comparisons, s->flows.count / 2 + 1);
     find_arrays(s);
@@ -281,6 +307,7 @@ void solver_unify(Solver *s) {
     join_all(s, 1);
     spread_roles(s);
     resolve_sums(s);
+    restate_all(s);
     for (unsigned round = 0; round < 2; round++) {
         if (round)
             resemble_join_neighbours(s);
