@@ -62,7 +62,7 @@ uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 /* The passes. */
 void undo_copied_tests(Editor *e);   /* changes edges */
 void undo_copied_latches(Editor *e); /* changes edges */
-void undo_unrolling(Editor *e);      /* changes edges */
+bool undo_unrolling(Editor *e);      /* changes edges; tells whether a vector loop is left */
 void undo_pairs(Editor *e);
 void undo_library(Editor *e);
 void undo_stream_access(Editor *e, uint32_t slow, const LibraryMacro *macro); /* the block starts with its call */

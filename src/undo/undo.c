@@ -17,8 +17,15 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     undo_conversions(&e);
     undo_pairs(&e);
     finish_round(&e);
-    undo_unrolling(&e);
+    bool has_vectors = undo_unrolling(&e);
     finish_round(&e);
+    if (has_vectors) { /* a loop's start may be there twice, once widened */
+        undo_joins(&e);
+        bool has_changed = e.changed;
+        e = editor_start(editor_finish(&e), facts);
+        if (has_changed) undo_unrolling(&e);
+        finish_round(&e);
+    }
     undo_copied_tests(&e);
     finish_round(&e);
     undo_copied_latches(&e);

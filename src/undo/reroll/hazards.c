@@ -2,6 +2,8 @@
  * unless a store lands on what was loaded early. Compilers test for that before the loop; this checks their test. */
 #include "undo/reroll/reroll.h"
 
+enum { DEEPEST_CONDITION = 8 };
+
 static bool is_in_stream(const Replay *p, const Linear *address, const Stream *stream) {
     Linear offset = *address;
     Count count;
@@ -11,8 +13,8 @@ static bool is_in_stream(const Replay *p, const Linear *address, const Stream *s
 
 /* Addresses within one object do not wrap. */
 static int compare_addresses(Replay *p, Op op, const Linear *x, const Linear *y) {
-    bool is_address = is_in_stream(p, x, &p->template.stored);
-    for (unsigned i = 0; i < p->template.stream_count; i++) is_address |= is_in_stream(p, x, &p->template.loaded[i]);
+    bool is_address = is_in_stream(p, x, &p->stored);
+    for (unsigned i = 0; i < p->template.stream_count; i++) is_address |= is_in_stream(p, x, &p->loaded[i]);
     Linear difference = *x;
     Count count;
     linear_add(&difference, y, -1);
@@ -65,10 +67,45 @@ static int truth_given(Replay *p, const Overlap *overlap, Ref condition, unsigne
 }
 
 static bool is_ruled_out(Replay *p, const Overlap *overlap) {
-    enum { DEEPEST_CONDITION = 8 };
+
     for (unsigned i = 0; i < p->fork_count; i++)
         if (!truth_given(p, overlap, p->forks[i], DEEPEST_CONDITION)) return true;
     return false;
+}
+
+/* How far an address is above the lowest byte that a stream reaches, or above the byte after its highest. */
+static bool height_above(Replay *p, Ref address, const Stream *stream, bool is_end, Count *height) {
+    Linear offset = linear_of(p->terms.f, address);
+    linear_add(&offset, &stream->start, -1);
+    if (!ranges_read(&p->ranges, &offset, height)) return false;
+    if (is_end == (stream->stride > 0))
+        *height = count_plus(*height, count_plus(p->count, count_of(1), -1), -stream->stride);
+    height->constant -= is_end ? stream->bytes : 0;
+    return true;
+}
+
+/* Whether `x <= y` says that one stream ends before the other starts. */
+static bool ends_before(Replay *p, Node comparison, const Stream *lower, const Stream *upper) {
+    Count end, start;
+    return height_above(p, comparison.in[0], lower, true, &end) &&
+           height_above(p, comparison.in[1], upper, false, &start) &&
+           ranges_compare(&p->ranges, OP_SLT, count_plus(end, count_of(comparison.op == OP_ULT), 1)) == 0 &&
+           ranges_compare(&p->ranges, OP_SLE, start) == 1;
+}
+
+static bool says_apart(Replay *p, Ref condition, const Stream *loaded, unsigned depth) {
+    Func *f = p->terms.f;
+    Node n = ir_node(f, condition);
+    Node inner = n.op == OP_NOT ? ir_node(f, n.in[0]) : (Node){0};
+    if (inner.op == OP_AND || inner.op == OP_OR)
+        n = (Node){inner.op == OP_AND ? OP_OR : OP_AND,
+                   .in = {ir_unary(f, OP_NOT, inner.in[0]), ir_unary(f, OP_NOT, inner.in[1])}};
+    if (depth && n.op == OP_AND)
+        return says_apart(p, n.in[0], loaded, depth - 1) || says_apart(p, n.in[1], loaded, depth - 1);
+    if (depth && n.op == OP_OR)
+        return says_apart(p, n.in[0], loaded, depth - 1) && says_apart(p, n.in[1], loaded, depth - 1);
+    if ((n.op != OP_ULT && n.op != OP_ULE) || ir_bits(f, n.in[0]) != 8 * f->word) return false;
+    return ends_before(p, n, loaded, &p->stored) || ends_before(p, n, &p->stored, loaded);
 }
 
 /* The real node that an address is a constant distance from, or 0. */
@@ -79,7 +116,7 @@ static Ref real_base(Replay *p, const Linear *start) {
 }
 
 static bool stream_is_safe(Replay *p, const Stream *loaded) {
-    const Stream *stored = &p->template.stored;
+    const Stream *stored = &p->stored;
     const Func *f = p->e->f;
     Ref x = real_base(p, &loaded->start), y = real_base(p, &stored->start);
     Overlap overlap = {loaded->start};
@@ -91,12 +128,15 @@ static bool stream_is_safe(Replay *p, const Stream *loaded) {
         return true;
     int64_t distance = overlap.zero.constant;
     bool is_known = linear_is_constant(&overlap.zero), is_fixed = !p->region->order;
-    if (is_known && is_fixed &&
+    if (is_known && is_fixed && stored->stride > 0 && loaded->stride > 0 &&
         (distance >= p->template.count * stored->stride || distance <= -p->template.count * loaded->stride))
         return true;
+    for (unsigned i = 0; i < p->fork_count; i++)
+        if (says_apart(p, p->forks[i], loaded, DEEPEST_CONDITION)) return true;
     if (loaded->stride != stored->stride || overlap.zero.is_lost) return false;
     /* Iteration k loads what iteration k - j stores, for some j from 1 to the lead. */
-    int64_t lowest = -p->lead * stored->stride - loaded->bytes + 1, highest = stored->bytes - stored->stride - 1;
+    int64_t nearest = -stored->stride, furthest = -p->lead * stored->stride;
+    int64_t lowest = MIN(nearest, furthest) - loaded->bytes + 1, highest = MAX(nearest, furthest) + stored->bytes - 1;
     if (is_known) return distance < lowest || distance > highest;
     for (unsigned i = 0; i < overlap.zero.count; i++)
         if (overlap.zero.terms[i].scale == 1) overlap.solved = overlap.zero.terms[i];
@@ -111,6 +151,6 @@ static bool stream_is_safe(Replay *p, const Stream *loaded) {
 
 bool hazards_are_excluded(Replay *p) {
     for (unsigned i = 0; p->lead > 0 && i < p->template.stream_count; i++)
-        if (!stream_is_safe(p, &p->template.loaded[i])) return false;
+        if (!stream_is_safe(p, &p->loaded[i])) return false;
     return true;
 }

@@ -5,20 +5,27 @@
 
 typedef struct {
     int64_t quotients, rounds, constant;
+    int64_t bases; /* only within ranges.c */
 } Count;
 
 typedef struct {
     Terms *terms;
     int64_t least, most; /* the quotient */
     Count last_round;    /* rounds start at 0 */
+    /* Where the counter does not start at a constant: its start, in 32 and in 64 bits. The start is at least
+     * `least_base`, and plus `extent` at most `most_base`. */
+    Ref base[2];
+    __int128 least_base, most_base;
+    Count extent;
 } Ranges;
 
 static inline Count count_plus(Count x, Count y, int64_t times) {
-    return (Count){x.quotients + y.quotients * times, x.rounds + y.rounds * times, x.constant + y.constant * times};
+    return (Count){x.quotients + y.quotients * times, x.rounds + y.rounds * times, x.constant + y.constant * times,
+                   x.bases + y.bases * times};
 }
 
 static inline Count count_of(int64_t constant) { return (Count){.constant = constant}; }
-static inline bool count_is_constant(Count x) { return !x.quotients && !x.rounds; }
+static inline bool count_is_constant(Count x) { return !x.quotients && !x.rounds && !x.bases; }
 static inline bool count_equal(Count x, Count y) { return !memcmp(&x, &y, sizeof x); }
 bool count_divide(Count *x, int64_t divisor);
 

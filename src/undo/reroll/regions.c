@@ -8,7 +8,7 @@ enum {
     WIDEST_ROUND = 256,
     ENTRY_DISTANCE = 12,
     MOST_EXITS = 3,
-    STEPS_PER_REGION = 400000,
+    STEPS_PER_REGION = 1500000,
     STEPS_PER_NODE = 500,
 };
 
@@ -194,6 +194,55 @@ static bool grow_region(Search *s) {
     return region_holds(region, region->main) && try_region(s);
 }
 
+static bool try_bounds(Search *s, Op order, Ref low, Ref high, unsigned step) {
+    const Func *f = s->e->f;
+    int64_t start, end;
+    bool has_base = !ir_is_const(f, low), is_signed = order == OP_SLT || order == OP_SLE;
+    if (ir_bits(f, low) < 32 || ir_bits(f, low) > 64 || ir_is_const(f, high) ||
+        ir_base(f, low, &start) == ir_base(f, high, &end))
+        return false;
+    if (has_base ? (start && !is_signed) || start < -1 || start > 1 || order == OP_ULE
+                 : ir_signed(f, low) > 1 || ir_signed(f, low) < -(int64_t)is_signed)
+        return false;
+    if (end < -WIDEST_ROUND || end > WIDEST_ROUND) return false;
+    s->region.order = order;
+    s->region.low = low;
+    s->region.high = high;
+    s->region.step = step;
+    return grow_region(s);
+}
+
+/* A guard on two pointers counts in elements. */
+static bool try_guard(Search *s, Ref guard) {
+    Editor *e = s->e;
+    Node n = ir_node(e->f, guard);
+    Bound bound = editor_bound(e, guard);
+    if (bound.order && try_bounds(s, bound.order, bound.low, bound.high, 1)) return true;
+    if (n.op == OP_SLE) return try_bounds(s, n.op, n.in[0], n.in[1], 1);
+    if ((n.op != OP_ULT && n.op != OP_NE) || ir_is_const(e->f, n.in[0]) || ir_is_const(e->f, n.in[1]) ||
+        ir_bits(e->f, n.in[0]) != 8 * e->f->word)
+        return false;
+    uint32_t first = e->loops.position[s->region.main], count = e->loops.end[s->region.main] - first;
+    for (unsigned step = 1, widest = element_size(e, e->loops.order + first, count, s->region.stores) ? 8 : 0;
+         step <= widest; step *= 2)
+        if ((n.op == OP_NE && try_bounds(s, n.op, n.in[1], n.in[0], step)) ||
+            ((step > 1 || n.op == OP_NE) && try_bounds(s, n.op, n.in[0], n.in[1], step)))
+            return true;
+    return false;
+}
+
+/* A loop that is tested at its bottom starts by comparing its count with the width of a round. */
+static bool try_unguarded(Search *s) {
+    Func *f = s->e->f;
+    const Block *entry = editor_block(s->e, s->region.entry);
+    Node test = entry->exit == EXIT_BRANCH ? ir_node(f, entry->values.at[0]) : (Node){0};
+    if ((test.op != OP_ULT && test.op != OP_ULE) || f->word != 8 || ir_bits(f, test.in[0]) != 32 ||
+        ir_is_const(f, test.in[0]) == ir_is_const(f, test.in[1]))
+        return false;
+    int64_t offset;
+    return try_bounds(s, OP_NE, ir_const(f, 32, 0), ir_base(f, test.in[ir_is_const(f, test.in[0])], &offset), 1);
+}
+
 /* The entry is a block above the loop whose guard says that it runs at all; the outermost is tried first. */
 static bool reroll_counted(Search *s) {
     Editor *e = s->e;
@@ -204,22 +253,22 @@ static bool reroll_counted(Search *s) {
         above[count++] = b;
         if (!can_replay(e->f, editor_block(e, b)) || e->loops.parent[b] != e->loops.parent[region->main]) break;
     }
+    for (uint32_t i = count; i-- > 0;) {
+        Ref guard = editor_guard(e, region->entry = above[i]);
+        if (guard && try_guard(s, guard)) return true;
+    }
+    region->is_unguarded = true;
+    if (count < ENTRY_DISTANCE && (!count || !e->dominators.parent[above[count - 1]]) && !s->is_taken[0])
+        above[count++] = 0;
     while (count--) {
         region->entry = above[count];
-        Ref guard = editor_guard(e, region->entry);
-        Bound bound = guard ? editor_bound(e, guard) : (Bound){0};
-        if (!bound.order || !ir_is_const(e->f, bound.low) || ir_value(e->f, bound.low) > 1 ||
-            ir_bits(e->f, bound.low) < 32)
-            continue;
-        region->order = bound.order;
-        region->low = bound.low;
-        region->high = bound.high;
-        if (grow_region(s)) return true;
+        if (try_unguarded(s)) return true;
     }
     return false;
 }
 
-void undo_unrolling(Editor *e) {
+bool undo_unrolling(Editor *e) {
+    bool leaves_vectors = false;
     Search s = {e, .steps_left = STEPS_PER_REGION + STEPS_PER_NODE * (int64_t)e->original};
     for (uint32_t header = 0; header < e->loops.count; header++) {
         bool has_vectors = false;
@@ -233,6 +282,7 @@ void undo_unrolling(Editor *e) {
         }
         if (reroll_counted(&s) || !has_vectors || s.is_taken[e->dominators.parent[header]]) continue;
         s.region = (Region){e->dominators.parent[header], .main = header, .stores = s.region.stores};
-        if (editor_block(e, s.region.entry)->exit == EXIT_JUMP) grow_region(&s);
+        leaves_vectors |= editor_block(e, s.region.entry)->exit != EXIT_JUMP || !grow_region(&s);
     }
+    return leaves_vectors;
 }

@@ -1,6 +1,13 @@
 #include "undo/reroll/reroll.h"
 
-enum { DEEPEST_VALUE = 200, FEWEST_SKIPPED_ROUNDS = 3, LONGEST_STEP = 1 << 12, LONGEST_LEAD = 256 };
+enum {
+    DEEPEST_VALUE = 200,
+    FEWEST_SKIPPED_ROUNDS = 3,
+    LONGEST_STEP = 1 << 12,
+    LONGEST_LEAD = 256,
+    LONGEST_RUN = 16,
+    MARGIN = 2
+};
 
 static Ref fail(Replay *p, unsigned bits) {
     p->failed = true;
@@ -17,11 +24,25 @@ static Ref call_result(Replay *p, Ref call) {
     return terms_intrinsic(&p->terms, intrinsic, arguments);
 }
 
+/* The node that the counter starts from is a symbol, and the one that it stops at follows from the count. Else 0. */
+static Ref limit_value(Replay *p, Ref r) {
+    const Func *f = p->e->f;
+    const Region *region = p->region;
+    int64_t start, end;
+    bool has_base = !ir_is_const(f, region->low);
+    if (ir_base(f, region->low, &start) == r && has_base) return ir_leaf(p->terms.f, OP_GUARD, ir_bits(f, r), r);
+    if (ir_base(f, region->high, &end) != r) return 0;
+    Count limit = {.constant =
+                       (has_base ? start : ir_signed(f, region->low)) - end - p->slack - region_includes_high(region),
+                   has_base};
+    return ranges_write(&p->ranges, count_plus(limit, p->count, region->step), ir_bits(f, r));
+}
+
 static Ref compute(Replay *p, Ref r) {
     Editor *e = p->e;
     Node n = ir_node(e->f, r);
-    if (r == p->region->high)
-        return ranges_write(&p->ranges, count_plus(p->count, count_of(ir_signed(e->f, p->region->low)), 1), n.bits);
+    Ref limit = p->region->order ? limit_value(p, r) : 0;
+    if (limit) return limit;
     if (n.op == OP_CONST || n.op == OP_ADDR || n.op == OP_FRAME) return ir_intern(p->terms.f, n);
     bool is_inside = !editor_is_replaced(e, r) && region_holds(p->region, editor_home(e, r));
     if (!is_inside && (!ir_is_pure(e->f, r) || !op_info[n.op].inputs || n.op == OP_RESULT || editor_is_replaced(e, r)))
@@ -61,22 +82,27 @@ static Ref *operands_from(Replay *p, uint32_t from, uint32_t to) {
 static bool same(Replay *p, Ref x, Ref y) { return x == y || terms_normal(&p->terms, x) == terms_normal(&p->terms, y); }
 
 static void check_store(Replay *p, Ref address, Ref value) {
-    const Stream *stream = &p->template.stored;
+    const Stream *stream = &p->stored;
     unsigned bits = 8 * stream->bytes, count = ir_bits(p->terms.f, value) / bits;
     Count index;
     int64_t within;
+    bool goes_down = stream->stride < 0;
+    if (goes_down && count) address = ir_with(p->terms.f, OP_ADD, address, (uint64_t)(count - 1) * stream->bytes);
     p->failed |= !template_index(p, stream, address, &within, &index) || within || !count_equal(index, p->done) ||
-                 !count || (count > 1 && stream->stride != stream->bytes);
-    for (unsigned i = 0; i < count && !p->failed; i++, p->done.constant++)
-        p->failed = !same(p, terms_part(&p->terms, value, bits, i * bits), template_instance(p, p->done, 0));
+                 !count || (count > 1 && llabs(stream->stride) != stream->bytes);
+    for (unsigned i = 0; i < count && !p->failed; i++, p->done.constant++) {
+        Ref lane = terms_part(&p->terms, value, bits, (goes_down ? count - 1 - i : i) * bits);
+        p->failed = !same(p, lane, template_instance(p, p->done, 0));
+    }
 }
 
 static void note_load(Replay *p, Ref address, unsigned bytes) {
     for (unsigned i = 0; i < p->template.stream_count; i++) {
-        const Stream *stream = &p->template.loaded[i];
+        const Stream *stream = &p->loaded[i];
         Count index;
         int64_t within;
-        if (!template_index(p, stream, ir_with(p->terms.f, OP_ADD, address, bytes - 1), &within, &index)) continue;
+        Ref furthest = ir_with(p->terms.f, OP_ADD, address, stream->stride < 0 ? 0 : bytes - 1);
+        if (!template_index(p, stream, furthest, &within, &index)) continue;
         Count lead = count_plus(index, p->done, -1);
         p->failed |= p->region->stores && (!count_is_constant(lead) || lead.constant > LONGEST_LEAD);
         p->lead = MAX(p->lead, lead.constant);
@@ -85,16 +111,36 @@ static void note_load(Replay *p, Ref address, unsigned bytes) {
     }
 }
 
-static void run_statements(Replay *p, uint32_t b) {
+/* Checks the stores up to the next load, in the order of their iterations. Gives where it stopped. */
+static uint32_t check_stores(Replay *p, const StatementVec *statements, uint32_t next) {
     const Func *f = p->e->f;
-    VEC_EACH (statement, &editor_block(p->e, b)->statements) {
-        Node n = ir_node(f, statement->node);
-        if (p->is_learning || (n.op == OP_STORE && !p->region->stores))
-            p->failed |= n.op == OP_STORE;
-        else if (n.op == OP_STORE)
-            check_store(p, replay_value(p, n.in[0]), replay_value(p, n.in[1]));
-        else if (n.op == OP_LOAD)
-            note_load(p, replay_value(p, n.in[0]), n.bits / 8U);
+    struct {
+        int64_t progress;
+        Ref address, value;
+    } run[LONGEST_RUN];
+    uint32_t count = 0;
+    for (; next < statements->count && count < LONGEST_RUN && ir_op(f, statements->at[next].node) != OP_LOAD; next++) {
+        Node n = ir_node(f, statements->at[next].node);
+        if (n.op != OP_STORE) continue;
+        Ref address = replay_value(p, n.in[0]);
+        int64_t offset = linear_of(p->terms.f, address).constant, progress = p->stored.stride < 0 ? ~offset : offset;
+        uint32_t i = count++;
+        for (; i && run[i - 1].progress > progress; i--) run[i] = run[i - 1];
+        run[i].progress = progress;
+        run[i].address = address;
+        run[i].value = replay_value(p, n.in[1]);
+    }
+    for (uint32_t i = 0; i < count; i++) check_store(p, run[i].address, run[i].value);
+    return next;
+}
+
+static void run_statements(Replay *p, uint32_t b) {
+    const StatementVec *statements = &editor_block(p->e, b)->statements;
+    for (uint32_t i = 0; i < statements->count && !p->failed;) {
+        Node n = ir_node(p->e->f, statements->at[i].node);
+        p->failed = n.op == OP_STORE && (p->is_learning || !p->region->stores);
+        if (n.op == OP_LOAD && !p->is_learning) note_load(p, replay_value(p, n.in[0]), n.bits / 8U);
+        i = n.op == OP_STORE && !p->failed ? check_stores(p, statements, i) : i + 1;
     }
 }
 
@@ -205,6 +251,15 @@ static bool find_last_round(Replay *p, const Round *round, Count *last) {
     return false;
 }
 
+/* An unrolled loop may keep a narrow index for each of its parts. */
+static bool differs_only_in_index(const Func *f, const Linear *difference) {
+    for (unsigned i = 0; i < difference->count; i++) {
+        Op op = ir_op(f, difference->terms[i].node);
+        if (op != OP_ZEXT && op != OP_SEXT) return false;
+    }
+    return !difference->is_lost && difference->count != 1;
+}
+
 unsigned replay_width(const Editor *e, uint32_t header, unsigned element_size, bool stores) {
     unsigned bytes = 0;
     Linear first = {0};
@@ -216,9 +271,13 @@ unsigned replay_width(const Editor *e, uint32_t header, unsigned element_size, b
             Linear address = linear_of(e->f, access.address);
             if (!bytes) first = address;
             linear_add(&address, &first, -1);
-            if (!linear_is_constant(&address) || map_get(&seen, (uint64_t)address.constant)) continue;
-            map_put(e->arena, &seen, (uint64_t)address.constant, 1);
-            bytes += access.bytes;
+            if (!differs_only_in_index(e->f, &address)) continue;
+            uint64_t place = (uint64_t)address.constant +
+                             (address.count ? (uint64_t)address.terms[address.count - 1].node << 32 : 0);
+            unsigned known = map_get(&seen, place);
+            if (access.bytes <= known) continue;
+            map_put(e->arena, &seen, place, access.bytes);
+            bytes += access.bytes - known;
         }
     return bytes / element_size;
 }
@@ -236,16 +295,17 @@ static void carry_up_to(Replay *p, Count end) {
     p->done = end;
 }
 
-/* The iteration with which the current round starts, by the lowest of its loads. */
+/* The iteration with which the current round starts, by the nearest of its loads. */
 static Count first_iteration(Replay *p, const Round *round) {
     Count lowest = {0, 0, INT32_MAX}, index;
     int64_t within;
     for (uint32_t i = p->e->loops.position[round->header]; i < p->e->loops.end[round->header]; i++)
         VEC_EACH (statement, &editor_block(p->e, p->e->loops.order[i])->statements) {
             Node n = ir_node(p->e->f, statement->node);
-            if (n.op == OP_LOAD &&
-                template_index(p, &p->template.loaded[0], replay_value(p, n.in[0]), &within, &index) &&
-                index.constant < lowest.constant)
+            if (n.op != OP_LOAD) continue;
+            Ref nearest =
+                ir_with(p->terms.f, OP_ADD, replay_value(p, n.in[0]), p->loaded[0].stride < 0 ? n.bits / 8U - 1 : 0);
+            if (template_index(p, &p->loaded[0], nearest, &within, &index) && index.constant < lowest.constant)
                 lowest = index;
         }
     return lowest;
@@ -410,6 +470,23 @@ static bool next_choices(Replay *p) {
     return i;
 }
 
+/* A signed counter is taken to keep a little way from the ends of its range, since C does not let it wrap. */
+static void set_base(Replay *p) {
+    const Region *region = p->region;
+    Func *scratch = p->terms.f;
+    int64_t offset;
+    Ref start = ir_base(p->e->f, region->low, &offset);
+    unsigned bits = ir_bits(p->e->f, start);
+    Ref base = ir_leaf(scratch, OP_GUARD, bits, start);
+    bool is_signed = region_is_signed(region);
+    p->ranges.base[0] = ir_resize(scratch, 32, base);
+    p->ranges.base[1] = bits == 64 ? base : ir_convert(scratch, is_signed ? OP_SEXT : OP_ZEXT, 64, base);
+    p->ranges.least_base = (is_signed ? MARGIN - (__int128)bit_at(bits - 1) : 0) - offset;
+    p->ranges.most_base = (is_signed ? (__int128)bits_mask(bits - 1) - MARGIN : bits_mask(bits)) - offset;
+    if (region->order == OP_NE) p->ranges.most_base *= 4; /* nothing says that it does not wrap */
+    p->ranges.extent = count_plus(count_of(0), p->count, region->step);
+}
+
 /* A loop that went further would leave its objects, or the range of its counter. */
 static void set_count(Replay *p, int64_t quotients, int64_t remainder) {
     const Region *region = p->region;
@@ -417,10 +494,18 @@ static void set_count(Replay *p, int64_t quotients, int64_t remainder) {
     p->count = (Count){quotients * region->width, 0, remainder};
     p->ranges = (Ranges){&p->terms, LEAST_QUOTIENT, LEAST_QUOTIENT};
     p->choices = 0;
-    if (!region->order) return;
-    uint64_t most = (f->word == 8 ? bit_at(47) : INT32_MAX) / region->element_size;
-    most = MIN(most, bits_mask(ir_bits(f, region->high) - (region->order == OP_SLT)) - ir_value(f, region->low));
-    p->ranges.most = ((int64_t)most - remainder) / region->width;
+    if (region->order) {
+        uint64_t most = (f->word == 8 ? bit_at(47) : INT32_MAX) / region->element_size;
+        unsigned bits = ir_bits(f, region->high);
+        if (ir_is_const(f, region->low)) {
+            most = MIN(most, bits_mask(bits - region_is_signed(region)) - (uint64_t)MAX(ir_signed(f, region->low), 0));
+        } else {
+            most = MIN(most, (bits_mask(bits) - (uint64_t)2 * MARGIN * region_is_signed(region)) / region->step);
+            set_base(p);
+        }
+        if (quotients) p->ranges.most = ((int64_t)most - remainder) / region->width;
+    }
+    template_set_count(p);
 }
 
 bool replay_learn(Replay *p) {
@@ -440,14 +525,21 @@ static bool holds_for(Replay *p, int64_t quotients, int64_t remainder) {
     return !p->failed && !p->terms.gave_up;
 }
 
-bool replay_prove(Replay *p) {
+static bool holds_for_all_counts(Replay *p) {
     int64_t width = p->region->width;
-    p->failed = p->has_outputs = false;
-    p->bad_output = 0;
-    if (!p->region->order) return holds_for(p, 0, 0);
     for (int64_t remainder = width; remainder-- > 0;)
         if (!holds_for(p, 1, remainder)) return false;
     for (int64_t count = 1; count < LEAST_QUOTIENT * width; count++)
         if (!holds_for(p, 0, count)) return false;
+    return !p->region->is_unguarded || holds_for(p, 0, (int64_t)UINT32_MAX + 1);
+}
+
+bool replay_prove(Replay *p) {
+    p->failed = p->has_outputs = false;
+    p->bad_output = 0;
+    if (!p->region->order) return holds_for(p, 0, 0);
+    /* Two pointers that are compared for equality are whole elements apart. */
+    for (p->slack = 0; p->slack < (p->region->order == OP_NE ? 1 : p->region->step); p->slack++)
+        if (!holds_for_all_counts(p)) return false;
     return true;
 }

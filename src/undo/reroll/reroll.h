@@ -19,13 +19,17 @@ typedef struct {
     unsigned width;        /* iterations in one round of that */
     unsigned element_size; /* of what is stored, or else loaded */
     bool stores;
-    Op order; /* its guard is low < high, and it runs high - low times; OP_NONE if that is a constant */
+    /* Its counter goes from `low` in steps while it is in this order with `high`; OP_NONE if the count is a constant.
+     * With OP_NE it may have no guard, and then `high` is 0 for the greatest count. */
+    Op order;
     Ref low, high;
+    unsigned step;
+    bool is_unguarded;
     unsigned result_bits;
     RefVec outputs; /* the values that are used after it; 0 for what it returns */
 } Region;
 
-/* Iteration k reaches `bytes` bytes at start + k * stride. */
+/* Iteration k reaches `bytes` bytes at start + k * stride. The stride may be negative. */
 typedef struct {
     Linear start;
     int64_t stride;
@@ -45,6 +49,7 @@ typedef struct {
     Ref initial; /* what is carried at first, if there is no `chain` */
     Stream stored, loaded[MOST_STREAMS];
     unsigned stream_count;
+    bool uses_count;
     int64_t count; /* if it is a constant */
     Output outputs[MOST_OUTPUTS];
 } Template;
@@ -63,6 +68,10 @@ typedef struct {
     bool is_learning, has_outputs, failed;
     uint32_t bad_output; /* one more than the index of the output that failed */
 
+    /* Of one count. */
+    Stream stored, loaded[MOST_STREAMS]; /* the template's, with the count put in */
+    int64_t slack;                       /* by how much `high` is short of a whole step */
+
     /* Of one run. */
     Count count, done; /* iterations in all, and so far */
     Count reached;     /* the iteration after the last whose element was loaded */
@@ -74,6 +83,11 @@ typedef struct {
 
 static inline bool region_holds(const Region *region, uint32_t b) { return map_get(&region->holds, b + 1); }
 
+static inline bool region_is_signed(const Region *region) { return region->order == OP_SLT || region->order == OP_SLE; }
+static inline bool region_includes_high(const Region *region) {
+    return region->order == OP_SLE || region->order == OP_ULE;
+}
+
 /* replay.c */
 bool replay_learn(Replay *p); /* finds the template */
 bool replay_prove(Replay *p);
@@ -82,6 +96,7 @@ unsigned replay_width(const Editor *e, uint32_t header, unsigned element_size, b
 
 /* template.c */
 bool template_learn(Replay *p, const RefVec *carriers); /* in a symbolic round of the main loop */
+void template_set_count(Replay *p);
 Ref template_instance(Replay *p, Count index, Ref carried);
 bool template_index(Replay *p, const Stream *stream, Ref address, int64_t *within, Count *index);
 bool template_check_output(Replay *p, uint32_t index, Ref value);

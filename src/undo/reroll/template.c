@@ -31,13 +31,19 @@ static Ref in_iterations(Rewrite *w, Ref r) {
     w->budget--;
     Linear sum = n.bits > 1 ? linear_of(t->f, r) : (Linear){0}, rewritten = {n.bits, .constant = sum.constant};
     bool counts = false;
-    for (unsigned i = 0; i < sum.count; i++) counts |= is_symbol(t->f, sum.terms[i].node, SYMBOL_ROUND);
+    for (unsigned i = 0; i < sum.count; i++)
+        counts |=
+            is_symbol(t->f, sum.terms[i].node, SYMBOL_ROUND) || is_symbol(t->f, sum.terms[i].node, SYMBOL_QUOTIENT);
     for (unsigned i = 0; counts && i < sum.count; i++) {
         LinearTerm term = sum.terms[i];
         bool is_round = is_symbol(t->f, term.node, SYMBOL_ROUND);
-        Ref node = is_round ? terms_symbol(t, SYMBOL_INDEX, n.bits) : in_iterations(w, term.node);
-        if (!node || sum.is_lost || (is_round && term.scale % w->p->region->width)) return 0;
-        linear_add_term(&rewritten, node, is_round ? term.scale / w->p->region->width : term.scale);
+        bool is_scaled = is_round || is_symbol(t->f, term.node, SYMBOL_QUOTIENT);
+        Ref node =
+            is_scaled ? terms_symbol(t, is_round ? SYMBOL_INDEX : SYMBOL_COUNT, n.bits) : in_iterations(w, term.node);
+        int64_t width = w->p->region->width;
+        w->p->template.uses_count |= is_scaled && !is_round;
+        if (!node || sum.is_lost || (is_scaled && term.scale % width)) return 0;
+        linear_add_term(&rewritten, node, is_scaled ? term.scale / width : term.scale);
     }
     if (counts) return linear_build(t->f, &rewritten);
     if (n.op == OP_PARAM) return 0;
@@ -59,8 +65,11 @@ static bool read_stream(Replay *p, Ref address, unsigned bytes, Stream *stream) 
         if (is_symbol(f, stream->start.terms[i].node, SYMBOL_INDEX)) stream->stride = stream->start.terms[i].scale;
     linear_add_term(&stream->start, terms_symbol(&p->terms, SYMBOL_INDEX, 8 * f->word), -stream->stride);
     for (unsigned i = 0; i < stream->start.count; i++)
-        if (terms_leaves(&p->terms, stream->start.terms[i].node).count) return false;
-    return !stream->start.is_lost && stream->stride >= bytes && stream->stride <= LONGEST_STRIDE;
+        if (!is_symbol(f, stream->start.terms[i].node, SYMBOL_COUNT) &&
+            terms_leaves(&p->terms, stream->start.terms[i].node).count)
+            return false;
+    return !stream->start.is_lost && stream->stride >= -LONGEST_STRIDE && stream->stride <= LONGEST_STRIDE &&
+           llabs(stream->stride) >= bytes;
 }
 
 /* Without stores, any load will do; with them, each must be a stream's, whose overlaps can be checked. */
@@ -78,28 +87,42 @@ static bool find_streams(Replay *p) {
     return p->region->stores || t->stream_count;
 }
 
+/* How far the address is in the direction in which the rounds move it, from an arbitrary start. */
+static int64_t progress_of(Replay *p, Ref address, bool *goes_down) {
+    Linear sum = linear_of(p->terms.f, address);
+    *goes_down = false;
+    for (unsigned i = 0; i < sum.count; i++)
+        *goes_down |= is_symbol(p->terms.f, sum.terms[i].node, SYMBOL_ROUND) && sum.terms[i].scale < 0;
+    return *goes_down ? ~sum.constant : sum.constant;
+}
+
 static bool learn_store(Replay *p) {
     Editor *e = p->e;
+    Node first = {0};
+    int64_t least = INT64_MAX;
+    bool goes_down = false;
     for (uint32_t i = e->loops.position[p->region->main]; i < e->loops.end[p->region->main]; i++)
         VEC_EACH (statement, &editor_block(e, e->loops.order[i])->statements) {
             Node n = ir_node(e->f, statement->node);
-            if (n.op != OP_STORE) continue;
-            Ref address = generalised(p, replay_value(p, n.in[0]), 0);
-            Ref value = terms_part(&p->terms, replay_value(p, n.in[1]), 8 * p->region->element_size, 0);
-            p->template.value = generalised(p, value, 0);
-            return address && p->template.value &&
-                   read_stream(p, address, p->region->element_size, &p->template.stored);
+            int64_t progress = n.op == OP_STORE ? progress_of(p, replay_value(p, n.in[0]), &goes_down) : INT64_MAX;
+            if (progress < least) first = n;
+            least = MIN(least, progress);
         }
-    return false;
+    if (!first.op) return false;
+    unsigned size = p->region->element_size, offset = goes_down ? MAX(ir_bits(e->f, first.in[1]) / 8, size) - size : 0;
+    Ref address = generalised(p, ir_with(p->terms.f, OP_ADD, replay_value(p, first.in[0]), offset), 0);
+    p->template.value = generalised(p, terms_part(&p->terms, replay_value(p, first.in[1]), 8 * size, 8 * offset), 0);
+    return address && p->template.value && read_stream(p, address, size, &p->template.stored);
 }
 
-/* Where the highest of r's loads lies, from an arbitrary start; INT64_MAX if it has none. */
+/* How far the furthest of r's loads lies; INT64_MAX if it has none. */
 static int64_t furthest_load(Replay *p, Ref r) {
     RefVec leaves = terms_leaves(&p->terms, r);
     int64_t furthest = INT64_MIN;
+    bool goes_down;
     VEC_EACH (leaf, &leaves)
         if (ir_op(p->terms.f, *leaf) == OP_LOAD)
-            furthest = MAX(furthest, linear_of(p->terms.f, ir_input(p->terms.f, *leaf, 0)).constant);
+            furthest = MAX(furthest, progress_of(p, ir_input(p->terms.f, *leaf, 0), &goes_down));
     return furthest == INT64_MIN ? INT64_MAX : furthest;
 }
 
@@ -153,11 +176,13 @@ static bool learn_carried(Replay *p, const RefVec *carriers) {
     const Block *header = editor_block(e, p->region->main);
     uint32_t back = ir_edge_from(header, e->loops.order[e->loops.end[p->region->main] - 1]);
     int64_t best = INT64_MAX, lowest;
-    VEC_EACH (phi, carriers) {
-        unsigned bits = carrier_lane(e->f, header, *phi);
+    /* The first iteration is in the first lane of a carrier, or going down in the last. */
+    for (uint32_t i = 0; i < 2 * carriers->count; i++) {
+        const Ref *phi = &carriers->at[i / 2];
+        unsigned bits = carrier_lane(e->f, header, *phi), position = i % 2 ? ir_bits(e->f, *phi) - bits : 0;
         if (bits < 8 || ir_bits(e->f, *phi) == 80) return false;
-        Ref lane = terms_part(&p->terms, p->values[*phi], bits, 0);
-        Ref next = terms_part(&p->terms, replay_value(p, ir_phi_operands(e->f, *phi)[back]), bits, 0);
+        Ref lane = terms_part(&p->terms, p->values[*phi], bits, position);
+        Ref next = terms_part(&p->terms, replay_value(p, ir_phi_operands(e->f, *phi)[back]), bits, position);
         Op op = ir_op(p->terms.f, next) == OP_SUB ? OP_ADD : ir_op(p->terms.f, next);
         Ref terms = is_associative(op) ? first_terms(p, op, lane, next, &lowest) : 0;
         if (!terms) {
@@ -175,15 +200,39 @@ static bool learn_carried(Replay *p, const RefVec *carriers) {
 bool template_learn(Replay *p, const RefVec *carriers) {
     p->template = (Template){.initial = p->template.initial};
     bool has_value = p->region->stores ? !carriers->count && learn_store(p) : learn_carried(p, carriers);
-    return has_value && !p->failed && find_streams(p);
+    return has_value && !p->failed && (p->region->step <= 1 || !p->template.uses_count) && find_streams(p);
+}
+
+/* As the code has it, which is 0 for the greatest count of a loop with no guard. */
+static Ref written_count(Replay *p, unsigned bits) {
+    return ranges_write(&p->ranges, p->count.constant > UINT32_MAX ? count_of(0) : p->count, bits);
+}
+
+static Stream with_count(Replay *p, Stream stream) {
+    Func *f = p->terms.f;
+    for (unsigned i = 0; i < stream.start.count; i++) {
+        LinearTerm term = stream.start.terms[i];
+        if (!is_symbol(f, term.node, SYMBOL_COUNT)) continue;
+        linear_add_term(&stream.start, term.node, -term.scale);
+        linear_add_node(f, &stream.start, written_count(p, stream.start.bits), term.scale);
+        break;
+    }
+    return stream;
+}
+
+void template_set_count(Replay *p) {
+    if (p->template.uses_count) p->instances = (Map){0};
+    p->stored = with_count(p, p->template.stored);
+    for (unsigned i = 0; i < p->template.stream_count; i++) p->loaded[i] = with_count(p, p->template.loaded[i]);
 }
 
 static Ref instantiate(Rewrite *w, Ref r) {
     Terms *t = &w->p->terms;
     Node n = ir_node(t->f, r);
+    if (is_symbol(t->f, r, SYMBOL_COUNT)) return written_count(w->p, n.bits);
     if (n.op == OP_PARAM) return n.in[0] == SYMBOL_CARRIED ? w->carrier : ranges_write(&w->p->ranges, w->index, n.bits);
     for (unsigned i = 0; i < op_info[n.op].inputs; i++) n.in[i] = instantiate(w, n.in[i]);
-    return terms_fold(t, n);
+    return n.op == OP_TRUNC ? ranges_fold(&w->p->ranges, n) : terms_fold(t, n);
 }
 
 Ref template_instance(Replay *p, Count index, Ref carried) {
@@ -201,7 +250,8 @@ bool template_index(Replay *p, const Stream *stream, Ref address, int64_t *withi
     Linear offset = linear_of(p->terms.f, address);
     linear_add(&offset, &stream->start, -1);
     if (!ranges_read(&p->ranges, &offset, index)) return false;
-    *within = (index->constant % stream->stride + stream->stride) % stream->stride;
+    int64_t size = llabs(stream->stride);
+    *within = (index->constant % size + size) % size;
     index->constant -= *within;
     return count_divide(index, stream->stride);
 }
@@ -231,7 +281,7 @@ static Ref without_count(Replay *p, Ref value, int64_t *scale) {
     Linear sum = linear_of(f, value);
     for (unsigned i = 0; i < sum.count && !p->has_outputs; i++)
         if (is_symbol(f, sum.terms[i].node, SYMBOL_QUOTIENT)) *scale = sum.terms[i].scale / p->region->width;
-    Ref moved = ir_with(f, OP_MUL, ranges_write(&p->ranges, p->count, sum.bits), (uint64_t)*scale);
+    Ref moved = ir_with(f, OP_MUL, written_count(p, sum.bits), (uint64_t)*scale);
     return terms_normal(&p->terms, ir_binary(f, OP_SUB, value, moved));
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     SYMBOL_QUOTIENT, /* of the count by the main loop's iterations per round */
     SYMBOL_ROUND,    /* of the loop that is being skipped through */
     SYMBOL_INDEX,    /* in a template: the iteration */
+    SYMBOL_COUNT,    /* in a template: how many iterations there are */
     SYMBOL_CARRIED,  /* in a template: what the iterations before have computed */
     SYMBOL_FRESH,
 } Symbol;
