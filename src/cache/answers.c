@@ -121,7 +121,7 @@ Fingerprint answers_code(const Answers *answers, Text *bytes, const Shape *shape
     Shape without_fields = *shape;
     without_fields.fields.count = 0;
     fingerprint_object(&p, &layout_of_Shape, &without_fields);
-    if (image->word == 4) fingerprint_address(&p, image->got);
+    if (image->word == 4) fingerprint_address(&p, image_got(image, shape->address));
     fingerprint_number(&p, image->relocs.count && image->relocs.at[0].place < shape->address + shape->size);
     VEC_EACH (block, &shape->blocks) {
         size_t available;

@@ -76,7 +76,7 @@ static Fingerprint place_print(const Tracee *t, Arena *a, uint64_t address) {
     const Region *region = atlas_region(atlas, address);
     const Function *function = region ? atlas_function(atlas, address) : NULL;
     const Extent *extent = region ? atlas_extent(atlas, address) : NULL;
-    
+
     uint64_t bits = !region ? atlas_is_mentioned(atlas, address) : 2 + region->holds_stubs;
     for (Mark mark = 0; region && mark <= MARK_POINTED; mark++)
         bits = bits << 1 | region_marked(atlas, region, mark, address);
@@ -126,7 +126,8 @@ static Fingerprint ask(void *tracee, Text *bytes, Question question) {
     case ASK_PLACE: return place_print(t, a, question.address);
     case ASK_BEHAVIOUR: {
         Behaviour b = atlas_behaviour(t->atlas, question.address);
-        return (Fingerprint){hash_chain((uint64_t)b.fate << 32 | (uint64_t)b.pops << 16 | b.traits << 8 | b.helper, b.thunk)};
+        return (Fingerprint){
+            hash_chain((uint64_t)b.fate << 32 | (uint64_t)b.pops << 16 | b.traits << 8 | b.helper, b.thunk)};
     }
     case ASK_ENTRY:
     case ASK_RELATIVE_ENTRY: return entry_print(t, a, question);
@@ -161,7 +162,7 @@ static uint64_t key_of(const Tracee *t) {
     const Atlas *atlas = t->atlas;
     uint64_t start = t->home.address, end = start + t->home.size;
     uint64_t key = hash_chain(t->traces->setting, 2 * (uint64_t)t->home.size + !atlas_function(atlas, start)->trace);
-    key = hash_chain(key, atlas->image->word == 4 ? atlas->image->got : 0);
+    key = hash_chain(key, atlas->image->word == 4 ? image_got(atlas->image, start) : 0);
     for (Mark mark = 0; mark <= MARK_POINTED; mark++)
         for (uint64_t at = start + 1; (at = atlas_find_mark(atlas, mark, true, at, end)) < end; at++)
             key = hash_chain(key, (at - start) * MARK_KINDS + mark);
@@ -224,7 +225,7 @@ static void trace_afresh(Tracee *t, Desk *desk, uint64_t key) {
     atlas.image = &image;
     t->trace = trace_function(&atlas, t->worker, t->home.address, TRACE_IN_BATCH);
     if (!stays_at_home(t)) return;
-    all.is_pinned = image.word == 4 && image.got; /* any displacement may count from the GOT */
+    all.is_pinned = image.word == 4 && image_got(&image, t->home.address); /* any displacement may count from the GOT */
     ask_for_code(t, &all);
     QuestionKind before = ASK_OTHER_BYTES;
     VEC_EACH (question, &asked.questions) {

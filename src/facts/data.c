@@ -57,7 +57,7 @@ const Datum *facts_datum(FactReader *reader, uint64_t anchor, int64_t offset) {
     journal_ask(reader->journal, ASK_DATUM, anchor, offset);
     const DataFacts *data = reader->facts->data;
     if (!data) return NULL;
-    if (offset && (anchor == data->got || map_get(&data->rebased, pair_key(anchor, (uint64_t)offset)))) {
+    if (offset && (map_get(&data->gots, anchor) || map_get(&data->rebased, pair_key(anchor, (uint64_t)offset)))) {
         anchor += (uint64_t)offset;
         offset = 0;
     }

@@ -62,7 +62,7 @@ typedef struct {
 } DataPiece;
 
 struct DataFacts {
-    uint64_t got;
+    Map gots;
     uint64_t shared_end; /* where .data ends and a copy starts, if pointers to there are for .data; or 0 */
     VEC(DataObject) objects;
     VEC(DataPiece) pieces; /* the first `tiled` are disjoint and sorted by place; literals and imports follow */

@@ -79,7 +79,9 @@ const DataFacts *data_lay_out(Arena *a, Arena *scratch, const Image *image, cons
                               const Summary *summaries) {
     Layout l = {
         a, scratch, image, facts, NEW(a, DataFacts, 1), namer_open(a, image, facts), lacks_functions(image, facts)};
-    l.data->got = image->got;
+    map_put(a, &l.data->gots, image->got, 1);
+    VEC_EACH (module, &image->modules)
+        if (module->got) map_put(a, &l.data->gots, module->got, 1);
     layout_find_areas(&l, summaries);
     layout_find_marks(&l, summaries);
     layout_find_literals(&l);

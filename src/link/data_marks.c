@@ -11,7 +11,7 @@ enum {
 uint64_t layout_anchor(const Layout *l, const DataUse *use) {
     uint64_t offset = (uint64_t)(int64_t)use->offset;
     if (!use->anchor) return THREAD_PLACES + offset;
-    return use->anchor == l->image->got ? use->anchor + offset : use->anchor;
+    return use->anchor == image_got(l->image, use->anchor) ? use->anchor + offset : use->anchor;
 }
 
 void layout_join(Layout *l, uint64_t place, uint64_t end) {
@@ -58,7 +58,8 @@ static void add_use(Layout *l, uint64_t anchor, int64_t offset, Use use, int32_t
         return;
     }
     /* i386 code that adds the GOT's address to an offset that did not fold: which object it is for is not known. */
-    if (anchor == l->image->got && !l->image->fixed_address && use.flags != USE_ACCESS) return;
+    bool is_pic_base = anchor == image_got(l->image, anchor) && (!l->image->fixed_address || anchor != l->image->got);
+    if (is_pic_base && use.flags != USE_ACCESS) return;
     if (import) {
         if (address != import->address) use.flags |= USE_INDEXED;
         if (anchor != import->address) VEC_PUSH(l->scratch, &l->import_anchors, (Extent){anchor, import->address});

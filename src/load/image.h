@@ -104,7 +104,7 @@ typedef struct {
 /* One of the files, or members of archives, that were joined into the image. */
 typedef struct {
     const char *name;
-
+    uint64_t start, got; /* of an i386 library that is joined to a program: where it lies, and its own GOT */
 } ImageModule;
 
 typedef struct {
@@ -119,7 +119,7 @@ typedef struct {
     bool from_objects;  /* we linked it, so every address in it has a relocation or is relative */
     uint64_t base;
     uint64_t start;     /* as the header gives it, which for a library means something only if it is an interpreter */
-    uint64_t got;       /* _GLOBAL_OFFSET_TABLE_, or 0 */
+    uint64_t got;       /* _GLOBAL_OFFSET_TABLE_, or 0; see image_got */
     const char *soname; /* or NULL */
     const char *interpreter;     /* or NULL */
     const char *rpath, *runpath; /* where to look for libraries; each may be NULL */
@@ -166,6 +166,11 @@ const Symbol *image_symbol(const Image *image, uint64_t address);      /* the be
 const Reloc *image_reloc(const Image *image, uint64_t place);          /* at exactly that place */
 const UnwindRange *image_unwind(const Image *image, uint64_t address); /* that holds the address */
 const char *image_module_name(const Image *image, uint64_t address);   /* never NULL; one pointer for each module */
+/* Each i386 library that is joined to a program counts from a GOT of its own. These give the one for the code or data
+ * at an address, and the image as that code must see it: itself, or a copy in `a`. */
+uint64_t image_got(const Image *image, uint64_t address);
+const Image *image_seen_from(Arena *a, const Image *image, uint64_t address);
+
 /* The stored bytes from `address` to the end of its segment, before relocation. */
 const uint8_t *image_bytes(const Image *image, uint64_t address, size_t *available);
 

@@ -6,6 +6,7 @@
 #include "load/merge.h"
 
 enum { MODULE_ALIGNMENT = 1 << 24, PAGE = 4096, LARGEST_THREAD_BLOCK = 1 << 26 };
+#define LAST_I386_END UINT64_C(0xf0000000) /* thread-local data and imports follow */
 
 typedef struct {
     const Image *image;
@@ -50,9 +51,7 @@ static uint64_t end_of(const Image *image) {
 static void place(Joining *j, Part *part) {
     Image *image = &j->image;
     const Image *own = part->image;
-    if (part > j->parts && own->word == 4)
-        err_raise(ERR_UNSUPPORTED,
-                  "a 32-bit program cannot be joined with its libraries, since each has a GOT of its own");
+
     if (own->word != image->word || own->format != image->format)
         err_raise(ERR_UNSUPPORTED,
                   arena_format(j->arena, "%s and %s are for different machines", image->path, own->path));
@@ -61,7 +60,11 @@ static void place(Joining *j, Part *part) {
                   arena_format(j->arena, "%s is an executable, and only the first file may be one", own->path));
     part->shift = part > j->parts ? (uint64_t)align_up((int64_t)end_of(image) + PAGE, MODULE_ALIGNMENT) : 0;
     part->module = image->modules.count;
-    VEC_PUSH(j->arena, &image->modules, (ImageModule){own->path});
+    if (own->word == 4 && part->shift + end_of(own) > LAST_I386_END)
+        err_raise(ERR_UNSUPPORTED, "the program and its libraries do not fit into the addresses of i386");
+    VEC_PUSH(j->arena, &image->modules,
+             own->word == 4 ? (ImageModule){own->path, part->shift, own->got ? own->got + part->shift : 0}
+                            : (ImageModule){own->path});
     VEC_EACH (segment, &own->segments) {
         VEC_PUSH(j->arena, &image->segments, *segment);
         VEC_LAST(&image->segments).address += part->shift;

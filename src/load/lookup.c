@@ -30,6 +30,26 @@ const char *image_module_name(const Image *image, uint64_t address) {
     return section ? image->modules.at[section->module].name : image->path;
 }
 
+static const ImageModule *joined_library(const Image *image, uint64_t address) {
+    bool has_any = image->modules.count && VEC_LAST(&image->modules).start;
+    uint32_t count = has_any ? COUNT_UP_TO(&image->modules, start, address) : 0;
+    return count > 1 ? &image->modules.at[count - 1] : NULL;
+}
+
+uint64_t image_got(const Image *image, uint64_t address) {
+    const ImageModule *library = joined_library(image, address);
+    return library ? library->got : image->got;
+}
+
+const Image *image_seen_from(Arena *a, const Image *image, uint64_t address) {
+    const ImageModule *library = joined_library(image, address);
+    if (!library) return image;
+    Image *view = arena_copy(a, image, 1, sizeof *view);
+    view->got = library->got;
+    view->fixed_address = false;
+    return view;
+}
+
 const Import *image_import(const Image *image, uint64_t address) {
     journal_ask(image->journal, ASK_IMPORT, address, 0);
     uint32_t count = COUNT_UP_TO(&image->imports, address, address);

@@ -359,8 +359,11 @@ typedef struct {
 
 static void run_passes(void *context) {
     Job *job = context;
+    Atlas view = *job->start.atlas;
+    view.image = image_seen_from(job->start.arena, view.image, job->start.entry);
     for (unsigned pass = 1;; pass++) {
         Tracer t = job->start;
+        t.atlas = &view;
         t.trail = (Trail){t.arena, t.atlas->image};
         if (t.enclosed) VEC_RESERVE(t.arena, &t.trail.steps, MIN((t.limit - t.entry) / 3, 1 << 16) + 4);
         Frame frame = frame_on_entry();

@@ -94,8 +94,8 @@ Stub idiom_stub(const Image *image, Code code) {
     if (jump.flow != FLOW_JUMP || jump.operands[0].kind != OPERAND_MEMORY || jump.index || jump.segment)
         return (Stub){0};
     uint64_t slot = (uint64_t)jump.displacement;
-    if (jump.base == ZYDIS_REGISTER_EBX && image->got)
-        slot += image->got;
+    if (jump.base == ZYDIS_REGISTER_EBX && image_got(image, code.address))
+        slot += image_got(image, code.address);
     else if (jump.base && jump.base != ZYDIS_REGISTER_RIP)
         return (Stub){0};
     return (Stub){slot & bits_mask(8 * image->word), (uint32_t)(rest.address - code.address),
@@ -156,6 +156,7 @@ static void mention(Arena *a, const Image *image, U64Vec *found, uint64_t addres
 void idiom_scan_mentions(Arena *a, const Image *image, Code code, U64Vec *found) {
     const Section *final = &VEC_LAST(&image->sections);
     uint64_t span = holds_addresses(image) ? final->address + final->size - image->base : 0;
+    uint64_t got = image_got(image, code.address);
     for (size_t i = 0; i + 4 <= code.size; i++) {
         int32_t number;
         memcpy(&number, code.bytes + i, sizeof number);
@@ -173,7 +174,7 @@ void idiom_scan_mentions(Arena *a, const Image *image, Code code, U64Vec *found)
         bool on_stack = (last & 7) == R_SP;
         bool indexed = (before & 0xc7) == 0x84 && !on_stack &&
                        (opcode == 0x8b || opcode == 0x03 || opcode == 0xff || opcode == OPCODE_LEA);
-        if (image->got && (indexed || (before == OPCODE_LEA && (last & 0xc0) == 0x80)))
-            mention(a, image, found, (uint32_t)(image->got + (uint64_t)number));
+        if (got && (indexed || (before == OPCODE_LEA && (last & 0xc0) == 0x80)))
+            mention(a, image, found, (uint32_t)(got + (uint64_t)number));
     }
 }

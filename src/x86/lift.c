@@ -236,6 +236,7 @@ static Ref stack_argument(void *context, uint32_t index) {
 }
 
 Func *lift_function(Arena *a, const Image *image, FactReader *facts, const FunctionFacts *function, SsaReport *report) {
+    image = image_seen_from(a, image, function->address);
     Func *f = ir_new(a, image->word, image->base, function->address);
     f->signature = function->signature;
     FunctionLifter fl = {{f, NULL, image, facts, image->word},

@@ -18,8 +18,8 @@ unsigned mentions_find(const Image *image, const Insn *insn, bool has_frame_poin
             found[count++] = (Mention){(uint64_t)insn->immediate & mask, transfers, false, i};
         if (insn->operands[i].kind != OPERAND_MEMORY || insn->segment || on_stack) continue;
         if (is_relative || image->fixed_address) found[count++] = (Mention){displacement & mask, is_relative, true, i};
-        if (image->word == 4 && insn->base && image->got)
-            found[count++] = (Mention){(image->got + displacement) & mask, false, true, i};
+        uint64_t got = image->word == 4 && insn->base ? image_got(image, insn->address) : 0;
+        if (got) found[count++] = (Mention){(got + displacement) & mask, false, true, i};
     }
     return count;
 }

@@ -8,7 +8,14 @@ from sample import DECANT, SOURCES, behaviour, decant, modules, must, new_folder
 LIBRARY = """
 int level = 4; const char *greeting = "hello"; _Thread_local int calls = 7;
 int hook(void) { return 1; }
-_Noreturn void exit(int); _Noreturn void stop(int status) { exit(status + hook() + level + calls++); }
+static int table[4] = {1, 2, 3, 4}; static _Thread_local int hidden = 2;
+int pick(int n) {
+    switch (n) { case 0: return table[level & 3]; case 1: return hook(); case 2: return "text"[level & 3];
+                 case 3: return ++table[calls & 3]; case 4: return hidden++; case 5: return level; }
+    return 0;
+}
+_Noreturn void exit(int);
+_Noreturn void stop(int status) { for (int n = 0; n < level + 2; n++) status += pick(n); exit(status + calls++); }
 """
 USER = """
 int puts(const char *); extern int level; extern const char *greeting; extern _Thread_local int calls;
@@ -20,11 +27,16 @@ int main(void) { level++; calls++; puts(greeting); stop(own++); return puts("nev
 
 class Libraries(unittest.TestCase):
     def test_a_program_and_its_library_become_one(self) -> None:
+        for machine in (["-m64"], ["-m32"], ["-m32", "-fno-pie", "-no-pie"]):
+            with self.subTest(machine):
+                self.join(machine)
+
+    def join(self, machine: list[str]) -> None:
         root = new_folder()
         (root / "library.c").write_text(LIBRARY)
         (root / "user.c").write_text(USER)
-        must("gcc", "-O2", "-shared", "-fPIC", "library.c", "-o", "libsample.so", cwd=root)
-        must("gcc", "-O2", "user.c", "-L.", "-lsample", "-Wl,-rpath,$ORIGIN", "-o", "user", cwd=root)
+        must("gcc", "-O2", machine[0], "-shared", "-fPIC", "library.c", "-o", "libsample.so", cwd=root)
+        must("gcc", "-O2", *machine, "user.c", "-L.", "-lsample", "-Wl,-rpath,$ORIGIN", "-o", "user", cwd=root)
         whole = rebuilt(root / "user", "--with-libraries", "--whole-program")
         self.assertEqual(behaviour(whole), behaviour(root / "user"))
         self.assertNotIn("never", whole.with_suffix(".c").read_text())
