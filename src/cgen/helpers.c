@@ -240,6 +240,25 @@ CExpr *helper_straddle(Maker *m, CExpr *vector, unsigned position) {
     return make_call(m, name, type, vector, make_number(m, position));
 }
 
+CExpr *helper_bytes_from(Maker *m, CExpr *vector, unsigned offset) {
+    const CType *type = type_plain(m, vector->type);
+    const char *name = name_for(m, "bytes_from", type);
+    define(m, name, type, type, "$T x, int at",
+           "$T rest = {0}; __builtin_memcpy(&rest, (char *)&x + at, sizeof x - at); return rest;");
+    return make_call(m, name, type, vector, make_number(m, offset));
+}
+
+CExpr *helper_with_bytes(Maker *m, CExpr *vector, unsigned offset, CExpr *part, unsigned size) {
+    const CType *type = type_plain(m, vector->type), *part_type = type_plain(m, part->type);
+    const char *name = name_for(m, name_for(m, "with_bytes", type), part_type);
+    define(m, name, type, part_type, "$R x, $T part, int at, int size",
+           "__builtin_memcpy((char *)&x + at, &part, size); return x;");
+    CExpr *call = make_call(m, name, type, vector, part);
+    VEC_PUSH(m->arena, &call->arguments, make_number(m, offset));
+    VEC_PUSH(m->arena, &call->arguments, make_number(m, size));
+    return call;
+}
+
 CExpr *helper_equal(Maker *m, CExpr *x, CExpr *y, unsigned bits) {
     const char *name = arena_format(m->arena, "equal_%u_bits", bits);
     const char *body = arena_format(m->arena, "return !__builtin_memcmp(&x, &y, %u);", bits / 8);

@@ -81,7 +81,9 @@ CExpr *helper_splat(Maker *m, const CType *type, CExpr *value);
 CExpr *helper_concat(Maker *m, CExpr *high, CExpr *low); /* of two vectors of one type */
 CExpr *helper_half(Maker *m, CExpr *vector, bool is_upper);
 CExpr *helper_twice(Maker *m, CExpr *half);
-CExpr *helper_straddle(Maker *m, CExpr *vector, unsigned position);   /* 64 bits from two lanes of that width */
+CExpr *helper_straddle(Maker *m, CExpr *vector, unsigned position); /* 64 bits from two lanes of that width */
+CExpr *helper_bytes_from(Maker *m, CExpr *vector, unsigned offset); /* moved down to the start, with zeros after them */
+CExpr *helper_with_bytes(Maker *m, CExpr *vector, unsigned offset, CExpr *part, unsigned size);
 CExpr *helper_equal(Maker *m, CExpr *x, CExpr *y, unsigned bits);     /* whether two vectors start with the same bits */
 CExpr *helper_store_extended(Maker *m, CExpr *pointer, CExpr *value); /* writes just 10 bytes */
 CExpr *helper_store_result(Maker *m, CExpr *pointer, CExpr *value);   /* of a struct; gives the pointer */

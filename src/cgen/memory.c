@@ -158,7 +158,7 @@ static bool is_used_only_from(Generator *g, const Datum *string, uint64_t anchor
         uint32_t start = (uint32_t)(ir_anchor(g->f, r) - datum->address) + 1,
                  other = map_get(&g->string_starts, datum->address);
         map_put(g->arena, &g->string_starts, datum->address,
-                ir_offset(g->f, r) < 0 || (other && other != start) ? SEVERAL : start);
+                !start || ir_offset(g->f, r) < 0 || (other && other != start) ? SEVERAL : start);
     }
     return map_get(&g->string_starts, string->address) == anchor - string->address + 1;
 }

@@ -98,13 +98,19 @@ static CExpr *lane_of(Generator *g, CExpr *vector, unsigned index) {
 static CExpr *extraction(Generator *g, Node n, const CType *hint) {
     Maker *m = &g->make;
     unsigned position = n.op == OP_EXTRACT ? n.in[2] : 0, whole = ir_bits(g->f, n.in[0]);
-    if (n.bits == 80 && !position)
-        return helper_bit_cast(m, value_typed(g, n.in[0], natural(g, n.in[0], 64)), ctype_float(80, m->word));
+    if (n.bits == 80 && position % 8 == 0) {
+        CExpr *vector = value_typed(g, n.in[0], natural(g, n.in[0], 64));
+        return helper_bit_cast(m, position ? helper_bytes_from(m, vector, position / 8) : vector,
+                               ctype_float(80, m->word));
+    }
     if (n.bits == 128 && position % 128 == 0) {
         const CType *own = g->values[n.in[0]].type;
         return helper_half(m, value_typed(g, n.in[0], own), position != 0);
     }
-    if (n.bits > 64) err_raise(ERR_UNSUPPORTED, "a wide part of a vector that is not one of its halves");
+    if (n.bits == 128 && position % 8 == 0)
+        return helper_half(m, helper_bytes_from(m, value_typed(g, n.in[0], natural(g, n.in[0], 64)), position / 8),
+                           false);
+    if (n.bits > 64) err_raise(ERR_UNSUPPORTED, "a wide part of a vector that starts inside a byte");
     if (n.bits >= 8 && position % n.bits == 0) {
         bool is_float = hint && hint->kind == CTYPE_FLOAT && type_bits(hint) == n.bits;
         const CType *type = is_float ? floats(g, container(whole), n.bits) : integers(g, whole, n.bits, true);
@@ -162,7 +168,13 @@ static CExpr *assembled(Generator *g, Node n, const CType *hint) {
 static CExpr *insertion(Generator *g, Node n, const CType *hint) {
     Maker *m = &g->make;
     unsigned bits = ir_bits(g->f, n.in[1]), position = n.in[2];
-    if (bits < 8 || bits == 80 || position % bits) err_raise(ERR_UNSUPPORTED, "a part of a vector that is not a lane");
+    if (bits < 8 || position % 8) err_raise(ERR_UNSUPPORTED, "a part of a vector that starts inside a byte");
+    if (bits == 80 || position % bits) {
+        CExpr *vector = value_typed(g, n.in[0], natural(g, n.in[0], 64));
+        CExpr *part =
+            value_typed(g, n.in[1], bits > 64 ? natural(g, n.in[1], 64) : ctype_integer(bits, false, m->word));
+        return helper_with_bytes(m, vector, position / 8, part, bits / 8);
+    }
     if (bits == 128) {
         const CType *half = natural(g, n.in[1], 64);
         CExpr *kept = helper_half(m, value_typed(g, n.in[0], helper_vector(m, n.bits, half->target)), !position);

@@ -290,8 +290,10 @@ static const char *piece_name(Layout *l, const DataPiece *piece, const DataObjec
     if (declaration && declaration->name && !object_is_named)
         return namer_claim(&l->namer, declaration->name, NAME_LOCAL);
     const Symbol *label = image_symbol(l->image, piece->place);
-    bool is_virtual_table = label && !label->size && !strncmp(label->name, "_ZTV", 4); /* see load/classes.c */
-    if (is_virtual_table && !object_is_named) return namer_claim(&l->namer, label->name, NAME_LOCAL);
+    /* See load/classes.c. */
+    bool is_class_table =
+        label && !label->size && (!strncmp(label->name, "_ZTV", 4) || !strncmp(label->name, "??_", 3));
+    if (is_class_table && !object_is_named) return namer_claim(&l->namer, label->name, NAME_LOCAL);
     if (region && region->kind == REGION_DSO_HANDLE && !object->is_struct)
         return namer_claim(&l->namer, "dso_handle", NAME_LOCAL);
     if (object_is_named)

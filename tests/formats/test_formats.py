@@ -68,6 +68,20 @@ class UnusualElf(unittest.TestCase):
         library = rebuilt(decompiled(from_text(source, "-shared", "-fPIC")), "-shared", "-fPIC")
         self.assertEqual(printed(from_text("int main(void) { putchar('0' + chosen()); }", str(library))), b"7")
 
+    def test_a_vector_may_be_read_across_its_halves(self) -> None:
+        source = r"""int printf(const char *, ...); long from[4] = {1, 2, 3, 4}, to[2];
+            int main(void) {
+                __asm__("sub $64, %%rsp; vmovdqu from(%%rip), %%ymm0; vmovdqu %%ymm0, (%%rsp); vmovdqu 8(%%rsp), %%xmm1;"
+                        "vmovdqu %%xmm1, to(%%rip); add $64, %%rsp" ::: "memory");
+                printf("%ld %ld", to[0], to[1]); }"""
+        self.assertEqual(printed(rebuilt(decompiled(from_text(source)))), b"2 3")
+
+    def test_calls_that_share_a_landing_pad_are_not_nested(self) -> None:
+        source = f"""void step(int); struct Guard {{ ~Guard() {{ {"step(0);" * 12} }} }};
+            void run() {{ Guard guard; {"".join(f"step({i});" for i in range(1, 9))} }}"""
+        text = decompiled(from_text(source, "-shared", "-fPIC", suffix=".cpp"))
+        self.assertRegex(text, r"(?m)^    \w*step\(8\b")
+
     def test_code_goes_on_after_a_breakpoint(self) -> None:
         source = """#include <signal.h>
             static void ignore(int number) {}

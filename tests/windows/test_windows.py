@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import random
+import re
 import struct
 import subprocess
 import tempfile
@@ -129,16 +130,62 @@ class RoundTrip(unittest.TestCase):
 
 
 class Helpers(unittest.TestCase):
-    def test_routines_are_known_by_their_code(self) -> None:
-        names = ["guarded", "shifted", "sparse", "framed"]
+    def decompiled(self, *names: str) -> str:
         run("lld-link", "/dll", "/noentry", "/safeseh:no", compiled("helpers.s", "i686"), "/out:helpers.dll",
             *(f"/export:{name}" for name in names))
+        return run(DECANT, "decompile", "helpers.dll", *(word for name in names for word in ("-f", name)))
+
+    def test_a_cleanup_is_found_behind_the_routine_that_builds_the_frame(self) -> None:
+        text = self.decompiled("destroys")
+        self.assertNotIn("warning at", text)
+        self.assertRegex(text, r"(?s)call_threw.*sub_\w+\([^;]*local[^;]*\);\s+continue_unwinding")
+
+    def test_registers_that_a_callee_must_keep_may_hold_its_arguments(self) -> None:
+        self.decompiled("borrows")
         text = run(DECANT, "decompile", "helpers.dll")
+        self.assertRegex(text, r"borrows\(\w+ (\w+)\) {\s+return sub_\w+\(\1\);")
+        self.assertRegex(text, r"\(\w+ (\w+)\) {\s+return sub_\w+\(\1, 2\);")
+
+    def test_routines_are_known_by_their_code(self) -> None:
+        text = self.decompiled("guarded", "shifted", "sparse", "framed")
         self.assertNotRegex(text, "sub_|FAILED|warning at")
         self.assertRegex(text, r"guarded\(\w+ (\w+)\) {\s+return \1 \+ 1;")
         self.assertRegex(text, r"<< 5|\* 32")
         self.assertRegex(text, r"__stdcall framed\(\w+ \w+, \w+ \w+\) {")
         self.assertRegex(text, r"case (100|'d'):\s+case (106|'j'):\s+return 111;\s+case (103|'g'):\s+return 222;")
+
+
+class Exceptions(unittest.TestCase):
+    def definitions(self, machine: str) -> dict[str, str]:
+        names = ["risky", "note", "__CxxFrameHandler3", "__C_specific_handler", "_except_handler3", "__std_terminate"]
+        run("lld-link", "/dll", "/noentry", "/nodefaultlib", "/safeseh:no", "/out:exceptions.dll",
+            "/alternatename:??_7type_info@@6B@=" + ("_" if machine == "i686" else "") + "catches",
+            compiled("exceptions.cpp", machine, "-O1"), import_library("runtime", machine, names))
+        text = run(DECANT, "decompile", "exceptions.dll")
+        self.assertNotRegex(text, r"FAILED|warning at|NULL\)\[")
+        self.assertIn("C has no exceptions", text[:text.index("*/")])
+        (FOLDER / "decompiled.c").write_text(text)
+        run("clang", f"--target={machine}-w64-mingw32", "-ffreestanding", "-w", "-fsyntax-only", "decompiled.c")
+        return dict(re.findall(r"^\w[^\n(]*?(\w+)\([^\n]*{\n(.*?)^}", text, re.DOTALL | re.MULTILINE))
+
+    def test_handlers_are_shown_with_what_they_guard(self) -> None:
+        for machine in MACHINES:
+            with self.subTest(machine):
+                bodies = self.definitions(machine)
+
+                def with_callees(name: str) -> str:
+                    return re.sub(r"sub_\w+", lambda callee: bodies[callee[0]], bodies[name])
+
+                self.assertRegex(with_callees("catches"),
+                                 r"(?s)risky\(.*call_threw.*exception_is\(\S*net_Timeout_typeinfo.*202.*404")
+                self.assertRegex(with_callees("filters"), r"(?s)try_faults.*606.*707")
+                self.assertIn("continue_unwinding", bodies["finishes"])
+                self.assertEqual(with_callees("finishes").count("808"), 2)
+
+    def test_virtual_tables_are_named(self) -> None:
+        for machine in MACHINES:
+            with self.subTest(machine):
+                self.assertIn("net_Socket_vtable", self.definitions(machine)["make_socket"])
 
 
 class Tables(unittest.TestCase):

@@ -36,7 +36,7 @@ static void hoist_statements(Flow *f, FlowBlock *b, FlowBlock *next, uint32_t ot
 static bool merge_short_circuit(Flow *f, FlowBlock *b, uint32_t edge) {
     FlowBlock *next = successor(f, b, edge);
     uint32_t shared = b->succs.at[!edge];
-    if (!is_private_test(next) || next == b) return false;
+    if (!is_private_test(next) || next == b || is_throw_test(b->value) || is_throw_test(next->value)) return false;
     uint32_t shared_edge = same_block(f, next->succs.at[0], shared) ? 0 : 1;
     if (shared_edge && !same_block(f, next->succs.at[1], shared)) return false;
     if (expression_size(b->value) + expression_size(next->value) > LONGEST_CONDITION) return false;

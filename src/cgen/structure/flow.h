@@ -75,6 +75,12 @@ static inline void flow_measure(FlowBlock *b) {
     b->size = statements_size(&b->statements) + expression_size(b->value) + 2 * (b->leave == LEAVE_RETURN);
 }
 
+/* Whether the test asks if a call threw (x86/lift_exceptions.c), either way round. */
+static inline bool is_throw_test(const CExpr *test) {
+    if (is_operator(test, C_NOT)) test = test->a;
+    return test->kind == EXPR_CALL && test->a->text && !strcmp(test->a->text, "call_threw");
+}
+
 static inline bool flow_has_room(const Flow *f, uint32_t blocks) { return f->blocks.count + blocks <= f->blocks.cap; }
 
 Flow flow_from_graph(Arena *a, const CGraph *graph);

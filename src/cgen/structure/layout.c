@@ -55,9 +55,19 @@ static void reconcile(Layout *l, Region *yes, Region *no) {
     }
 }
 
+/* Many calls share one landing pad. To reach it without gotos, all that follows each call would have to be nested. */
+static void set_aside(Layout *l, Region *thrown, Region *normal) {
+    region_settle(l, thrown);
+    region_settle(l, normal);
+    if (thrown->out != NO_VERTEX && normal->size && (!thrown->size || thrown->out != normal->out))
+        region_close(l, thrown, NO_VERTEX);
+}
+
 static Region lay_out_branch(Layout *l) {
     const FlowBlock *b = block_at(l->flow, l->current);
     Region yes = region_of_edge(l, b->succs.at[0]), no = region_of_edge(l, b->succs.at[1]);
+    Region *thrown = !is_throw_test(b->value) ? NULL : b->value->kind == EXPR_CALL ? &yes : &no;
+    if (thrown) set_aside(l, thrown, thrown == &yes ? &no : &yes);
     reconcile(l, &yes, &no);
     if (yes.out != NO_VERTEX && no.out != NO_VERTEX) {
         region_limit_depth(l, &yes);
@@ -66,6 +76,7 @@ static Region lay_out_branch(Layout *l) {
     /* A way that does not complete goes under the `if`, and the other follows it. */
     bool has_else = yes.out != NO_VERTEX && no.out != NO_VERTEX;
     bool inverts = has_else ? !yes.size : yes.out != NO_VERTEX || (no.out == NO_VERTEX && no.size < yes.size);
+    if (thrown && thrown->out == NO_VERTEX) inverts = thrown == &no;
     Region *first = inverts ? &no : &yes, *second = inverts ? &yes : &no;
     region_limit_depth(l, first);
     Region r = {.size = TEST_SIZE};
