@@ -71,8 +71,8 @@ class UnusualElf(unittest.TestCase):
     def test_a_vector_may_be_read_across_its_halves(self) -> None:
         source = r"""int printf(const char *, ...); long from[4] = {1, 2, 3, 4}, to[2];
             int main(void) {
-                __asm__("sub $64, %%rsp; vmovdqu from(%%rip), %%ymm0; vmovdqu %%ymm0, (%%rsp); vmovdqu 8(%%rsp), %%xmm1;"
-                        "vmovdqu %%xmm1, to(%%rip); add $64, %%rsp" ::: "memory");
+                __asm__("sub $64, %%rsp; vmovdqu from(%%rip), %%ymm0; vmovdqu %%ymm0, (%%rsp);"
+                        "vmovdqu 8(%%rsp), %%xmm1; vmovdqu %%xmm1, to(%%rip); add $64, %%rsp" ::: "memory");
                 printf("%ld %ld", to[0], to[1]); }"""
         self.assertEqual(printed(rebuilt(decompiled(from_text(source)))), b"2 3")
 
