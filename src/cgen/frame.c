@@ -2,7 +2,7 @@
  * struct with the original layout. */
 #include "cgen/generator.h"
 
-enum { MOST_MEMBERS = 64, JUMP_BUFFER_SIZE = 256 };
+enum { MOST_MEMBERS = 64, MOST_BUSY_MEMBERS = 512, JUMP_BUFFER_SIZE = 256 };
 
 typedef struct {
     int64_t offset; /* in the frame */
@@ -136,9 +136,12 @@ static FrameLocal declare_object(Generator *g, Survey *survey, uint32_t number) 
         alignment = g->f->frame_alignment;
         start = align_down(start, alignment);
     }
+    uint32_t accesses = survey->fields.count;
     choose_fields(g, survey, start);
     const CType *type = uniform_element(g, survey, start);
-    if (!type && survey->fields.count > MOST_MEMBERS) type = survey->fields.at[0].type;
+    /* A table is filled in once, where variables are used again and again. */
+    if (!type && survey->fields.count > (accesses >= 2 * survey->fields.count ? MOST_BUSY_MEMBERS : MOST_MEMBERS))
+        type = survey->fields.at[0].type;
     if (!type || (type->kind == CTYPE_STRUCT && end - start > type->size && (end - start) % type->size))
         type = layout_struct(g, survey, start, end, number);
     type = type_qualified(&g->make, type, false, g->f->returns_twice);

@@ -7,7 +7,7 @@
 static Sample arbitrary(const Func *f, Ref r) {
     Sample sample;
     for (unsigned i = 0; i < SAMPLE_COUNT; i++) {
-        uint64_t random = i + 2 < SAMPLE_COUNT ? hash_mix(hash_mix((uint64_t)r * SAMPLE_COUNT + i / 2)) : 0;
+        uint64_t random = i < SAMPLE_OF_ZEROS ? hash_mix(hash_mix((uint64_t)r * SAMPLE_COUNT + i / 2)) : 0;
         sample.at[i] = ((i % 2 ? ~random : random) & ~f->known[r].zeros) | f->known[r].ones;
     }
     return sample;

@@ -3,7 +3,7 @@
 #pragma once
 #include "ir/ir.h"
 
-enum { SAMPLE_COUNT = 8 };
+enum { SAMPLE_COUNT = 8, SAMPLE_OF_ZEROS = SAMPLE_COUNT - 2 };
 
 typedef struct {
     uint64_t at[SAMPLE_COUNT];

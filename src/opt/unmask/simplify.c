@@ -59,10 +59,13 @@ static bool is_mixed(const Func *f, Node n) {
 
 static Ref by_likeness(Simplifier *s, Ref r, Traits traits) {
     Node n = ir_node(s->f, r);
-    if (traits.tangle < NEAR_TANGLE - (sign_taken(s->f, r) ? 2 : 0) &&
-        !(traits.wrappers >= MANY_WRAPPERS && is_mixed(s->f, n)))
-        return r;
-    return is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : likeness_of_sign(&s->survey, r);
+    Op signed_op = ir_op(s->f, sign_taken(s->f, r));
+    if (signed_op) {
+        bool is_promising = traits.tangle >= NEAR_TANGLE - 2 || signed_op == OP_ABS || signed_op == OP_NEG;
+        return is_promising ? likeness_of_sign(&s->survey, r) : r;
+    }
+    bool is_promising = traits.tangle >= NEAR_TANGLE || traits.wrappers >= MANY_WRAPPERS;
+    return is_promising && is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : r;
 }
 
 /* Folding has made a comparison of two sides out of what may have been one expression and zero. */
@@ -161,11 +164,21 @@ static Ref by_probing(Simplifier *s, Ref r, Traits traits) {
     return simpler == r ? by_normal_form(s, r, traits) : simpler;
 }
 
+/* So that equal products are one node. */
+static Ref with_sign_outside(Func *f, Ref r) {
+    Node n = ir_node(f, r);
+    for (unsigned i = 0; n.op == OP_MUL && i < 2; i++)
+        if (ir_op(f, n.in[i]) == OP_NEG)
+            return ir_unary(f, OP_NEG, ir_binary(f, OP_MUL, ir_input(f, n.in[i], 0), n.in[!i]));
+    return r;
+}
+
 /* A test of one bit of a wider value would hide that value from the identities around it. */
 static Ref by_identities(Simplifier *s, Ref r, Traits traits) {
     bool is_safe = ir_bits(s->f, traits.funnel.source) == 1 || samples_distinct(&s->survey.samples, r) == 1;
     Ref simpler = is_safe ? as_choice(s, r, traits) : r;
-    return simpler == r ? by_likeness(s, r, traits) : simpler;
+    if (simpler == r) simpler = by_likeness(s, r, traits);
+    return simpler == r ? with_sign_outside(s->f, r) : simpler;
 }
 
 static Ref by_all_means(Simplifier *s, Ref r, Traits traits) {

@@ -39,7 +39,8 @@ typedef struct {
     VEC(State) members;
     Map visited;
     uint32_t constants, random_values, steps;
-    bool counts;          /* a constant is added to a value */
+    bool counts; /* a constant is added to a value */
+    bool reads_by_pointer;
     bool is_mostly_known; /* it has a constant for most of its many cases, and some unknown values */
     bool has_failed;
 } Finder;
@@ -213,6 +214,7 @@ static void add_value(Finder *d, Ref r) {
         add_member(d, r);
     } else if (n.op == OP_LOAD) {
         follow_cell(d, r);
+        d->reads_by_pointer |= !is_fixed_load(f, r);
         if (map_get(&d->c->aliases, r))
             add_value(d, map_get(&d->c->aliases, r));
         else
@@ -258,7 +260,7 @@ static bool is_counter(const Finder *d) {
 
 static void start_web(Finder *d) {
     if (!d->states.at) d->states.at = NEW(d->f->arena, BlockStates, d->f->blocks.count);
-    d->members.count = d->constants = d->random_values = d->counts = d->is_mostly_known = 0;
+    d->members.count = d->constants = d->random_values = d->counts = d->reads_by_pointer = d->is_mostly_known = 0;
     d->visited = (Map){0};
 }
 
@@ -279,8 +281,8 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     if (unknown)
         is_web &= d->search.allows_unknown && MIN(t->random_tests, d->random_values) >= MANY_TESTS &&
                   d->random_values > unknown;
-    d->is_mostly_known =
-        unknown && t->tests >= MANY_CASES && d->constants >= MAX(MANY_CASES, t->tests / 2) && !is_counter(d);
+    d->is_mostly_known = unknown && !d->reads_by_pointer && t->tests >= MANY_CASES &&
+                         d->constants >= MAX(MANY_CASES, t->tests / 2) && !is_counter(d);
     if (!is_web || d->search.skipped) {
         d->search.skipped -= is_web;
         discard_web(d);

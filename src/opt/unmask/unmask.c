@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "opt/demand.h"
 #include "opt/opt.h"
+#include "opt/unmask/anchors.h"
 #include "opt/unmask/exposure.h"
 #include "opt/unmask/forks.h"
 #include "opt/unmask/reroute.h"
@@ -116,6 +117,7 @@ static void drop_idle_parameters(Func *f, const Func *simple) {
 static Func *simplified(Func *f, const Image *image, Unmasking *u) {
     u->is_masked = u->is_masked || rewrite_is_worthwhile(f, image);
     if (!u->is_masked) return f;
+    anchors_repair(f, image);
     Rewrites found = {0};
     Func *simple = rewrite_expressions(f, image, REWRITE_TO_ANALYSE, &found);
     u->has_substitutions |= found.has_substitutions;
@@ -179,6 +181,7 @@ static const char *comment_on(Arena *a, const Unmasking *u) {
 
 static Func *optimised(Func *f, const Image *image, const Shape *shape, const Unmasking *u) {
     if (!u->is_masked) return opt_function(f);
+    anchors_repair(f, image);
     f = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
     if (u->dispatchers) forks_resolve(f, image, shape);
     for (unsigned round = 0;; round++) {
