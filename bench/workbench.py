@@ -66,7 +66,7 @@ class Session:
         page, server = self.page_seconds() - page, self.server_seconds() - server
         return 1000 * (page + server), 1000 * server, clock
 
-    def figure(self, name: str, scripts: Sequence[str], limit: float) -> Figure:
+    def figure(self, name: str, scripts: Sequence[str], limit: float | None) -> Figure:
         totals, servers, clocks = zip(*map(self.timed, scripts))
         return Figure(f"{self.title}: {name}, median CPU ms", round(statistics.median(totals)), at_most=limit,
                       detail=f"worst {max(totals):.0f}; server {statistics.median(servers):.0f}; "
@@ -109,6 +109,11 @@ class Session:
         for name, notes in edits.items():
             yield self.figure(name, [f"await Promise.all([shown(), edit({{ add: [{json.dumps(note)}] }})])"
                                      for note in notes], EDIT_LIMIT)
+        self.browser.wait("document.getElementById('draft').hidden")
+        settled = "await new Promise((done) => addEventListener('settled', done, { once: true })); await shown()"
+        notes = [f"prototype {callee} int callee_{TRIES - 1}(char *first_{i})" for i in range(3)]
+        yield self.figure("the link that follows a prototype, in the background",
+                          [f"await edit({{ add: [{json.dumps(note)}] }}); {settled}" for note in notes], None)
 
 
 def measure() -> Iterator[Figure]:

@@ -59,6 +59,8 @@ typedef struct {
     /* Selected functions come from the analysis of the whole program, and not only of what they call. The first call
      * takes longer and the later ones far less, and the C is as it is in the whole file. */
     bool links_everything;
+    /* A note that gives a type shows at once where it applies, and what follows from it waits for decant_settle. */
+    bool drafts_types;
     /* If this is 32 or 64, the file is bare x86 or x86-64 code, which lies at `raw_base` and is entered there. */
     unsigned raw_bits;
     uint64_t raw_base;
@@ -291,6 +293,9 @@ DecantStatus decant_note_add(Decant *decant, const char *note);
 DecantStatus decant_note_remove(Decant *decant, const char *note); /* its value may be left out: "name 0x1040" */
 /* Replaces DecantOptions.notes in one step. What others have written to that file meanwhile stays, and takes effect. */
 DecantStatus decant_notes_save(Decant *decant);
+bool decant_is_draft(const Decant *decant); /* see DecantOptions.drafts_types */
+/* Analyses the whole program as far as its C needs, so that the results are those of a handle that was just opened. */
+DecantStatus decant_settle(Decant *decant);
 DecantStatus decant_locals(Decant *decant, uint64_t function, const DecantLocal **locals, size_t *count);
 
 /* Writes a regular file whole or not at all. False, with errno set, if it is left as it was. */

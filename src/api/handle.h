@@ -5,6 +5,9 @@
 
 typedef enum { DEPTH_LOADED, DEPTH_DISCOVERED, DEPTH_UNTYPED, DEPTH_LINKED } Depth;
 
+/* What a change to the notes calls for. */
+typedef enum { REDO_TEXT, REDO_LINK, REDO_ALL } Redo;
+
 typedef VEC(DecantFunction) FunctionVec;
 
 typedef struct {
@@ -40,6 +43,7 @@ struct Decant {
     Err unopened;
     Depth depth; /* how far `whole` has come */
     Err broken;  /* what stopped it on the way */
+    Redo owed;   /* more than REDO_TEXT while `whole` is a draft */
     FunctionVec functions;
     const Patterns *patterns; /* of `whole`, once a selection from it has needed them */
     const struct Graph *graph;
@@ -65,6 +69,10 @@ Program *handle_whole(Decant *d, Depth depth);
 Program *handle_part(Decant *d, const U64Vec *roots); /* once in a call; linked, or untyped if there are no roots */
 
 void handle_recognise(void *decant); /* sets `recognised`; uses `part` and `scratch` */
+
+/* draft.c. The second is false, and has changed nothing, if it takes a link to see the type at that address. */
+Declared draft_declarations(Decant *d, const Notes *notes);
+bool draft_type(Decant *d, const Declared *declared, uint64_t address);
 
 const Patterns *handle_patterns(Decant *d);
 const FunctionVec *functions_list(Decant *d);

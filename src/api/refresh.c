@@ -5,12 +5,13 @@
 #include "facts/data.h"
 #include "link/names.h"
 
-typedef enum { REDO_TEXT, REDO_LINK, REDO_ALL } Redo;
+#include <inttypes.h>
 
 typedef struct {
     Decant *decant;
     Notebook *next;
     Redo redo;
+    bool is_drafted; /* so that the rest can wait */
 } Refresh;
 
 typedef VEC(const Note *) NoteList;
@@ -83,7 +84,7 @@ static bool set_name(Decant *d, Naming naming) {
     Program *p = &d->whole;
     DataPiece *piece;
     const char **slot = name_slot(p, naming.address, &piece);
-    if (!slot || !can_swap(d, *slot, naming.in_c)) return false;
+    if (!slot || (strcmp(*slot, naming.in_c) != 0 && !can_swap(d, *slot, naming.in_c))) return false;
     *slot = naming.in_c;
     DataObject *object = piece ? &p->facts.data->objects.at[piece->object] : NULL;
     if (object && object->is_struct) data_name_member(&p->arena, object, piece, naming.in_c);
@@ -97,10 +98,17 @@ static bool set_name(Decant *d, Naming naming) {
     return true;
 }
 
+static bool is_declaration(const Note *note) { return note->kind == NOTE_PROTOTYPE || note->kind == NOTE_VARIABLE; }
+
+/* A declaration has a name too, which gives way. */
 static const Note *name_note(const Notes *notes, uint64_t address) {
-    VEC_EACH (note, &notes->all)
-        if (note->kind == NOTE_NAME && note->address == address) return note;
-    return NULL;
+    const Note *declaration = NULL;
+    VEC_EACH (note, &notes->all) {
+        if (note->address != address) continue;
+        if (note->kind == NOTE_NAME) return note;
+        if (is_declaration(note) && note->name) declaration = note;
+    }
+    return declaration;
 }
 
 /* False if it takes a link to see what the names become. */
@@ -108,16 +116,18 @@ static bool rename_at(const Refresh *r, uint64_t address) {
     Decant *d = r->decant;
     Program *p = &d->whole;
     const Note *note = name_note(&r->next->notes, address);
+    const Note *before = name_note(&d->notebook.notes, address);
+    if (note && before && !strcmp(note->name, before->name)) return true;
     if (!note) {
         VEC_EACH (displaced, &d->displaced)
             if (displaced->address == address) return set_name(d, *displaced);
-        return false;
+        return !before ||
+               (before->kind != NOTE_NAME && !strcmp(before->name, arena_format(&d->scratch, "sub_%" PRIx64, address)));
     }
     DataPiece *piece;
     const char **slot = name_slot(p, address, &piece);
     const Declaration *declared = declared_find(&p->facts.declared, address);
-    if (slot && !name_note(&d->notebook.notes, address))
-        VEC_PUSH(&p->arena, &d->displaced, (Naming){address, declared ? declared->name : NULL, *slot});
+    if (slot && !before) VEC_PUSH(&p->arena, &d->displaced, (Naming){address, declared ? declared->name : NULL, *slot});
     const char *name = arena_format(&p->arena, "%s", note->name);
     return set_name(d, (Naming){address, name, name});
 }
@@ -132,6 +142,38 @@ static void renew_hints(const Refresh *r) {
         function->hints = hints_of_function(a, image.hints, function->address, function->shape);
 }
 
+static bool can_draft(const Decant *d, const NoteList *changed) {
+    VEC_EACH (each, changed) {
+        const Note *note = *each;
+        bool is_type = note->kind == NOTE_DEFINITION || (is_declaration(note) && !note->no_return && !note->convention);
+        if (!is_type && redo_for(&d->whole, note) != REDO_TEXT) return false;
+    }
+    return d->options.drafts_types && d->depth == DEPTH_LINKED;
+}
+
+/* A struct may be part of any declaration, and where it cannot be drafted the old one may stay for now. */
+static bool draft_all(const Refresh *r, const NoteList *changed) {
+    Declared declared = draft_declarations(r->decant, &r->next->notes);
+    bool has_definition = false;
+    VEC_EACH (note, changed) {
+        has_definition |= (*note)->kind == NOTE_DEFINITION;
+        if (is_declaration(*note) && !draft_type(r->decant, &declared, (*note)->address)) return false;
+    }
+    VEC_EACH (note, &r->next->notes.all)
+        if (has_definition && is_declaration(note)) draft_type(r->decant, &declared, note->address);
+    return true;
+}
+
+static bool rename_all(const Refresh *r, const NoteList *changed) {
+    Map renamed = {0};
+    VEC_EACH (note, changed) {
+        if (((*note)->kind != NOTE_NAME && !is_declaration(*note)) || map_get(&renamed, (*note)->address)) continue;
+        map_put(&r->decant->scratch, &renamed, (*note)->address, 1);
+        if (!rename_at(r, (*note)->address)) return false;
+    }
+    return true;
+}
+
 static void refresh_text(void *context) {
     Refresh *r = context;
     Decant *d = r->decant;
@@ -143,23 +185,24 @@ static void refresh_text(void *context) {
         if ((*note)->kind == NOTE_DEFINITION && declares_import(&d->whole, &r->next->notes)) redo = REDO_ALL;
         r->redo = MAX(r->redo, redo);
     }
-    Map renamed = {0};
-    VEC_EACH (note, &changed) {
-        if (r->redo != REDO_TEXT || (*note)->kind != NOTE_NAME || map_get(&renamed, (*note)->address)) continue;
-        map_put(&d->scratch, &renamed, (*note)->address, 1);
-        if (!rename_at(r, (*note)->address)) r->redo = REDO_LINK;
-    }
-    if (r->redo == REDO_TEXT) renew_hints(r);
+    if (r->redo == REDO_TEXT && !rename_all(r, &changed))
+        r->redo = REDO_LINK;
+    else if (r->redo != REDO_TEXT)
+        r->is_drafted = can_draft(d, &changed) && draft_all(r, &changed) && rename_all(r, &changed);
+    if (r->redo == REDO_TEXT || r->is_drafted) renew_hints(r);
+}
+
+static DecantStatus redo(Decant *d, Redo how, Notebook next) {
+    return MAX(how, d->owed) == REDO_ALL || !d->whole.may_relink ? handle_restart(d, next) : handle_relink(d, next);
 }
 
 DecantStatus handle_refresh(Decant *d, Notebook next) {
     Refresh r = {d, &next};
     /* Hiding a library and dividing raw code both change the image, which a new link would not do again. */
     bool is_plain = d->depth >= DEPTH_UNTYPED && !d->broken.code && !d->options.hides_library && !d->options.raw_bits;
-    if (!is_plain || handle_call(d, refresh_text, &r) != DECANT_OK || r.redo == REDO_ALL ||
-        (r.redo == REDO_LINK && !d->whole.may_relink))
-        return handle_restart(d, next);
-    if (r.redo == REDO_LINK) return handle_relink(d, next);
+    if (!is_plain || handle_call(d, refresh_text, &r) != DECANT_OK) return handle_restart(d, next);
+    if (r.redo != REDO_TEXT && !r.is_drafted) return redo(d, r.redo, next);
+    d->owed = MAX(d->owed, r.redo);
     if (d->linked_notes.chunks)
         arena_free(&d->notebook.arena);
     else
@@ -170,4 +213,21 @@ DecantStatus handle_refresh(Decant *d, Notebook next) {
     d->profile = NULL;
     d->diff[0] = d->diff[1] = NULL;
     return DECANT_OK;
+}
+
+bool decant_is_draft(const Decant *decant) { return decant->owed != REDO_TEXT; }
+
+static void analyse(void *decant) {
+    handle_patterns(decant);
+    functions_list(decant);
+}
+
+DecantStatus decant_settle(Decant *decant) {
+    if (decant_is_draft(decant)) {
+        Notebook same = decant->notebook;
+        decant->notebook = (Notebook){0};
+        DecantStatus status = redo(decant, decant->owed, same);
+        if (status != DECANT_OK) return status;
+    }
+    return handle_call(decant, analyse, decant);
 }

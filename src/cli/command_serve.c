@@ -29,6 +29,7 @@ static Decant *open_for(const Call *call, const char *path, const char *notes, D
     options.progress = record_progress;
     options.progress_context = &desk->progress;
     options.links_everything = true;
+    options.drafts_types = true;
     options.notes = notes;
     options.notes_may_be_new = true;
     return input_open_with(&options, path);
@@ -73,7 +74,7 @@ static int start(const Call *call, FILE *out) {
                    call->operands[1],
                    value_of(call, &suggest_option),
                    notes ? notes : usual_notes,
-                   {{PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}},
+                   {{PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}},
                    json_array(),
                    json_array(),
                    .kept = json_object()};

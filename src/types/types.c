@@ -1,3 +1,5 @@
+#include "types/types.h"
+
 #include "facts/data.h"
 #include "types/placing.h"
 #include "types/solver.h"
@@ -17,8 +19,7 @@ static void declare_slot(Slot *slot, const Slot *declared, bool is_compilers) {
     slot->type = declared->type;
 }
 
-static void declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing,
-                              bool is_compilers) {
+void types_declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing, bool is_compilers) {
     Slot *params = (Slot *)signature->params, *ordered = NEW(a, Slot, placing->signature->param_count);
     uint32_t kept = 0, found = 0;
     for (uint32_t i = 0; i < signature->param_count; i++) {
@@ -52,8 +53,8 @@ static void apply_declarations(const Solver *s) {
         const Declaration *declaration = declared_find(&s->facts->declared, function->address);
         Placing placing = placing_of(s->arena, abi_of(s->facts->platform, s->word), declaration);
         if (placing.signature)
-            declare_signature(s->arena, s->word, (Signature *)function->signature, &placing,
-                              declaration->places != NULL);
+            types_declare_signature(s->arena, s->word, (Signature *)function->signature, &placing,
+                                    declaration->places != NULL);
     }
 }
 

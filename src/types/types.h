@@ -5,5 +5,9 @@
  * Memory: the types live in `a`, and the working set in `scratch`. Fails: raises ERR_BUDGET. */
 #pragma once
 #include "link/summary.h"
+#include "types/placing.h"
 
 void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries);
+
+/* Its first step for one function: the declared names, types and order. `is_compilers` if they are from DWARF. */
+void types_declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing, bool is_compilers);

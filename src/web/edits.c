@@ -11,8 +11,8 @@ json_t *answer_notes(Request *r) {
     for (size_t i = 0; i < count; i++)
         json_add(rows, json_pack("{ss so so so}", "kind", notes[i].kind, "address", json_address(notes[i].address),
                                  "value", json_text(notes[i].value), "text", json_text(notes[i].text)));
-    return json_pack("{so sb sb}", "notes", rows, "can_undo", json_array_size(r->workbench->undo) > 0, "can_redo",
-                     json_array_size(r->workbench->redo) > 0);
+    return json_pack("{so sb sb sb}", "notes", rows, "is_draft", decant_is_draft(r->decant), "can_undo",
+                     json_array_size(r->workbench->undo) > 0, "can_redo", json_array_size(r->workbench->redo) > 0);
 }
 
 /* An object whose keys are the notes, in their order. */
@@ -103,3 +103,20 @@ static json_t *step(Request *r, json_t *from, json_t *to) {
 json_t *answer_undo(Request *r) { return step(r, r->workbench->undo, r->workbench->redo); }
 
 json_t *answer_redo(Request *r) { return step(r, r->workbench->redo, r->workbench->undo); }
+
+/* The spare handle learns of the edits from the file, which has each one by the time that it is answered. */
+json_t *answer_settle(Request *r) {
+    Desk *reading = &r->workbench->desks[DESK_READING], *spare = &r->workbench->desks[DESK_SPARE];
+    DecantStatus status = decant_notes_save(spare->decant);
+    if (status == DECANT_OK) status = decant_settle(spare->decant);
+    if (status != DECANT_OK) return request_blame(r, status, spare->decant);
+    pthread_mutex_lock(&reading->lock);
+    status = decant_notes_save(spare->decant);
+    if (status == DECANT_OK) {
+        spare->decant = reading->decant;
+        reading->decant = r->decant;
+    }
+    json_t *answer = status == DECANT_OK ? answer_notes(r) : request_blame(r, status, r->decant);
+    pthread_mutex_unlock(&reading->lock);
+    return answer;
+}

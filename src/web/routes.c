@@ -12,6 +12,7 @@ static const Route routes[] = {
     {"edit", answer_edit, DESK_READING, ROUTE_EDITS},
     {"undo", answer_undo, DESK_READING, ROUTE_EDITS},
     {"redo", answer_redo, DESK_READING, ROUTE_EDITS},
+    {"settle", answer_settle, DESK_SPARE, ROUTE_EDITS},
     {"strings", answer_strings, DESK_SURVEY, ROUTE_IS_KEPT},
     {"imports", answer_imports, DESK_SURVEY, ROUTE_IS_KEPT},
     {"references", answer_references, DESK_SURVEY},

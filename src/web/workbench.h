@@ -12,9 +12,10 @@ typedef struct {
     atomic_size_t done, total;
 } Progress;
 
-/* The file is open twice, so that a long question about the whole program never keeps a function's C waiting, and an
- * edit never throws away the answer to one. */
-typedef enum { DESK_READING, DESK_SURVEY, DESK_NONE } DeskKind;
+/* The file is open three times. A long question about the whole program never keeps a function's C waiting, and an edit
+ * never throws away the answer to one. After a change of type the reading desk shows a draft, while the spare one does
+ * the link; then the two change handles. */
+typedef enum { DESK_READING, DESK_SURVEY, DESK_SPARE, DESK_NONE } DeskKind;
 
 typedef struct {
     pthread_mutex_t lock;
@@ -69,7 +70,7 @@ Answer answer_strings, answer_imports, answer_references, answer_calls;
 /* findings.c */
 Answer answer_matches, answer_comparison, answer_suggestions, answer_density;
 /* edits.c */
-Answer answer_notes, answer_edit, answer_undo, answer_redo;
+Answer answer_notes, answer_edit, answer_undo, answer_redo, answer_settle;
 
 /* server.c */
 typedef struct Server Server;

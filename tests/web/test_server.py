@@ -145,8 +145,27 @@ class Editing(Serving):
         self.workbench.post("edit", add=["typedef int cents;", f"prototype {self.price_of} cents cost(char *label)",
                                          f"comment {self.price_of} in cents"])
         self.assertRegex(self.c(self.price_of), r"(?s)in cents.*cents cost\(char \*label\)")
+        self.assertTrue(self.workbench.ask("notes")["is_draft"])
+        self.assertFalse(self.workbench.post("settle")["is_draft"])
         self.assertIn(self.c(self.price_of), self.whole())
         self.assertEqual(self.serve(shop(), folder=self.folder).ask("function", "main")["c"], self.c())
+
+    def test_a_draft_shows_new_parameters_in_callers_and_takes_more_edits(self) -> None:
+        self.assertNotIn("cost(", self.c())
+        prototype = f"prototype {self.price_of} long cost(const char *label, int count)"
+        self.assertTrue(self.workbench.post("edit", add=[prototype])["is_draft"])
+        self.assertIn("long cost(const char *label, int count)", self.c(self.price_of))
+        self.assertRegex(self.c(), r"cost\([^,;]*, ")
+        self.workbench.post("settle")
+        self.assertTrue(self.workbench.post("edit", add=[prototype.replace("count", "times")])["is_draft"])
+        self.assertTrue(self.workbench.post("edit", add=[f"name {self.price_of} charge"])["is_draft"])
+        self.assertIn("charge(const char *label, int times)", self.c(self.price_of))
+        self.workbench.post("settle")
+        self.assertIn(self.c(self.price_of), self.whole())
+
+    def settled(self) -> str:
+        self.workbench.post("settle")
+        return self.c() + self.c(self.price_of)
 
     def test_undo_and_redo_retrace_every_step(self) -> None:
         local = self.workbench.ask("function", self.price_of)["variables"][-1]["name"]
@@ -155,16 +174,16 @@ class Editing(Serving):
                       ["typedef int cents;", "prototype {} cents second(char *label)"], ["typedef unsigned cents;"],
                       ["comment {} one\ntwo"], ["comment {}+4 within"]]:
             self.workbench.post("edit", add=[note.replace("{}", self.price_of) for note in notes])
-            states.append(self.c() + self.c(self.price_of))
+            states.append(self.settled())
         self.assertGreaterEqual(len(set(states)), len(states) - 1)
         saved = self.notes.read_text()
         for expected in reversed(states[:-1]):
             state = self.workbench.post("undo")
-            self.assertEqual(self.c() + self.c(self.price_of), expected)
-        self.assertEqual(state, {"notes": [], "can_undo": False, "can_redo": True})
+            self.assertEqual(self.settled(), expected)
+        self.assertEqual(state, {"notes": [], "is_draft": False, "can_undo": False, "can_redo": True})
         for expected in states[1:]:
             self.workbench.post("redo")
-            self.assertEqual(self.c() + self.c(self.price_of), expected)
+            self.assertEqual(self.settled(), expected)
         self.assertEqual(sorted(self.notes.read_text().splitlines()), sorted(saved.splitlines()))
 
     def test_a_change_with_a_bad_note_is_not_made(self) -> None:

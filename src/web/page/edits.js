@@ -1,10 +1,11 @@
 // Edits, as notes. The server has saved one by the time that it answers.
 import {askForText} from './dialogs.js';
 import {byId, say} from './dom.js';
-import {definitionOf, functionAt, loadFunctions, noteAbout, program, setNotes} from './program.js';
-import {ask, post} from './server.js';
+import {definitionOf, forgetDefinition, functionAt, loadFunctions, noteAbout, program, setNotes} from './program.js';
+import {ask, post, postQuietly} from './server.js';
 
 const MOST_SINGLE_RENAMES = 3;
+const SETTLING_DELAY = 300; // ms, so that the link does not compete with showing the draft
 
 function adopt(state) {
     byId('undo').disabled = !state.can_undo;
@@ -12,7 +13,37 @@ function adopt(state) {
     return setNotes(state.notes);
 }
 
-export const loadNotes = async () => adopt(await ask('notes'));
+let settling = null;
+
+// A change of type first shows only where it applies. What follows from it comes when the server has linked again.
+async function settle() {
+    byId('draft').hidden = false;
+    try {
+        for (let state = {is_draft : true}; state.is_draft || settling.isBehind;) {
+            await new Promise((resume) => setTimeout(resume, SETTLING_DELAY));
+            settling.isBehind = false;
+            state = await postQuietly('settle');
+            forgetDefinition();
+        }
+    } finally {
+        settling = null;
+        byId('draft').hidden = true;
+    }
+    dispatchEvent(new Event('settled'));
+}
+
+function settleSoon({is_draft}) {
+    if (!is_draft) return;
+    const isUnderWay = settling;
+    settling = {isBehind : true};
+    if (!isUnderWay) settle();
+}
+
+export async function loadNotes() {
+    const state = await ask('notes');
+    adopt(state);
+    settleSoon(state);
+}
 
 // A list of 50,000 functions is too long to fetch again for one name.
 async function updateNames(notes) {
@@ -23,7 +54,9 @@ async function updateNames(notes) {
 }
 
 async function send(route, change, outcome) {
-    await updateNames(adopt(await post(route, change)));
+    const state = await post(route, change);
+    await updateNames(adopt(state));
+    settleSoon(state);
     say(`${outcome} ${program.about.notes}`);
     dispatchEvent(new Event('edited'));
 }

@@ -81,6 +81,13 @@ async function show() {
     dispatchEvent(new Event('shown'));
 }
 
+// Only the views of C can have changed, and they keep their place.
+function showSettled() {
+    if (![ 'code', 'declarations' ].includes(here().view || 'code')) return;
+    if (current.remember) current.remember();
+    show();
+}
+
 function setTheme(theme) {
     document.documentElement.dataset.theme = theme;
     document.cookie =
@@ -146,6 +153,7 @@ function listen() {
     addEventListener('click', (event) => event.detail && event.target.matches('button, a') && event.target.blur());
     addEventListener('keydown', onKey);
     addEventListener('popstate', show);
+    addEventListener('settled', showSettled);
     addEventListener('edited', () => {
         if (current.remember) current.remember();
         fillSidebar();

@@ -57,6 +57,8 @@ export function setNotes(notes) {
     return [...lacking(before, after), ...lacking(after, before) ];
 }
 
+export function forgetDefinition() { latest = null; }
+
 // A function's C and instructions. The latest is kept, for its other views.
 export async function definitionOf(address) {
     if (latest && latest.address === address) return latest;

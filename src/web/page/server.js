@@ -33,7 +33,8 @@ async function withProgress(pending) {
 
 export const ask = (route, subject) =>
     withProgress(request(subject ? `${route}?of=${encodeURIComponent(subject)}` : route));
-export const post = (route, body) => withProgress(request(route, {method : 'POST', body : JSON.stringify(body)}));
+export const postQuietly = (route, body = {}) => request(route, {method : 'POST', body : JSON.stringify(body)});
+export const post = (route, body) => withProgress(postQuietly(route, body));
 
 const kept = new Map();
 
