@@ -1,6 +1,7 @@
 """Windows programs: function starts in stripped PE files, and Wine's own files decompiled.
 
 $DECANT_WINE_SAMPLE, if it is set, is how many of Wine's files to take, by a seeded choice.
+$DECANT_MSVC_FILES, if it is set, names a folder of x86-64 files from MSVC, each with its .pdb beside it.
 """
 
 import json
@@ -20,6 +21,7 @@ from windows_corpus import Build
 
 SYMBOL = re.compile(r"\(sec +(\d+)\)\(fl \w+\)\(ty +(\d+)\)\(scl +\d+\) \(nx \d\) (\w+) ([^.\s]\S*)")
 EXPORT = re.compile(r"\] +(\w+) Export RVA")
+PDB_FUNCTION = re.compile(r"(?:PROC32 .*\n.*|PUB32 .*`(?!__imp_load|__tailMerge)[^`]*`\n.*function.*)addr = 0001:(\d+)")
 SECTION = re.compile(r"^ +(\d+) \S+ +\w+ +(\w+)", re.MULTILINE)
 
 
@@ -38,18 +40,35 @@ def true_starts(path: Path) -> set[int]:
     return {address for address, is_typed, in_text in symbols if is_typed or (in_text and address in exports)}
 
 
-def starts(unstripped: Path, without: list[str]) -> tuple[set[int], set[int]]:
+def start_of_code(path: Path) -> int:
+    sections = SECTION.findall(corpus.run(["objdump", "--section-headers", path]))
+    return int(sections[0][1], 16) if sections else 0
+
+
+def compared(stripped: Path, truth: set[int]) -> tuple[set[int], set[int]]:
     """Stubs that jump to imports are not listed, and some have symbols that call them functions; those are left out."""
+    functions = json.loads(corpus.run([DECANT, "functions", stripped, "--json"]))["functions"]
+    with tempfile.NamedTemporaryFile() as text:
+        corpus.run(["objcopy", "-O", "binary", "-j", ".text", stripped, text.name])
+        code = Path(text.name).read_bytes()
+    base = start_of_code(stripped)
+    return ({start for start in truth if code[start - base:start - base + 2] != b"\xff\x25"},
+            {int(function["address"], 16) for function in functions})
+
+
+def starts(unstripped: Path, without: list[str]) -> tuple[set[int], set[int]]:
     with tempfile.TemporaryDirectory() as scratch:
         stripped = Path(scratch) / unstripped.name
         corpus.run(["x86_64-w64-mingw32-strip", *(f"-R{name}" for name in without), "-o", stripped, unstripped])
-        functions = json.loads(corpus.run([DECANT, "functions", stripped, "--json"]))["functions"]
-        text = SECTION.findall(corpus.run(["objdump", "--section-headers", stripped]))
-        corpus.run(["objcopy", "-O", "binary", "-j", ".text", stripped, Path(scratch) / "text"])
-        code = (Path(scratch) / "text").read_bytes()
-    base = int(text[0][1], 16) if text else 0
-    truth = {start for start in true_starts(unstripped) if code[start - base:start - base + 2] != b"\xff\x25"}
-    return truth, {int(function["address"], 16) for function in functions}
+        return compared(stripped, true_starts(unstripped))
+
+
+def msvc_starts(folder: Path) -> Iterator[tuple[set[int], set[int]]]:
+    for path in sorted(folder.iterdir()):
+        if path.suffix != ".pdb" and path.with_suffix(".pdb").exists():
+            listing = corpus.run(["llvm-pdbutil", "dump", "-symbols", "-publics", path.with_suffix(".pdb")])
+            base = start_of_code(path)
+            yield compared(path, {base + int(offset) for offset in PDB_FUNCTION.findall(listing)})
 
 
 def measure() -> Iterator[Figure]:
@@ -61,6 +80,8 @@ def measure() -> Iterator[Figure]:
         yield score(f"F1, minigzip and Lua, {machine}", [starts(path, []) for path in programs], 0.99)
         bare = [starts(path, [tables]) for path in programs]
         yield score(f"F1, minigzip and Lua, {machine}, no {tables}", bare, 0.99)
+    if folder := os.environ.get("DECANT_MSVC_FILES"):
+        yield score("F1, MSVC", list(msvc_starts(Path(folder))), 0.99)
     pairs = on_all_cores(lambda path: starts(path, []), sample)
     yield score("F1, Wine", [(truth, found) for truth, found in pairs if truth], 0.99)
     yield from robustness("Wine's", sample, len(files))

@@ -107,8 +107,9 @@ def survives(target: str, seconds: int) -> bool:
     for number, seed in enumerate(seeds(target)):
         (corpus / f"seed-{number}").write_bytes(seed)
     before = processor_seconds()
+    # With so many edges, keeping up the entropic schedule takes three quarters of the time.
     done = subprocess.run([BUILD / f"fuzz_{target}", corpus, f"-max_total_time={seconds}", "-timeout=60",
-                           "-rss_limit_mb=2048", f"-artifact_prefix={BUILD}/{target}-"],
+                           "-entropic=0", "-rss_limit_mb=2048", f"-artifact_prefix={BUILD}/{target}-"],
                           stderr=subprocess.PIPE, text=True, errors="replace")
     lines = [line for line in done.stderr.splitlines() if not re.match(r'#\d+\t|"|\tNEW_FUNC', line)]
     faults = [line for line in lines if "runtime error" in line and HARMLESS not in line]

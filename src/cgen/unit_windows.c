@@ -54,8 +54,7 @@ void unit_write_windows_caveats(const Unit *u, Text *out) {
     VEC_EACH (range, &image->unwind) has_handlers |= range->lsda != 0;
     if (!image->windows.has_mingw_runtime &&
         (has_handlers || (image->producers.count && strstr(image->producers.at[0], "MSVC"))))
-        text_add(out, " *\n * The C has no counterpart of structured exception handling, or of what Microsoft's "
-                      "start-up code sets up.\n"
+        text_add(out, " *\n * The C runs no exception handlers, and lacks what Microsoft's start-up code sets up.\n"
                       " * Where the program depends on those, the rebuilt one will differ.\n");
     if (image->windows.resources.count || image->windows.forwarders.count)
         text_format(out, " *\n * The file's %s are not in the C; `decant info` lists them.\n",

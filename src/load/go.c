@@ -106,5 +106,5 @@ void go_read_functions(Arena *a, Image *image) {
     image->has_go_runtime = true;
     /* Arguments have been in registers since Go 1.17, on x86-64 only. */
     bool uses_registers = image->word == 8 && (layout->is_compact || has_function(image, "runtime.spillArgs"));
-    if (uses_registers && image->platform == PLATFORM_SYSTEM_V) image->platform = PLATFORM_GO;
+    if (uses_registers) image->platform = PLATFORM_GO;
 }

@@ -1,4 +1,5 @@
 /* Instructions that act on the flags, the processor or the kernel, and those that do nothing. */
+#include "x86/abi.h"
 #include "x86/lift_scalar.h"
 
 enum { LOW_FLAGS = STATUS_FLAGS & ~OF, MODELLED_FLAGS = STATUS_FLAGS | DF, ALWAYS_SET_FLAG = 2, LINUX_VECTOR = 0x80 };
@@ -49,15 +50,24 @@ static const Intrinsic prefetches[] = {
 };
 static const Intrinsic spin_pause = {.name = "__builtin_ia32_pause", EFFECT};
 
+/* No convention passes anything in r10, so a system call that leaves it alone has at most three arguments. */
+static bool fourth_is_unset(Lifter *l) {
+    const Abi *abi = abi_of(l->image->platform, l->word);
+    Node fourth = ir_node(l->f, ssa_get(l->ssa, R_10));
+    return fourth.op == OP_UNDEF || (fourth.op == OP_PARAM && !l->f->signature && abi->platform == PLATFORM_SYSTEM_V &&
+                                     fourth.in[0] == abi_find(abi->params, abi->param_count, R_10));
+}
+
 static void system_call(Lifter *l) {
     static const Register registers[2][7] = {{R_AX, R_BX, R_CX, R_DX, R_SI, R_DI, R_BP},
                                              {R_AX, R_DI, R_SI, R_DX, R_10, R_8, R_9}};
     bool is_64 = l->word == 8;
+    unsigned count = is_64 && fourth_is_unset(l) ? 4 : COUNT_OF(registers[0]);
     Ref arguments[COUNT_OF(registers[0])];
     for (unsigned i = 0; i < COUNT_OF(arguments); i++) {
         Ref value = ssa_get(l->ssa, registers[is_64][i]);
         /* What a register held for the caller is no argument. */
-        bool is_leftover = ir_op(l->f, value) == OP_GUARD || ir_op(l->f, value) == OP_UNDEF;
+        bool is_leftover = i >= count || ir_op(l->f, value) == OP_GUARD || ir_op(l->f, value) == OP_UNDEF;
         arguments[i] = is_leftover ? ir_const(l->f, 8 * l->word, 0) : value;
     }
     ssa_set(l->ssa, R_AX, lift_call_intrinsic(l, &system_calls[is_64], arguments));

@@ -82,6 +82,10 @@ class UnusualElf(unittest.TestCase):
         text = decompiled(from_text(source, "-shared", "-fPIC", suffix=".cpp"))
         self.assertRegex(text, r"(?m)^    \w*step\(8\b")
 
+    def test_a_system_call_does_not_make_an_argument_of_r10(self) -> None:
+        source = 'int own_id(void) { int id; __asm__("syscall" : "=a"(id) : "0"(39) : "rcx", "r11"); return id; }'
+        self.assertNotIn("warning at", decompiled(from_text(source, "-shared", "-fPIC")))
+
     def test_code_goes_on_after_a_breakpoint(self) -> None:
         source = """#include <signal.h>
             static void ignore(int number) {}
@@ -110,6 +114,12 @@ class Cxx(unittest.TestCase):
 
 
 class Go(unittest.TestCase):
+    def test_it_keeps_its_registers_on_windows(self) -> None:
+        source = saved((HERE / "go_like.s").read_bytes().replace(b".rodata", b'.rdata, "dr"'), "go.s")
+        code, program = built(source, "--target=x86_64-pc-windows-msvc", "-c", compiler="clang"), new_path("go.exe")
+        subprocess.run(["lld-link", "/entry:_start", "/subsystem:console", code, f"/out:{program}"], check=True)
+        self.assertRegex(decompiled(program), r"Mix\(40, 2\)")
+
     def test_names_and_registers_are_its_own(self) -> None:
         program = built(HERE / "go_like.s", "-nostdlib", "-static", "-s")
         functions = json.loads(decant("functions", program, "--json").stdout)["functions"]
