@@ -87,7 +87,7 @@ static bool set_name(Decant *d, Naming naming) {
     if (!slot || (strcmp(*slot, naming.in_c) != 0 && !can_swap(d, *slot, naming.in_c))) return false;
     *slot = naming.in_c;
     DataObject *object = piece ? &p->facts.data->objects.at[piece->object] : NULL;
-    if (object && object->is_struct) data_name_member(&p->arena, object, piece, naming.in_c);
+    if (object && object->is_struct) data_name_member(&p->arena, p->facts.data, object, piece, naming.in_c);
     if (object && !object->is_struct) object->name = naming.in_c;
     Declared *declared = &p->facts.declared;
     declared_add(&p->arena, declared, (Declaration){naming.address});

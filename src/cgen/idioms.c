@@ -195,8 +195,26 @@ static bool find_words(Func *f, Ref value, Ref *words) {
     return true;
 }
 
-static bool stores_vector(const Func *f, Ref r) {
-    return ir_op(f, r) == OP_STORE && ir_bits(f, ir_input(f, r, 1)) >= 128;
+/* The same for two ints in a word.  */
+static bool stores_halves(const Func *f, Node store) {
+    Node value = ir_node(f, store.in[1]);
+    return f->word == 8 && value.op == OP_CONCAT && value.bits == 64 && ir_op(f, store.in[0]) != OP_ADDR &&
+           !ir_is(f, value.in[0], 0);
+}
+
+static bool stores_several(const Func *f, Ref r) {
+    return ir_op(f, r) == OP_STORE && (ir_bits(f, ir_input(f, r, 1)) >= 128 || stores_halves(f, ir_node(f, r)));
+}
+
+static void add_store(Func *f, StatementVec *statements, Origin origin, Node store) {
+    if (!stores_halves(f, store)) {
+        VEC_PUSH(f->arena, statements, (Statement){ir_append(f, store), origin});
+        return;
+    }
+    for (unsigned k = 0; k < 2; k++) {
+        Node half = {OP_STORE, 0, 0, {ir_with(f, OP_ADD, store.in[0], 4L * k), ir_input(f, store.in[1], !k)}};
+        VEC_PUSH(f->arena, statements, (Statement){ir_append(f, half), origin});
+    }
 }
 
 static void restore_stores(Func *f, Block *block) {
@@ -208,9 +226,10 @@ static void restore_stores(Func *f, Block *block) {
         if (n.op == OP_STORE && ir_bits(f, n.in[1]) == 128 && find_words(f, n.in[1], words)) {
             for (unsigned k = 0; k < 16 / f->word; k++) {
                 Ref address = ir_with(f, OP_ADD, n.in[0], (uint64_t)k * f->word);
-                statement.node = ir_append(f, (Node){OP_STORE, 0, 0, {address, words[k]}});
-                VEC_PUSH(f->arena, &statements, statement);
+                add_store(f, &statements, statement.origin, (Node){OP_STORE, 0, 0, {address, words[k]}});
             }
+        } else if (n.op == OP_STORE && stores_halves(f, n)) {
+            add_store(f, &statements, statement.origin, n);
         } else {
             VEC_PUSH(f->arena, &statements, statement);
         }
@@ -228,7 +247,7 @@ void idioms_restore_variadic(Func *f) {
 void idioms_restore(Func *f) {
     VEC_EACH (block, &f->blocks) {
         bool has_vectors = false;
-        VEC_EACH (statement, &block->statements) has_vectors |= stores_vector(f, statement->node);
+        VEC_EACH (statement, &block->statements) has_vectors |= stores_several(f, statement->node);
         if (has_vectors) restore_stores(f, block);
     }
 }

@@ -37,15 +37,20 @@ static const char *made_digits(const char *name) {
 
 bool data_is_made_name(const char *name) { return made_digits(name); }
 
+static bool is_export_macro(const DataFacts *data, const char *name) {
+    return data->export_macros.count && strchr(name, '_') && map_get(&data->export_macros, hash_text(name));
+}
+
 bool data_has_macro(const DataFacts *data, const char *name) {
+    if (data && is_export_macro(data, name)) return true;
     const char *digits = data ? made_digits(name) : NULL;
     const DataPiece *piece = digits ? data_tile(data, strtoull(digits, NULL, 16)) : NULL;
     return piece && piece->field && strcmp(piece->datum.name, name) == 0;
 }
 
-void data_name_member(Arena *a, const DataObject *object, DataPiece *piece, const char *field) {
+void data_name_member(Arena *a, const DataFacts *data, const DataObject *object, DataPiece *piece, const char *field) {
     const char *digits = made_digits(field);
-    bool has_macro = digits && strtoull(digits, NULL, 16) == piece->place;
+    bool has_macro = digits ? strtoull(digits, NULL, 16) == piece->place : is_export_macro(data, field);
     piece->field = field;
     piece->datum.is_member = true;
     piece->datum.name = has_macro ? field : arena_format(a, "%s.%s", object->name, field);

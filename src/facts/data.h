@@ -71,6 +71,7 @@ struct DataFacts {
     Map piece_of_anchor;   /* index + 1, for the anchors that do not belong to the tile that they lie on */
     Map rebased;           /* pair_key(anchor, offset) of the accesses that lie in another section than their anchor */
     DataPointerVec pointers; /* by place */
+    Map export_macros;       /* hashes of their names */
 };
 
 static inline uint64_t pair_key(uint64_t first, uint64_t second) { return first << 32 | (uint32_t)second; }
@@ -81,10 +82,10 @@ const DataPiece *data_pointee(const DataFacts *data, uint64_t anchor, int64_t of
 const DataPiece *data_tile(const DataFacts *data, uint64_t place);                     /* that holds it, or NULL */
 
 /* A member whose name is made from its address, as var_4100 is, needs no `bss.` before it: the file has a macro of that
- * name. No local variable or member of another struct may then have it. */
+ * name. So do most that are exported. No local variable or member of another struct may then have it. */
 bool data_is_made_name(const char *name);                     /* of any address */
 bool data_has_macro(const DataFacts *data, const char *name); /* `data` may be NULL */
-void data_name_member(Arena *a, const DataObject *object, DataPiece *piece, const char *field);
+void data_name_member(Arena *a, const DataFacts *data, const DataObject *object, DataPiece *piece, const char *field);
 
 /* The index of the first of `count` records of `size` bytes whose uint64_t at `key_offset` is at least `key`. */
 uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key);

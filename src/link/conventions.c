@@ -186,7 +186,9 @@ static void demand_visible_results(Linker *l, const Linked *function) {
         wanted[place] = results[place].demand || seems_meant(l, function, place, false);
 
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
-    if (l->abi->word == 4) wanted[RESULT_FLOAT] = wanted[RESULT_SECOND_FLOAT] = false;
+    /* Where a caller computes with the integer and none reads the number, that was left by an indirect call. */
+    if (l->abi->word == 4 || (!float_is_meant && results[RESULT_INTEGER].conviction & FIRM))
+        wanted[RESULT_FLOAT] = wanted[RESULT_SECOND_FLOAT] = false;
     /* An indirect call on the way may have left a number there, but not if the function goes on to compute its own. */
     if (results[RESULT_INTEGER].flags & FLOW_OWN && !(results[RESULT_STACKED_FLOAT].flags & FLOW_MEANT) &&
         !results[RESULT_STACKED_FLOAT].demand)

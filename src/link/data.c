@@ -92,6 +92,7 @@ const DataFacts *data_lay_out(Arena *a, Arena *scratch, const Image *image, cons
     add_imports(&l);
     add_loose_pieces(&l);
     add_dso_handle(&l);
+    layout_name_exports(&l);
     VEC_MOVE(a, &l.data->objects);
     VEC_MOVE(a, &l.data->pieces);
     return l.data;

@@ -107,6 +107,7 @@ typedef struct {
     ExtentVec texts, relative_tables;
     VEC(DataPiece) literals;
     VEC(LiteralAnchor) literal_anchors;
+    Map words_of_types; /* hashes of the tags and members that the file may mention */
 } Layout;
 
 const Area *layout_area(const Layout *l, uint64_t place);     /* that holds it, or NULL */
@@ -128,3 +129,4 @@ void layout_find_marks(Layout *l, const Summary *summaries);
 void layout_find_literals(Layout *l);
 void layout_find_extents(Layout *l); /* leaves them sorted and disjoint */
 void layout_make_objects(Layout *l);
+void layout_name_exports(Layout *l); /* once the imported data has its pieces too */

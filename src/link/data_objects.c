@@ -320,7 +320,7 @@ static void name_object(Cutter *c, DataObject *object, bool is_used) {
         DataPiece *piece = &l->data->pieces.at[object->first_piece + i];
         const char *name = piece_name(l, piece, object, object->is_struct && is_symbol);
         if (object->is_struct)
-            data_name_member(l->arena, object, piece, name);
+            data_name_member(l->arena, l->data, object, piece, name);
         else
             object->name = piece->datum.name = name;
     }

@@ -188,6 +188,9 @@ static uint32_t count_misfits(const Solver *s, const Class *c, uint32_t period) 
 
 static Likeness compare_classes(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
     if ((is_known(x) && is_known(y)) || x->is_polymorphic != y->is_polymorphic) return (Likeness){0, 1};
+    if (x->fields.count == 1 && y->fields.count == 1 && x->fields.at->size != y->fields.at->size &&
+        x->fields.at->is_firm && y->fields.at->is_firm && x->fields.at->offset == y->fields.at->offset)
+        return (Likeness){0, 1};
     if ((x->seen & SEEN_CALLED && y->fields.count) || (y->seen & SEEN_CALLED && x->fields.count))
         return (Likeness){0, 1};
     /* The fields of y are held against those of x, which is the one with the shorter period, or else the larger. */

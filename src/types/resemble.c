@@ -83,7 +83,8 @@ static Class *parameter_class(const Solver *s, uint32_t function, uint32_t index
 
 /* What starts with a few words fits almost any struct. */
 static bool is_distinct(const Solver *s, const Class *c) {
-    return c->fields.count && (VEC_LAST(&c->fields).offset >= 2 * (int32_t)s->word || c->fields.count >= FEWEST_FIELDS);
+    return c->fields.count && c->fields.at[0].offset >= 0 &&
+           (VEC_LAST(&c->fields).offset >= 2 * (int32_t)s->word || c->fields.count >= FEWEST_FIELDS);
 }
 
 static bool is_part_of(const Solver *s, const Class *c, const Class *model) {

@@ -5,6 +5,7 @@
 #include "undo/editor.h"
 
 enum { MOST_INDUCTIONS = 12, MOST_GUARDS = 6, LONGEST_STEP = 1 << 16 };
+enum { IS_ADDED = 0x8000 }; /* among the sizes of accesses: it is a term of an address */
 
 typedef struct {
     Ref phi, start, next;
@@ -35,7 +36,9 @@ static uint16_t *find_access_sizes(const Editor *e) {
             int64_t offset;
             Access access = alias_access(e->f, statement->node);
             Ref base = ir_base(e->f, access.address, &offset);
-            if (base < e->original) sizes[base] |= access.bytes;
+            if (base >= e->original) continue;
+            sizes[base] |= access.bytes;
+            for (unsigned i = 0; ir_op(e->f, base) == OP_ADD && i < 2; i++) sizes[ir_input(e->f, base, i)] |= IS_ADDED;
         }
     return sizes;
 }
@@ -140,7 +143,7 @@ static Counter count_to_end(Loop *l, Block *test, Node stays) {
 
         Bound bound = bounds_for(l, &rounds);
         bool may_wrap = v->step != 1 && rounds.count && bound.order && ir_bits(f, bound.low) == rounds.bits;
-        if (!bound.order || (may_wrap && !l->reached[v->phi])) continue;
+        if (!bound.order || (may_wrap && !(l->reached[v->phi] & ~IS_ADDED))) continue;
         Counter c = add_counter(l, bound.low, bound.order == OP_SLT ? OP_SEXT : OP_ZEXT);
         Ref goes_on = ir_binary(f, bound.order, ir_with(f, OP_ADD, c.phi, 1), bound.high);
         test->values.at[0] =
@@ -168,6 +171,13 @@ static Counter count_below(Loop *l, Node stays) {
                                                                            : (Counter){0};
 }
 
+/* Whether it is an index that the compiler has multiplied by the size of an element. */
+static bool is_byte_offset(const Loop *l, const Induction *v) {
+    const Func *f = l->e->f;
+    return v->step > 1 && l->reached[v->phi] & IS_ADDED && ir_is_const(f, v->start) &&
+           ir_signed(f, v->start) % v->step == 0 && ir_bits(f, v->phi) == 8 * f->word;
+}
+
 static Counter find_counter(Loop *l) {
     Editor *e = l->e;
     for (uint32_t b = l->every_round; --e->steps_left > 0; b = e->dominators.parent[b]) {
@@ -186,6 +196,10 @@ static Counter find_counter(Loop *l) {
     for (const Induction *v = l->inductions; v < l->inductions + l->count; v++)
         if (v->step == 1 && ir_is_const(e->f, v->start) && ir_bits(e->f, v->phi) == 8 * e->f->word)
             return (Counter){v->phi, v->start};
+    for (const Induction *v = l->inductions; v < l->inductions + l->count; v++)
+        if (is_byte_offset(l, v))
+            return add_counter(l, ir_const(e->f, 8 * e->f->word, (uint64_t)(ir_signed(e->f, v->start) / v->step)),
+                               OP_NONE);
     return (Counter){0};
 }
 
@@ -201,7 +215,8 @@ static void index_by(Loop *l, const Counter *c, const Induction *v) {
     Linear base = linear_of(f, v->start);
     unsigned terms = base.count;
     linear_add_node(f, &base, resized(f, c, c->start, bits), -v->step);
-    bool is_element = l->reached[v->phi] == llabs(v->step) && is_power_of_two((uint64_t)llabs(v->step)) && v->step > 0;
+    bool is_element =
+        (l->reached[v->phi] & ~IS_ADDED) == llabs(v->step) && is_power_of_two((uint64_t)llabs(v->step)) && v->step > 0;
     bool is_multiple = linear_is_constant(&base) && (!base.constant || v->step == 1);
     if (v->phi == c->phi || base.is_lost || base.count > terms || !(is_element || is_multiple)) return;
     Ref start = base.count == terms ? ir_binary(f, OP_SUB, v->start,
