@@ -8,6 +8,8 @@ enum {
     SURE_LENGTH = 4,     /* shorter text may well be a small number */
     ALIGNED_LENGTH = 30, /* gcc aligns longer strings, and so pads between them */
     MOST_PADDING = 64,
+    REPEATABLE_LENGTH = 256,
+    MOST_REPEATED_BYTES = 1 << 15,
     MOST_RELATIVE_ENTRIES = 1 << 16,
 };
 
@@ -107,6 +109,13 @@ static bool stays_inside(const Layout *l, const Candidate *c) {
     return !may_read_padding && is_alignment(c);
 }
 
+/* Rust and Go put thousands of strings end to end with no terminator. As literals, each would repeat all the rest. */
+static bool is_worth_repeating(const Layout *l, const Candidate *c) {
+    uint64_t uses = 0;
+    for (uint32_t i = c->first; i < c->past; i++) uses += l->marks.at[i].use_count;
+    return c->length <= REPEATABLE_LENGTH || uses < 2 || (uses - 1) * c->length <= MOST_REPEATED_BYTES;
+}
+
 static bool has_user(const Layout *l, const Mark *mark, uint32_t user) {
     for (uint32_t i = 0; i < mark->use_count; i++)
         if (l->uses.at[mark->first_use + i].user == user) return true;
@@ -201,7 +210,8 @@ static void find_in_area(Layout *l, const Area *area) {
         Mark *mark = &l->marks.at[i];
         Candidate c = {.past = i + 1};
         bool may_be_string = mark->place >= unterminated || (is_only_text(mark->flags) && unterminated < area->end);
-        bool is_string = may_be_string && read_candidate(l, area, i, &c) && stays_inside(l, &c);
+        bool is_string =
+            may_be_string && read_candidate(l, area, i, &c) && stays_inside(l, &c) && is_worth_repeating(l, &c);
         if (may_be_string && !c.bytes) unterminated = MAX(unterminated, mark->place + c.length);
         if (is_string && (ends_previous(l, previous, mark, chain.count) || counts_up_to(area, &c, mark, &chain))) {
             is_string = false;

@@ -78,6 +78,15 @@ class Limits(unittest.TestCase):
         self.assertEqual((result.returncode, result.stdout), (1, ""))
         self.assertIn("out of memory", result.stderr)
 
+    def test_strings_with_no_terminators_do_not_each_repeat_the_rest(self) -> None:
+        words = [f"word{i:04}" for i in range(2000)]
+        program = from_text(f"""#define ALL "{''.join(words)}"
+            const char *words[] = {{{','.join(f'ALL + {8 * i}' for i in range(len(words)))}}};
+            int main(int count) {{ return printf("%.8s", words[1233 + count]) < 0; }}""", "-s")
+        text = decompiled(program)
+        self.assertLess(len(text), 1000000)
+        self.assertEqual(printed(rebuilt(text)), b"word1234")
+
     def test_deep_code_does_not_overflow_the_stack(self) -> None:
         depth = 5000
         expression = b"\x48\x0f\xaf\xc7\x48\x31\xf0" * depth  # imul rax, rdi; xor rax, rsi
