@@ -226,9 +226,11 @@ Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t funct
     FunctionFacts own = p->facts.functions.at[function];
     Unmasking unmasking = p->unmaskings[function];
     for (;; own.route = unmasking.route) {
+        ArenaLoan loan = arena_borrow(a);
         Func *f = ir_journal(lift_function(a, image, facts, &own, &report), facts->journal);
+        bool goes_again = stage != STAGE_SSA && unmask_examine_linked(f, &report, image, own.shape, &unmasking);
+        arena_repay(&loan);
         if (stage == STAGE_SSA) return f;
-        if (!unmask_examine_linked(f, &report, image, own.shape, &unmasking))
-            return ir_journal(unmask_optimise(f, image, own.shape, &unmasking), facts->journal);
+        if (!goes_again) return ir_journal(unmask_optimise(f, image, own.shape, &unmasking), facts->journal);
     }
 }
