@@ -75,8 +75,10 @@ class Session:
     def start(self) -> Figure:
         self.browser.open(self.workbench.url)
         self.browser.find(".c .line")
+        seconds = self.server_seconds()
+        self.browser.wait("document.body.dataset.prepared")
         self.browser.devtools("Performance.enable")
-        return Figure(f"{self.title}: server CPU seconds to the first function", round(self.server_seconds(), 2),
+        return Figure(f"{self.title}: server CPU seconds to the first function", round(seconds, 2),
                       detail=self.browser.run("return document.getElementById('count').textContent"))
 
     def reading(self, addresses: Sequence[str]) -> Iterator[Figure]:

@@ -147,8 +147,12 @@ static const char *name_at(const Program *p, uint64_t address) {
     const Import *import = image_import(&p->image, index ? p->facts.functions.at[index - 1].address : address);
     if (import) return import->name;
     if (index) return function_name(p, index - 1);
+    const Declaration *declared = declared_find(&p->facts.declared, address);
     const Symbol *symbol = image_symbol(&p->image, address);
-    return symbol ? symbol->name : NULL;
+    if (declared && declared->name) return declared->name;
+    if (symbol) return symbol->name;
+    const DataPiece *piece = p->facts.data ? data_tile(p->facts.data, address) : NULL;
+    return piece && piece->place == address && piece->datum.kind == DATUM_VARIABLE ? piece->datum.name : NULL;
 }
 
 static uint64_t through_got(const Image *image, uint64_t address) {

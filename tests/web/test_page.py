@@ -46,6 +46,7 @@ class Page(unittest.TestCase):
         self.answer("y", "const char *")
         page.click(".c .data", "sales")
         self.answer("n", "takings")
+        page.find(".assembly .data", "takings")
         page.click(".c .data", "takings")
         self.answer(";", "<img> adds up")
         page.find(".c .comment", "<img> adds up")
@@ -72,6 +73,19 @@ class Page(unittest.TestCase):
         page.click("#sidebar .row", "</script><img")
         page.click("dialog .row", MARKUP)
         page.find(".c .chosen", "</script><img")
+
+    def test_a_new_type_spreads_and_leads_to_its_definition(self) -> None:
+        workbench, page = self.open(shop()), self.browser
+        page.click(".c a", "price_of")
+        page.find("h1", "price_of")
+        workbench.post("edit", add=["struct item { char label[8]; int stock; };"])
+        self.answer("y", "int price_of(struct item *wanted)")
+        page.find(".c .line", "struct item *wanted")
+        page.wait("document.getElementById('draft').hidden")
+        self.assertFalse(workbench.ask("notes")["is_draft"])
+        page.click(".c .type", "item")
+        page.press(ENTER)
+        page.find(".line.chosen", "struct item {")
 
     def test_matches_names_and_density(self) -> None:
         self.open(shop("-s"), shop("-DUPDATED"))

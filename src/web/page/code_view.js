@@ -55,7 +55,7 @@ function divider() {
 }
 
 const isStop = (token) =>
-    token.address || token.label || [ 'local', 'label', 'word', 'register', 'number' ].includes(token.kind);
+    token.address || token.label || token.tag || [ 'local', 'label', 'word', 'register', 'number' ].includes(token.kind);
 
 class CodeView {
     constructor(definition) {
@@ -70,7 +70,7 @@ class CodeView {
             pane.element.onmousedown = (event) => this.point(pane, event);
             pane.element.addEventListener('click', ({target}) => target.matches('.label') && this.follow());
             pane.element.addEventListener('dblclick',
-                                          ({target}) => target.matches('.import, .data, .string') && this.follow());
+                                          ({target}) => target.matches('.import, .data, .string, .type') && this.follow());
             pane.element.oncontextmenu = (event) => this.offerMenu(event);
         }
         this.elements =
@@ -185,6 +185,7 @@ class CodeView {
         const token =
             this.cursor.token || pane.lines[index].tokens.find((each) => each.address || each.kind === 'label');
         if (!token) return null;
+        if (token.tag) return go('declarations', this.definition.address, token.tag);
         if (token.label) return go('code', this.definition.address, token.label);
         if (token.kind !== 'label') return token.address && follow(token.address);
         const isIt = ({tokens}) =>
@@ -240,5 +241,16 @@ export async function declarationsView({address}) {
     const text = definition.declarations.replace(/^\/\*[^]*?\*\/\s*/, '');
     const pane = new Pane('div.pane', numbered(cLines(text, {uses : definition.uses})));
     const caption = span('faint', 'The types, functions and data that its C needs');
-    return {elements : [ functionHeading(definition, caption), pane.element ], start : () => pane.buildInSight()};
+    pane.element.ondblclick = ({target}) => target.token && target.token.tag && go('declarations', address, target.token.tag);
+    // In this view the last part of the place is a struct's tag.
+    const start = ({instruction : tag}) => {
+        const defines = ({tokens}) => tokens.some((each) => each.tag === tag) && tokens.at(-1).text === '{';
+        const index = tag ? pane.lines.findIndex(defines) : -1;
+        if (index >= 0) {
+            pane.element.scrollTop = (index - 1) * pane.lineHeight;
+            pane.row(index).classList.add('chosen');
+        }
+        pane.buildInSight();
+    };
+    return {elements : [ functionHeading(definition, caption), pane.element ], start};
 }

@@ -43,7 +43,8 @@ export function cLines(text, definition = {}) {
                      : number ? 'number'
                      : word   ? wordKind(word, previous)
                               : null;
-        const meaning = kind !== 'type' && known.get(isMember ? `.${all}` : all);
+        const isTag = word && /^(struct|union)$/.test(previous);
+        const meaning = isTag ? {tag : word} : kind !== 'type' && known.get(isMember ? `.${all}` : all);
         if (all.trim()) previous = all;
         all.split('\n').forEach((piece, i) => {
             if (i) lines.push([]);

@@ -10,7 +10,7 @@ import {askWhereToGo, showReferences} from './navigate.js';
 import {namesView, notesView} from './note_views.js';
 import {go, here, settle} from './place.js';
 import {functionAt, loadFunctions, program} from './program.js';
-import {ask} from './server.js';
+import {ask, prepare} from './server.js';
 import {fillSidebar, focusSidebar, markInSidebar, startSidebar} from './sidebar.js';
 
 // open(place) gives { elements }, and any of keys, start(place, state), remember() and stop().
@@ -52,9 +52,9 @@ let lastFunction = null;
 const offeredViews = () => VIEWS.filter((view) => !view.needs || view.needs(program.about));
 
 function switchTo({name, isOfFunction}) {
-    const {address, instruction} = here();
+    const {view, address, instruction} = here();
     if (isOfFunction)
-        go(name, lastFunction.address, address === lastFunction.address && instruction);
+        go(name, lastFunction.address, address === lastFunction.address && view !== 'declarations' && instruction);
     else
         go(name);
 }
@@ -166,14 +166,18 @@ async function start() {
     const [, theme] = document.cookie.match(/\bdecant-theme=(light|dark)/) || [];
     if (theme) setTheme(theme);
     byId('view').append(notice('Analysing…'));
-    [program.about] = await Promise.all([ ask('program'), loadFunctions(), loadNotes() ]);
+    program.about = await ask('program');
     byId('file').textContent = visible(program.about.file.split('/').pop());
+    await Promise.all([ loadFunctions(), loadNotes() ]);
     byId('views').append(...offeredViews().map((view) => make('button', {onclick : () => switchTo(view)}, view.title)));
     lastFunction = program.functions.find((each) => /^w?(Win)?main$/i.test(each.name)) || program.functions[0];
     if (!location.hash && program.about.other) settle('matches');
     listen();
     await startSidebar();
     await show();
+    await prepare('strings', '');
+    if (lastFunction) await prepare('references', lastFunction.address);
+    document.body.dataset.prepared = true;
 }
 
 start();

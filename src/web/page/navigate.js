@@ -1,14 +1,20 @@
 // Following names and addresses, and finding what refers to them.
 import {askForItem} from './dialogs.js';
 import {counted, say, span, visible} from './dom.js';
-import {go, viewForFunctions} from './place.js';
+import {go, here, viewForFunctions} from './place.js';
 import {functionAround, functionAt, nameAt, program} from './program.js';
 import {ask} from './server.js';
 
 let quotations = Promise.resolve(); // one at a time, so that the user's next question waits for at most one
 
 export const functionText = (each) => `${each.name} ${each.address}`;
-export const functionCells = (each) => [span('grow.mono', each.name), span('faint.mono', each.address.slice(2))];
+export function functionCells({name, address, size}) {
+    const digits = address.slice(2);
+    return [
+        span('grow.mono', name), span('faint.mono', name.endsWith(`_${digits}`) ? '' : digits),
+        span('size.faint', size ? size.toLocaleString('en') : '')
+    ];
+}
 
 // The line of C that makes a reference: the first that takes effect at its instruction or after it in the block.
 function lineOf({c, blocks, lines}, address) {
@@ -58,7 +64,12 @@ function listReferences({address, kind, name, prototype, incoming}) {
 }
 
 // `subject` is an address, a name or a string's text.
-export const showReferences = async (subject) => listReferences(await ask('references', subject));
+// The first answer may take long, and is dropped if the user has gone elsewhere meanwhile.
+export async function showReferences(subject) {
+    const {address} = here();
+    const found = await ask('references', subject);
+    if (here().address === address && !document.querySelector('dialog[open]')) listReferences(found);
+}
 
 // Code is shown; for anything else, its references are.
 export async function follow(address) {

@@ -33,6 +33,8 @@ async function withProgress(pending) {
 
 export const ask = (route, subject) =>
     withProgress(request(subject ? `${route}?of=${encodeURIComponent(subject)}` : route));
+// So that the server has the answers at hand by the time that they are wanted.
+export const prepare = (route, subject) => request(`${route}?of=${encodeURIComponent(subject)}`).catch(() => {});
 export const postQuietly = (route, body = {}) => request(route, {method : 'POST', body : JSON.stringify(body)});
 export const post = (route, body) => withProgress(postQuietly(route, body));
 
