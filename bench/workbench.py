@@ -112,7 +112,7 @@ class Session:
             yield self.figure(name, [f"await Promise.all([shown(), edit({{ add: [{json.dumps(note)}] }})])"
                                      for note in notes], EDIT_LIMIT)
         self.browser.wait("document.getElementById('draft').hidden")
-        settled = "await new Promise((done) => addEventListener('settled', done, { once: true })); await shown()"
+        settled = "await new Promise((done) => addEventListener('settled', done, { once: true }))"
         notes = [f"prototype {callee} int callee_{TRIES - 1}(char *first_{i})" for i in range(3)]
         yield self.figure("the link that follows a prototype, in the background",
                           [f"await edit({{ add: [{json.dumps(note)}] }}); {settled}" for note in notes], None)

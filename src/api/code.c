@@ -151,7 +151,7 @@ static const char *name_at(const Program *p, uint64_t address) {
     const Symbol *symbol = image_symbol(&p->image, address);
     if (declared && declared->name) return declared->name;
     if (symbol) return symbol->name;
-    const DataPiece *piece = p->facts.data ? data_tile(p->facts.data, address) : NULL;
+    const DataPiece *piece = string_length_at(&p->image, address) ? NULL : data_tile(p->facts.data, address);
     return piece && piece->place == address && piece->datum.kind == DATUM_VARIABLE ? piece->datum.name : NULL;
 }
 

@@ -72,8 +72,15 @@ class Browser:
                          f" && each.textContent.includes({json.dumps(text)}))")
 
     def click(self, selector: str, text: str = "") -> None:
-        (element,) = self.find(selector, text).values()
-        self.command(f"/element/{element}/click", {})
+        """The page may show itself afresh between finding the element and the click."""
+        while True:
+            (element,) = self.find(selector, text).values()
+            try:
+                self.command(f"/element/{element}/click", {})
+                return
+            except AssertionError as error:
+                if "stale element" not in str(error):
+                    raise
 
     def press(self, keys: str, holding: str = "") -> None:
         strokes = [("keyDown", key) for key in holding]

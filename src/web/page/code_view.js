@@ -252,5 +252,5 @@ export async function declarationsView({address}) {
         }
         pane.buildInSight();
     };
-    return {elements : [ functionHeading(definition, caption), pane.element ], start};
+    return {elements : [ functionHeading(definition, caption), pane.element ], definition, start};
 }

@@ -9,11 +9,11 @@ import {matchesView} from './matches_view.js';
 import {askWhereToGo, showReferences} from './navigate.js';
 import {namesView, notesView} from './note_views.js';
 import {go, here, settle} from './place.js';
-import {functionAt, loadFunctions, program} from './program.js';
+import {definitionOf, functionAt, loadFunctions, program} from './program.js';
 import {ask, prepare} from './server.js';
 import {fillSidebar, focusSidebar, markInSidebar, startSidebar} from './sidebar.js';
 
-// open(place) gives { elements }, and any of keys, start(place, state), remember() and stop().
+// open(place) gives { elements }, and any of definition, keys, start(place, state), remember() and stop().
 const VIEWS = [
     {name : 'code', title : 'Code', open : codeView, isOfFunction : true},
     {name : 'flow', title : 'Flow', open : flowView, isOfFunction : true},
@@ -82,10 +82,13 @@ async function show() {
 }
 
 // Only the views of C can have changed, and they keep their place.
-function showSettled() {
-    if (![ 'code', 'declarations' ].includes(here().view || 'code')) return;
+async function showSettled() {
+    const shown = current;
+    if (!shown.definition) return;
+    const {c, declarations} = await definitionOf(shown.definition.address);
+    if (shown !== current || (c === shown.definition.c && declarations === shown.definition.declarations)) return;
     if (current.remember) current.remember();
-    show();
+    await show();
 }
 
 function setTheme(theme) {
