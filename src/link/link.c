@@ -15,6 +15,25 @@ static bool reads_private_register(const Linker *l, const Linked *function) {
     return false;
 }
 
+/* For a function that takes the address of its stack arguments. */
+static void decide_if_variadic(const Linker *l, Linked *function, bool visible) {
+    /* Taking the address of an argument looks like va_start, unless every call passes the same number, or no
+     * argument comes before it. */
+    bool same_count = !visible && !function->is_tail_called &&
+                      (function->fewest_words == function->supplied_words ||
+                       (!l->abi->integer_count && !function->flow->open_arguments)) &&
+                      function->flow->named_integers == l->abi->integer_count &&
+                      function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
+    /* Even so it is va_start if it names the arguments before that address and none after. */
+    same_count &= !function->flow->open_arguments ||
+                  function->flow->stack_words * l->abi->word > (uint32_t)function->flow->open_arguments;
+    function->is_variadic = !same_count && !reads_private_register(l, function);
+    /* A register that is pushed as padding may hide a true va_start, so any call's words may be read. */
+    if (!same_count && !function->is_variadic)
+        function->fewest_words = MAX(function->fewest_words, function->supplied_words);
+    if (!function->is_variadic) function->stack_words = function->supplied_words;
+}
+
 static void find_visible(Linker *l, bool whole_program) {
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
@@ -31,23 +50,7 @@ static void find_visible(Linker *l, bool whole_program) {
         const Shape *shape = function->facts->shape;
         bool visible = !whole_program || !function->flow || !function->is_called || shape->address_taken ||
                        shape->role == ROLE_MAIN;
-        if (function->flow && function->flow->open_arguments >= 0) {
-            /* Taking the address of an argument looks like va_start, unless every call passes the same number, or no
-             * argument comes before it. */
-            bool same_count = !visible && !function->is_tail_called &&
-                              (function->fewest_words == function->supplied_words ||
-                               (!l->abi->integer_count && !function->flow->open_arguments)) &&
-                              function->flow->named_integers == l->abi->integer_count &&
-                              function->supplied_words * l->abi->word >= (uint32_t)function->flow->open_arguments;
-            /* Even so it is va_start if it names the arguments before that address and none after. */
-            same_count &= !function->flow->open_arguments ||
-                          function->flow->stack_words * l->abi->word > (uint32_t)function->flow->open_arguments;
-            function->is_variadic = !same_count && !reads_private_register(l, function);
-            /* A register that is pushed as padding may hide a true va_start, so any call's words may be read. */
-            if (!same_count && !function->is_variadic)
-                function->fewest_words = MAX(function->fewest_words, function->supplied_words);
-            if (!function->is_variadic) function->stack_words = function->supplied_words;
-        }
+        if (function->flow && function->flow->open_arguments >= 0) decide_if_variadic(l, function, visible);
         if (function->flow && hints_find(&function->facts->hints, HINT_PRIVATE, shape->address)) visible = false;
         function->facts->visible = visible || function->is_variadic;
         /* Every call passes all the fixed arguments, and some pass whatever else lay on the stack. */

@@ -201,7 +201,7 @@ static void close_call(Recorder *r) {
     see_stores(r);
     see_locals(r);
     let_call_write(r);
-    world_pass_event(&r->world);
+    world_pass_event(&r->world, VEC_LAST(&r->trace.events).claim);
 }
 
 /* Calls. */

@@ -136,7 +136,7 @@ static bool compare_event(Replayer *r, const Event *event, uint64_t target, cons
         uint64_t bits = filled->is_local_pointer ? bound_address(r, filled->bits) : filled->bits;
         access_local(r, filled, &bits);
     }
-    world_pass_event(&r->world);
+    world_pass_event(&r->world, event->claim);
     return true;
 }
 

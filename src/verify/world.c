@@ -1,5 +1,6 @@
 #include "verify/world.h"
 
+#include "facts/library.h"
 #include "ir/eval.h"
 
 enum { NULL_PAGE = 0x1000, LARGEST_ALLOCATION = 1 << 16, ALLOCATION_GAP = 1 << 14 };
@@ -118,10 +119,11 @@ bool world_return_struct(World *w, const Claim *claim, uint64_t address) {
     return true;
 }
 
-void world_pass_event(World *w) {
+void world_pass_event(World *w, const Claim *claim) {
     VEC_EACH (word, &w->stored) (*word)->dirty = 0;
     w->stored.count = 0;
     w->moment++;
+    if (claim && claim->signature->prototype && library_keeps_memory(claim->signature->prototype->name)) return;
     if (w->moment >= w->inputs->first_changing_call) w->epoch = w->moment;
 }
 

@@ -54,5 +54,6 @@ uint64_t world_input(World *w, const Reading *reading, const Chunk *chunk); /* a
 /* Stores what the last call returns through its first argument, if anything. */
 bool world_return_struct(World *w, const Claim *claim, uint64_t address);
 
-/* Forgets what was stored since the last event, and lets a call change memory. */
-void world_pass_event(World *w);
+/* Forgets what was stored since the last event, and lets a call change memory if its callee can. `claim` may be NULL.
+ */
+void world_pass_event(World *w, const Claim *claim);
