@@ -258,8 +258,8 @@ static void discover(void *traces) {
     fingerprint_object(&p, &layout_of_Image, &plain);
     t->setting = fingerprint_exactly(&p);
     t->desks = NEW(t->shelf.arena, Desk, t->pool->count);
-    t->shapes =
-        shape_discover_through(t->arena, t->pool, t->image, t->roots, (TraceSource){t->setting ? trace : NULL, t});
+    t->shapes = shape_discover_through(t->arena, t->pool, t->image, t->roots,
+                                       (TraceSource){t->setting ? trace : NULL, t, true});
 }
 
 static void keep(void *traces) {

@@ -1,6 +1,8 @@
 /* The flow graphs of all functions as one. Demand travels from users to sources, and flags the other way. */
 #include "link/linker.h"
 
+enum { FETCHED_AHEAD = 16 };
+
 /* Every edge comes twice: to be counted, and then, once there is room, to be put in its place. */
 static inline void connect(Linker *l, uint32_t user, uint32_t source, uint32_t transfer) {
     if (l->vertices.at[source].ignored != EVERY_CONVICTION) {
@@ -67,6 +69,7 @@ void graph_join(Linker *l) {
     VEC_EACH (function, &l->functions) count += function->flow ? function->flow->vertices.count : 0;
     VEC_RESERVE(l->scratch, &l->vertices, count);
     VEC_RESERVE(l->scratch, &l->work, count);
+    VEC_RESERVE(l->scratch, &l->wave, count);
     for (uint32_t v = 0; v < FIRST_PARAM; v++) VEC_PUSH(l->scratch, &l->vertices, (Vertex){0});
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
@@ -90,15 +93,28 @@ static void queue(Linker *l, uint32_t vertex) {
 
 void graph_queue_all(Linker *l, bool with_demand) {
     const uint32_t *starts = with_demand ? l->need_starts : l->copy_starts;
-    for (uint32_t v = l->vertices.count; v--;) {
+    for (uint32_t v = 0; v < l->vertices.count; v++) {
         const Vertex *vertex = &l->vertices.at[v];
         if (starts[v] < starts[v + 1] && (with_demand ? vertex->demand : vertex->flags || vertex->natural)) queue(l, v);
     }
 }
 
-static uint32_t next_queued(Linker *l) {
-    l->vertices.at[VEC_LAST(&l->work)].is_queued = false;
-    return VEC_POP(&l->work);
+/* The queue is emptied in waves, so that what the next visits need can be fetched ahead of them. */
+static bool start_wave(Linker *l) {
+    U32Vec spare = {l->wave.at, 0, l->wave.cap};
+    l->wave = l->work;
+    l->work = spare;
+    return l->wave.count;
+}
+
+static inline uint32_t visit(Linker *l, uint32_t index, const uint32_t *starts, const void *edges, size_t edge_size) {
+    uint32_t later = l->wave.at[MIN(index + 2 * FETCHED_AHEAD, l->wave.count - 1)],
+             soon = l->wave.at[MIN(index + FETCHED_AHEAD, l->wave.count - 1)];
+    __builtin_prefetch(&l->vertices.at[later]);
+    __builtin_prefetch(&starts[later]);
+    __builtin_prefetch((const char *)edges + starts[soon] * edge_size);
+    l->vertices.at[l->wave.at[index]].is_queued = false;
+    return l->wave.at[index];
 }
 
 void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction) {
@@ -111,19 +127,20 @@ void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction) 
 }
 
 void graph_spread_demand(Linker *l) {
-    while (l->work.count) {
-        uint32_t user = next_queued(l);
-        Vertex v = l->vertices.at[user];
-        for (uint32_t i = l->need_starts[user]; i < l->need_starts[user + 1]; i++) {
-            const Need *edge = &l->needs[i];
-            unsigned conviction = !(edge->transfer & EDGE_COPY) ? FIRM
-                                  : v.ruled_out                 ? RELAYED
-                                  : v.conviction                ? v.conviction
-                                                                : FIRM;
-            if (edge->transfer & EDGE_FOUND) conviction = FOUND;
-            graph_demand(l, edge->source, edge->transfer >> 4 * v.demand & 15, conviction);
+    while (start_wave(l))
+        for (uint32_t next = 0; next < l->wave.count; next++) {
+            uint32_t user = visit(l, next, l->need_starts, l->needs, sizeof(Need));
+            Vertex v = l->vertices.at[user];
+            for (uint32_t i = l->need_starts[user]; i < l->need_starts[user + 1]; i++) {
+                const Need *edge = &l->needs[i];
+                unsigned conviction = !(edge->transfer & EDGE_COPY) ? FIRM
+                                      : v.ruled_out                 ? RELAYED
+                                      : v.conviction                ? v.conviction
+                                                                    : FIRM;
+                if (edge->transfer & EDGE_FOUND) conviction = FOUND;
+                graph_demand(l, edge->source, edge->transfer >> 4 * v.demand & 15, conviction);
+            }
         }
-    }
 }
 
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags) {
@@ -132,16 +149,19 @@ void graph_mark(Linker *l, uint32_t vertex, unsigned flags) {
 }
 
 void graph_spread_flags(Linker *l) {
-    while (l->work.count) {
-        uint32_t source = next_queued(l);
-        Vertex from = l->vertices.at[source];
-        for (uint32_t i = l->copy_starts[source]; i < l->copy_starts[source + 1]; i++) {
-            const Copy *edge = &l->copies[i];
-            Vertex *to = &l->vertices.at[edge->user];
-            unsigned gained = from.flags & ~to->refused & ~to->flags;
-            bool widens = edge->is_identity && from.natural > to->natural;
-            if (widens) to->natural = from.natural;
-            if (gained || widens) graph_mark(l, edge->user, gained);
+    uint32_t last = l->copy_starts[l->vertices.count] - 1;
+    while (start_wave(l))
+        for (uint32_t next = 0; next < l->wave.count; next++) {
+            uint32_t source = visit(l, next, l->copy_starts, l->copies, sizeof(Copy));
+            Vertex from = l->vertices.at[source];
+            for (uint32_t i = l->copy_starts[source]; i < l->copy_starts[source + 1]; i++) {
+                __builtin_prefetch(&l->vertices.at[l->copies[MIN(i + FETCHED_AHEAD, last)].user]);
+                const Copy *edge = &l->copies[i];
+                Vertex *to = &l->vertices.at[edge->user];
+                unsigned gained = from.flags & ~to->refused & ~to->flags;
+                bool widens = edge->is_identity && from.natural > to->natural;
+                if (widens) to->natural = from.natural;
+                if (gained || widens) graph_mark(l, edge->user, gained);
+            }
         }
-    }
 }

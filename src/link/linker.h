@@ -47,8 +47,8 @@ typedef struct {
     Need *needs;
     Copy *copies;
     uint32_t *need_starts, *copy_starts; /* for each vertex, where its own are; they end where the next one's start */
-    U32Vec work;
-    bool is_partial; /* there are callers that the summaries do not show */
+    U32Vec work, wave;                   /* the vertices that are queued, and those that are being visited */
+    bool is_partial;                     /* there are callers that the summaries do not show */
 } Linker;
 
 static inline Vertex *link_vertex(const Linker *l, const Linked *function, uint32_t vertex) {

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Image *image;
-    VEC(Link) links;     /* the words of data that point into the image */
+
     VEC(Symbol) symbols; /* the new ones; the image's must stay sorted meanwhile */
     Map type_infos;      /* address -> index in `symbols` + 1 */
     size_t name_budget;  /* many records may share one long name */
@@ -29,12 +29,13 @@ static bool holds_tables(const Section *section) {
     return section && (section->role == SECTION_CONSTANT || section->role == SECTION_DATA);
 }
 
-static void find_links(Search *s) {
+/* Visits the words of data that point into the image. */
+static void each_link(Search *s, void (*visit)(Search *s, const Link *link)) {
     const Image *image = s->image;
     if (!image_hides_addresses(image)) {
         VEC_EACH (reloc, &image->relocs)
             if (reloc->kind == RELOC_ADDRESS && holds_tables(image_section(image, reloc->place)))
-                VEC_PUSH(s->arena, &s->links, (Link){reloc->place, reloc->target + (uint64_t)reloc->addend});
+                visit(s, &(Link){reloc->place, reloc->target + (uint64_t)reloc->addend});
         return;
     }
     uint64_t budget = image->file_size / image->word;
@@ -42,8 +43,7 @@ static void find_links(Search *s) {
         for (uint64_t at = -section->address % image->word; holds_tables(section) && at < section->size && budget;
              at += image->word, budget--) {
             uint64_t target = word_at(image, section->address + at);
-            if (target && target - image->base <= UINT32_MAX)
-                VEC_PUSH(s->arena, &s->links, (Link){section->address + at, target});
+            if (target && target - image->base <= UINT32_MAX) visit(s, &(Link){section->address + at, target});
         }
 }
 
@@ -134,6 +134,11 @@ static void add_microsoft_table(Search *s, const Link *link) {
         add_symbol(s, "??_7", name + strlen("?AV"), "6B@", link->place + image->word, 0);
 }
 
+static void add_microsoft_names(Search *s, const Link *link) {
+    add_descriptor(s, link);
+    add_microsoft_table(s, link);
+}
+
 static bool mentions(const Image *image, const char *text) {
     return memmem(image->file, image->file_size, text, strlen(text));
 }
@@ -143,14 +148,9 @@ void classes_name_tables(Arena *a, Image *image) {
     bool is_microsofts = image->format == FORMAT_PE && mentions(image, descriptor_mark);
     if (!is_microsofts && !mentions(image, "N10__cxxabiv1")) return;
     Search s = {a, image, .name_budget = 2 * image->file_size};
-    find_links(&s);
-    VEC_EACH (link, &s.links) add_type_info(&s, link);
-    VEC_EACH (link, &s.links) add_virtual_table(&s, link);
-    VEC_EACH (link, &s.links) {
-        if (!is_microsofts) break;
-        add_descriptor(&s, link);
-        add_microsoft_table(&s, link);
-    }
+    each_link(&s, add_type_info);
+    if (s.type_infos.count) each_link(&s, add_virtual_table);
+    if (is_microsofts) each_link(&s, add_microsoft_names);
     VEC_EACH (symbol, &s.symbols) VEC_PUSH(a, &image->symbols, *symbol);
     settle_symbols(image);
 }

@@ -104,7 +104,8 @@ typedef struct Atlas {
     Arena *arena;
     Pool *pool;
     const Image *image;
-    bool whole; /* every function is wanted */
+    bool whole;        /* every function is wanted */
+    bool finds_fields; /* of shapes, which only a cache needs */
     VEC(Region) regions;
     VEC(Extent) extents;          /* sorted and disjoint */
     CodePointerVec code_pointers; /* by target */

@@ -171,7 +171,8 @@ static void find_fields(Tracer *t, Shape *shape) {
     VEC_SORT_BY(t->arena, &shape->fields, site);
 }
 
-Trace *tracer_finish(Tracer *t, Arena *keep) {
+Trace *tracer_finish(Tracer *t, Worker *worker) {
+    Arena *keep = &worker->keep, *interim = &worker->interim;
     uint32_t count = t->trail.steps.count;
     Builder b = {t, t->trail.steps.at, .block_of = NEW(t->arena, uint32_t, count),
                  .site_of = NEW(t->arena, uint32_t, count)};
@@ -192,23 +193,23 @@ Trace *tracer_finish(Tracer *t, Arena *keep) {
     VEC_EACH (run, &b.runs) add_block(&b, keep, run);
     VEC_EACH (block, &b.trace.shape.blocks)
         if (block->is_guarded) b.trace.shape.blocks.at[b.trace.shape.edges.at[block->first_edge]].is_pad = true;
-    find_fields(t, &b.trace.shape);
+    if (t->atlas->finds_fields) find_fields(t, &b.trace.shape);
     if (!t->enclosed) find_seams(&b);
     b.trace.implausible = t->mode == TRACE_PROBE &&
                           (t->implausible || b.steps[0].insn.flow == FLOW_STOP || !frame_suits_function(&t->trail));
     propagate_find_way_out(t->arena, &b.trace);
     b.trace.overlaps = atlas_overlaps(t->atlas, &b.trace);
 
-    Trace *trace = COPY(keep, &b.trace, 1);
+    Trace *trace = COPY(interim, &b.trace, 1);
     MOVE_TO(keep, &trace->shape.blocks);
     MOVE_TO(keep, &trace->shape.edges);
     MOVE_TO(keep, &trace->shape.fields);
-    MOVE_TO(keep, &trace->calls);
-    MOVE_TO(keep, &trace->pointers);
-    MOVE_TO(keep, &trace->tables);
-    MOVE_TO(keep, &trace->entered);
-    MOVE_TO(keep, &trace->stopped_at);
-    MOVE_TO(keep, &trace->seams);
-    MOVE_TO(keep, &trace->way_out);
+    MOVE_TO(interim, &trace->calls);
+    MOVE_TO(interim, &trace->pointers);
+    MOVE_TO(interim, &trace->tables);
+    MOVE_TO(interim, &trace->entered);
+    MOVE_TO(interim, &trace->stopped_at);
+    MOVE_TO(interim, &trace->seams);
+    MOVE_TO(interim, &trace->way_out);
     return trace;
 }

@@ -274,8 +274,11 @@ ShapeVec shape_discover(Arena *a, Pool *pool, const Image *image, const U64Vec *
 
 ShapeVec shape_discover_through(Arena *a, Pool *pool, const Image *image, const U64Vec *roots, TraceSource source) {
     Arena working = {0};
-    Discovery d = {
-        {&working, pool, image, !roots}, .last_call = roots != NULL, .roots = roots, .result_arena = a, source};
+    Discovery d = {{&working, pool, image, !roots, source.finds_fields},
+                   .last_call = roots != NULL,
+                   .roots = roots,
+                   .result_arena = a,
+                   source};
     Err err = err_try(discover, &d);
     arena_free(&d.scratch);
     arena_free(&working);

@@ -16,6 +16,7 @@ struct Atlas;
 typedef struct {
     struct Trace *(*trace)(void *context, const struct Atlas *atlas, Worker *worker, uint64_t address); /* or NULL */
     void *context;
+    bool finds_fields; /* otherwise the shapes have none */
 } TraceSource;
 
 ShapeVec shape_discover_through(Arena *a, Pool *pool, const Image *image, const U64Vec *roots, TraceSource source);

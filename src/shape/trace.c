@@ -352,7 +352,7 @@ static void explore(Tracer *t, unsigned most_reviews) {
 
 typedef struct {
     Tracer start;
-    Arena *keep;
+    Worker *worker;
     Trace *result;
     uint64_t steps;
 } Job;
@@ -366,13 +366,14 @@ static void run_passes(void *context) {
         t.atlas = &view;
         t.trail = (Trail){t.arena, t.atlas->image};
         if (t.enclosed) VEC_RESERVE(t.arena, &t.trail.steps, MIN((t.limit - t.entry) / 3, 1 << 16) + 4);
+        if (t.enclosed) map_reserve(t.arena, &t.step_at, (uint32_t)MIN((t.limit - t.entry) / 4, 1 << 16) + 1);
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
         explore(&t, MOST_REVIEWS);
         job->steps += work_done(&t);
         if (pass == MOST_PASSES || t.cut_short || !tracer_learn(&t)) {
             for (unsigned depth = 0; tracer_add_pads(&t); depth++) explore(&t, depth < MOST_REVIEWS ? MOST_REVIEWS : 0);
-            job->result = tracer_finish(&t, job->keep);
+            job->result = tracer_finish(&t, job->worker);
             job->result->cost = job->steps;
             return;
         }
@@ -383,7 +384,7 @@ static void run_passes(void *context) {
 static Trace *run_job(Worker *worker, Tracer start) {
     start.arena = &worker->scratch;
     start.region = atlas_region(start.atlas, start.entry);
-    Job job = {start, &worker->keep};
+    Job job = {start, worker};
     if (!err_pass_on_exhaustion(err_try(run_passes, &job)).code) return job.result;
     Trace *failed = NEW(&worker->keep, Trace, 1);
     *failed = (Trace){.shape.address = start.entry, .end = start.limit, .cost = COST_OF_FAILURE, .failed = true};

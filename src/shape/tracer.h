@@ -13,8 +13,8 @@ typedef enum {
     TRACE_ALONE,
 } TraceMode;
 
-/* Reads the atlas and writes only to the worker's arenas; the result lives in `keep`.
- * A function that runs out of budget gets a single END_UNRESOLVED block. */
+/* Reads the atlas and writes only to the worker's arenas; the result lives in `interim`, and its shape's lists in
+ * `keep`. A function that runs out of budget gets a single END_UNRESOLVED block. */
 Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, TraceMode mode);
 /* The same for a function that nothing refers to, from the start of `home`, which ends where atlas_limit says.
  * It is cut short once it costs `allowance`. Needs MARK_COVERED to be up to date. */
@@ -115,4 +115,4 @@ void tracer_add_handlers(Tracer *t);
 bool tracer_learn(Tracer *t);
 
 /* blocks.c: turns the finished trail into blocks. */
-Trace *tracer_finish(Tracer *t, Arena *keep);
+Trace *tracer_finish(Tracer *t, Worker *worker);

@@ -64,8 +64,8 @@ typedef struct {
     uint32_t cell; /* or 0 */
     uint8_t kind;  /* a FlowKind */
     /* While it is pending, it is tried again only if something that it depends on has changed. */
-    uint8_t tried;   /* in which sweep */
-    bool needs_less; /* it might also go through when less agreement is asked for */
+    uint8_t tried;      /* in which sweep */
+    uint8_t needs_less; /* than this much agreement to be asked for, or else such a change */
 } Flow;
 
 typedef VEC(Flow) FlowVec;

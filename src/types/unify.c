@@ -7,11 +7,11 @@ enum {
     GENERIC_SHARE = 4, /* a cell is generic if it refuses more than one flow for this many that agree */
     MOST_SWEEPS = 4,
     SPREADING_SWEEPS = 2,
-    FETCHED_AHEAD = 12, /* comparisons; without this, a pass over them mostly waits for memory */
+    FETCHED_AHEAD = 16, /* flows for each step of indirection; without this, a pass mostly waits for memory */
 };
 
-/* A flow that is not joined waits for less agreement to be asked for, or is stuck until its ends or its cell change. */
-typedef enum { WAITING, JOINED, STUCK } Outcome;
+/* What became of a flow. Any number in between is its Flow.needs_less. */
+typedef enum { STUCK, JOINED = STRONG + 2 } Outcome;
 
 void solver_join(Solver *s, Class *kept, Class *other) {
     if (kept == other) return;
@@ -38,7 +38,7 @@ static Outcome join_bare(Solver *s, const Flow *flow, Class *from, Class *to, ui
     bool is_hub_bare = is_bare(flow->kind == FLOW_RESULT ? from : to);
     if (is_hub_bare && (flow->kind == FLOW_ARGUMENT || flow->kind == FLOW_RESULT)) return STUCK;
     if (flow->cell && cell_of(s, flow->cell)->is_generic) return STUCK;
-    if (flow->cell && !other->known && other->fields.count < least) return WAITING;
+    if (flow->cell && !other->known && other->fields.count < least) return other->fields.count + 1;
     solver_join(s, from, to);
     return JOINED;
 }
@@ -53,11 +53,11 @@ static bool moves_within_array(Solver *s, const Flow *flow, Class *from, const C
 }
 
 static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint32_t least) {
-    if (is_moved(flow) && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return WAITING;
+    if (is_moved(flow) && (is_number_class(from) || !moves_within_array(s, flow, from, to, least == 0))) return 1;
     if (from == to) return JOINED;
     if (is_number_class(from) || is_number_class(to)) {
         if (has_shape(from) || has_shape(to)) return STUCK;
-        if (flow->kind != FLOW_FIELD || cell_of(s, flow->cell)->is_generic) return WAITING;
+        if (flow->kind != FLOW_FIELD || cell_of(s, flow->cell)->is_generic) return STUCK;
         solver_join(s, from, to);
         return JOINED;
     }
@@ -65,10 +65,13 @@ static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint3
     Likeness likeness = fields_compare(s, from, to, true);
     if (!fields_are_alike(likeness)) return STUCK;
     uint32_t against = likeness.conflicts + likeness.doubts;
-    bool is_generic = cell_of(s, flow->cell)->is_generic;
-    uint32_t needed =
-        is_generic ? STRONG * (1 + likeness.unmatched) : least + 2 * against + (least ? likeness.unmatched : 0);
-    if (likeness.agreements < needed || (is_generic && against)) return is_generic ? STUCK : WAITING;
+    if (cell_of(s, flow->cell)->is_generic) {
+        if (against || likeness.agreements < STRONG * (1 + likeness.unmatched)) return STUCK;
+    } else {
+        if (likeness.agreements < 2 * against) return STUCK;
+        uint32_t spare = likeness.agreements - MIN(likeness.agreements, 2 * against + likeness.unmatched);
+        if (least > spare) return spare + 1;
+    }
     solver_join(s, from, to);
     return JOINED;
 }
@@ -76,9 +79,9 @@ static Outcome follow(Solver *s, const Flow *flow, Class *from, Class *to, uint3
 /* Numbers are joined only where they share a field, which is done at the first look. */
 static bool has_number(const Class *from, const Class *to) { return is_number_class(from) || is_number_class(to); }
 
-static bool is_due(const Solver *s, const Flow *flow, bool asks_less) {
+static inline bool is_due(const Solver *s, const Flow *flow, uint32_t least) {
     unsigned changed = MAX(s->sketches[flow->from.variable].changed + 0U, s->sketches[flow->to].changed + 0U);
-    return (MAX(changed, s->cell_changes[flow->cell]) >= flow->tried) | (asks_less & flow->needs_less);
+    return (MAX(changed, s->cell_changes[flow->cell]) >= flow->tried) | (least < flow->needs_less);
 }
 
 /* Gives whether it is still pending. */
@@ -88,9 +91,17 @@ static bool try_flow(Solver *s, Flow *flow, uint32_t least) {
     if (flow->cell) flow->cell = (uint32_t)(cell_of(s, flow->cell) - s->cells);
     Outcome outcome = follow(s, flow, from, to, least);
     if (outcome == JOINED) cell_of(s, flow->cell)->joined++;
-    flow->needs_less = outcome == WAITING;
+    flow->needs_less = (uint8_t)outcome;
     flow->tried = is_moved(flow) && !least ? 0 : s->sweeps; /* what its fields hold may come to allow an array */
     return outcome != JOINED && !has_number(from, to);
+}
+
+/* gcc would drop a call of it, as having no effect. */
+__attribute__((always_inline)) static inline void fetch_ends(const Solver *s, const FlowVec *flows, uint32_t index) {
+    const Flow *flow = &flows->at[MIN(index, flows->count - 1)];
+    __builtin_prefetch(&s->sketches[flow->from.variable]);
+    __builtin_prefetch(&s->sketches[flow->to]);
+    __builtin_prefetch(&s->cells[flow->cell]);
 }
 
 static void sweep(Solver *s, uint32_t least) {
@@ -99,8 +110,15 @@ static void sweep(Solver *s, uint32_t least) {
         uint32_t kept = 0, before = s->pending.count;
         s->sweeps++;
         for (uint32_t i = 0; i < s->pending.count; i++) {
+            fetch_ends(s, &s->pending, i + 3 * FETCHED_AHEAD);
+            const Flow *soon = &s->pending.at[MIN(i + FETCHED_AHEAD, s->pending.count - 1)];
+            if (is_due(s, soon, least)) {
+                __builtin_prefetch(&s->classes[soon->from.variable]);
+                __builtin_prefetch(&s->classes[soon->to]);
+                fields_expect(s, &s->classes[soon->from.variable], &s->classes[soon->to]);
+            }
             Flow flow = s->pending.at[i];
-            if (!is_due(s, &flow, !round) || try_flow(s, &flow, least)) s->pending.at[kept++] = flow;
+            if (!is_due(s, &flow, least) || try_flow(s, &flow, least)) s->pending.at[kept++] = flow;
         }
         changed = s->pending.count - kept > before / 16;
         s->pending.count = kept;
@@ -175,13 +193,19 @@ static void spread_roles(Solver *s) {
     FlowVec *open = &s->open;
     open->count = 0;
     VEC_EACH (flow, &s->flows) {
+        fetch_ends(s, &s->flows, (uint32_t)(flow - s->flows.at) + 2 * FETCHED_AHEAD);
         uint32_t from = root_of(s, flow->from.variable), to = root_of(s, flow->to);
         if (from != to && !(s->sketches[from].has_shape && s->sketches[to].has_shape))
             VEC_PUSH(s->scratch, open, (Flow){{from, flow->from.offset, flow->from.scale}, to, flow->cell, flow->kind});
     }
     for (unsigned round = 0; round < SPREADING_SWEEPS; round++)
         for (uint32_t i = 0; i < open->count; i++) {
-            const Flow *flow = &open->at[round % 2 ? open->count - 1 - i : i];
+            uint32_t soon = MIN(i + FETCHED_AHEAD, open->count - 1);
+            const Flow *flow = &open->at[round % 2 ? open->count - 1 - i : i],
+                       *next = &open->at[round % 2 ? open->count - 1 - soon : soon];
+            __builtin_prefetch(&s->classes[next->from.variable]);
+            __builtin_prefetch(&s->classes[next->to]);
+            __builtin_prefetch(&s->cells[next->cell]);
             Class *from = &s->classes[flow->from.variable], *to = &s->classes[flow->to];
             bool is_generic = cell_of(s, flow->cell)->is_generic;
             if (!is_generic || flow->kind == FLOW_ARGUMENT) spread_role(from, to, is_moved(flow));
@@ -208,7 +232,8 @@ static void resolve_sums(Solver *s) {
 /* Lists the ends with a shape that wait at a cell, and makes the most detailed of them the cell's model. */
 static void find_models(Solver *s) {
     s->waiting.count = 0;
-    VEC_EACH (flow, &s->pending)
+    VEC_EACH (flow, &s->pending) {
+        fetch_ends(s, &s->pending, (uint32_t)(flow - s->pending.at) + 2 * FETCHED_AHEAD);
         for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
             uint32_t index = root_of(s, end ? flow->to : flow->from.variable);
             if (!s->sketches[index].has_shape) continue;
@@ -218,6 +243,7 @@ static void find_models(Solver *s) {
             VEC_PUSH(s->scratch, &s->waiting,
                      (Waiting){(uint32_t)(cell - s->cells), index, end != (flow->kind == FLOW_RESULT)});
         }
+    }
 }
 
 /* Holds all that waits at each cell against its model, before any of it is joined. */
@@ -226,7 +252,13 @@ static void find_generic_cells(Solver *s) {
         s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
     find_models(s);
     VEC_EACH (end, &s->waiting) {
-        const Waiting *soon = MIN(end + FETCHED_AHEAD, &VEC_LAST(&s->waiting));
+        size_t left = (size_t)(&VEC_LAST(&s->waiting) - end);
+        const Waiting *later = end + MIN(left, 2 * (size_t)FETCHED_AHEAD), *soon = end + MIN(left, FETCHED_AHEAD);
+        __builtin_prefetch(&s->cells[later->cell]);
+        __builtin_prefetch(&s->sketches[later->class]);
+        __builtin_prefetch(&s->classes[later->class]);
+        __builtin_prefetch(s->classes[soon->class].fields.at);
+        __builtin_prefetch(&s->classes[s->cells[soon->cell].model]);
         fields_expect(s, &s->classes[soon->class], &s->classes[s->cells[soon->cell].model]);
         Cell *cell = &s->cells[end->cell];
         if (end->class == cell->model)
