@@ -3,8 +3,7 @@
 
 #include "ssa/walk.h"
 
-/* The front end's block that a step lifts, or NO_VERTEX. */
-static uint32_t block_under(const Route *route, uint32_t index) {
+uint32_t route_block_under(const Route *route, uint32_t index) {
     for (; route; route = route->beneath) {
         if (route->steps.at[index].kind != ROUTE_BLOCK) return NO_VERTEX;
         index = route->steps.at[index].source;
@@ -23,8 +22,8 @@ const Route *route_finish(Arena *keep, Arena *scratch, const Route *route, bool 
             step->copy = route->beneath ? route->beneath->steps.at[step->source].copy : 0;
             continue;
         }
-        step->copy = map_get(&copies, block_under(route, i));
-        map_put(scratch, &copies, block_under(route, i), step->copy + 1);
+        step->copy = map_get(&copies, route_block_under(route, i));
+        map_put(scratch, &copies, route_block_under(route, i), step->copy + 1);
     }
     return kept;
 }
@@ -37,7 +36,7 @@ const SsaSource *route_source(Arena *a, const SsaSource *source) {
     uint64_t *writes = NEW(a, uint64_t, route->steps.count);
     for (uint32_t i = 0; i < route->steps.count; i++) {
         VEC_EACH (way, &route->steps.at[i].ways) VEC_PUSH(a, &successors[i], way->target);
-        uint32_t block = block_under(route, i);
+        uint32_t block = route_block_under(route, i);
         if (source->writes && block != NO_VERTEX) writes[i] = source->writes[block];
     }
     routed->block_count = route->steps.count;

@@ -36,11 +36,15 @@ struct Route {
 /* Numbers the copies, and moves it. Once the calls are linked, a step keeps the number of the one that it copies. */
 const Route *route_finish(Arena *keep, Arena *scratch, const Route *route, bool is_linked);
 
+/* The front end's block that a step lifts, or NO_VERTEX. With no route, that is the index itself. */
+uint32_t route_block_under(const Route *route, uint32_t index);
+
 /* What the walk knew of the blocks of a function that it has just built, as making a route needs it. */
 typedef struct Waymarks Waymarks;
 
 Waymarks *waymarks_start(const Func *f, const SsaReport *report);
 uint32_t waymarks_source(const Waymarks *w, uint32_t block);
 bool waymarks_place(const Waymarks *w, Ref phi, StatePlace *place); /* false if a route cannot name it */
+uint32_t waymarks_count_stores(const Waymarks *w, uint32_t block, const StatePlace *cell); /* to any of its bytes */
 /* Whether nothing that the block does matters once it has gone on to `next`. */
 bool waymarks_is_idle(Waymarks *w, uint32_t block, uint32_t next);

@@ -26,6 +26,14 @@ bool waymarks_place(const Waymarks *w, Ref phi, StatePlace *place) {
     return false;
 }
 
+uint32_t waymarks_count_stores(const Waymarks *w, uint32_t block, const StatePlace *cell) {
+    uint32_t count = 0;
+    VEC_EACH (step, &source_block(w, block)->log)
+        count += step->kind == STEP_STORE && step->where < cell->where + (int32_t)cell->bits / 8 &&
+                 cell->where < step->where + step->size;
+    return count;
+}
+
 static void find_live_registers(Waymarks *w) {
     const Func *f = w->f;
     w->live = NEW(f->arena, RegisterMask, f->blocks.count);

@@ -165,6 +165,20 @@ APART void read_past_array(void) {
     }
 }
 
+/* The pointer is unknown until the dispatcher has gone, since `where` may be either. */
+APART unsigned stored_by_pointer(void) {
+    unsigned state = 0x1b7e44d2, spare = 0, *where = &spare, rounds = 0;
+    while (1) {
+        switch (state) {
+        case 0x1b7e44d2: where = &state; state = 0x6a09e667; break;
+        case 0x6a09e667: state = 0x3c6ef372; *where = 0x510e527f; break;
+        case 0x3c6ef372: rounds += 10; state = 0x510e527f; break;
+        case 0x510e527f: rounds++; state = 0x5f3c9a17; break;
+        case 0x5f3c9a17: return rounds + spare;
+        }
+    }
+}
+
 APART int counting_loop(const short *counts) {
     int i = 15;
     while (i > 0 && !counts[i]) i--;
@@ -213,7 +227,7 @@ int main(int argc, char **argv) {
     steered_by_callee();
     read_by_callee();
     read_past_array();
-    printf("%u %u\n", by_labels(argc + 62, 84), above_counter());
+    printf("%u %u %u\n", by_labels(argc + 62, 84), above_counter(), stored_by_pointer());
     printf("%d %d\n", counting_loop(counts), virtualised(argc));
     return 0;
 }

@@ -1,10 +1,11 @@
 #include "opt/unmask/likeness.h"
 
 #include "ir/eval.h"
+#include "opt/unmask/choices.h"
 #include "opt/unmask/serial.h"
 #include "opt/unmask/sums.h"
 
-enum { MOST_PARTS = 20, MOST_CONSTANTS = 9, MOST_GUESSES = 3, MOST_COMPARISONS = 20 };
+enum { MOST_PARTS = 20, MOST_CONSTANTS = 9, MOST_GUESSES = 3, MOST_COMPARISONS = 8, MOST_SAMPLED = 96 };
 
 typedef struct {
     Ref node;
@@ -260,14 +261,43 @@ static Ref comparison_as_sign(Func *f, Op op, Ref x, Ref y) {
     return ir_binary(f, OP_OR, if_unlike, ir_binary(f, OP_AND, ir_unary(f, OP_NOT, unlike), difference));
 }
 
+/* r's first sample, if one of the values under it were another. */
+static uint64_t sample_with(Search *s, Ref r, Binding changed, unsigned *steps) {
+    Node n = ir_node(s->f, r);
+    if (r == changed.node) return changed.value;
+    if (r < changed.node || !*steps || !is_computed(s->f, r)) return samples_of(&s->survey->samples, r).at[0];
+    --*steps;
+    uint64_t x = sample_with(s, n.in[0], changed, steps);
+    if (n.op == OP_SELECT) return sample_with(s, n.in[x ? 1 : 2], changed, steps);
+    return samples_evaluate(s->f, n, x, op_info[n.op].inputs > 1 ? sample_with(s, n.in[1], changed, steps) : 0);
+}
+
+/* Samples are seldom close, and that is where comparisons differ. This may also reject a true one, if the root reaches
+ * what its operands are made of by other ways. */
+static bool fits_close_values(Search *s, Op op, const Part *x, const Part *y, bool is_opposite) {
+    static const uint64_t distances[] = {0, 1, UINT64_MAX};
+    bool moves_x = ir_is_const(s->f, y->node) || (!ir_is_const(s->f, x->node) && x->node > y->node);
+    Ref moved = (moves_x ? x : y)->node;
+    uint64_t fixed = (moves_x ? y : x)->sample.at[0];
+    for (unsigned i = 0; i < COUNT_OF(distances); i++) {
+        uint64_t value = (fixed + distances[i]) & s->mask;
+        if (value & s->f->known[moved].zeros || ~value & s->f->known[moved].ones & s->mask) continue;
+        uint64_t sign = sample_with(s, s->root, (Binding){moved, value}, &(unsigned){MOST_SAMPLED}) >> (s->bits - 1);
+        if (eval_integer(op, 1, s->bits, moves_x ? value : fixed, moves_x ? fixed : value) != (sign ^ is_opposite))
+            return false;
+    }
+    return true;
+}
+
 /* Keeps that comparison, or its opposite, if it is the cheapest yet that is proved to be the root's sign. */
-static void try_comparison(Search *s, Op op, const Part *x, const Part *y) {
+static void try_comparison(Search *s, Op op, const Part *x, const Part *y, bool is_choosy) {
+    Func *f = s->f;
     unsigned seen = 0;
     for (unsigned i = 0; i < SAMPLE_COUNT && seen != 3; i++)
         seen |=
             1U << (eval_integer(op, 1, s->bits, x->sample.at[i], y->sample.at[i]) ^ s->sample.at[i] >> (s->bits - 1));
-    if (seen == 3 || !s->proofs) return;
-    Func *f = s->f;
+    if (seen == 3 || !s->proofs || (ir_is_const(f, x->node) && ir_is_const(f, y->node))) return;
+    if (is_choosy != fits_close_values(s, op, x, y, seen == 2)) return;
     Ref test = ir_with(f, OP_XOR, ir_binary(f, op, node_of(s, x), node_of(s, y)), seen >> 1);
     int saving = ir_is_const(f, test) ? 0 : survey_saving(s->survey, s->root, test) + OPERATION_COST;
     if (saving <= s->guesses[0].saving) return;
@@ -277,20 +307,25 @@ static void try_comparison(Search *s, Op op, const Part *x, const Part *y) {
         s->guesses[0] = (Guess){test, .saving = saving};
 }
 
-/* Samples are seldom equal, so they leave many equations to try. The deepest parts make the shortest, and go first. */
+/* The deepest parts make the shortest comparisons, and go first. An equation may always be written with zero. */
+static void try_comparisons(Search *s, bool is_choosy) {
+    s->proofs = MOST_COMPARISONS;
+    for (const Part *x = s->parts + s->part_count; x-- > s->parts;)
+        for (const Part *y = x; y-- > s->parts;) {
+            for (Op op = OP_ULT; op <= OP_SLT; op += OP_SLT - OP_ULT) {
+                try_comparison(s, op, x, y, is_choosy);
+                try_comparison(s, op, y, x, is_choosy);
+            }
+            if (is_choosy || ir_is(s->f, y->node, 0)) try_comparison(s, OP_NE, x, y, is_choosy);
+        }
+}
+
 static Ref sign_as_comparison(Survey *survey, Ref value) {
-    static const Op ops[] = {OP_SLT, OP_ULT, OP_NE};
     Search s;
     start(&s, survey, value, true);
     s.guesses[0] = (Guess){.saving = OPERATION_COST};
-    for (unsigned k = 0; k < COUNT_OF(ops); k++) {
-        s.proofs = MOST_COMPARISONS;
-        for (const Part *x = s.parts + s.part_count; x-- > s.parts;)
-            for (const Part *y = x; y-- > s.parts;) {
-                try_comparison(&s, ops[k], x, y);
-                if (ops[k] != OP_NE) try_comparison(&s, ops[k], y, x);
-            }
-    }
+    try_comparisons(&s, true);
+    if (!s.guesses[0].node) try_comparisons(&s, false);
     return s.guesses[0].node;
 }
 

@@ -26,11 +26,41 @@ void memory_store(const Func *f, Remembered *known, Ref address, Ref value) {
     remember(known, address, value);
 }
 
-static bool may_write(const Func *f, Ref statement, Node load, bool is_private) {
-    Node n = ir_node(f, statement);
+Ref memory_address(const Func *f, const Map *aliases, Ref access) {
+    Ref address = ir_input(f, access, 0), alias = map_get(aliases, address);
+    return ir_op(f, alias) == OP_FRAME ? alias : address;
+}
+
+static Ref cell_holding(const Func *f, Ref address) {
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements) {
+            Node n = ir_node(f, statement->node);
+            if (n.op == OP_STORE && n.in[1] == address && ir_op(f, n.in[0]) == OP_FRAME) return n.in[0];
+        }
+    return 0;
+}
+
+Ref memory_follow_pointer(const Func *f, Ref address, Map *aliases) {
+    Access holder = {cell_holding(f, address), f->word};
+    RefVec loads = {0};
+    if (!holder.address) return 0;
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (statement, &block->statements) {
+            Node n = ir_node(f, statement->node);
+            if (n.op == OP_LOAD && n.in[0] == holder.address && n.bits == 8 * f->word)
+                VEC_PUSH(f->arena, &loads, statement->node);
+            if (n.op != OP_STORE || ir_op(f, n.in[0]) != OP_FRAME || (n.in[0] == holder.address && n.in[1] == address))
+                continue;
+            if (alias_may_overlap(f, alias_access(f, statement->node), holder)) return 0;
+        }
+    VEC_EACH (load, &loads) map_put(f->arena, aliases, *load, address);
+    return loads.count ? loads.at[0] : 0;
+}
+
+static bool may_write(const Func *f, Ref statement, Node n, Node load, bool is_private) {
     if (n.op != OP_STORE) return !is_private && ir_has_effect(f, statement);
     if (is_private && ir_op(f, n.in[0]) != OP_FRAME) return false;
-    return alias_may_overlap(f, alias_access(f, statement), (Access){load.in[0], load.bits / 8U});
+    return alias_may_overlap(f, (Access){n.in[0], ir_bits(f, n.in[1]) / 8}, (Access){load.in[0], load.bits / 8U});
 }
 
 /* The cell's value after the block. `unknown` is a load of it, which stands for a value that nothing shows. */
@@ -38,11 +68,12 @@ static Ref follow_block(Func *f, const Block *block, Ref value, Ref unknown, boo
     Node cell = ir_node(f, unknown);
     VEC_EACH (statement, &block->statements) {
         Node n = ir_node(f, statement->node);
+        if (n.op == OP_LOAD || n.op == OP_STORE) n.in[0] = memory_address(f, aliases, statement->node);
         if (n.op == OP_LOAD && n.in[0] == cell.in[0] && n.bits == cell.bits && value != unknown)
             map_put(f->arena, aliases, statement->node, value);
         if (n.op == OP_STORE && n.in[0] == cell.in[0] && ir_bits(f, n.in[1]) == cell.bits)
             value = n.in[1];
-        else if (may_write(f, statement->node, cell, is_private))
+        else if (may_write(f, statement->node, n, cell, is_private))
             value = unknown;
     }
     return value;

@@ -150,6 +150,10 @@ static bool follow_cell(Finder *d, Ref load) {
     bool is_global = ir_op(f, address) == OP_ADDR;
     states->cells[states->cell_count] = (StatePlace){is_global ? PLACE_GLOBAL : PLACE_FRAME_MEMORY, ir_bits(f, load),
                                                      ir_offset(f, address), is_global ? ir_anchor(f, address) : 0};
+    Ref pointer = d->search.assumes_private && !is_global ? memory_follow_pointer(f, address, &d->c->aliases) : 0;
+    if (pointer)
+        states->pointers[states->pointer_count++] =
+            (StatePlace){PLACE_FRAME_MEMORY, 8 * f->word, ir_offset(f, ir_input(f, pointer, 0))};
     d->cell_starts[states->cell_count] = f->nodes.count;
     memory_follow_cell(f, load, d->search.assumes_private && !is_global, &d->c->aliases);
     d->cell_ends[states->cell_count++] = f->nodes.count;

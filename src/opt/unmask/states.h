@@ -22,13 +22,14 @@ enum { MOST_CELLS = 8 };
 typedef struct {
     BlockStates *at; /* for each block; NULL if there are no webs */
     uint32_t web_count;
-    bool is_random;               /* the values are such as no programmer would pick */
-    bool is_scattered;            /* the web is from states_find_flags */
-    bool indexes_labels;          /* it is from states_find_indices */
-    bool has_unknown;             /* some states take values that are not known */
-    bool has_stubborn;            /* something looks like a dispatcher, and has no web */
-    StatePlace cells[MOST_CELLS]; /* the memory that states pass through */
-    unsigned cell_count;
+    bool is_random;                  /* the values are such as no programmer would pick */
+    bool is_scattered;               /* the web is from states_find_flags */
+    bool indexes_labels;             /* it is from states_find_indices */
+    bool has_unknown;                /* some states take values that are not known */
+    bool has_stubborn;               /* something looks like a dispatcher, and has no web */
+    StatePlace cells[MOST_CELLS];    /* the memory that states pass through */
+    StatePlace pointers[MOST_CELLS]; /* memory that holds the address of one of those */
+    unsigned cell_count, pointer_count;
 
 } States;
 

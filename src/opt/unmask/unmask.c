@@ -29,8 +29,12 @@ typedef struct {
 } Search;
 
 static void note_assumptions(Search *s, const States *states) {
-    for (unsigned i = 0; i < states->cell_count; i++)
-        if (states->cells[i].kind == PLACE_FRAME_MEMORY) VEC_PUSH(s->keep, &s->u->assumed_private, states->cells[i]);
+    for (unsigned i = 0; i < states->cell_count + states->pointer_count; i++) {
+        StatePlace cell = i < states->cell_count ? states->cells[i] : states->pointers[i - states->cell_count];
+        if (cell.kind != PLACE_FRAME_MEMORY) continue;
+        Privacy privacy = privacy_assume(s->keep, s->chooser.f, s->marks, s->u->route, &s->chooser.aliases, cell);
+        VEC_PUSH(s->keep, &s->u->assumed_private, privacy);
+    }
 }
 
 /* Follows all the dispatchers together, or failing that one of the first few. */
@@ -88,13 +92,9 @@ static const Route *find_route(Arena *keep, Func *f, const SsaReport *report, co
     return found ? route_finish(keep, f->arena, &s.route, f->signature != NULL) : NULL;
 }
 
-/* If nothing reaches those cells along the route, then no run is the first to leave it. */
-static bool assumptions_hold(const Func *f, const Unmasking *u) {
-    VEC_EACH (cell, &u->assumed_private)
-        VEC_EACH (object, &f->frame)
-            if (cell->where < object->offset + (int64_t)object->size &&
-                object->offset < cell->where + (int64_t)cell->bits / 8)
-                return false;
+static bool assumptions_hold(const Func *f, const SsaReport *report, const Unmasking *u) {
+    VEC_EACH (privacy, &u->assumed_private)
+        if (!privacy_holds(privacy, f, waymarks_start(f, report), u->route)) return false;
     return true;
 }
 
@@ -134,7 +134,7 @@ bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *
         u->rounds++;
         return u->is_masked = true;
     }
-    if (!assumptions_hold(f, u)) {
+    if (!assumptions_hold(f, report, u)) {
         *u = (Unmasking){.is_wary = true};
         return true;
     }

@@ -4,7 +4,7 @@
 #pragma once
 #include "facts/shape.h"
 #include "load/image.h"
-#include "ssa/route.h"
+#include "opt/unmask/privacy.h"
 
 typedef enum { SUSPECT_FLATTENING = 1, SUSPECT_VIRTUALISER = 2, SUSPECT_PACKER = 4 } Suspicion;
 
@@ -15,7 +15,7 @@ typedef struct {
     bool has_substitutions;
     uint8_t rounds, suspicions;
     uint32_t dispatchers, predicates;
-    VEC(StatePlace) assumed_private; /* cells of the frame that the route takes no pointer to reach */
+    VEC(Privacy) assumed_private; /* cells of the frame that the route takes no pointer to reach */
 
     uint32_t doubtful_bytes; /* of frame memory, if a state may be hiding there; else 0 */
     bool went_part_way;
