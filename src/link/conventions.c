@@ -25,6 +25,12 @@ static unsigned untouched_flag(ResultPlace place) {
     return place == RESULT_SECOND_INTEGER || place == RESULT_FLOAT ? FLOW_UNTOUCHED : FLOW_UNTOUCHED_LATER;
 }
 
+/* Where some callers are out of view every function counts as visible, though most are not. */
+static bool may_be_private(const Linker *l, const Linked *function) {
+    const Shape *shape = function->facts->shape;
+    return !function->facts->visible || (l->is_partial && !shape->address_taken && !function->is_variadic);
+}
+
 static void mark_parameters(Linker *l, const Linked *function) {
     const Abi *abi = l->abi;
     for (uint32_t place = 0; place < abi->param_count + function->flow->stack_words; place++) {
@@ -32,7 +38,7 @@ static void mark_parameters(Linker *l, const Linked *function) {
         bool in_register = place < abi->param_count;
         bool is_unset = in_register && place >= abi->integer_count + abi->vector_count && !param->demand &&
                         !microsoft_may_take_register(l, function, place) &&
-                        (function->facts->visible || param->flags & FLOW_LEFTOVER);
+                        (!may_be_private(l, function) || param->flags & FLOW_LEFTOVER);
         uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
         if (l->abi->word == 8 && !(in_register && is_vector_place(l, place))) param->natural = word_level(l);

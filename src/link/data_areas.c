@@ -1,5 +1,4 @@
 /* What the file itself says of its data: sections, symbols, jump tables and relocations. */
-#include "base/sort.h"
 #include "link/data_layout.h"
 
 enum { LARGEST_AREA = 0x7fff0000, LARGEST_ALIGNMENT = 4096 };

@@ -178,7 +178,7 @@ void layout_find_extents(Layout *l) {
         if (region->symbol) layout_join(l, region->place, region->end);
     VEC_EACH (area, &l->areas) join_in_area(l, area);
     VEC_EACH (pointer, &l->data->pointers) layout_join(l, pointer->place, pointer->place + l->image->word);
-    layout_sort_extents(&l->extents);
+    VEC_SORT_BY(l->scratch, &l->extents, place);
     kept = 0;
     VEC_EACH (extent, &l->extents) {
         if (kept && extent->place < l->extents.at[kept - 1].end)

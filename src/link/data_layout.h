@@ -113,8 +113,7 @@ typedef struct {
 const Area *layout_area(const Layout *l, uint64_t place);     /* that holds it, or NULL */
 const Region *layout_region(const Layout *l, uint64_t place); /* that holds it, or NULL */
 void layout_sort_regions(Layout *l);                          /* and drops those that overlap an earlier one */
-#define layout_sort_extents(extents) VEC_SORT_BY(l->scratch, extents, place)
-uint64_t layout_anchor(const Layout *l, const DataUse *use); /* as a place */
+uint64_t layout_anchor(const Layout *l, const DataUse *use);  /* as a place */
 void layout_join(Layout *l, uint64_t place, uint64_t end);
 bool layout_is_one_copy(const Layout *l, const Mark *x,
                         const Mark *y); /* one function moves both, as vectors in a row */

@@ -1,5 +1,4 @@
 /* What the code and the pointers in data do with each place. */
-#include "base/sort.h"
 #include "link/data_layout.h"
 
 enum {
