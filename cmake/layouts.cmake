@@ -1,7 +1,7 @@
 # Generates the tables behind src/cache/layout.h from the library's own headers, and adds them to the library.
 file(GLOB layout_generator CONFIGURE_DEPENDS tools/layouts/*.py)
 set(layout_tables ${PROJECT_BINARY_DIR}/layouts_of_phases.c ${PROJECT_BINARY_DIR}/layouts_of_traces.c
-                  ${PROJECT_BINARY_DIR}/layouts_of_density.c)
+                  ${PROJECT_BINARY_DIR}/layouts_of_density.c ${PROJECT_BINARY_DIR}/layouts_of_whole.c)
 add_custom_command(
   OUTPUT ${layout_tables}
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/prototypes ${PYTHON_PROGRAM} -B

@@ -18,7 +18,7 @@ struct Request {
     DecantWriter writer;
     const char *source_name;
     DecantCounts counts;
-    Stage stage;
+    DecantStage stage;
     void (*print)(const Request *request, Text *out, const Program *p, uint32_t function);
 };
 
@@ -118,8 +118,7 @@ static void print_ir(const Request *r, Text *out, const Program *p, uint32_t fun
 }
 
 DecantStatus decant_ir(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer) {
-    Request r = {decant, selection, writer, .stage = stage == DECANT_STAGE_SSA ? STAGE_SSA : STAGE_OPTIMISED,
-                 .print = print_ir};
+    Request r = {decant, selection, writer, .stage = stage, .print = print_ir};
     return handle_call(decant, print_each, &r);
 }
 

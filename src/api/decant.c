@@ -2,6 +2,7 @@
 #include "api/handle.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "engine/linked.h"
 #include "load/modules.h"
 
 #include <stdio.h>
@@ -176,10 +177,16 @@ static void deepen(void *context) {
         program_link(&d->whole);
     else
         program_infer_types(&d->whole);
-    d->depth++;
+    if (++d->depth == DEPTH_LINKED) linked_keep(&d->whole, &d->scratch);
+}
+
+static void resume(void *decant) {
+    Decant *d = decant;
+    if (handle_resume(d)) d->depth = DEPTH_LINKED;
 }
 
 Program *handle_whole(Decant *d, Depth depth) {
+    if (d->depth == DEPTH_LOADED && depth == DEPTH_LINKED && !d->broken.code) d->broken = err_try(resume, d);
     while (d->depth < depth) {
         if (!d->broken.code) d->broken = err_try(deepen, d);
         if (d->broken.code) err_raise(d->broken.code, d->broken.what);

@@ -51,7 +51,7 @@ static void summarise_effects(void *context, Worker *worker, uint32_t index) {
     if (is_stub(&p->facts.functions.at[index]) || p->shapes.at[index].role == ROLE_PC_THUNK) return;
     FactReader reader = {&p->facts, &worker->scratch};
     b->own[index] =
-        effects_summarise(&worker->keep, program_lift(p, &worker->scratch, &reader, index, STAGE_OPTIMISED));
+        effects_summarise(&worker->keep, program_lift(p, &worker->scratch, &reader, index, DECANT_STAGE_OPTIMISED));
 }
 
 static const char *prototype_of(Program *p, const FunctionFacts *function) {

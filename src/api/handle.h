@@ -65,6 +65,7 @@ DecantStatus handle_relink(Decant *d, Notebook notebook);  /* keeps the shapes a
 DecantStatus handle_refresh(Decant *d, Notebook next);     /* keeps as much as the change allows */
 
 /* The rest raise their errors. */
+bool handle_resume(Decant *d); /* links `whole` from the cache, if that has it with notes that are close enough */
 Program *handle_whole(Decant *d, Depth depth);
 Program *handle_part(Decant *d, const U64Vec *roots); /* once in a call; linked, or untyped if there are no roots */
 

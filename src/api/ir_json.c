@@ -11,7 +11,7 @@ typedef struct {
     Text out;
     const Program *program;
     uint32_t function;
-    Stage stage;
+    DecantStage stage;
     const Func *f;
     uint32_t *id_of; /* for each node, its place in `nodes` plus one */
     StatementVec nodes;
@@ -142,7 +142,7 @@ static void write_code(void *writer) {
 typedef struct {
     Decant *decant;
     DecantSelection selection;
-    Stage stage;
+    DecantStage stage;
     DecantWriter writer;
 } Request;
 
@@ -172,6 +172,6 @@ static void write_functions(void *request) {
 }
 
 DecantStatus decant_ir_json(Decant *decant, DecantSelection selection, DecantStage stage, DecantWriter writer) {
-    Request r = {decant, selection, stage == DECANT_STAGE_SSA ? STAGE_SSA : STAGE_OPTIMISED, writer};
+    Request r = {decant, selection, stage, writer};
     return handle_call(decant, write_functions, &r);
 }

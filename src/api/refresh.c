@@ -2,6 +2,7 @@
  * on locals are read only when a function is written. A new name changes nothing else if it clashes with nothing.
  * Types need the link again, but not the summaries. The rest may change what is code, and so starts afresh. */
 #include "api/handle.h"
+#include "engine/linked.h"
 #include "facts/data.h"
 #include "link/names.h"
 
@@ -9,6 +10,7 @@
 
 typedef struct {
     Decant *decant;
+    const Notes *before;
     Notebook *next;
     Redo redo;
     bool is_drafted; /* so that the rest can wait */
@@ -23,6 +25,14 @@ static NoteList notes_only_in(Arena *a, const Notes *notes, const Notes *other) 
     VEC_EACH (note, &notes->all)
         if (!map_get(&texts, hash_text(note_text(a, note)) ^ hash_mix(note->address))) VEC_PUSH(a, &list, note);
     return list;
+}
+
+static NoteList notes_changed(const Refresh *r) {
+    Arena *a = &r->decant->scratch;
+    NoteList added = notes_only_in(a, &r->next->notes, r->before),
+             changed = notes_only_in(a, r->before, &r->next->notes);
+    VEC_EACH (note, &added) VEC_PUSH(a, &changed, *note);
+    return changed;
 }
 
 static Redo redo_for(const Program *p, const Note *note) {
@@ -58,7 +68,8 @@ static bool can_swap(Decant *d, const char *old, const char *wanted) {
     const Program *p = &d->whole;
     Facts alone = {.declared = p->facts.declared};
     Namer namer = namer_open(&d->scratch, &p->image, &alone);
-    bool is_plain = !strcmp(namer_claim(&namer, wanted, NAME_LOCAL), wanted);
+    bool is_plain =
+        !strcmp(namer_claim(&namer, wanted, NAME_LOCAL), wanted) && !map_get(&p->facts.declared.tags, hash_text(old));
     VEC_EACH (function, &p->facts.functions) is_plain &= !is_involved(function->name, old, wanted);
     VEC_EACH (object, &p->facts.data->objects) is_plain &= !is_involved(object->name, old, wanted);
     VEC_EACH (piece, &p->facts.data->pieces) is_plain &= !is_involved(piece->field, old, wanted);
@@ -116,7 +127,7 @@ static bool rename_at(const Refresh *r, uint64_t address) {
     Decant *d = r->decant;
     Program *p = &d->whole;
     const Note *note = name_note(&r->next->notes, address);
-    const Note *before = name_note(&d->notebook.notes, address);
+    const Note *before = name_note(r->before, address);
     if (note && before && !strcmp(note->name, before->name)) return true;
     if (!note) {
         VEC_EACH (displaced, &d->displaced)
@@ -177,9 +188,7 @@ static bool rename_all(const Refresh *r, const NoteList *changed) {
 static void refresh_text(void *context) {
     Refresh *r = context;
     Decant *d = r->decant;
-    NoteList added = notes_only_in(&d->scratch, &r->next->notes, &d->notebook.notes),
-             changed = notes_only_in(&d->scratch, &d->notebook.notes, &r->next->notes);
-    VEC_EACH (note, &added) VEC_PUSH(&d->scratch, &changed, *note);
+    NoteList changed = notes_changed(r);
     VEC_EACH (note, &changed) {
         Redo redo = redo_for(&d->whole, *note);
         if ((*note)->kind == NOTE_DEFINITION && declares_import(&d->whole, &r->next->notes)) redo = REDO_ALL;
@@ -197,7 +206,7 @@ static DecantStatus redo(Decant *d, Redo how, Notebook next) {
 }
 
 DecantStatus handle_refresh(Decant *d, Notebook next) {
-    Refresh r = {d, &next};
+    Refresh r = {d, &d->notebook.notes, &next};
     /* Hiding a library and dividing raw code both change the image, which a new link would not do again. */
     bool is_plain = d->depth >= DEPTH_UNTYPED && !d->broken.code && !d->options.hides_library && !d->options.raw_bits;
     if (!is_plain || handle_call(d, refresh_text, &r) != DECANT_OK) return handle_restart(d, next);
@@ -213,6 +222,36 @@ DecantStatus handle_refresh(Decant *d, Notebook next) {
     d->profile = NULL;
     d->diff[0] = d->diff[1] = NULL;
     return DECANT_OK;
+}
+
+/* A name for data may change where the link cuts it, and a cached run must give what a full one does. */
+static bool keeps_link(const Program *p, const LinkedProgram *linked, const NoteList *changed) {
+    VEC_EACH (note, changed) {
+        bool names_data = (*note)->kind == NOTE_NAME && !map_get(&linked->facts.function_index, (*note)->address);
+        if (names_data || redo_for(p, *note) != REDO_TEXT) return false;
+    }
+    return true;
+}
+
+bool handle_resume(Decant *d) {
+    Program *p = &d->whole;
+    const LinkedProgram *linked = linked_recall(p, &d->scratch);
+    if (!linked) return false;
+    Notes before = notes_parse(&d->scratch, linked->notes, strlen(linked->notes), &d->image);
+    Refresh r = {d, &before, &d->notebook};
+    NoteList changed = notes_changed(&r);
+    if (!keeps_link(p, linked, &changed)) return false;
+    Facts opened = p->facts;
+    linked_resume(p, linked);
+    bool is_resumed = rename_all(&r, &changed);
+    if (is_resumed) {
+        renew_hints(&r);
+    } else {
+        p->facts = opened;
+        d->displaced.count = 0;
+    }
+    tally_lap(&d->tally, "cache");
+    return is_resumed;
 }
 
 bool decant_is_draft(const Decant *decant) { return decant->owed != REDO_TEXT; }

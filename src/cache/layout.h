@@ -8,8 +8,8 @@ typedef enum {
     PART_ADDRESS,
     PART_ORIGIN,   /* 32 bits, from the image's base */
     PART_FUNCTION, /* 32 bits: an index in Facts.functions + 1 */
-    PART_STRING,
-    PART_NAME, /* a string that the work on a function only prints */
+    PART_STRING,   /* this and the rest may hold a pointer */
+    PART_NAME,     /* a string that the work on a function only prints */
     PART_POINTER,
     PART_VEC,
     PART_MAP,    /* from addresses in the function to numbers */
@@ -39,7 +39,8 @@ struct Layout {
 extern const Layout layout_of_Image, layout_of_Segment, layout_of_Section, layout_of_Import, layout_of_Symbol,
     layout_of_Reloc, layout_of_UnwindRange, layout_of_Facts, layout_of_FunctionFacts, layout_of_Datum, layout_of_CType,
     layout_of_ProgramOptions, layout_of_FirstFindings, layout_of_Unmasking, layout_of_Pattern, layout_of_FoundPattern,
-    layout_of_FunctionText, layout_of_CMember, layout_of_Shape, layout_of_Trace, layout_of_Body, layout_of_BodySource;
+    layout_of_FunctionText, layout_of_CMember, layout_of_Shape, layout_of_Trace, layout_of_Body, layout_of_BodySource,
+    layout_of_LinkedProgram;
 
 typedef VEC(char) AnyVec;
 

@@ -171,6 +171,12 @@ uint32_t store_get(Store *s, Arena *a, uint64_t key, Stored found[STORE_WAYS]) {
     return count;
 }
 
+void store_drop(Store *s, uint64_t key) {
+    if (!s->db) return;
+    bind_rows(s->drop, first_row(key), last_row(key));
+    check(s, sqlite3_step(s->drop));
+}
+
 void store_put(Store *s, uint64_t key, Stored block) {
     if (!s->db) return;
     bind_rows(s->get, first_row(key), last_row(key));

@@ -22,4 +22,5 @@ void store_begin(Store *store, bool writes);
 void store_end(Store *store);
 uint32_t store_get(Store *store, Arena *a, uint64_t key, Stored found[STORE_WAYS]); /* the newest first; how many */
 void store_put(Store *store, uint64_t key, Stored block);
+void store_drop(Store *store, uint64_t key);   /* all its blocks */
 const char *store_trouble(const Store *store); /* why it was rebuilt or done without, or NULL */

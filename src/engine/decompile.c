@@ -25,7 +25,7 @@ static Phase phase_of(Job *job, const char *name, const Layout *layout, Function
 static void make_pattern(void *context, Worker *worker, FactReader *reader, uint32_t index, void *result) {
     const Job *job = context;
     ((FoundPattern *)result)->pattern = (Pattern *)pattern_make(
-        &worker->keep, program_lift(job->program, reader->arena, reader, index, STAGE_OPTIMISED));
+        &worker->keep, program_lift(job->program, reader->arena, reader, index, DECANT_STAGE_OPTIMISED));
 }
 
 /* Only a function that the C defines can be called where it was inlined. One that fails here fails again later. */
@@ -48,7 +48,7 @@ static void find_patterns(Program *p, Job *job) {
 
 static Func *prepared(const Program *p, const Patterns *patterns, FactReader *reader, uint32_t function) {
     Func *f = p->options.inlines ? imports_lift(p, reader, function)
-                                 : program_lift(p, reader->arena, reader, function, STAGE_OPTIMISED);
+                                 : program_lift(p, reader->arena, reader, function, DECANT_STAGE_OPTIMISED);
     return ir_journal(undo_function(f, reader, patterns), reader->journal);
 }
 

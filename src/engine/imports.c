@@ -22,7 +22,7 @@ static bool is_small(const FunctionFacts *function, uint32_t limit) {
 static Func *import(void *context, const FunctionFacts *callee);
 
 static Func *lift(Importer importer, uint32_t function) {
-    Func *f = program_lift(importer.program, importer.reader->arena, importer.reader, function, STAGE_OPTIMISED);
+    Func *f = program_lift(importer.program, importer.reader->arena, importer.reader, function, DECANT_STAGE_OPTIMISED);
     return importer.limit < SMALLEST_LIMIT ? f : inline_calls(f, importer.reader, import, &importer);
 }
 

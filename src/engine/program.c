@@ -219,7 +219,7 @@ void program_infer_types(Program *p) {
     tally_lap(p->options.tally, "link types");
 }
 
-Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage) {
+Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, DecantStage stage) {
     if (p->failures[function].code) err_raise(p->failures[function].code, p->failures[function].what);
     SsaReport report;
     const Image *image = program_image(p, facts);
@@ -228,9 +228,9 @@ Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t funct
     for (;; own.route = unmasking.route) {
         ArenaLoan loan = arena_borrow(a);
         Func *f = ir_journal(lift_function(a, image, facts, &own, &report), facts->journal);
-        bool goes_again = stage != STAGE_SSA && unmask_examine_linked(f, &report, image, own.shape, &unmasking);
+        bool goes_again = stage != DECANT_STAGE_SSA && unmask_examine_linked(f, &report, image, own.shape, &unmasking);
         arena_repay(&loan);
-        if (stage == STAGE_SSA) return f;
+        if (stage == DECANT_STAGE_SSA) return f;
         if (!goes_again) return ir_journal(unmask_optimise(f, image, own.shape, &unmasking), facts->journal);
     }
 }

@@ -1,6 +1,7 @@
 /* program.h: one program on its way through the three phases. */
 #pragma once
 #include "base/pool.h"
+#include "decant.h"
 #include "engine/tally.h"
 #include "link/summary.h"
 #include "load/image.h"
@@ -68,8 +69,7 @@ void program_infer_types(Program *p);                   /* the rest of phase 2, 
 void program_relink(Program *p, const Image *image);
 
 /* The start of phase 3 for one function, in `a`. Safe to call from many threads. */
-typedef enum { STAGE_SSA, STAGE_OPTIMISED } Stage;
-Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, Stage stage);
+Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, DecantStage stage);
 
 /* Puts the longest first, so that no worker is left alone with one at the end. */
 void program_order(const Program *p, Arena *a, U32Vec *functions);

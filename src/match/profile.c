@@ -34,7 +34,7 @@ static void lift_one(void *context, Worker *worker, uint32_t index) {
         profile->digests[index] = digest_of_bytes(&p->image, &p->shapes.at[index]);
     if (role == ROLE_STUB || role == ROLE_PC_THUNK) return;
     FactReader reader = {&p->facts, &worker->scratch};
-    Stage stage = profile->without & DECANT_WITHOUT_OPTIMISER ? STAGE_SSA : STAGE_OPTIMISED;
+    DecantStage stage = profile->without & DECANT_WITHOUT_OPTIMISER ? DECANT_STAGE_SSA : DECANT_STAGE_OPTIMISED;
     Func *f = program_lift(p, &worker->scratch, &reader, index, stage);
     profile->recipes[index] = recipe_make(&worker->keep, p, f, !(profile->without & DECANT_WITHOUT_STRINGS));
     if (profile->digests) profile->digests[index] = digest_make(&worker->keep, p, f);

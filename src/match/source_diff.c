@@ -236,7 +236,7 @@ static const char *definition(Arena *a, const Program *p, uint32_t function) {
     FactReader reader = {&p->facts, a};
     NeedVec needs = {0};
     Text text = {a};
-    Func *f = program_lift(p, a, &reader, function, STAGE_OPTIMISED);
+    Func *f = program_lift(p, a, &reader, function, DECANT_STAGE_OPTIMISED);
     cgen_function(&text, f, &reader, &p->facts.functions.at[function], &needs);
     text_char(&text, '\n');
     return text_string(&text);

@@ -2,13 +2,14 @@
 
 import contextlib
 import os
+import re
 import sqlite3
 import subprocess
 import unittest
 from pathlib import Path
 
-from edits import BUILDS, compare_edits
-from sample import DECANT, decant, modules, new_folder, refusal, run
+from edits import BUILDS, Subject, compare_edits
+from sample import DECANT, decant, modules, new_folder, refusal, report, run
 
 PROGRAM = "/usr/bin/true"
 
@@ -29,6 +30,47 @@ class Edits(unittest.TestCase):
             again = run(DECANT, "decompile", *modules(), *options, "--cache", cache, "--stats")
             self.assertEqual(again.stdout, first)
             self.assertIn("0 changed, 0 affected", again.stderr)
+
+
+class Reuse(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = new_folder()
+        self.subject = Subject(7)
+
+    def cached(self, *arguments: object) -> str:
+        """Gives the statistics of a run, which must agree with a full one."""
+        done = run(DECANT, *arguments, "--json", "--cache", self.folder / "cache", "--stats")
+        self.assertEqual(done.stdout, decant(*arguments, "--json"))
+        return done.stderr
+
+    def test_names_and_comments_need_no_link(self) -> None:
+        notes = self.folder / "notes"
+        first, second = (each["address"] for each in report("decompile", PROGRAM)["functions"][4:6])
+        self.assertIn("link", self.cached("decompile", PROGRAM))
+        for text in (f"name {first} quoted_first", f"name {first} x1\nname {second} other\ncomment {second} why"):
+            notes.write_text(text)
+            self.assertNotIn("link", self.cached("decompile", PROGRAM, "--notes", notes))
+        for text in (f"name {first} puts", f"prototype {first} long other(char *text)", ""):
+            notes.write_text(text)
+            self.assertIn("link", self.cached("decompile", PROGRAM, "--notes", notes))
+
+    def test_a_new_name_goes_into_the_stored_text(self) -> None:
+        self.subject.write(BUILDS[0], self.folder)
+        self.cached("decompile", self.folder / "program")
+        self.subject.notes[1] = "name {} wq_renamed"
+        self.subject.write(BUILDS[0], self.folder)
+        counts = self.cached("decompile", self.folder / "program", "--notes", self.folder / "notes")
+        self.assertIn("0 changed, 0 affected", counts)
+
+    def test_density_follows_code_that_has_moved(self) -> None:
+        for build in BUILDS:
+            for step in range(3):
+                self.subject.write(build, self.folder)
+                counts = self.cached("density", self.folder / "program", "--no-libraries")
+                self.subject.functions[min(self.subject.functions)].body[0] += f"n += totals[n & {step}] * 77;"
+                if step and "-m32" not in build:
+                    changed, affected, reused = map(int, re.findall(r"\d+", counts)[:3])
+                    self.assertGreater(reused, 2 * (changed + affected), build)
 
 
 class Distrust(unittest.TestCase):

@@ -28,7 +28,7 @@ static uint32_t frame_loads(const Func *f) {
     return count;
 }
 
-static Func *lifted(Arena *a, uint32_t function, Stage stage, ReferenceResult *by_reference) {
+static Func *lifted(Arena *a, uint32_t function, DecantStage stage, ReferenceResult *by_reference) {
     FactReader reader = {&program.facts, a};
     reference_stand_in(by_reference);
     return program_lift(&program, a, &reader, function, stage);
@@ -36,7 +36,7 @@ static Func *lifted(Arena *a, uint32_t function, Stage stage, ReferenceResult *b
 
 static const char *against_reference(Arena *a, Random *r, uint32_t function, const Func *immediate) {
     ReferenceResult reference;
-    const Func *plain = lifted(a, function, STAGE_SSA, &reference);
+    const Func *plain = lifted(a, function, DECANT_STAGE_SSA, &reference);
     const char *fault = fault_in(plain);
     if (fault) return fault;
     tally.compared++;
@@ -50,8 +50,8 @@ static const char *function_trial(Arena *a, Random *r) {
     uint32_t function = next_function++ % program.shapes.count;
     const Shape *shape = &program.shapes.at[function];
     if (shape->role == ROLE_STUB || shape->role == ROLE_PC_THUNK) return NULL;
-    const Func *immediate = lifted(a, function, STAGE_SSA, NULL),
-               *optimised = lifted(a, function, STAGE_OPTIMISED, NULL);
+    const Func *immediate = lifted(a, function, DECANT_STAGE_SSA, NULL),
+               *optimised = lifted(a, function, DECANT_STAGE_OPTIMISED, NULL);
     const char *fault = fault_in(immediate);
     if (!fault) fault = fault_in(optimised);
     if (!fault) fault = fault_in_text(optimised);

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from libclang import Clang, Cursor, CursorKind, Type, TypeKind
-from meanings import ADDRESSES, CONDITIONS, COUNTS, FIRST_ORIGINS, FUNCTIONS, HEADERS, NAMES, OWN, SINGLE, UNREAD
+from meanings import (ADDRESSES, COMPLETE, CONDITIONS, COUNTS, FIRST_ORIGINS, FUNCTIONS, HEADERS, NAMES, OWN, SINGLE,
+                      UNREAD)
 
 OPTIONS = ["-xc", "-D_GNU_SOURCE"]
 
@@ -48,8 +49,9 @@ def joined(parts: list[Part]) -> list[Part]:
 
 
 class Describer:
-    def __init__(self, clang: Clang, roots: set[str]) -> None:
+    def __init__(self, clang: Clang, roots: set[str], unread: dict[str, set[str]]) -> None:
         self.clang = clang
+        self.unread = unread
         self.roots = roots
         self.functions: dict[str, str] = {}
         self.tables: dict[str, str] = {}
@@ -117,7 +119,7 @@ class Describer:
     def field(self, cursor: Cursor, owner: str, start: int, in_union: bool) -> list[Part]:
         name = self.clang.text("getCursorSpelling", cursor)
         path = f"{owner}.{name}" if name.isidentifier() else owner
-        if name in UNREAD.get(owner, ()):
+        if name in self.unread.get(owner, ()):
             return []
         offset = start + self.clang.long_number("Cursor_getOffsetOfField", cursor) // 8
         parts = self.parts(self.clang.type("getCursorType", cursor), offset, path)
@@ -159,13 +161,13 @@ class Describer:
         return [self.number(type_, offset, path)]
 
 
-def describe_group(program: str, sources: Path, headers: list[str], roots: set[str], output: Path) -> set[str]:
+def describe_group(program: str, sources: Path, group: str, roots: set[str], output: Path) -> set[str]:
     """Gives the roots that these headers do not have."""
-    includes = "".join(f'#include "{header}"\n' for header in ["cache/layout.h", *headers])
+    includes = "".join(f'#include "{header}"\n' for header in ["cache/layout.h", *HEADERS[group]])
     probe = output.with_suffix(".h")
     probe.write_text(includes, encoding="utf-8")
     clang = Clang(program)
-    describer = Describer(clang, roots)
+    describer = Describer(clang, roots, {} if group == COMPLETE else UNREAD)
     for cursor in clang.parse(probe, [*OPTIONS, f"-I{sources}", f"-I{sources.parent}/include"]):
         if cursor.kind == CursorKind.TYPEDEF and clang.text("getCursorSpelling", cursor) in roots:
             describer.layout(clang.type("getCursorType", cursor))
@@ -179,8 +181,8 @@ def describe_group(program: str, sources: Path, headers: list[str], roots: set[s
 def main(program: str, sources: Path, folder: Path) -> None:
     roots = set(re.findall(r"\blayout_of_(\w+)", (sources / "cache/layout.h").read_text(encoding="utf-8")))
     outputs = [folder / f"layouts_of_{group}.c" for group in HEADERS]
-    for headers, output in zip(HEADERS.values(), outputs):
-        roots = describe_group(program, sources, headers, roots, output)
+    for group, output in zip(HEADERS, outputs):
+        roots = describe_group(program, sources, group, roots, output)
     includes = "".join(f'#include "{output.with_suffix(".h")}"\n' for output in outputs)
     subprocess.run([program, *OPTIONS, f"-I{sources}", f"-I{sources.parent}/include", "-MM", "-MT", outputs[0], "-MF",
                     folder / "layouts.d", "-"], input=includes, text=True, check=True)

@@ -9,13 +9,19 @@ HEADERS = {
     "phases": ["engine/decompile.h", "engine/first_lift.h", "link/flow.h", "types/constraints.h"],
     "traces": ["shape/atlas.h"],
     "density": ["density/body.h"],
+    "whole": ["engine/linked.h", "facts/data.h", "link/flow.h", "types/constraints.h"],
 }
+# This group's tables leave out nothing for being UNREAD.
+COMPLETE = "whole"
 
 # A pointer to one of these points to just one.
-SINGLE = {"CType", "FlowSummary", "Pattern", "Prototype", "Route", "Shape", "Signature", "TypeConstraints"}
+SINGLE = {"AddressFacts", "CType", "DataFacts", "FlowSummary", "Pattern", "Prototype", "Route", "Shape",
+          "Signature", "TypeConstraints"}
 
 COUNTS = {
     "CType.members": "x->count",
+    "DataFacts.tile_places": "x->tiled",
+    "DataObject.bytes": "x->stored",
     "Datum.bytes": "x->size",
     "Prototype.uses": "x->type->count",
     "Signature.params": "x->param_count",
