@@ -16,7 +16,8 @@ from readability import decompiled_size, total
 LABELS = {"substitute": "substitution", "bogus": "bogus flow", "flatten": "flattening", ALL: "all three",
           "junk": "junk"}
 SIZED = [package for package in match_corpus.TUNING + match_corpus.REPORTED if package.name in ("zlib", "jansson")]
-QUERIED = [package for package in match_corpus.REPORTED if package.name != "libxml2"]
+# The optimiser takes many minutes over the other two once they are obfuscated.
+QUERIED = [package for package in match_corpus.REPORTED if package.name not in ("libxml2", "expat")]
 TIMING_RUNS = 3
 
 
@@ -33,14 +34,13 @@ def seconds(path: Path, options: Sequence[str] = (), runs: int = TIMING_RUNS) ->
 
 
 def seconds_per_byte(build: Build) -> float:
-    rows = [line.split() for path in files(build) for line in corpus.run(["size", "-A", path]).splitlines()]
-    return sum(map(seconds, files(build))) / sum(int(row[1]) for row in rows if row[:1] == [".text"])
+    return sum(map(seconds, files(build))) / sum(map(corpus.code_bytes, files(build)))
 
 
 def size_and_time(level: str) -> Iterator[Figure]:
     plain = Build("clang", level)
     plain_tokens, plain_time = tokens(plain), seconds_per_byte(plain)
-    for variants, settings in itertools.product(("", ",harder"), LABELS):
+    for variants, settings in itertools.product(("", ",harder", ",held-out"), LABELS):
         build = Obfuscated(level=level, settings=settings + variants)
         name = f"{LABELS[settings]}, -{level}{variants.replace(',', ', ')}"
         yield Figure(f"tokens, {name}", tokens(build) / plain_tokens, at_most=1.03 if settings == "substitute" else 1.1)
@@ -51,9 +51,9 @@ def recall() -> Iterator[Figure]:
     """The optimiser undoes most substitution, so that is measured without it."""
     for settings in ("substitute", "bogus", "flatten", ALL):
         level = "O0" if settings == "substitute" else "O2"
-        query = Obfuscated(level=level, settings=f"{settings},harder")
+        query = Obfuscated(level=level, settings=f"{settings},held-out")
         yield matching.recall(query, matching.CLANG, QUERIED).figure(
-            f"{LABELS[settings]}, -{level}, harder, in clang -O2", 0.85 if settings == ALL else 0.9)
+            f"{LABELS[settings]}, -{level}, held out, in clang -O2", 0.85 if settings == ALL else 0.9)
 
 
 def cost_on_plain_code() -> Figure:

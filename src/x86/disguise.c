@@ -86,18 +86,48 @@ static uint64_t result_of(Known *k, const Insn *insn, unsigned word) {
     }
 }
 
+/* Ordinary arithmetic, with a register for its result. */
+static bool spares_stack(const Insn *insn) {
+    static const ZydisMnemonic plain[] = {
+        ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_LEA,  ZYDIS_MNEMONIC_ADD,   ZYDIS_MNEMONIC_SUB,
+        ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_AND,   ZYDIS_MNEMONIC_OR,   ZYDIS_MNEMONIC_NOT,   ZYDIS_MNEMONIC_NEG,
+        ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC,   ZYDIS_MNEMONIC_IMUL, ZYDIS_MNEMONIC_SHL,   ZYDIS_MNEMONIC_SHR,
+        ZYDIS_MNEMONIC_SAR, ZYDIS_MNEMONIC_ROL,   ZYDIS_MNEMONIC_ROR,  ZYDIS_MNEMONIC_BSWAP, ZYDIS_MNEMONIC_CMP,
+        ZYDIS_MNEMONIC_TEST};
+    if (operand_register(insn, 0) == R_COUNT || insn->writes >> R_SP & 1) return insn->mnemonic == ZYDIS_MNEMONIC_NOP;
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        if (insn->mnemonic == plain[i]) return true;
+    return false;
+}
+
+static void forget(Known *k, const Insn *insn) {
+    if (!k->top || !spares_stack(insn)) {
+        *k = (Known){0};
+        return;
+    }
+    for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
+        if (insn->writes >> (R_AX + i) & 1) k->registers[i] = 0;
+}
+
 static void execute(Known *k, const Insn *insn, unsigned word) {
     if (insn_pushes_pc(insn) || (insn->mnemonic == ZYDIS_MNEMONIC_PUSH && insn->operand_bits == 8 * word)) {
         k->top = insn_pushes_pc(insn) ? insn_end(insn) : value_in(k, insn, 0, word);
         return;
     }
     uint64_t result = result_of(k, insn, word), *place = place_of(k, insn, 0, word);
+    uint64_t *other = insn->mnemonic == ZYDIS_MNEMONIC_XCHG ? place_of(k, insn, 1, word) : NULL;
+    if (place && other) {
+        result = *other;
+        *other = *place;
+        *place = result;
+        return;
+    }
     bool sets_low_half = insn->mnemonic == ZYDIS_MNEMONIC_MOV && insn->operands[0].bits == 32 &&
                          insn->operands[1].kind == OPERAND_IMMEDIATE && operand_register(insn, 0) < R_XMM0;
     if (sets_low_half) place = &k->registers[operand_register(insn, 0) - R_AX];
     /* Only these few are known to write nothing but their first operand. */
     if (!place || !result) {
-        *k = (Known){0};
+        forget(k, insn);
         return;
     }
     if (insn->writes >> R_SP & 1) k->top = 0;

@@ -54,13 +54,24 @@ void lift_fence(Lifter *l) {
     ssa_intrinsic(l->ssa, &fence, NULL);
 }
 
+/* Swapping an address into a variable on the stack is no barrier, but a way to push it for `ret`. */
+static bool swaps_in_address(Lifter *l, Ref address, unsigned reg) {
+    Ref value = lift_read(l, reg);
+    if (ir_op(l->f, address) != OP_FRAME || ir_op(l->f, value) != OP_ADDR) return false;
+    Ref old = lift_read(l, !reg);
+    if (ir_op(l->f, old) == OP_LOAD && ir_input(l->f, old, 0) == address) return false;
+    lift_write(l, !reg, value);
+    lift_write(l, reg, old);
+    return true;
+}
+
 /* With memory, xchg is atomic whether or not it has the prefix. */
 static bool exchange(Lifter *l) {
     if (lift_is_memory(l, 0) || lift_is_memory(l, 1)) {
         if (lift_has_foreign_segment(l)) return false;
         unsigned reg = lift_is_memory(l, 0);
         Ref address = lift_address(l);
-        lift_write(l, reg, lift_atomic(l, OP_NONE, address, lift_read(l, reg)));
+        if (!swaps_in_address(l, address, reg)) lift_write(l, reg, lift_atomic(l, OP_NONE, address, lift_read(l, reg)));
     } else {
         Ref x = lift_read(l, 0), y = lift_read(l, 1);
         lift_write(l, 0, y);

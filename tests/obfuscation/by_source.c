@@ -88,10 +88,12 @@ APART void stack_string(void) {
     puts((char *)p);
 }
 
-/* Jumps through a register that was just set: over a byte that starts a call, and out of the function. */
+/* Jumps to an address that was just set or pushed: over a byte that starts a call, and out of the function. */
 APART void computed_jumps(void);
 __asm__(".text\n.type computed_jumps, @function\ncomputed_jumps:\n.cfi_startproc\n"
         "lea 1f(%rip), %rax; jmp *%rax; .byte 0xe8\n"
+        "1: lea 1f(%rip), %rax; push %rax; mov %rdi, %rax; ret; .byte 0xe8\n"
+        "1: push %rax; lea 1f(%rip), %rax; xchg %rax, (%rsp); ret; .byte 0xe8\n"
         "1: lea stack_string(%rip), %rax; jmp *%rax\n.cfi_endproc");
 
 /* Each of these is nearly always true. */
