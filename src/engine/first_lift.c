@@ -5,7 +5,7 @@
 #include "link/summarise.h"
 #include "x86/lift.h"
 
-enum { NEAR_BYTES = 1 << 17 };
+enum { NEAR_BYTES = 1 << 17, MOST_ROUNDS = 32 };
 
 typedef struct {
     const Program *program;
@@ -113,14 +113,15 @@ void first_lift_all(Program *p) {
     FirstFindings *findings = NEW(a, FirstFindings, p->shapes.count);
     Choice choice = {p, NEW(a, bool, p->shapes.count)};
     bool needs_all = p->is_whole || p->options.inlines;
-    for (uint32_t i = 0; needs_all && i < p->shapes.count; i++) choose(&choice, i);
     if (!needs_all) choose_near_roots(&choice);
-    do {
+    for (unsigned rounds = 0; !rounds || choice.chosen.count; rounds++) {
+        needs_all |= rounds == MOST_ROUNDS;
+        for (uint32_t i = 0; needs_all && i < p->shapes.count; i++) choose(&choice, i);
         U32Vec round = choice.chosen;
         choice.chosen = (U32Vec){0};
         examine_each(p, &round, findings);
         if (!needs_all) choose_further(&choice, &round);
-    } while (choice.chosen.count);
+    }
 }
 
 void first_lift_publish(Program *p) {
