@@ -62,6 +62,8 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "call_chain": lambda n: each(n, "f{i}: push rax; add rdi, 8; call f{next}; pop rcx; ret") + f"f{n}: mov eax, [rdi]",
     "call_cycle": lambda n: each(n, "f{i}: push rdi; mov rdi, [rdi + 8 * {i}]; call f{any}; pop rdi; call f{next}; ret")
     + f"f{n}:",
+    "tail_calls": lambda n: each(n, "call f{i}") + "ret; f0: mov rax, [rsp + 30000]; mov [rdi], rax; ret;"
+    + each(n, "f{next}: inc edi; jmp f{i}"),
     "fatal_chain": lambda n: each(n, "f{i}: push rax; call f{next}; pop rcx; ret") + f"f{n}: ud2",
     "entries": lambda n: each(n, "call l{i}") + "ret;" + each(n, "l{i}: add [rdi], eax"),
     "shared_body": lambda n: each(n, "call f{i}") + "ret; body:" + each(n, "add [rdi], eax") + "pop rax; ret;"

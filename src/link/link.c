@@ -3,7 +3,7 @@
 
 #include "link/linker.h"
 
-enum { MOST_TAIL_ROUNDS = 64 };
+enum { MOST_TAIL_ROUNDS = 64, SPARE_WORDS = 1 << 20, WORDS_PER_FUNCTION = 8 };
 
 /* A variadic function keeps the platform's convention. On x86-64 the first private register is part of that. */
 static bool reads_private_register(const Linker *l, const Linked *function) {
@@ -87,6 +87,21 @@ static void count_stack_words(Linker *l) {
     }
 }
 
+static uint32_t words_in_view(const Linked *function) {
+    return MAX(function->flow->stack_words, function->supplied_words);
+}
+
+/* In code that only ever jumps, as GHC's does, what one function reads of the stack would spread to all the others.
+ * Past a budget that no compiled C comes near, words are handed on only where a caller is seen to pass them. */
+static void limit_stack_words(Linker *l) {
+    uint64_t handed_on = 0;
+    VEC_EACH (function, &l->functions)
+        if (function->flow) handed_on += function->stack_words - MIN(function->stack_words, words_in_view(function));
+    if (handed_on <= SPARE_WORDS + (uint64_t)WORDS_PER_FUNCTION * l->functions.count) return;
+    VEC_EACH (function, &l->functions)
+        if (function->flow) function->stack_words = MIN(function->stack_words, words_in_view(function));
+}
+
 void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
     Linker l = {a, scratch, abi_of(facts->platform, word), .is_partial = !whole_program};
     VEC_RESERVE(scratch, &l.functions, facts->functions.count);
@@ -99,6 +114,7 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     }
     find_visible(&l, whole_program);
     count_stack_words(&l);
+    limit_stack_words(&l);
     limits_from_formats(&l);
     limits_from_shared_targets(&l);
     graph_join(&l);

@@ -87,6 +87,15 @@ class Limits(unittest.TestCase):
         self.assertLess(len(text), 1000000)
         self.assertEqual(printed(rebuilt(text)), b"word1234")
 
+    def test_a_far_stack_argument_does_not_spread_to_every_function(self) -> None:
+        count = 1000
+        calls = "".join(f"call f{i};" for i in range(count))
+        jumps = "".join(f"f{i + 1}: inc %edi; jmp f{i}\n" for i in range(count))
+        program = from_text(f".globl _start; _start: call main; hlt; main: {calls} ret;"
+                            f"f0: mov 30000(%rsp), %rax; mov %rax, (%rdi); ret; {jumps}",
+                            "-static", "-nostdlib", "-s", suffix=".s")
+        self.assertLess(len(decompiled(program)), 2000000)
+
     def test_deep_code_does_not_overflow_the_stack(self) -> None:
         depth = 5000
         expression = b"\x48\x0f\xaf\xc7\x48\x31\xf0" * depth  # imul rax, rdi; xor rax, rsi
