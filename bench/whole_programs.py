@@ -1,11 +1,14 @@
 """Objects as whole programs, the share of the serial link, and the cache."""
 
 import os
+import random
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +18,7 @@ from figures import DECANT, Figure, timed
 
 EDITS = 200
 RUNS = 3
+RENAMES = 9
 LUA_MAIN = """
 void *luaL_newstate(void); void luaL_openlibs(void *); int luaL_loadstring(void *, const char *);
 int lua_pcallk(void *, int, int, int, long, void *);
@@ -101,10 +105,16 @@ def incremental(name: str, library: Path, folder: Path) -> Iterator[Figure]:
     yield Figure(f"{name}: cached output is the same", run(command(new, "--cache", cache)) == plain.stdout, at_least=1)
     share = sum(map(float, re.findall(r"^link.* ([\d.]+)%$", plain.stderr, re.MULTILINE)))
     yield Figure(f"{name}: serial link, % of the time", share, at_most=10)
-    functions = run([DECANT, "functions", old]).splitlines()
-    notes.write_text(f"name {functions[len(functions) // 2].split()[0]} renamed\n", encoding="utf-8")
-    yield Figure(f"{name}: CPU ms for a rename, whole file",
-                 1000 * min(with_cache(old, "--notes", notes) for _ in range(RUNS)), at_most=100)
+    def rename(function: str) -> float:
+        notes.write_text(f"name 0x{function} renamed_function\n", encoding="utf-8")
+        return 1000 * min(with_cache(old, "--notes", notes) for _ in range(RUNS))
+
+    mentions = Counter(re.findall(r"\bsub_([0-9a-f]+)\b", run(command(old))))
+    times = [rename(function) for function in random.Random(1).sample(sorted(mentions), RENAMES)]
+    yield Figure(f"{name}: CPU ms for a rename, whole file, median", statistics.median(times), at_most=100,
+                 detail=f"worst of {RENAMES}: {max(times):.0f}")
+    yield Figure(f"{name}: the same for the function that is mentioned most", rename(mentions.most_common(1)[0][0]),
+                 at_most=100)
 
 
 def measure() -> Iterator[Figure]:

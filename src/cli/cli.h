@@ -90,13 +90,15 @@ bool same_file(const char *first, const char *second);
 
 /* input.c */
 extern const Option whole_program_option, no_debug_info_option, library_option, hide_library_option;
+#define LIBRARIES_OPTIONS &with_libraries_option, &sysroot_option
 /* Of the commands that analyse a program. */
 #define PROGRAM_OPTIONS                                                                                                \
     &no_deobfuscate_option, &no_debug_info_option, &whole_program_option, &library_option, &hide_library_option,       \
-        &notes_option, &with_libraries_option, &sysroot_option, &cache_option, &stats_option
+        &notes_option, LIBRARIES_OPTIONS, &cache_option, &stats_option
 extern const Option no_deobfuscate_option, notes_option, with_libraries_option, sysroot_option;
 DecantOptions input_options(const Call *call);
-Decant *input_open(const Call *call, const char *path); /* NULL, after a complaint, if it cannot be used */
+Decant *input_open(const Call *call, const char *path);  /* NULL, after a complaint, if it cannot be used */
+Decant *input_open_rest(const Call *call, size_t first); /* the operands from that one on, as one program */
 Decant *input_open_with(const DecantOptions *options, const char *path);
 /* Complains if `status` is a failure, closes the handle, and gives the exit status. */
 int input_close(Decant *decant, const char *path, DecantStatus status);

@@ -220,7 +220,7 @@ const Command diff_command = {
     .summary = "Pair the functions of two builds, and say what changed",
     .operands = "A B",
     .options = OPTIONS(&function_option, &json_option, &csv_option, &script_option, &port_notes_option, &cache_option,
-                       &stats_option, &without_option),
+                       &stats_option, &without_option, LIBRARIES_OPTIONS),
     .examples = "  decant diff /usr/bin/true /usr/bin/false\n"
                 "  decant diff /usr/bin/true /usr/bin/false -f main\n",
     .start = start,

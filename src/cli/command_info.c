@@ -180,7 +180,8 @@ static DecantStatus run(Decant *decant, const Call *call, FILE *out) {
 const Command info_command = {
     .name = "info",
     .summary = "Describe the file: format, hashes, compiler, memory, entry points and libraries",
-    .options = OPTIONS(&json_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&json_option, LIBRARIES_OPTIONS),
     .examples = "  decant info /usr/bin/yes\n"
                 "  decant info /usr/bin/yes --json\n",
     .run = run,

@@ -105,7 +105,7 @@ static int start_search(const Call *call, FILE *out) {
     choose_one(call, OPTIONS(&explain_option, &summary_option, &script_option));
     choose_one(call, OPTIONS(&function_option, &summary_option));
     DecantLibrary *library = library_opened(call->file, false);
-    Decant *decant = library ? input_open(call, call->operands[1]) : NULL;
+    Decant *decant = library ? input_open_rest(call, 1) : NULL;
     int status =
         decant ? close_searched(decant, call->operands[1], library, call->file, search(decant, library, call, out))
                : EXIT_BAD_INPUT;
@@ -159,9 +159,9 @@ static DecantStatus features(Decant *decant, const Call *call, FILE *out) {
 const Command search_command = {
     .name = "search",
     .summary = "Find a file's functions in a library, whichever compiler built them",
-    .operands = "LIBRARY FILE",
+    .operands = "LIBRARY FILE...",
     .options = OPTIONS(&function_option, &top_option, &explain_option, &summary_option, &json_option, &script_option,
-                       &without_option),
+                       &without_option, LIBRARIES_OPTIONS),
     .examples = "  decant index known.db /usr/bin/true\n"
                 "  decant search known.db /usr/bin/yes --summary\n"
                 "  decant search known.db /usr/bin/yes -f main --explain\n",
@@ -171,7 +171,8 @@ const Command search_command = {
 const Command features_command = {
     .name = "features",
     .summary = "List what matching recognises each function by",
-    .options = OPTIONS(&function_option, &json_option, &without_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&function_option, &json_option, &without_option, LIBRARIES_OPTIONS),
     .examples = "  decant features /usr/bin/yes -f main\n",
     .run = features,
 };

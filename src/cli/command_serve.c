@@ -30,6 +30,7 @@ static Decant *open_for(const Call *call, const char *path, const char *notes, D
     options.progress_context = &desk->progress;
     options.links_everything = true;
     options.drafts_types = true;
+    options.leaves_c_library = true;
     options.notes = notes;
     options.notes_may_be_new = true;
     return input_open_with(&options, path);
@@ -93,7 +94,8 @@ const Command serve_command = {
     .name = "serve",
     .summary = "Read and annotate a program in the browser, or compare two",
     .operands = "FILE [OTHER]",
-    .options = OPTIONS(&workbench_notes_option, &suggest_option, &port_option, &no_debug_info_option),
+    .options =
+        OPTIONS(&workbench_notes_option, &suggest_option, &port_option, &no_debug_info_option, LIBRARIES_OPTIONS),
     .examples = "  decant serve /usr/bin/yes\n"
                 "  decant serve /usr/bin/true /usr/bin/false --port 8400\n",
     .start = start,

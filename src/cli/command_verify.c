@@ -83,7 +83,7 @@ static void print_json(FILE *out, const DecantVerification *result) {
 }
 
 static int verify(const Call *call, FILE *out) {
-    Decant *decant = input_open(call, call->file);
+    Decant *decant = input_open_rest(call, 0);
     if (!decant) return EXIT_BAD_INPUT;
     DecantVerifyOptions options = {value_of(call, &source_option), value_of(call, &compiler_option)};
     DecantVerification result;
@@ -101,7 +101,8 @@ static int verify(const Call *call, FILE *out) {
 const Command verify_command = {
     .name = "verify",
     .summary = "Check that the decompiled C behaves as the program does, without running either",
-    .options = OPTIONS(&function_option, &source_option, &compiler_option, &json_option),
+    .operands = "FILE...",
+    .options = OPTIONS(&function_option, &source_option, &compiler_option, &json_option, LIBRARIES_OPTIONS),
     .examples = "  decant verify /usr/bin/yes\n"
                 "  decant verify /usr/bin/yes -f main --json\n",
     .start = verify,

@@ -37,10 +37,10 @@ const Option with_libraries_option = {"with-libraries", 0, NULL, "add the shared
                                       .configure = add_libraries};
 const Option sysroot_option = {"sysroot", 0, "FOLDER", "look for libraries under this root", .configure = set_sysroot};
 
-static void report_missing_libraries(const Call *call, Decant *decant) {
+static void report_missing_libraries(const Call *call, Decant *decant, const char *path) {
     DecantInfo info;
     if (!given(call, &with_libraries_option) || decant_info(decant, &info) != DECANT_OK) return;
-    for (size_t i = 0; i < info.missing_count; i++) complain(call->file, "warning: %s was not found", info.missing[i]);
+    for (size_t i = 0; i < info.missing_count; i++) complain(path, "warning: %s was not found", info.missing[i]);
 }
 
 DecantOptions input_options(const Call *call) {
@@ -50,7 +50,8 @@ DecantOptions input_options(const Call *call) {
     if (!given(call, &raw_option) && (given(call, &arch_option) || given(call, &base_option)))
         wrong_call(call->command, "--arch and --base need --raw");
     DecantOptions options = {.progress = terminal_shows_progress() ? terminal_progress : NULL,
-                             .leaves_c_library = call->command == &decompile_command};
+                             .leaves_c_library =
+                                 call->command == &decompile_command || call->command == &verify_command};
     for (const Setting *s = call->settings; s < call->settings + call->setting_count; s++)
         if (s->option->configure) s->option->configure(&options, s->value);
     return options;
@@ -58,11 +59,6 @@ DecantOptions input_options(const Call *call) {
 
 static void show_warnings(const Decant *decant, const char *path) {
     for (size_t i = 0; decant_warning(decant, i); i++) complain(path, "warning: %s", decant_warning(decant, i));
-}
-
-Decant *input_open(const Call *call, const char *path) {
-    DecantOptions options = input_options(call);
-    return input_open_with(&options, path);
 }
 
 Decant *input_open_with(const DecantOptions *options, const char *path) {
@@ -74,6 +70,25 @@ Decant *input_open_with(const DecantOptions *options, const char *path) {
     return NULL;
 }
 
+static Decant *open_modules(const Call *call, const char *const *paths, size_t count) {
+    DecantOptions options = input_options(call);
+    Decant *decant;
+    DecantStatus status = decant_open_modules(paths, count, &options, &decant);
+    if (status != DECANT_OK) {
+        input_close(decant, count == 1 ? paths[0] : NULL, status);
+        return NULL;
+    }
+    show_warnings(decant, paths[0]);
+    report_missing_libraries(call, decant, paths[0]);
+    return decant;
+}
+
+Decant *input_open(const Call *call, const char *path) { return open_modules(call, &path, 1); }
+
+Decant *input_open_rest(const Call *call, size_t first) {
+    return open_modules(call, call->operands + first, call->operand_count - first);
+}
+
 int input_close(Decant *decant, const char *path, DecantStatus status) {
     terminal_clear_progress();
     if (status != DECANT_OK && *decant_error(decant)) complain(path, "%s", decant_error(decant));
@@ -82,12 +97,9 @@ int input_close(Decant *decant, const char *path, DecantStatus status) {
 }
 
 int input_run(const Call *call, size_t count, DecantStatus (*work)(Decant *, const Call *, FILE *), FILE *out) {
-    DecantOptions options = input_options(call);
-    Decant *decant;
-    DecantStatus status = decant_open_modules(call->operands, count, &options, &decant);
-    if (status == DECANT_OK) show_warnings(decant, call->file);
-    if (status == DECANT_OK) report_missing_libraries(call, decant);
-    if (status == DECANT_OK) status = work(decant, call, out);
+    Decant *decant = open_modules(call, call->operands, count);
+    if (!decant) return EXIT_BAD_INPUT;
+    DecantStatus status = work(decant, call, out);
     if (status == DECANT_OK) stats_report(call, decant);
     return input_close(decant, count == 1 ? call->file : NULL, status);
 }

@@ -65,7 +65,10 @@ static void place(Joining *j, Part *part) {
     VEC_PUSH(j->arena, &image->modules,
              own->word == 4 ? (ImageModule){own->path, part->shift, own->got ? own->got + part->shift : 0}
                             : (ImageModule){own->path});
+    uint64_t stored = 0;
     VEC_EACH (segment, &own->segments) {
+        if ((stored += segment->stored) > 2 * (uint64_t)own->file_size)
+            err_raise(ERR_BUDGET, arena_format(j->arena, "%s maps the same bytes many times over", own->path));
         VEC_PUSH(j->arena, &image->segments, *segment);
         VEC_LAST(&image->segments).address += part->shift;
     }

@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 #include "load/encoded.h"
+#include "load/modules.h"
 
 /* Unwind ranges are sorted and disjoint, and so are the entries of a well-formed table. `budget` bounds the work where
  * many ranges share one table. */
@@ -33,7 +34,7 @@ static void read_table(Arena *a, const Image *image, const UnwindRange *owner, G
 
 GuardedRanges landing_pads_read(Arena *a, const Image *image) {
     GuardedRanges ranges = {0};
-    size_t budget = image->file_size;
+    size_t budget = modules_size(image);
     VEC_EACH (owner, &image->unwind)
         if (owner->lsda) read_table(a, image, owner, &ranges, &budget);
     return ranges;

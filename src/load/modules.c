@@ -100,6 +100,13 @@ Err modules_load(Arena *a, const char *const *paths, uint32_t count, ModuleOptio
     return err;
 }
 
+size_t modules_size(const Image *image) {
+    size_t size = image->file_size;
+    for (uint32_t i = 0; image->modules.count && !image->from_objects && i < image->segments.count; i++)
+        size += image->segments.at[i].stored; /* which joining has bounded */
+    return size;
+}
+
 Err image_load(Arena *a, const char *path, Image *image) {
     return modules_load(a, &path, 1, (ModuleOptions){0}, image);
 }

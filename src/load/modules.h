@@ -16,3 +16,5 @@ typedef struct {
  * `file` is all of them in a row. Memory: lives in `a`. Fails: with a message that, if there are several files, names
  * the one at fault. */
 MUST_CHECK Err modules_load(Arena *a, const char *const *paths, uint32_t count, ModuleOptions options, Image *image);
+
+size_t modules_size(const Image *image); /* of all the files in it, to budget work by */

@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "facts/hints.h"
+#include "load/modules.h"
 #include "shape/lists.h"
 #include "x86/idioms.h"
 
@@ -507,7 +508,7 @@ const AddressFacts *numbers_classify(Arena *a, Arena *scratch, Pool *pool, const
         if (holds_data(section)) c.data_start = MIN(c.data_start, section->address);
         c.data_end = MAX(c.data_end, section->address + section->size);
     }
-    c.usage_bits = bit_at(bit_length(image->file_size | 64));
+    c.usage_bits = bit_at(bit_length(modules_size(image) | 64));
     c.has_usage = NEW(scratch, uint64_t, c.usage_bits / 64);
     find_code_targets(&c);
     classify_code(&c, pool);

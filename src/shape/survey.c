@@ -1,6 +1,7 @@
 /* survey.c: what the file's tables and a scan of its bytes say about its code, before any of it is decoded. */
 #include "base/bits.h"
 #include "base/sort.h"
+#include "load/modules.h"
 #include "shape/atlas.h"
 #include "shape/lists.h"
 
@@ -20,7 +21,7 @@ static void find_regions(Atlas *atlas) {
         if (region.code.size) VEC_PUSH(atlas->arena, &atlas->regions, region);
         atlas->code_size += region.code.size;
     }
-    if (atlas->code_size > 2 * (uint64_t)atlas->image->file_size)
+    if (atlas->code_size > 2 * (uint64_t)modules_size(atlas->image))
         err_raise(ERR_BUDGET, "the same bytes are mapped as code many times over");
     for (Mark mark = 0; mark < MARK_KINDS; mark++)
         atlas->marks[mark] = NEW(atlas->arena, uint64_t, atlas->code_size / 64 + 1);

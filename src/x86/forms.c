@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/map.h"
+#include "load/modules.h"
 
 #include <assert.h>
 #include <stdatomic.h>
@@ -37,7 +38,7 @@ struct InsnForms {
 
 InsnForms *forms_new(Arena *a, const Image *image) {
     InsnForms *table = NEW(a, InsnForms, 1);
-    size_t likely = MIN(MAX(image->file_size / FILE_BYTES_PER_SLOT, FEWEST_SLOTS), MOST_SLOTS);
+    size_t likely = MIN(MAX(modules_size(image) / FILE_BYTES_PER_SLOT, FEWEST_SLOTS), MOST_SLOTS);
     table->cap = (uint32_t)bit_at(bit_length(likely - 1));
     char *room = arena_alloc(a, table->cap + 1, sizeof(Form));
     table->slots = (Form *)(room + -(uintptr_t)room % CACHE_LINE);

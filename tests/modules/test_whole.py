@@ -31,6 +31,9 @@ class Libraries(unittest.TestCase):
             with self.subTest(machine):
                 self.join(machine)
 
+    def test_the_libraries_may_be_far_larger_than_the_program(self) -> None:
+        self.assertIn("fputs_unlocked", decant("functions", "/usr/bin/true", "--with-libraries"))
+
     def join(self, machine: list[str]) -> None:
         root = new_folder()
         (root / "library.c").write_text(LIBRARY)
@@ -62,6 +65,14 @@ class Outputs(unittest.TestCase):
         for name in ("from_archive", "deeper"):
             self.assertIn(name, decant("decompile", *modules(), "--whole-program"))
             self.assertNotIn(name, program.with_suffix(".c").read_text())
+
+    def test_the_other_commands_take_modules_too(self) -> None:
+        self.assertRegex(run(DECANT, "verify", *modules()).stdout, r"agrees +from_archive")
+        self.assertIn("from_archive", decant("features", *modules()))
+        self.assertIn("x86-64", decant("info", *modules()))
+        library = new_folder() / "library"
+        decant("index", library, "/usr/bin/true")
+        decant("search", library, *modules())
 
     def test_a_file_for_each_module(self) -> None:
         folder = new_folder() / "out"
