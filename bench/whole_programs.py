@@ -105,6 +105,7 @@ def incremental(name: str, library: Path, folder: Path) -> Iterator[Figure]:
     yield Figure(f"{name}: cached output is the same", run(command(new, "--cache", cache)) == plain.stdout, at_least=1)
     share = sum(map(float, re.findall(r"^link.* ([\d.]+)%$", plain.stderr, re.MULTILINE)))
     yield Figure(f"{name}: serial link, % of the time", share, at_most=10)
+
     def rename(function: str) -> float:
         notes.write_text(f"name 0x{function} renamed_function\n", encoding="utf-8")
         return 1000 * min(with_cache(old, "--notes", notes) for _ in range(RUNS))
