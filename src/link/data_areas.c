@@ -76,52 +76,63 @@ static void add_sections(Layout *l) {
                        block->address, usable_alignment(block->alignment), "tls"});
 }
 
-static ExtentVec code_extents(Layout *l) {
-    ExtentVec blocks = {0};
+/* An address in a code section that is no function is a label, or data in a gap between functions. */
+typedef struct {
+    uint64_t address;
+    Extent before; /* the last block that starts no later, or empty */
+    uint64_t next; /* the start of the one after that, or UINT64_MAX */
+} CodeAddress;
+
+typedef VEC(CodeAddress) CodeAddressVec;
+
+static void note_code_address(Layout *l, CodeAddressVec *found, uint64_t address) {
+    const Section *section = image_section(l->image, address);
+    if (section && section->role == SECTION_CODE && !map_get(&l->facts->function_index, address))
+        VEC_PUSH(l->scratch, found, (CodeAddress){address, .next = UINT64_MAX});
+}
+
+/* Each block tells the nearest address on either side, which passes it on to the others. */
+static void find_neighbours(const Layout *l, const CodeAddressVec *sorted) {
+    CodeAddress *at = sorted->at;
     VEC_EACH (function, &l->facts->functions)
         for (uint32_t i = 0; function->shape && i < function->shape->blocks.count; i++) {
             const CodeBlock *block = &function->shape->blocks.at[i];
-            if (block->size) VEC_PUSH(l->scratch, &blocks, (Extent){block->address, block->address + block->size});
+            if (!block->size) continue;
+            uint32_t k = FIRST_AT_LEAST(sorted, address, block->address);
+            Extent extent = {block->address, block->address + block->size};
+            if (k) at[k - 1].next = MIN(at[k - 1].next, extent.place);
+            if (k == sorted->count || extent.place < at[k].before.place) continue;
+            if (extent.place > at[k].before.place || extent.end > at[k].before.end) at[k].before = extent;
         }
-    VEC_SORT_BY(l->scratch, &blocks, end);
-    VEC_SORT_BY(l->scratch, &blocks, place);
-    return blocks;
+    for (uint32_t k = 1; k < sorted->count; k++)
+        if (!at[k].before.end) at[k].before = at[k - 1].before;
+    for (uint32_t k = sorted->count - 1; k--;) at[k].next = MIN(at[k].next, at[k + 1].next);
 }
 
-typedef struct {
-    ExtentVec blocks; /* found when first needed */
-    Map seen;
-    VEC(Area) gaps;
-} CodeSearch;
-
-/* An address in a code section that is no function is a label, or data in a gap between functions. */
-static void note_code_address(Layout *l, CodeSearch *search, uint64_t address) {
-    const Section *section = image_section(l->image, address);
-    if (!section || section->role != SECTION_CODE || map_get(&l->facts->function_index, address)) return;
-    if (!search->blocks.count) search->blocks = code_extents(l);
-    uint32_t next = FIRST_AT_LEAST(&search->blocks, place, address + 1);
-    if (!search->blocks.count) return;
-    Extent before = next ? search->blocks.at[next - 1] : (Extent){0};
-    if (address < before.end) {
-        if (address == before.place) VEC_PUSH(l->scratch, &l->labels, address);
-        return;
-    }
-    uint64_t place = MAX(before.end, section->address), end = section->address + section->size;
-    if (next < search->blocks.count) end = MIN(end, search->blocks.at[next].place);
-    if (map_get(&search->seen, place) || end - place > LARGEST_AREA) return;
-    map_put(l->scratch, &search->seen, place, 1);
+static void add_gap(Layout *l, Map *seen, const CodeAddress *in_gap) {
+    const Section *section = image_section(l->image, in_gap->address);
+    uint64_t place = MAX(in_gap->before.end, section->address),
+             end = MIN(section->address + section->size, in_gap->next);
+    if (map_get(seen, place) || end - place > LARGEST_AREA) return;
+    map_put(l->scratch, seen, place, 1);
     bool is_constant = image_is_constant(l->image, place);
-    VEC_PUSH(l->scratch, &search->gaps,
-             (Area){place, end, end, place, 32, is_constant ? "rodata" : "data", .is_constant = is_constant});
+    add_area(l, (Area){place, end, end, place, 32, is_constant ? "rodata" : "data", .is_constant = is_constant});
 }
 
 static void add_data_in_code(Layout *l, const Summary *summaries) {
-    CodeSearch search = {0};
+    CodeAddressVec found = {0};
     for (uint32_t i = 0; i < l->facts->functions.count && l->facts->functions.at[i].shape; i++)
-        VEC_EACH (use, &summaries[i].data_uses) note_code_address(l, &search, layout_anchor(l, use));
+        VEC_EACH (use, &summaries[i].data_uses) note_code_address(l, &found, layout_anchor(l, use));
     VEC_EACH (pointer, &l->data->pointers)
-        if (pointer->kind != POINTER_DECLINED) note_code_address(l, &search, pointer->anchor);
-    VEC_EACH (gap, &search.gaps) add_area(l, *gap);
+        if (pointer->kind != POINTER_DECLINED) note_code_address(l, &found, pointer->anchor);
+    VEC_SORT_BY(l->scratch, &found, address);
+    if (found.count) find_neighbours(l, &found);
+    Map seen = {0};
+    VEC_EACH (each, &found) {
+        if (each->address == each->before.place && each->before.end) VEC_PUSH(l->scratch, &l->labels, each->address);
+        bool has_neighbour = each->before.end || each->next != UINT64_MAX;
+        if (each->address >= each->before.end && has_neighbour) add_gap(l, &seen, each);
+    }
     VEC_SORT(&l->areas, compare_areas);
 }
 

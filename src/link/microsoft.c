@@ -79,7 +79,7 @@ void microsoft_add_open_params(const Linker *l, const OpenCall *call, SlotVec *p
     const Abi *abi = l->abi;
     if (!abi->by_position) {
         for (Register reg = R_CX; reg <= R_DX; reg++)
-            if (has_place(call, place_of(l, reg))) VEC_PUSH(l->arena, params, abi->params[place_of(l, reg)]);
+            if (has_place(call, place_of(l, reg))) VEC_PUSH(l->scratch, params, abi->params[place_of(l, reg)]);
         return;
     }
     uint32_t positions = abi->integer_count;
@@ -87,7 +87,7 @@ void microsoft_add_open_params(const Linker *l, const OpenCall *call, SlotVec *p
     bool is_unnamed = params->count;
     for (uint32_t position = params->count; position < count; position++) {
         Level level = is_unnamed || !call->vector_levels[position] ? level_of(64) : call->vector_levels[position];
-        VEC_PUSH(l->arena, params,
+        VEC_PUSH(l->scratch, params,
                  has_place(call, positions + position)
                      ? signatures_sized(abi->params[positions + position], MIN(level, level_of(64)))
                      : abi->params[position]);
@@ -110,12 +110,12 @@ void microsoft_add_positions(const Linker *l, const Linked *function, uint32_t l
         Slot as_integer = signatures_sized(abi->params[position], integer->demand),
              as_vector = abi->params[positions + position];
         if (!function->facts->visible) {
-            if (integer->demand) VEC_PUSH(l->arena, params, as_integer);
-            if (vector->demand) VEC_PUSH(l->arena, params, signatures_sized(as_vector, vector->demand));
+            if (integer->demand) VEC_PUSH(l->scratch, params, as_integer);
+            if (vector->demand) VEC_PUSH(l->scratch, params, signatures_sized(as_vector, vector->demand));
         } else if (vector->demand && (vector->conviction & FIRM || !integer->demand)) {
-            VEC_PUSH(l->arena, params, signatures_sized(as_vector, MIN(vector->demand, level_of(64))));
+            VEC_PUSH(l->scratch, params, signatures_sized(as_vector, MIN(vector->demand, level_of(64))));
         } else {
-            VEC_PUSH(l->arena, params, as_integer);
+            VEC_PUSH(l->scratch, params, as_integer);
         }
     }
 }
@@ -135,7 +135,7 @@ bool microsoft_add_x86_registers(const Linker *l, const Linked *function, SlotVe
     }
     for (uint32_t i = 0; i < count; i++) {
         uint32_t place = place_of(l, R_CX + i);
-        VEC_PUSH(l->arena, params, signatures_sized(l->abi->params[place], param_vertex(l, function, place)->demand));
+        VEC_PUSH(l->scratch, params, signatures_sized(l->abi->params[place], param_vertex(l, function, place)->demand));
     }
     return true;
 }

@@ -39,9 +39,9 @@ static void add_results(const Linker *l, Signature *signature, const Level *dema
         if (place == RESULT_SECOND_INTEGER && l->abi->word == 4)
             results.at[0].bits = 64;
         else
-            VEC_PUSH(l->arena, &results, signatures_sized(l->abi->results[place], levels[place]));
+            VEC_PUSH(l->scratch, &results, signatures_sized(l->abi->results[place], levels[place]));
     }
-    signature->results = results.at;
+    signature->results = COPY(l->arena, results.at, results.count);
     signature->result_count = results.count;
 }
 
@@ -52,7 +52,8 @@ static uint16_t conventional_pops(const Linker *l, uint16_t pops, const Signatur
     return fits ? pops : 0;
 }
 
-static void set_params(Signature *signature, const SlotVec *params) {
+static void set_params(const Linker *l, Signature *signature, SlotVec *params) {
+    VEC_MOVE(l->arena, params);
     signature->params = params->at;
     signature->param_count = signature->named_count = params->count;
 }
@@ -69,27 +70,27 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
     uint32_t first_word = 0;
     for (uint32_t i = 0; declared && i < declared->named_count; i++) {
         const Slot *slot = &declared->params[i];
-        VEC_PUSH(l->arena, &params, *slot);
+        VEC_PUSH(l->scratch, &params, *slot);
         if (slot->reg == ON_STACK)
             first_word =
                 (uint32_t)align_up(slot->offset - abi_stack_offset(abi, 0) + slot->bits / 8, abi->word) / abi->word;
     }
     if (abi->platform == PLATFORM_WINDOWS) microsoft_add_open_params(l, call, &params);
     for (uint32_t i = 0; i < (call->words > first_word && !abi->by_position ? abi->integer_count : call->integers); i++)
-        if (!has_register(&params, abi->params[i])) VEC_PUSH(l->arena, &params, abi->params[i]);
+        if (!has_register(&params, abi->params[i])) VEC_PUSH(l->scratch, &params, abi->params[i]);
     for (uint32_t i = 0; i < call->vectors; i++) {
         Slot slot = signatures_sized(abi->params[abi->integer_count + i],
                                      MAX(call->vector_levels[i], declared || call->variadic ? level_of(64) : 0));
-        if (!has_register(&params, slot)) VEC_PUSH(l->arena, &params, slot);
+        if (!has_register(&params, slot)) VEC_PUSH(l->scratch, &params, slot);
     }
-    for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->arena, &params, stack_word(l, i));
+    for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->scratch, &params, stack_word(l, i));
     if (declared) {
         *signature = *declared;
-        signature->params = params.at;
+        signature->params = COPY(l->arena, params.at, params.count);
         signature->param_count = params.count;
         return signature;
     }
-    set_params(signature, &params);
+    set_params(l, signature, &params);
     signature->variadic = call->variadic && params.count;
     signature->pops = conventional_pops(l, call->pops, signature);
     if (abi->callee_may_pop) signature->convention = microsoft_convention(signature, call->pops);
@@ -108,7 +109,7 @@ static void add_stack_params(const Linker *l, const Linked *function, SlotVec *p
                         (uint32_t)slot.offset + number->bits / 8 <= count * l->abi->word;
             if (fits) slot = (Slot){ON_STACK, number->kind, number->bits, slot.offset};
         }
-        VEC_PUSH(l->arena, params, slot);
+        VEC_PUSH(l->scratch, params, slot);
         i += (uint32_t)align_up(slot.bits / 8, l->abi->word) / l->abi->word;
     }
 }
@@ -124,7 +125,7 @@ static void add_register_params(const Linker *l, const Linked *function, SlotVec
     for (uint32_t place = first; place < end; place++) {
         Level level = link_vertex(l, function, FIRST_PARAM + place)->demand;
         if (level || function->facts->visible)
-            VEC_PUSH(l->arena, params, signatures_sized(l->abi->params[place], least ? least : level));
+            VEC_PUSH(l->scratch, params, signatures_sized(l->abi->params[place], least ? least : level));
     }
 }
 
@@ -191,7 +192,7 @@ static void add_variadic_params(const Linker *l, const Linked *function, Signatu
              vectors = abi->by_position ? 0 : needed_prefix(l, function, abi->integer_count, abi->vector_count);
     add_register_params(l, function, params, integers, needed_prefix(l, function, 0, abi->integer_count), level_of(64));
     add_register_params(l, function, params, abi->integer_count, abi->integer_count + vectors, level_of(64));
-    set_params(signature, params);
+    set_params(l, signature, params);
     signature->named_count = named;
     signature->variadic = true;
 }
@@ -205,7 +206,7 @@ static void type_main(const Linker *l, const Linked *function, SlotVec *params) 
         Slot slot = l->abi->integer_count ? l->abi->params[i] : stack_word(l, i);
         slot.type = i ? strings : ctype_integer(32, true, word);
         slot.bits = (uint16_t)(8 * slot.type->size);
-        VEC_PUSH(l->arena, params, slot);
+        VEC_PUSH(l->scratch, params, slot);
     }
     function->facts->unmet_convention = false;
 }
@@ -219,7 +220,7 @@ static const Signature *own_signature(const Linker *l, Linked *function) {
     } else {
         add_fixed_params(l, function, &params);
         if (shape->role == ROLE_MAIN) type_main(l, function, &params);
-        set_params(signature, &params);
+        set_params(l, signature, &params);
     }
     function->params = params.at;
     Level levels[RESULT_PLACES] = {0};

@@ -332,7 +332,8 @@ void solver_unify(Solver *s) {
     s->cell_changes = NEW(s->scratch, uint8_t, s->cell_count);
     VEC_RESERVE(s->scratch, &s->open, s->flows.count);
     s->comparisons = NEW(s->scratch, Map, 1);
-    map_reserve(s->scratch, s->comparisons, s->flows.count / 2 + 1);
+    map_reserve(s->scratch, s->comparisons, s->flows.count * 3 / 4 + 1);
+    VEC_RESERVE(s->scratch, &s->waiting, s->flows.count);
     find_arrays(s);
     join_all(s, 2);
     remember_generic_cells(s);
