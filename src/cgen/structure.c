@@ -23,27 +23,9 @@ static void unrotate(Flow *f) {
     tidy(f);
 }
 
-static Layout try_layout(Flow *f) {
-    flow_reorder(f);
-    for (uint32_t i = 0; i < f->loops.count; i++) flow_measure(block_at(f, f->loops.order[i]));
-    Layout l = layout_plan(f);
-    layout_pass(&l);
-    return l;
-}
-
 static void mark_troubled(Flow *f, const Layout *l) {
-    for (uint32_t i = 0; i < f->blocks.count; i++) f->blocks.at[i].troubled = l->progress[i].is_troubled;
-}
-
-static Layout undo_threading(Flow *f, Layout l, unsigned word) {
-    enum { MOST_ROUNDS = 3 };
-    Map barren = {0};
-    for (unsigned round = 0; round < MOST_ROUNDS && l.cost && untangle(f, &l, word, &barren); round++) {
-        flow_reorder(f);
-        merge_conditions(f);
-        l = try_layout(f);
-    }
-    return l;
+    for (uint32_t i = 0; i < f->loops.count; i++)
+        block_at(f, f->loops.order[i])->troubled = l->progress[f->loops.order[i]].is_troubled;
 }
 
 CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
@@ -57,16 +39,16 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     merge_conditions(&f);
     unrotate(&f);
     sink_returns(&f);
-    Layout l = try_layout(&f);
+    Layout l = layout_of(&f);
     if (l.cost) {
-        l = undo_threading(&f, l, word);
+        untangle(&l, word);
         mark_troubled(&f, &l);
         peel_side_entries(&f);
         merge_threaded_tests(&f);
         flow_reorder(&f);
         merge_conditions(&f);
         sink_returns(&f);
-        l = try_layout(&f);
+        l = layout_of(&f);
         if (l.cost) layout_improve(&l);
     }
     CStmtVec statements = layout_build(&l);

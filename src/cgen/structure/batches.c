@@ -1,6 +1,6 @@
 #include "cgen/structure/batches.h"
 
-enum { MOST_BATCHES = 8, MARGIN = 8, LONGEST_CLAIM = 64 };
+enum { MARGIN = 8, LONGEST_CLAIM = 64 };
 
 typedef struct {
     const Experiment *experiment;
@@ -48,7 +48,7 @@ bool try_in_batches(Arena *a, const Experiment *experiment, const Span *spans, u
     Batch b = {
         experiment, spans, count, count, NEW(a, bool, count), NEW(a, uint32_t, positions), {NEW(a, uint32_t, count)}};
     bool has_kept = false;
-    for (uint32_t n = MOST_BATCHES; n && (fill(&b, n), b.made.count); n--) {
+    for (uint32_t n = experiment->most_passes; n && (fill(&b, n), b.made.count); n--) {
         share_gaps(&b);
         memset(measured, 0, positions * sizeof *measured);
         experiment->measure(experiment->context, measured);

@@ -1,5 +1,5 @@
 /* batches.h: tries changes to a layout, many in one pass. Changes that lie apart in the order of the blocks are made
- * together, and each is judged by the cost of its own stretch of that order. The passes are bounded by a constant. */
+ * together, and each is judged by the cost of its own stretch of that order.  */
 #pragma once
 #include "base/vec.h"
 
@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     void *context;
     uint32_t positions;
+    uint32_t most_passes;
     bool (*make)(void *context, uint32_t change);    /* false if those that were made stand in its way */
     void (*measure)(void *context, uint32_t *costs); /* adds to each position */
     void (*undo)(void *context);                     /* all that was made since `keep` */

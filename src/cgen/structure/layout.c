@@ -165,7 +165,7 @@ void layout_pass(Layout *l) {
         l->progress[v] = (Progress){l->sites[v].references};
     }
     l->cuts.count = l->conflicts.count = 0;
-    l->cost = 0;
+    l->cost = l->gotos = 0;
     l->spilled = (Region){0};
     for (uint32_t i = l->loops->count; i-- > 0;) {
         uint32_t v = l->current = l->loops->order[i];

@@ -5,7 +5,6 @@
  * ways of a branch fall to different blocks, one is cut off by a jump or ended by a small copy. A pass that builds no
  * statements is cheap, so the choices are improved by trial before the last pass builds the tree. */
 #pragma once
-#include "base/map.h"
 #include "cgen/structure/flow.h"
 
 typedef struct Link Link;
@@ -85,7 +84,7 @@ typedef struct {
     VEC(SwitchArm) arms;
     Conflicts conflicts;
     Region spilled; /* what would have been nested too deeply */
-    uint32_t current, labels;
+    uint32_t current, labels, gotos;
     uint64_t cost; /* in tokens, of gotos and copies */
     bool builds;
 } Layout;
@@ -101,14 +100,14 @@ static inline uint64_t distance_to(const Layout *l, uint32_t v) {
     return is_finished(l, v) ? l->loops->position[v] : 2 * (uint64_t)l->loops->count - l->loops->position[v];
 }
 
+Layout layout_of(Flow *f); /* reorders and measures the graph, plans, and makes a pass */
 Layout layout_plan(Flow *f);
-void layout_pass(Layout *l);      /* leaves the whole function in regions[0] */
-void layout_improve(Layout *l);   /* needs a pass, and leaves the best one's `progress` */
-CStmtVec layout_build(Layout *l); /* every loop is `while (1)` and every jump a goto; l->labels bounds the labels */
+void layout_plan_again(Layout *l); /* after a change to the choices only */
+void layout_pass(Layout *l);       /* leaves the whole function in regions[0] */
+void layout_improve(Layout *l);    /* needs a pass, and leaves the best one's `progress` */
+CStmtVec layout_build(Layout *l);  /* every loop is `while (1)` and every jump a goto; l->labels bounds the labels */
 
-/* Undoes jump threading where that pays, and tells whether it did; the order is then stale. `barren` starts empty and
- * is kept between rounds. */
-bool untangle(Flow *f, const Layout *l, unsigned word, Map *barren);
+void untangle(Layout *l, unsigned word); /* undoes jump threading where that pays, and lays the graph out again */
 
 /* Between the files of the layout. */
 uint32_t choose_follow(Layout *l, uint32_t header);

@@ -20,6 +20,7 @@ static void survey_edge(Layout *l, uint32_t from, uint32_t to) {
 }
 
 typedef struct {
+    Arena *arena;
     Dominators dominators;
     uint32_t *arm; /* the nearest dominator, itself included, that a switch immediately dominates */
     Map voted, votes;
@@ -45,9 +46,9 @@ static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint3
     bool leaves_loop = loops->parent[target] != loop;
     uint64_t voter = (uint64_t)arm << 32 | target, key = (uint64_t)choice << 32 | target;
     if (map_get(&ballot->voted, voter)) return;
-    map_put(l->arena, &ballot->voted, voter, 1);
+    map_put(ballot->arena, &ballot->voted, voter, 1);
     uint32_t votes = map_get(&ballot->votes, key) + 1;
-    map_put(l->arena, &ballot->votes, key, votes);
+    map_put(ballot->arena, &ballot->votes, key, votes);
     /* One way to a block that only the switch reaches needs no jump, and some blocks are cheap to reach anyway. */
     bool is_own = ballot->dominators.parent[target] == choice;
     bool can_fall = is_own && votes > 1 && map_get(&ballot->voted, key); /* from one case into another */
@@ -63,9 +64,10 @@ static void vote(Layout *l, Ballot *ballot, uint32_t choice, uint32_t arm, uint3
 /* A switch is followed by the block to which most of its arms lead. */
 static void plan_switches(Layout *l) {
     const Flow *f = l->flow;
-    Ballot ballot = {dominators_find(l->arena, f->successors, f->blocks.count, l->loops),
-                     NEW(l->arena, uint32_t, f->blocks.count),
-                     .scores = arena_alloc(l->arena, f->blocks.count, sizeof *ballot.scores)};
+    ArenaLoan loan = arena_borrow(l->arena);
+    Ballot ballot = {loan.arena, dominators_find(loan.arena, f->successors, f->blocks.count, l->loops),
+                     NEW(loan.arena, uint32_t, f->blocks.count),
+                     .scores = arena_alloc(loan.arena, f->blocks.count, sizeof *ballot.scores)};
     const Dominators *d = &ballot.dominators;
     for (uint32_t i = 0; i < l->loops->count; i++) {
         uint32_t v = l->loops->order[i];
@@ -87,22 +89,48 @@ static void plan_switches(Layout *l) {
         if (v) l->sites[v].in_switch = is_arm ? parent : l->sites[parent].in_switch;
         if (l->sites[v].after_switch != NO_VERTEX) l->sites[l->sites[v].after_switch].references++;
     }
+    arena_repay(&loan);
+}
+
+void layout_plan_again(Layout *l) {
+    const Flow *f = l->flow;
+    bool has_switch = false;
+    for (uint32_t i = 0; i < f->loops.count; i++) {
+        const FlowBlock *b = block_at(f, f->loops.order[i]);
+        Site *site = &l->sites[f->loops.order[i]];
+        *site = (Site){b->size,
+                       0,
+                       NO_VERTEX,
+                       NO_VERTEX,
+                       .after_switch = NO_VERTEX,
+                       .latch = NO_VERTEX,
+                       .exits = {site->exits.at, 0, site->exits.cap}};
+        has_switch |= b->leave == LEAVE_SWITCH;
+    }
+    for (uint32_t i = 0; i < f->loops.count; i++)
+        VEC_EACH (target, &block_at(f, f->loops.order[i])->succs) survey_edge(l, f->loops.order[i], *target);
+    if (has_switch) plan_switches(l);
 }
 
 Layout layout_plan(Flow *f) {
     Arena *a = f->arena;
     uint32_t count = f->blocks.count;
-    Layout l = {a, f, &f->loops, NEW(a, Site, count), NEW(a, Progress, count), NEW(a, Region, count), .labels = count};
-    bool has_switch = false;
-    for (uint32_t i = 0; i < f->loops.count; i++) {
-        const FlowBlock *b = block_at(f, f->loops.order[i]);
+    Layout l = {a,
+                f,
+                &f->loops,
+                NEW(a, Site, count),
+                arena_reserve(a, count, sizeof(Progress)),
+                arena_reserve(a, count, sizeof(Region)),
+                .labels = count};
+    layout_plan_again(&l);
+    return l;
+}
 
-        l.sites[f->loops.order[i]] = (Site){b->size, 0, NO_VERTEX, NO_VERTEX, NO_VERTEX, NO_VERTEX};
-        has_switch |= b->leave == LEAVE_SWITCH;
-    }
-    for (uint32_t i = 0; i < f->loops.count; i++)
-        VEC_EACH (target, &block_at(f, f->loops.order[i])->succs) survey_edge(&l, f->loops.order[i], *target);
-    if (has_switch) plan_switches(&l);
+Layout layout_of(Flow *f) {
+    flow_reorder(f);
+    for (uint32_t i = 0; i < f->loops.count; i++) flow_measure(block_at(f, f->loops.order[i]));
+    Layout l = layout_plan(f);
+    layout_pass(&l);
     return l;
 }
 

@@ -2,7 +2,7 @@
 #include "cgen/structure/batches.h"
 #include "cgen/structure/layout.h"
 
-enum { SURE_GAIN = 16 };
+enum { SURE_GAIN = 16, FEWEST_PASSES = 3, MOST_PASSES = 32 };
 
 typedef struct {
     uint8_t *choice, value; /* making the trial swaps the two */
@@ -60,7 +60,7 @@ static void flip(Search *s, uint32_t change) {
 }
 
 static void lay_out_again(Search *s) {
-    if (s->is_plan_stale) *s->l = layout_plan(s->l->flow);
+    if (s->is_plan_stale) layout_plan_again(s->l);
     s->is_plan_stale = false;
     layout_pass(s->l);
 }
@@ -96,7 +96,9 @@ void layout_improve(Layout *l) {
     Span *spans = NEW(l->arena, Span, s.trials.count);
     for (uint32_t i = 0; i < s.trials.count; i++) spans[i] = s.trials.at[i].span;
     add_costs(l, costs);
-    try_in_batches(l->arena, &(Experiment){&s, l->loops->count, make, measure, undo, keep}, spans, s.trials.count,
-                   costs);
+    try_in_batches(
+        l->arena,
+        &(Experiment){&s, l->loops->count, MIN(FEWEST_PASSES + 2 * l->gotos, MOST_PASSES), make, measure, undo, keep},
+        spans, s.trials.count, costs);
     lay_out_again(&s);
 }

@@ -183,6 +183,7 @@ void region_claim_jumps(Layout *l, Region *r, uint32_t follow, uint32_t repeat, 
         } else if (!replace_by_copy(l, cut)) {
             charge(l, cut->source, GOTO_COST + SIDE_ENTRY_COST * enters_sideways(l->loops, cut->source, cut->target));
             l->progress[cut->target].gotos++;
+            l->gotos++;
             l->progress[cut->target].is_troubled = true;
         }
     }

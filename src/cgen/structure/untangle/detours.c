@@ -67,7 +67,6 @@ static void try_detour(Finder *finder, Diversion d, uint32_t test) {
 /* What two copies of a test have in common, whatever variables they use and whichever way they branch. */
 static uint64_t outline_of(const FlowBlock *b) {
     const CExpr *e = b->value;
-    if (b->leave == LEAVE_SWITCH) return b->cases.count;
     while (is_logical(e) || is_operator(e, C_NOT)) e = e->a;
     if (!is_comparison(e->op) && !is_operator(e, C_AND)) return 0;
     uint64_t kind = e->op == C_AND ? 1 : e->op >= C_EQ ? 2 : 3;
@@ -79,26 +78,53 @@ static uint32_t arrival(const Flow *f, uint32_t v) {
     return b->preds == 1 && b->leave == LEAVE_JUMP ? b->succs.at[0] : v;
 }
 
-static unsigned shared_targets(const Flow *f, const FlowBlock *x, const FlowBlock *y) {
-    unsigned count = 0;
-    for (unsigned i = 0; i < 4 && x->succs.count > 1 && y->succs.count > 1; i++)
-        count += arrival(f, x->succs.at[i / 2]) == arrival(f, y->succs.at[i % 2]);
-    return count;
+static bool share_a_target(const Flow *f, const FlowBlock *x, const FlowBlock *y) {
+    for (unsigned i = 0; i < 4; i++)
+        if (arrival(f, x->succs.at[i / 2]) == arrival(f, y->succs.at[i % 2])) return true;
+    return false;
 }
 
-static bool look_alike(const Flow *f, const FlowBlock *x, const FlowBlock *y) {
-    unsigned shared = shared_targets(f, x, y);
-    if (shared != 1) return shared;
-    bool has_rare_constant = is_comparison(x->value->op) && x->value->b->kind == EXPR_INTEGER && x->value->b->value;
-    return outline_of(x) == outline_of(y) && (has_rare_constant || subjects_of(x->value) == subjects_of(y->value));
+/* Of the block that only this edge leads to, on its way to a join. */
+static uint64_t effects_on_way(Untangler *u, uint32_t v) {
+    return arrival(u->flow, v) == v ? 0 : summary_of(u, v)->effects;
 }
 
-static void try_twin(Finder *finder, uint32_t copy, uint32_t test) {
-    const FlowBlock *own = block_at(finder->u->flow, copy), *other = block_at(finder->u->flow, test);
-    if (copy == test || !look_alike(finder->u->flow, own, other)) return;
-    uint32_t common = common_tail_length(&own->statements, &other->statements);
-    try_diversion(finder, (Diversion){{copy, own->statements.count - common}, WHOLE_EXIT},
-                  (Point){test, other->statements.count - common});
+static bool leads_to(Untangler *u, uint32_t from, uint32_t to) {
+    const FlowBlock *b = block_at(u->flow, from);
+    return b->leave == LEAVE_BRANCH && !summary_of(u, from)->effects &&
+           (arrival(u->flow, b->succs.at[0]) == to || arrival(u->flow, b->succs.at[1]) == to);
+}
+
+/* Whether the blocks look like copies, or one is where a threaded jump would go instead of the other. */
+static bool go_on_alike(Untangler *u, uint32_t x, uint32_t y) {
+    const FlowBlock *p = block_at(u->flow, x), *q = block_at(u->flow, y);
+    if (x == y || leads_to(u, x, y) || leads_to(u, y, x)) return true;
+    if (p->leave != q->leave || summary_of(u, x)->effects != summary_of(u, y)->effects) return false;
+    if (p->leave == LEAVE_JUMP) return p->succs.at[0] == q->succs.at[0];
+    return p->leave != LEAVE_BRANCH || (outline_of(p) == outline_of(q) && share_a_target(u->flow, p, q));
+}
+
+static bool look_alike(Untangler *u, const FlowBlock *x, const FlowBlock *y) {
+    for (unsigned i = 0; i < 4 && x->leave == LEAVE_BRANCH && y->leave == LEAVE_BRANCH; i++) {
+        uint32_t own[] = {x->succs.at[i / 2], x->succs.at[!(i / 2)]},
+                 other[] = {y->succs.at[i % 2], y->succs.at[!(i % 2)]};
+        if (arrival(u->flow, own[0]) != arrival(u->flow, other[0]) ||
+            effects_on_way(u, own[0]) != effects_on_way(u, other[0]) ||
+            effects_on_way(u, own[1]) != effects_on_way(u, other[1]))
+            continue;
+        uint32_t next = arrival(u->flow, own[1]), other_next = arrival(u->flow, other[1]);
+        if (next == other_next || (outline_of(x) == outline_of(y) && go_on_alike(u, next, other_next))) return true;
+    }
+    return false;
+}
+
+/* Either may be the one that is specialised. */
+static void try_twins(Finder *finder, uint32_t x, uint32_t y) {
+    const CStmtVec *own = &block_at(finder->u->flow, x)->statements, *other = &block_at(finder->u->flow, y)->statements;
+    uint32_t common = common_tail_length(own, other);
+    Point first = {x, own->count - common}, second = {y, other->count - common};
+    if (!try_diversion(finder, (Diversion){first, WHOLE_EXIT}, second))
+        try_diversion(finder, (Diversion){second, WHOLE_EXIT}, first);
 }
 
 /* A test, or the end of a loop that starts with one. */
@@ -108,10 +134,18 @@ static bool can_take_detours(Untangler *u, uint32_t v, uint32_t join) {
            !summary_of(u, v)->changes.calls;
 }
 
+/* Going back to a test that was just passed would only repeat it, unless it starts a loop. */
+static bool is_just_before(Untangler *u, uint32_t test, uint32_t v) {
+    VEC_EACH (stretch, &history_of(u, v)->stretches)
+        if (stretch->way.from == test) return !u->flow->loops.end[test];
+    return false;
+}
+
 static void try_detours(Finder *finder, uint32_t join, uint32_t test) {
     Untangler *u = finder->u;
     VEC_EACH (way, &u->into[join])
-        if (way->from != test && !(summary_of(u, test)->asks & ~history_of(u, way->from)->subjects))
+        if (way->from != test && !is_just_before(u, test, way->from) &&
+            !(summary_of(u, test)->asks & ~history_of(u, way->from)->subjects))
             try_detour(finder, diversion_of(u, *way), test);
 }
 
@@ -120,14 +154,16 @@ static void search_before(Finder *finder, uint32_t join) {
     list_ancestors(finder, join);
     uint64_t signature = join;
     for (uint32_t i = 0; i < finder->count; i++) signature = untangle_sign(u, signature, finder->ancestors[i].block);
-    if (map_get(u->barren, signature)) return;
+    if (map_get(&u->barren, signature)) return;
     uint32_t proved = finder->proved;
     for (const Ancestor *test = finder->ancestors; test < finder->ancestors + finder->count; test++) {
         if (can_take_detours(u, test->block, join)) try_detours(finder, join, test->block);
-        for (uint32_t i = 0; i < finder->count && is_test(block_at(u->flow, test->block)); i++)
-            try_twin(finder, finder->ancestors[i].block, test->block);
+        for (const Ancestor *other = finder->ancestors;
+             other < test && block_at(u->flow, test->block)->leave == LEAVE_BRANCH; other++)
+            if (look_alike(u, block_at(u->flow, other->block), block_at(u->flow, test->block)))
+                try_twins(finder, other->block, test->block);
     }
-    if (finder->proved == proved) map_put(u->arena, u->barren, signature, 1);
+    if (finder->proved == proved) map_put(u->flow->arena, &u->barren, signature, 1);
 }
 
 void propose_detours(Untangler *u) {

@@ -1,28 +1,43 @@
 /* Runs the last few dominators of a block, and forgets at each join what the ways to it may have changed. */
 #include "cgen/structure/untangle/untangle.h"
 
-enum { MOST_STRETCHES = 6, MOST_STATEMENTS = 16, MOST_SKIPPED = 24, MOST_EXCLUDED_CASES = 8 };
+enum { MOST_STRETCHES = 4, MOST_STATEMENTS = 16, MOST_SKIPPED = 24, MOST_EXCLUDED_CASES = 8 };
 
-static uint64_t subject_of(const CExpr *e) {
+static uint64_t hash_of_place(const CExpr *e) {
+    uint64_t hash = 0;
+    for (; e; e = e->a)
+        if (e->kind != EXPR_CAST)
+            hash = hash * 31 + (e->variable ? e->variable->index : e->text ? hash_text(e->text) : e->kind);
+    return hash_mix(hash);
+}
+
+static Subjects subject_of(const CExpr *e) {
     while (e->kind == EXPR_CAST || e->kind == EXPR_ASSIGN || is_step(e->op) ||
            (e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER))
         e = e->a;
     if (e->kind == EXPR_INTEGER) return 0;
-    if (e->kind == EXPR_VARIABLE) return bit_at(e->variable->index);
-    if (e->text) return bit_at((unsigned)hash_text(e->text));
-    uint64_t inner = e->a ? subject_of(e->a) : 0;
-    return e->kind == EXPR_BINARY ? inner | subject_of(e->b) : bit_at(trailing_zeros(inner) + 17);
+    if (e->kind == EXPR_VARIABLE && !e->variable->in_memory) return bit_at(e->variable->index);
+    if (e->kind == EXPR_BINARY) return subject_of(e->a) | subject_of(e->b);
+    uint64_t hash = hash_of_place(e);
+    return (Subjects)(bit_at((unsigned)hash) | bit_at((unsigned)hash >> 6)) << 64;
 }
 
-uint64_t subjects_of(const CExpr *e) {
+Subjects subjects_of(const CExpr *e) {
     while (is_logical(e) || is_operator(e, C_NOT)) e = e->a;
     return subject_of(e);
 }
 
-static uint64_t all_subjects_of(const CExpr *e) {
-    uint64_t subjects = 0;
+static Subjects all_subjects_of(const CExpr *e) {
+    Subjects subjects = 0;
     for (; is_logical(e) || is_operator(e, C_NOT); e = e->a) subjects |= e->b ? all_subjects_of(e->b) : 0;
     return subjects | subject_of(e);
+}
+
+static uint64_t hash_of_effect(const CExpr *e) {
+    const CExpr *source = e->kind == EXPR_ASSIGN ? e->b : e;
+    while (source->kind == EXPR_CAST) source = source->a;
+    uint64_t called = source->kind == EXPR_CALL && !source->is_pure ? 2 + hash_of_place(source->a) : 0;
+    return called + ((e->kind == EXPR_ASSIGN || is_step(e->op)) && !updated_variable(e));
 }
 
 const Summary *summary_of(Untangler *u, uint32_t v) {
@@ -38,10 +53,11 @@ const Summary *summary_of(Untangler *u, uint32_t v) {
         const CExpr *e = b->statements.at[i]->value;
         changes_add(&summary->changes, e);
         if (b->statements.at[i]->kind == STMT_ASSEMBLY) summary->changes = (Changes){UINT64_MAX, true};
+        if (e) summary->effects += hash_of_effect(e);
         if (!e || e->kind != EXPR_ASSIGN || e->op) continue;
-        uint64_t target = subject_of(e->a), source = subject_of(e->b);
-        if (summary->asks & target) summary->asks = (summary->asks & ~target) | source;
-        if (summary->tells & target) summary->tells |= source;
+        Subjects target = subject_of(e->a), source = subject_of(e->b);
+        if (!(target & ~summary->asks)) summary->asks = (summary->asks & ~target) | source;
+        if (!(target & ~summary->tells)) summary->tells |= source;
         if (!source || e->b->kind == EXPR_VARIABLE) summary->tells |= target;
     }
     return summary;
@@ -74,7 +90,8 @@ static bool cross_join(Untangler *u, History *history, uint32_t join, Stretch *s
         if (!v) return false;
         Changes changes = summary_of(u, v)->changes;
         stretch->between =
-            (Changes){stretch->between.variables | changes.variables, stretch->between.memory || changes.memory};
+            (Changes){stretch->between.variables | changes.variables, stretch->between.memory || changes.memory,
+                      stretch->between.calls || changes.calls};
         VEC_PUSH(u->arena, &history->blocks, v);
     }
 }
@@ -126,11 +143,16 @@ static void pass_exit(Untangler *u, State *s, Edge way) {
 
 static Point end_of(const Untangler *u, uint32_t v) { return (Point){v, block_at(u->flow, v)->statements.count}; }
 
+static Subjects lost_by(Changes changes) {
+    return changes.variables | (changes.calls ? (Subjects)UINT64_MAX << 64 : 0);
+}
+
 const History *history_of(Untangler *u, uint32_t block) {
     if (u->histories[block]) return u->histories[block];
     History *history = u->histories[block] = NEW(u->arena, History, 1);
     uint32_t v = block, statements = block_at(u->flow, v)->statements.count;
     history->subjects = summary_of(u, v)->tells;
+    Subjects lost = lost_by(summary_of(u, v)->changes);
     while (v && history->stretches.count < MOST_STRETCHES && statements < MOST_STATEMENTS) {
         uint32_t relied = history->blocks.count;
         Stretch stretch = {u->into[v].at[0]};
@@ -141,7 +163,9 @@ const History *history_of(Untangler *u, uint32_t block) {
         }
         VEC_PUSH(u->arena, &history->stretches, stretch);
         v = stretch.way.from;
-        history->subjects |= summary_of(u, v)->tells;
+        lost |= lost_by(stretch.between);
+        history->subjects |= summary_of(u, v)->tells & ~lost;
+        lost |= lost_by(summary_of(u, v)->changes);
         statements += block_at(u->flow, v)->statements.count;
     }
     history->first = v;

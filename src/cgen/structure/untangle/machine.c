@@ -1,9 +1,16 @@
 #include "cgen/structure/untangle/machine.h"
 
-enum { FARTHEST_STORE = 24, MOST_REORDERED = 8 };
+#include "ir/fold.h"
+
+enum { REMEMBERED_FOLDS = 256, LARGEST_RECALLED = 9, FARTHEST_STORE = 24, MOST_REORDERED = 8 };
 
 /* What a symbol stands for. An operator's number follows OPERATION. */
 typedef enum { VARIABLE = 1, TEXT, LOADED, STORED, CALLED, CONVERTED, PART, OPERATION } Meaning;
+
+struct Folded {
+    Op op;
+    Ref x, y, result;
+};
 
 struct Event {
     uint32_t name;  /* equal for equal lists */
@@ -20,8 +27,8 @@ struct Hazard {
     const Hazard *older;
 };
 
-Machine machine_start(Arena *a, unsigned word, int64_t steps) {
-    return (Machine){ir_new(a, word, 0, 0), .symbols = 2 * OPERATION + C_COMMA, .steps_left = steps};
+Machine machine_start(Arena *a, unsigned word) {
+    return (Machine){ir_new(a, word, 0, 0), NEW(a, Folded, REMEMBERED_FOLDS), .symbols = 2 * OPERATION + C_COMMA};
 }
 
 /* One number for each pair of numbers. */
@@ -58,18 +65,25 @@ static uint32_t type_name(Machine *m, const CType *t) {
 }
 
 static Ref symbol(Machine *m, unsigned meaning, unsigned bits, uint32_t x, uint32_t y) {
-    return ir_intern(m->f, (Node){OP_PARAM, 0, bits, {meaning, x, y}});
+    return ir_intern_known(m->f, (Node){OP_PARAM, 0, bits, {meaning, x, y}}, (KnownBits){~bits_mask(bits), 0});
 }
 
 /* Different objects do not overlap. */
 static Ref object(Machine *m, const CVariable *v) { return ir_leaf(m->f, OP_GUARD, word_bits(m), v->index); }
 
 /* The commonest operations, on a symbol and a constant, have nothing to fold. */
-static Ref binary(Machine *m, Op op, Ref x, Ref y) {
+static Ref fold(Machine *m, Op op, Ref x, Ref y) {
     Func *f = m->f;
     bool is_plain = ir_is_const(f, y) && (ir_op(f, x) == OP_PARAM || ir_op(f, x) == OP_GUARD);
     if (is_plain && op == OP_ADD) return ir_value(f, y) ? ir_intern(f, (Node){op, 0, ir_bits(f, x), {x, y}}) : x;
     return is_plain && (op == OP_EQ || op == OP_NE) ? ir_intern(f, (Node){op, 0, 1, {x, y}}) : ir_binary(f, op, x, y);
+}
+
+/* The same expressions come up in proof after proof. */
+static Ref binary(Machine *m, Op op, Ref x, Ref y) {
+    Folded *folded = &m->folded[(x * 31 + y * 7 + op) % REMEMBERED_FOLDS];
+    if (folded->x != x || folded->y != y || folded->op != op) *folded = (Folded){op, x, y, fold(m, op, x, y)};
+    return folded->result;
 }
 
 static Ref fail(Machine *m, unsigned bits) {
@@ -419,7 +433,11 @@ static void recover(Machine *m, State *s, const State *before, const CExpr *e) {
 
 void machine_pass(Machine *m, State *s, const CExpr *e) {
     State before = *s;
-    machine_value(m, s, e);
+    /* What a call or a long expression gives is seldom known to a later test, so it is not worth the time. */
+    const CExpr *source = e->kind == EXPR_ASSIGN ? e->b : e;
+    while (source->kind == EXPR_CAST) source = source->a;
+    m->failed = source->kind == EXPR_CALL || (expression_size(source) > LARGEST_RECALLED && updated_variable(e));
+    if (!m->failed) machine_value(m, s, e);
     recover(m, s, &before, e);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
 
 typedef struct Binding Binding;
 typedef struct Event Event;
+typedef struct Folded Folded;
 typedef struct Hazard Hazard;
 
 struct Binding {
@@ -32,6 +33,7 @@ typedef struct {
 
 typedef struct {
     Func *f;
+    Folded *folded;
     Map pairs, types;
     Dictionary texts;
     uint32_t symbols;
@@ -40,7 +42,7 @@ typedef struct {
     int64_t steps_left;
 } Machine;
 
-Machine machine_start(Arena *a, unsigned word, int64_t steps);
+Machine machine_start(Arena *a, unsigned word); /* with no steps left */
 Ref machine_value(Machine *m, State *s, const CExpr *e);
 uint32_t machine_result(Machine *m, State *s, const CExpr *e);        /* names a value together with its type */
 Ref machine_variable(Machine *m, const State *s, const CVariable *v); /* one that is not in memory */

@@ -57,7 +57,7 @@ typedef struct {
     Ways near, far;
     CExpr *best; /* true for `near` */
     uint32_t saved;
-    uint64_t subjects; /* that every near way and some far way may know of */
+    Subjects subjects; /* that every near way and some far way may know of */
 } Search;
 
 static void consider(Search *s, CExpr *condition) {
@@ -66,19 +66,22 @@ static void consider(Search *s, CExpr *condition) {
     if (truth == IS_UNKNOWN || count_with(s->u, &s->near, condition, truth, true) < s->near.count) return;
     uint32_t saved = count_with(s->u, &s->far, condition, truth ? IS_FALSE : IS_TRUE, false);
     if (saved < s->saved + (!s->best || expression_size(condition) >= expression_size(s->best))) return;
-    CExpr *copy = copy_expression(s->u->arena, condition);
-    s->best = truth ? copy : negated(s->u->arena, copy);
+    Arena *a = s->u->flow->arena;
+    CExpr *copy = copy_expression(a, condition);
+    s->best = truth ? copy : negated(a, copy);
     s->saved = saved;
 }
 
-/* Two conditions together, as they were on one way. */
-static void consider_pairs(Search *s, const Edge *way, const Candidates *candidates) {
+/* Two conditions together, as they were on a way to one of the blocks. Each must fail on some way to the other. */
+static void consider_pairs(Search *s, const Ways *own, const Ways *other, const Candidates *candidates) {
     Arena *a = s->u->arena;
     CExpr *held[MOST_CANDIDATES];
     uint32_t count = 0;
     for (uint32_t i = 0; i < candidates->count; i++) {
-        Truth truth = truth_on(s->u, way, candidates->at[i]);
+        Truth truth = truth_on(s->u, &own->at[0], candidates->at[i]);
         if (truth == IS_UNKNOWN) continue;
+        bool fails_elsewhere = count_with(s->u, other, candidates->at[i], truth ? IS_FALSE : IS_TRUE, false);
+        if (!fails_elsewhere) continue;
         CExpr *copy = copy_expression(a, candidates->at[i]);
         held[count++] = truth ? copy : negated(a, copy);
     }
@@ -106,8 +109,8 @@ static void search(Untangler *u, Conflict conflict) {
     add_candidates(u, &candidates, s.far.at[0]);
     add_candidates(u, &candidates, s.near.at[0]);
     for (uint32_t i = 0; i < candidates.count; i++) consider(&s, candidates.at[i]);
-    if (!s.best) consider_pairs(&s, &s.far.at[0], &candidates);
-    if (!s.best) consider_pairs(&s, &s.near.at[0], &candidates);
+    if (!s.best && s.near.count > 1) consider_pairs(&s, &s.far, &s.near, &candidates);
+    if (!s.best && s.far.count > 1) consider_pairs(&s, &s.near, &s.far, &candidates);
     if (!s.best) return;
     Move move = {.test = s.best, conflict.near, conflict.far, s.saved};
     for (uint32_t i = 0; i < s.near.count; i++) VEC_PUSH(u->arena, &move.diversions, diversion_of(u, s.near.at[i]));
@@ -130,8 +133,8 @@ void propose_retests(Untangler *u) {
         if (u->into[conflict->near].count > MOST_WAYS || u->into[conflict->far].count > 2 * MOST_WAYS) continue;
         VEC_EACH (way, &u->into[conflict->near]) signature = untangle_sign(u, signature, way->from);
         VEC_EACH (way, &u->into[conflict->far]) signature = untangle_sign(u, signature, way->from);
-        if (map_get(u->barren, signature)) continue;
+        if (map_get(&u->barren, signature)) continue;
         search(u, *conflict);
-        if (u->moves.count == moves) map_put(u->arena, u->barren, signature, 1);
+        if (u->moves.count == moves) map_put(u->flow->arena, &u->barren, signature, 1);
     }
 }

@@ -2,7 +2,15 @@
 #include "cgen/structure/batches.h"
 #include "cgen/structure/untangle/untangle.h"
 
-enum { STEPS_PER_BLOCK = 400, FEWEST_STEPS = 20000, SEARCHES_PER_BLOCK = 64, RETEST_COST = 16 };
+enum {
+    STEPS_PER_BLOCK = 400,
+    FEWEST_STEPS = 20000,
+    SEARCHES_PER_BLOCK = 64,
+    RETEST_COST = 16,
+    MOST_ROUNDS = 3,
+    FEWEST_PASSES = 3,
+    MOST_PASSES = 8
+};
 
 /* What the moves so far have done to a block, or need of it. */
 typedef enum {
@@ -72,11 +80,11 @@ static void divert(Trials *t, const Diversion *d, uint32_t target) {
         *b = (FlowBlock){{b->statements.at, d->point.index},
                          LEAVE_JUMP,
                          NULL,
-                         only_successor(u->arena, target),
+                         only_successor(u->flow->arena, target),
                          .origin = b->origin};
         flow_measure(b);
     } else {
-        VEC_MOVE(u->arena, &b->succs);
+        VEC_MOVE(u->flow->arena, &b->succs);
         b->succs.at[d->edge] = target;
     }
 }
@@ -133,10 +141,13 @@ static void add_costs(const Trials *t, const Layout *l, uint32_t *costs) {
 static void measure(void *context, uint32_t *costs) {
     Trials *t = context;
     Flow f = *t->u->flow;
+    ArenaLoan loan = arena_borrow(f.arena);
+    f.arena = loan.arena;
     flow_reorder(&f);
     Layout l = layout_plan(&f);
     layout_pass(&l);
     add_costs(t, &l, costs);
+    arena_repay(&loan);
 }
 
 static void undo(void *context) { restore(context, 0, ((Trials *)context)->kept_blocks); }
@@ -163,34 +174,60 @@ static int by_promise(const void *left, const void *right) {
     return x->promise != y->promise ? COMPARE(y->promise, x->promise) : COMPARE(x->number, y->number);
 }
 
-bool untangle(Flow *f, const Layout *l, unsigned word, Map *barren) {
-    Arena *a = f->arena;
+static void propose(Untangler *u, const Layout *l) {
+    Arena *a = u->arena;
+    Flow *f = u->flow;
     uint32_t count = f->blocks.count;
-    Untangler u = {a, f, l->progress, l->conflicts, barren, .into = NEW(a, Edges, count)};
-    u.machine = machine_start(a, word, FEWEST_STEPS + STEPS_PER_BLOCK * (int64_t)count);
-    u.histories = NEW(a, History *, count);
-    u.summaries = NEW(a, Summary, count);
+    u->progress = l->progress;
+    u->conflicts = l->conflicts;
+    u->into = NEW(a, Edges, count);
+    u->histories = NEW(a, History *, count);
+    u->summaries = NEW(a, Summary, count);
+    u->moves = (Moves){0};
     for (uint32_t i = 0; i < f->loops.count; i++) {
         uint32_t v = f->loops.order[i];
         for (uint32_t edge = 0; edge < block_at(f, v)->succs.count; edge++)
-            VEC_PUSH(a, &u.into[block_at(f, v)->succs.at[edge]], (Edge){v, edge});
+            VEC_PUSH(a, &u->into[block_at(f, v)->succs.at[edge]], (Edge){v, edge});
     }
     f->absent = NEW(a, uint64_t, count);
-    f->search_budget = MAX(f->search_budget, 0) + SEARCHES_PER_BLOCK * ((int64_t)count + 64);
-    propose_detours(&u);
-    propose_retests(&u);
+    propose_detours(u);
+    propose_retests(u);
     f->absent = NULL;
-    if (!u.moves.count) return false;
-    for (uint32_t i = 0; i < u.moves.count; i++) u.moves.at[i].number = i;
-    VEC_SORT(&u.moves, by_promise);
-    Trials t = {&u, NEW(a, uint8_t, count), COPY(a, f->successors, count), NEW(a, uint32_t, f->blocks.cap), count};
+    for (uint32_t i = 0; i < u->moves.count; i++) u->moves.at[i].number = i;
+    VEC_SORT(&u->moves, by_promise);
+}
+
+/* Tells whether any move was kept. */
+static bool try_moves(Untangler *u, const Layout *l) {
+    Arena *a = u->arena;
+    Flow *f = u->flow;
+    uint32_t count = f->blocks.count;
+    Trials t = {u, NEW(a, uint8_t, count), COPY(a, f->successors, count), NEW(a, uint32_t, f->blocks.cap), count};
     memcpy(t.position, f->loops.position, count * sizeof *t.position);
-    Span *spans = NEW(a, Span, u.moves.count);
-    for (uint32_t i = 0; i < u.moves.count; i++) spans[i] = span_of(&t, &u.moves.at[i]);
+    Span *spans = NEW(a, Span, u->moves.count);
+    for (uint32_t i = 0; i < u->moves.count; i++) spans[i] = span_of(&t, &u->moves.at[i]);
     uint32_t *costs = NEW(a, uint32_t, f->loops.count);
     add_costs(&t, l, costs);
-    bool changed =
-        try_in_batches(a, &(Experiment){&t, f->loops.count, make, measure, undo, keep}, spans, u.moves.count, costs);
-    if (!changed) flow_reorder(f);
-    return changed;
+    return try_in_batches(
+        a, &(Experiment){&t, f->loops.count, MIN(FEWEST_PASSES + l->gotos, MOST_PASSES), make, measure, undo, keep},
+        spans, u->moves.count, costs);
+}
+
+void untangle(Layout *l, unsigned word) {
+    if (!l->gotos) return;
+    Flow *f = l->flow;
+    Untangler u = {f->arena, f, .machine = machine_start(f->arena, word)};
+    u.machine.steps_left = FEWEST_STEPS + STEPS_PER_BLOCK * (int64_t)f->blocks.count;
+    f->search_budget = MAX(f->search_budget, 0) + SEARCHES_PER_BLOCK * ((int64_t)f->blocks.count + 64);
+    for (unsigned round = 0; round < MOST_ROUNDS && l->gotos; round++) {
+        ArenaLoan loan = arena_borrow(f->arena);
+        u.arena = loan.arena;
+        propose(&u, l);
+        bool has_moves = u.moves.count, has_changed = has_moves && try_moves(&u, l);
+        arena_repay(&loan);
+        if (has_moves) flow_reorder(f);
+        if (!has_changed) return;
+        merge_conditions(f);
+        *l = layout_of(f);
+    }
 }

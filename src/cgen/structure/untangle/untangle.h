@@ -20,6 +20,10 @@ typedef struct {
     uint32_t block, index;
 } Point;
 
+/* A subject is what a test compares or an assignment sets. A variable is a bit of the low half, as in Changes, and a
+ * place in memory is two of the high half. They only save futile proofs. */
+typedef unsigned __int128 Subjects;
+
 /* A dominator, and the way from it to the next. */
 typedef struct {
     Edge way; /* WHOLE_EXIT if other blocks lie between */
@@ -31,15 +35,16 @@ typedef struct {
     VEC(Stretch) stretches; /* latest first */
     U32Vec blocks;          /* that it relies on being entered only as they are now */
     uint32_t first;
-    uint64_t subjects; /* that it may know something of, at the block's end */
+    Subjects subjects; /* that it may know something of, at the block's end */
     State states[4];   /* on entry, before the exit, and along the first two edges */
     bool has_state[4];
+
 } History;
 
-/* A subject is what a test compares, or an assignment sets: a bit chosen by a hash. They only save futile proofs. */
 typedef struct {
     Changes changes;
-    uint64_t asks, tells; /* the subjects that its exit needs first, and those that it tests or sets */
+    Subjects asks, tells; /* the subjects that its exit needs first, and those that it tests or sets */
+    uint64_t effects;     /* a hash of which functions it calls and how often it stores */
     bool is_made;
 } Summary;
 
@@ -59,18 +64,19 @@ typedef struct {
     uint32_t number;
 
 } Move;
+typedef VEC(Move) Moves;
 
 typedef struct {
-    Arena *arena;
+    Arena *arena; /* for one round */
     Flow *flow;
     const Progress *progress; /* of the layout at the round's start */
     Conflicts conflicts;
-    Map *barren; /* the signatures of places where an earlier round found no move */
+    Map barren; /* the signatures of places where an earlier round found no move */
     Machine machine;
     Edges *into;
     History **histories;
     Summary *summaries;
-    VEC(Move) moves;
+    Moves moves;
 } Untangler;
 
 static inline Diversion diversion_of(const Untangler *u, Edge way) {
@@ -83,7 +89,7 @@ static inline uint64_t untangle_sign(const Untangler *u, uint64_t signature, uin
 }
 
 /* history.c */
-uint64_t subjects_of(const CExpr *e); /* of its first comparison */
+Subjects subjects_of(const CExpr *e); /* of its first comparison */
 const Summary *summary_of(Untangler *u, uint32_t v);
 const History *history_of(Untangler *u, uint32_t block);
 State history_at(Untangler *u, Point point);
