@@ -107,7 +107,9 @@ static uint64_t divisor_of(const Func *f, const Scaled *s) {
     unsigned __int128 divisor = scale / multiplier + 1, error = multiplier - scale % multiplier;
     /* Negating the least integer makes the largest magnitude one more. */
     bool exact = error + (s->multiplier < 0) <= power(s->shift - magnitude_bits);
-    return exact && divisor > 2 && divisor < power(ir_bits(f, s->x) - s->is_signed) ? (uint64_t)divisor : 0;
+    /* A division by all ones counts as one that may trap, and so is no pure node. */
+    unsigned __int128 limit = power(ir_bits(f, s->x) - s->is_signed) - !s->is_signed;
+    return exact && divisor > 2 && divisor < limit ? (uint64_t)divisor : 0;
 }
 
 static Ref quotient(Func *f, unsigned bits, const Scaled *s, bool negated) {

@@ -114,6 +114,10 @@ class Limits(unittest.TestCase):
         functions = json.loads(decant("functions", program, "--json").stdout)["functions"]
         self.assertEqual([function["size"] for function in functions], [1] + [10] * count)
 
+    def test_a_byte_may_be_divided_by_its_largest_value(self) -> None:
+        code = bytes.fromhex("0fb607 be81808080 480fafc6 48c1e827 668907 c3")  # *p * 0x80808081 >> 39
+        self.assertIn("entry(", decompiled(saved(code), "--raw", "--arch", "x86-64"))
+
     def test_a_stack_address_far_outside_the_frame_costs_only_its_function(self) -> None:
         code = bytes.fromhex("e801000000c3 098484e7deb032c3")  # call, then or [rsp + 4 * rax + huge], eax
         result = decant("decompile", saved(code), "--raw", "--arch", "x86-64")
