@@ -186,4 +186,8 @@ void frame_declare(Generator *g) {
     find_used_padding(g);
     g->locals = NEW(g->arena, FrameLocal, f->frame.count);
     for (uint32_t i = 0; i < f->frame.count; i++) g->locals[i] = declare_object(g, &surveys[i], i);
+    VEC_EACH (label, &f->labels) {
+        const FrameLocal *local = label->value ? NULL : &g->locals[ir_frame_object(f, label->offset) - f->frame.at];
+        if (local && local->offset == label->offset) local->variable->name = label->name;
+    }
 }

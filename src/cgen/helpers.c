@@ -144,6 +144,7 @@ static const Recipe recipes[] = {
     {OP_UMULH, 0, "mul_high", "return (unsigned long long)x * y >> $B;"},
     {OP_SMULH, 0, "mul_high", "return (long long)x * y >> $B;"},
     {OP_ROL, 0, "rotate_left", "return x << (y & ($B - 1)) | x >> (-y & ($B - 1));"},
+    {OP_SHR, 0, "rotate_right", "return x >> (y & ($B - 1)) | x << (-y & ($B - 1));"}, /* no shift needs a helper */
     {OP_POPCOUNT, 0, "count_ones", "return __builtin_popcountll(x);"},
     {OP_CLZ, 0, "leading_zeros", "return x ? __builtin_clzll(x) + $B - 64 : $B;"},
     {OP_CTZ, 0, "trailing_zeros", "return x ? __builtin_ctzll(x) : $B;"},

@@ -327,7 +327,13 @@ static CExpr *function_of(Generator *g, Node n) {
     bool is_signed = n.op == OP_SMULH || n.op == OP_ABS || n.op == OP_SMIN || n.op == OP_SMAX;
     const CType *type = type_integer(m, n.bits, is_signed);
     if (n.bits > 64) err_raise(ERR_UNSUPPORTED, "an operation that has no form in C at this width");
-    CExpr *a = value_for(g, n.in[0], type), *b = op_info[n.op].inputs == 2 ? value_for(g, n.in[1], type) : NULL;
+    Ref count = n.op == OP_ROL ? n.in[1] : 0;
+    while (is_inline(g, count, OP_ZEXT) && ir_bits(g->f, ir_input(g->f, count, 0)) >= 8)
+        count = ir_input(g->f, count, 0);
+    CExpr *a = value_for(g, n.in[0], type);
+    if (is_inline(g, count, OP_NEG))
+        return helper_operation(m, OP_SHR, type, a, value_integer(g, ir_input(g->f, count, 0)));
+    CExpr *b = op_info[n.op].inputs == 2 ? value_for(g, n.in[1], type) : NULL;
     if (n.op == OP_BSWAP && n.bits > 8)
         return make_call(m, arena_format(g->arena, "__builtin_bswap%u", n.bits), type, a, NULL);
     return helper_operation(m, n.op, type, a, b);

@@ -51,6 +51,29 @@ static bool is_counter(const Generator *g, Ref phi) {
     return false;
 }
 
+/* A value that is written out at its uses has no variable, but it may be what a phi's is assigned. */
+static void suggest_from_labels(Generator *g) {
+    const Func *f = g->f;
+    const char **names = NEW(g->arena, const char *, f->nodes.count);
+    VEC_EACH (label, &f->labels) {
+        Ref call = ir_op(f, label->value) == OP_RESULT ? ir_input(f, label->value, 0) : 0;
+        names[call && ir_bits(f, call) ? call : label->value] = label->name;
+    }
+    names[0] = NULL;
+    for (Ref r = 1; r < f->nodes.count; r++)
+        if (g->values[r].form == FORM_NAMED && names[ir_without_resizing(f, r)])
+            web_of(g, r)->name = names[ir_without_resizing(f, r)];
+    VEC_EACH (block, &f->blocks)
+        VEC_EACH (phi, &block->phis) {
+            const char *name = names[*phi];
+            for (uint32_t i = 0; !name && i < block->preds.count; i++) {
+                Ref operand = ir_phi_operands(f, *phi)[i];
+                if (g->values[operand].form == FORM_INLINE) name = names[ir_without_resizing(f, operand)];
+            }
+            if (name && g->values[*phi].form) web_of(g, *phi)->name = name;
+        }
+}
+
 void locals_suggest_names(Generator *g) {
     for (Ref r = 1; r < g->f->nodes.count; r++) {
         if (!g->values[r].form) continue;
@@ -60,6 +83,7 @@ void locals_suggest_names(Generator *g) {
         if (ir_op(g->f, r) == OP_PHI && type_is_integer(g->values[r].type) && is_counter(g, r))
             web_of(g, r)->name = "i";
     }
+    if (g->f->labels.count) suggest_from_labels(g);
 }
 
 static const char *stem_for(const CType *type) {

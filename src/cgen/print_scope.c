@@ -14,14 +14,14 @@ typedef struct {
 
 typedef struct {
     uint32_t scope, position, first_goto, last_goto;
-} Label;
+} LabelPlace;
 
 typedef struct {
     Arena *arena;
     Placement *placements;
     Mentions *mentions;
     VEC(Scope) scopes;
-    VEC(Label) labels;
+    VEC(LabelPlace) labels;
     uint32_t position;
 } Survey;
 
@@ -67,18 +67,18 @@ static void survey_block(Survey *s, const CStmtVec *list, uint32_t parent, bool 
     s->scopes.at[scope].end = s->position++;
 }
 
-static Label *label_of(Survey *s, const CStmt *statement) {
-    while (s->labels.count <= statement->label) VEC_PUSH(s->arena, &s->labels, (Label){0});
+static LabelPlace *label_of(Survey *s, const CStmt *statement) {
+    while (s->labels.count <= statement->label) VEC_PUSH(s->arena, &s->labels, (LabelPlace){0});
     return &s->labels.at[statement->label];
 }
 
 static void survey_statement(Survey *s, const CStmt *statement, uint32_t scope) {
     if (statement->kind == STMT_LABEL) {
-        Label *label = label_of(s, statement);
+        LabelPlace *label = label_of(s, statement);
         label->scope = scope;
         label->position = s->position;
     } else if (statement->kind == STMT_GOTO) {
-        Label *label = label_of(s, statement);
+        LabelPlace *label = label_of(s, statement);
         if (!label->first_goto) label->first_goto = s->position;
         label->last_goto = s->position;
     } else if (statement->kind == STMT_ASSEMBLY && statement->assembly) {

@@ -33,9 +33,10 @@ static const char *own_name(DebugReader *r, Dwarf_Die *die, uint64_t address) {
     return symbol && symbol->exported ? NULL : linker_name(r, die);
 }
 
-static uint8_t register_numbered(unsigned word, unsigned number) {
+uint8_t debug_register(const DebugReader *r, unsigned number) {
+    unsigned word = r->image->word;
     static const uint8_t first_eight[] = {R_AX, R_DX, R_CX, R_BX, R_SI, R_DI, R_BP, R_SP};
-    if (word == 8 && number >= DWARF_XMM0 && number < DWARF_XMM0 + 8) return (uint8_t)(R_XMM0 + number - DWARF_XMM0);
+    if (word == 8 && number >= DWARF_XMM0 && number < DWARF_XMM0 + 15) return (uint8_t)(R_XMM0 + number - DWARF_XMM0);
     if (number >= 2 * word) return PLACE_UNKNOWN;
     return word == 8 && number < 8 ? first_eight[number] : (uint8_t)number;
 }
@@ -48,9 +49,7 @@ static uint8_t place_on_entry(const DebugReader *r, Dwarf_Die *parameter, uint64
     if (dwarf_getlocation_addr(&location, entry, &operations, &count, 1) != 1 || !count) return PLACE_UNKNOWN;
     unsigned atom = operations->atom;
     if (operations[count - 1].atom == DW_OP_stack_value || atom == DW_OP_implicit_pointer) return PLACE_NOWHERE;
-    return count == 1 && atom >= DW_OP_reg0 && atom <= DW_OP_reg31
-               ? register_numbered(r->image->word, atom - DW_OP_reg0)
-               : PLACE_UNKNOWN;
+    return count == 1 ? debug_register(r, atom - DW_OP_reg0) : PLACE_UNKNOWN;
 }
 
 static bool origin_of(Dwarf_Die *die, Dwarf_Die *origin) {
@@ -88,7 +87,7 @@ static void declare_import(DebugReader *r, Dwarf_Die *die) {
     bool is_function = dwarf_tag(die) == DW_TAG_subprogram;
     if (!index || (is_function && !dwarf_hasattr(die, DW_AT_prototyped))) return;
     const CType *type = is_function ? debug_function_type(r, die, 0) : debug_type_of(r, die, 0);
-    declared_add(r->arena, r->declared, (Declaration){r->image->imports.at[index - 1].address, NULL, type});
+    declared_add(r->arena, &r->facts->declared, (Declaration){r->image->imports.at[index - 1].address, NULL, type});
 }
 
 static void declare_function(DebugReader *r, Dwarf_Die *die) {
@@ -100,8 +99,11 @@ static void declare_function(DebugReader *r, Dwarf_Die *die) {
     origin_of(die, &origin);
     const CType *type = debug_function_type(r, &origin, 0);
     declared_add(
-        r->arena, r->declared,
+        r->arena, &r->facts->declared,
         (Declaration){entry, own_name(r, die, entry), type, parameter_places(r, die, &origin, type->count, entry)});
+    uint32_t index = map_get(&r->facts->function_index, entry);
+    FunctionFacts *function = index ? &r->facts->functions.at[index - 1] : NULL;
+    if (function && function->address == entry) function->whereabouts = debug_whereabouts(r, die, entry);
 }
 
 static bool address_of(Dwarf_Die *variable, uint64_t *address) {
@@ -122,7 +124,7 @@ static void declare(DebugReader *r, Dwarf_Die *die) {
     declare_import(r, die);
     if (tag == DW_TAG_subprogram) declare_function(r, die);
     if (tag == DW_TAG_variable && address_of(die, &address) && address && image_section(r->image, address))
-        declared_add(r->arena, r->declared,
+        declared_add(r->arena, &r->facts->declared,
                      (Declaration){address, own_name(r, die, address), debug_type_of(r, die, 0)});
 }
 
@@ -135,8 +137,8 @@ static void read_all(void *context) {
     debug_finish_types(r);
 }
 
-void debug_declare(Arena *a, const Image *image, Declared *declared) {
-    DebugReader r = {a, .image = image, .declared = declared};
+void debug_declare(Arena *a, const Image *image, Facts *facts) {
+    DebugReader r = {a, .image = image, .facts = facts};
     if (image->format == FORMAT_ELF && image->kind != IMAGE_OBJECT && !image->modules.count)
         debug_with_file(&r, read_all);
 }

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     Arena *arena, scratch;
     const Image *image;
-    Declared *declared;
+    Facts *facts;
     Dwarf *dwarf;
     Map imports;              /* hash of a name -> index in image->imports + 1 */
     VEC(const CType *) types; /* these two give an index in it + 1 */
@@ -24,6 +24,12 @@ typedef struct {
 
 #define EACH_CHILD(child, parent)                                                                                      \
     for (int status_ = dwarf_child(parent, &(child)); status_ == 0; status_ = dwarf_siblingof(&(child), &(child)))
+
+/* debug.c */
+uint8_t debug_register(const DebugReader *r, unsigned number); /* ours for DWARF's; or PLACE_UNKNOWN */
+
+/* variables.c */
+WhereaboutsVec debug_whereabouts(DebugReader *r, Dwarf_Die *function, uint64_t entry);
 
 /* file.c: calls `read` with the DWARF if there is any. */
 void debug_with_file(DebugReader *r, void (*read)(void *reader));

@@ -13,9 +13,9 @@ static bool may_be_kept(const Program *p) {
 
 /* It may lie in a file of its own, which may come or change at any time. */
 static bool has_debug_info(const Program *p, Arena *scratch) {
-    Declared declared = {0};
-    if (p->options.reads_debug_info) debug_declare(scratch, &p->image, &declared);
-    return declared.all.count;
+    Facts facts = {0};
+    if (p->options.reads_debug_info) debug_declare(scratch, &p->image, &facts);
+    return facts.declared.all.count;
 }
 
 static uint64_t key_of(const Program *p) {

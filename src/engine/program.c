@@ -146,7 +146,7 @@ static void declare_functions(Program *p) {
         if (symbol->kind == SYMBOL_IFUNC) mark_resolver(p, symbol->address);
     VEC_EACH (reloc, &p->image.relocs)
         if (reloc->kind == RELOC_IFUNC) mark_resolver(p, reloc->target);
-    if (p->options.reads_debug_info) debug_declare(&p->arena, &p->image, &p->facts.declared);
+    if (p->options.reads_debug_info) debug_declare(&p->arena, &p->image, &p->facts);
     recognised_declare(p);
     names_assign(&p->arena, &p->image, &p->facts);
 }

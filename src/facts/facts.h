@@ -6,6 +6,7 @@
 #include "facts/declared.h"
 #include "facts/hints.h"
 #include "facts/signature.h"
+#include "ir/whereabouts.h"
 
 typedef struct {
     uint32_t site;
@@ -28,6 +29,7 @@ typedef struct {
     VEC(SiteFacts) sites;
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */
     Hints hints;               /* those within its code */
+    WhereaboutsVec whereabouts;
 } FunctionFacts;
 
 typedef enum {

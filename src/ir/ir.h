@@ -101,6 +101,15 @@ typedef struct {
     Remedy remedy;
 } Warning;
 
+/* The name of a variable of the source that holds a value, or with no value, that lies at an offset in the frame. */
+typedef struct {
+    Ref value;
+    const char *name;
+    int32_t offset;
+} Label;
+
+typedef VEC(Label) LabelVec;
+
 typedef struct {
     Arena *arena;
     unsigned word;    /* bytes in a pointer */
@@ -118,6 +127,7 @@ typedef struct {
     /* In a variadic function, frame addresses from `rest_from` up are made as OP_REST, which lies at `rest_offset`. */
     int32_t rest_from, rest_offset;
     VEC(Warning) warnings;
+    LabelVec labels;         /* the later, the better attested */
     const char *obfuscation; /* lines of C comments on what was removed from it or is suspected; or NULL */
     struct {
         Ref *slots;
@@ -187,7 +197,12 @@ static inline bool ir_has_effect(const Func *f, Ref statement) {
 
 /* Input number i, or 0 if the node has no such input or keeps it in the pool. It does not branch. */
 static inline Ref ir_input_or_none(const Node *n, unsigned i) { return n->in[i] & -(Ref)(i < op_info[n->op].inputs); }
-bool ir_constant(const Func *f, Ref r, Value *value);              /* also sees constants of more than 64 bits */
+bool ir_constant(const Func *f, Ref r, Value *value); /* also sees constants of more than 64 bits */
+static inline Ref ir_without_resizing(const Func *f, Ref r) {
+    while (ir_op(f, r) == OP_ZEXT || ir_op(f, r) == OP_SEXT || ir_op(f, r) == OP_TRUNC) r = ir_input(f, r, 0);
+    return r;
+}
+
 const FrameObject *ir_frame_object(const Func *f, int32_t offset); /* that holds it, or else the nearest */
 /* For each node, how many uses it has in live code. A live statement with no user counts 0, as dead nodes do. */
 uint32_t *ir_count_uses(const Func *f, Arena *a);

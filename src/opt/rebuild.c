@@ -211,5 +211,9 @@ Func *opt_rebuild(const Plan *p) {
     lay_out_blocks(&r);
     for (uint32_t i = 0; i < p->loops.count; i++) copy_block(&r, p->loops.order[i]);
     close_phis(&r);
+    VEC_EACH (label, &old->labels) {
+        Ref value = ir_without_resizing(f, r.copy[label->value]);
+        if (value || !label->value) VEC_PUSH(a, &f->labels, (Label){value, label->name, label->offset});
+    }
     return f;
 }

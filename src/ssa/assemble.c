@@ -59,6 +59,7 @@ static void fill_phi(Assembly *as, Ref node) {
     }
     f->nodes.at[node] = filled;
     VEC_PUSH(f->arena, &block->phis, node);
+    if (as->s->source->whereabouts.count) labels_note_phi(as->s, &as->s->blocks[source_block], phi);
     cover_nodes(as);
 }
 
@@ -76,6 +77,7 @@ static void add_block(Assembly *as, uint32_t position) {
     VEC_EACH (statement, &block->statements) reach(as, statement->node);
     VEC_EACH (value, &block->values) reach(as, *value);
     VEC_EACH (warning, &source->warnings) VEC_PUSH(f->arena, &f->warnings, *warning);
+    VEC_EACH (label, &source->labels) VEC_PUSH(f->arena, &f->labels, *label);
     VEC_EACH (step, &source->log) {
         if ((step->kind != STEP_LOAD && step->kind != STEP_STORE) || step->where < DYNAMIC_STACK) continue;
         FrameAccess access = {step->where,      step->size,  step->kind == STEP_STORE,
@@ -103,7 +105,7 @@ void ssa_assemble(Ssa *s, bool keep_stored_values) {
     s->report.source_of = as.order.order;
     cover_nodes(&as);
 
-    f->blocks.count = f->warnings.count = s->report.accesses.count = 0;
+    f->blocks.count = f->warnings.count = f->labels.count = s->report.accesses.count = 0;
     VEC_RESERVE(f->arena, &f->blocks, as.order.count);
     for (uint32_t position = 0; position < as.order.count; position++) ir_add_block(f);
     for (uint32_t position = 0; position < as.order.count; position++) add_block(&as, position);

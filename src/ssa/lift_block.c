@@ -12,6 +12,7 @@ static inline void log_step(Ssa *s, Step step) {
 
 void ssa_at(Ssa *s, Origin origin) {
     s->origin = origin;
+    if (!s->block->start) s->block->start = origin;
     s->moved_stack = false;
 }
 Unread ssa_unread(const Ssa *s) { return s->state.unread; }
@@ -183,6 +184,7 @@ void ssa_store(Ssa *s, Ref address, Ref value) {
         bool in_memory = stays_stored(s, offset, size, value);
         log_step(s, (Step){STEP_STORE, in_memory, size, offset, value, s->moved_stack});
         cells_write(&s->space, &s->state.cells, offset, size, value);
+        if (s->source->whereabouts.count) labels_note_slot(s, offset, in_memory ? 0 : value);
         if (!in_memory) return;
     }
     if (op == OP_UNDEF) return;
@@ -226,8 +228,10 @@ Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count
     Ref r = emit(s, n);
     s->global = (KnownGlobal){0};
     for (uint32_t i = 0; i < count; i++)
-        if (ir_op(f, arguments[i]) == OP_FRAME && ir_has_effect(f, r))
+        if (ir_op(f, arguments[i]) == OP_FRAME && ir_has_effect(f, r)) {
             frame_note_argument(s, r, i, arguments[i], false);
+            labels_note_slot(s, ir_offset(f, arguments[i]), 0);
+        }
     return r;
 }
 
@@ -289,7 +293,7 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     s->seen = 0;
     s->global = (KnownGlobal){0};
     b->code = (Block){0};
-    b->log.count = b->warnings.count = 0;
+    b->log.count = b->warnings.count = b->labels.count = 0;
     VEC_RESERVE(s->arena, &b->log, USUAL_STEPS);
     b->written = b->touched = 0;
     b->lifted = true;

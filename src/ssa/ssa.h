@@ -6,6 +6,7 @@
  * Fails: raises ERR_BUDGET if the walk does too much work. */
 #pragma once
 #include "ir/ir.h"
+#include "ir/whereabouts.h"
 
 typedef struct Ssa Ssa;
 typedef struct Route Route; /* ssa/route.h */
@@ -38,6 +39,7 @@ typedef struct {
     int32_t home;       /* how many bytes from offset 0 on are no arguments, but room for the function's own locals */
     bool keeps_pushes;  /* the stack under an allocation is memory, not variables */
     const Route *route; /* to follow in place of `successors`, or NULL */
+    WhereaboutsVec whereabouts;
 } SsaSource;
 
 /* Which of the first 64 registers were set since the last branch and not read since: a sign that they are meant for
@@ -83,6 +85,7 @@ Ref ssa_alloca(Ssa *s, Ref size, bool released); /* see OP_ALLOCA */
 /* Both give the OP_CALL; ir_result gives its results. */
 Ref ssa_call(Ssa *s, Call call, Ref target, const Ref *arguments, uint32_t count);
 Ref ssa_intrinsic(Ssa *s, const Intrinsic *intrinsic, const Ref *arguments);
+void ssa_label_from(Ssa *s, Origin origin); /* the registers are now as that instruction finds them */
 Warning *ssa_warn(Ssa *s, WarningKind kind, const char *text); /* valid until the next one */
 uint32_t ssa_copy(const Ssa *s); /* a route may lift a block several times, and numbers those from 0 */
 /* These bytes of the frame are one whole object. */

@@ -44,6 +44,8 @@ typedef struct SourceBlock {
     Unread left_unread;
     Block code; /* its `succs` and cases name source blocks */
     VEC(Warning) warnings;
+    LabelVec labels;
+    Origin start;
     bool lifted;
 } SourceBlock;
 
@@ -65,6 +67,7 @@ struct Ssa {
     CellSpace space;
     SsaReport report;
     uint64_t work;
+    uint32_t looks; /* at whereabouts */
 
     /* The part of the frame that is memory and not variables. It only grows. */
     ExtentVec memory; /* sorted and disjoint */
@@ -91,6 +94,10 @@ void ssa_lift_block(Ssa *s, uint32_t block);   /* from s->state to s->state */
 bool ssa_replay_block(Ssa *s, uint32_t block); /* the same, from its log; false if something that it read differs */
 Ref ssa_gather(Ssa *s, Cells cells, int32_t offset, unsigned size);
 bool ssa_is_bookkeeping(const Ssa *s, Ref value);
+
+/* labels.c */
+void labels_note_slot(Ssa *s, int32_t offset, Ref value); /* the value is 0 if the slot is memory */
+void labels_note_phi(Ssa *s, const SourceBlock *block, const Phi *phi);
 
 /* route.c */
 const SsaSource *route_source(Arena *a, const SsaSource *source); /* with the graph of its route, if it has one */

@@ -24,8 +24,10 @@ static bool converts_large_integer(const Func *f, Ref r, Ref x) {
     Node odd = ir_node(f, half.in[0]);
     if (sum.in[0] != sum.in[1] || odd.op != OP_OR) return false;
     Ref shift = odd.in[ir_op(f, odd.in[1]) == OP_SHR], bit = odd.in[ir_op(f, odd.in[1]) != OP_SHR];
-    return is_node(f, shift, OP_SHR, x) && ir_is(f, ir_input(f, shift, 1), 1) && is_node(f, bit, OP_AND, x) &&
-           ir_is(f, ir_input(f, bit, 1), 1);
+    if (ir_op(f, bit) == OP_ZEXT) bit = ir_input(f, bit, 0);
+    if (ir_op(f, bit) != OP_AND || !ir_is(f, ir_input(f, bit, 1), 1)) return false;
+    return is_node(f, shift, OP_SHR, x) && ir_is(f, ir_input(f, shift, 1), 1) &&
+           ir_without_resizing(f, ir_input(f, bit, 0)) == ir_without_resizing(f, x);
 }
 
 static bool converts_large_number(const Func *f, Ref r, Ref x) {

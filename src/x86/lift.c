@@ -221,7 +221,12 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     }
     if (fl->shape->blocks.at[fl->block].is_pad) lift_enter_pad(fl);
     if (lift_skip_probe_loop(fl)) return;
-    for (fl->at = range->first; fl->at < range->end; fl->at++) lift_instruction(fl);
+    for (fl->at = range->first; fl->at < range->end; fl->at++) {
+        lift_instruction(fl);
+        const Insn *insn = &fl->insns.at[fl->at];
+        if (fl->function->whereabouts.count && (insn->flow == FLOW_NEXT || fl->at + 1 < range->end))
+            ssa_label_from(s, (Origin)(insn->address + insn->length - fl->l.f->base));
+    }
     lift_exit(fl, &fl->shape->blocks.at[fl->block]);
     /* A condition that nothing reads would get a phi at each join, and send each loop round again. */
     if (range->first < range->end)
@@ -263,6 +268,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
                         fl.probing || f->signature->variadic ? 0 : (int32_t)fl.abi->home,
                         !fl.probing && f->signature->keeps_pushes};
     source.route = function->route;
+    if (!fl.probing) source.whereabouts = function->whereabouts;
     *report = ssa_build(f, &source, fl.probing);
     lift_settle_got(&fl.l);
     report->unread_at_return = fl.unread_at_return;

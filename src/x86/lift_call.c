@@ -36,13 +36,34 @@ static const char *constant_format(const FunctionLifter *fl, Ref address) {
     return image_format(fl->l.image, ir_address(fl->l.f, address));
 }
 
+static Ref peek_argument(FunctionLifter *fl, const Slot *slot, Ref arguments) {
+    return slot->reg == ON_STACK
+               ? ssa_peek(fl->l.ssa, ir_with(fl->l.f, OP_ADD, arguments, (uint64_t)slot->offset), fl->l.word)
+               : lift_read_slot(fl, slot, arguments);
+}
+
+/* Linux's open reads a mode only if it may make a file, and its fcntl reads what the command asks for. */
+static const Signature *from_command(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments) {
+    enum { MAY_CREATE = 0100 | 020000000, GET_DESCRIPTOR_FLAGS = 1, GET_FLAGS = 3, SET_FLAGS = 4 };
+    const Prototype *prototype = callee->prototype;
+    bool opens = is_named(prototype, "open") || is_named(prototype, "open64") || is_named(prototype, "openat") ||
+                 is_named(prototype, "openat64");
+    if (fl->abi->platform != PLATFORM_SYSTEM_V ||
+        !(opens || is_named(prototype, "fcntl") || is_named(prototype, "fcntl64")))
+        return NULL;
+    Ref given = peek_argument(fl, &callee->signature->params[callee->signature->named_count - 1], arguments);
+    if (!ir_is_const(fl->l.f, given)) return NULL;
+    uint32_t command = (uint32_t)ir_value(fl->l.f, given);
+    if (!opens && command > SET_FLAGS) return NULL;
+    const CType *extra = ctype_integer(32, true, fl->l.word);
+    bool has_extra = opens ? command & MAY_CREATE : command != GET_DESCRIPTOR_FLAGS && command != GET_FLAGS;
+    return abi_signature(fl->l.f->arena, fl->abi, prototype, &extra, has_extra);
+}
+
 static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *callee, Ref arguments) {
     const Prototype *prototype = callee->prototype;
-    if (!prototype->format) return NULL;
-    const Slot *slot = &callee->signature->params[prototype->format_index];
-    Ref given = slot->reg == ON_STACK
-                    ? ssa_peek(fl->l.ssa, ir_with(fl->l.f, OP_ADD, arguments, (uint64_t)slot->offset), fl->l.word)
-                    : lift_read_slot(fl, slot, arguments);
+    if (!prototype->format) return from_command(fl, callee, arguments);
+    Ref given = peek_argument(fl, &callee->signature->params[prototype->format_index], arguments);
     const char *format = constant_format(fl, untranslated(fl->l.f, given));
     CTypeVec types = {0};
     if (!format || !format_arguments(fl->l.f->arena, prototype->format, format, fl->abi->platform, fl->l.word, &types))

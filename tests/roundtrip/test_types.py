@@ -73,7 +73,8 @@ class InferredTypesTest(unittest.TestCase):
 class DeclaredTypesTest(unittest.TestCase):
     def assert_declared(self, text: str) -> None:
         for part in ("Node *push(Node *list, int key)", "->link", "canvas->rows.count", "canvas->shade == BRIGHT",
-                     "static Node *all_nodes;", "static struct canvas first", "paint(&first, DARK)"):
+                     "static Node *all_nodes;", "static struct canvas first", "paint(&first, DARK)",
+                     "Node *node = allocate(", "int descriptor = open("):
             self.assertIn(part, text)
 
     def test_dwarf_in_the_file(self) -> None:
@@ -81,6 +82,14 @@ class DeclaredTypesTest(unittest.TestCase):
 
     def test_dwarf_in_a_separate_file(self) -> None:
         self.assert_declared(trip("records.c", GCC, "-g -gz -Wl,--build-id=none", SPLIT))
+
+    def test_dwarf_names_locals_in_slots_and_registers(self) -> None:
+        for level in ("-O0", "-O2"):
+            with self.subTest(level):
+                text = trip("records.c", GCC, f"-g {level}")
+                for part in ("double total = 0.0;", "struct stat status;", "struct canvas *second = allocate(",
+                             "int descriptor = open(path, O_NONBLOCK | O_CLOEXEC);"):
+                    self.assertIn(part, text)
 
     def test_a_debug_file_of_another_build_is_ignored(self) -> None:
         other = f"gcc -g {PROGRAMS / 'records.c'} -o program.debug"

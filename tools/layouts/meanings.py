@@ -55,7 +55,8 @@ CONDITIONS = {
 }
 
 # Only the work on the function itself reads these, and not that on its callers.
-OWN = {"FunctionFacts.hints", "FunctionFacts.route", "FunctionFacts.sites", "Shape.blocks", "Shape.callees",
+OWN = {"FunctionFacts.hints", "FunctionFacts.route", "FunctionFacts.sites", "FunctionFacts.whereabouts",
+       "Shape.blocks", "Shape.callees",
        "Shape.edges", "Shape.fields", "Shape.funclet_frame", "Shape.site_pops", "Shape.size", "Shape.unwindings"}
 
 # The work on one function reads these only through the calls that keep a journal (base/journal.h), or not at all.
