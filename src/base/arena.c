@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FIRST_CHUNK = 64 << 10, LARGE_CHUNK = 256 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
 
 struct ArenaChunk {
     ArenaChunk *older;
@@ -26,7 +26,7 @@ static void start_chunk(Arena *a, ArenaChunk *chunk) {
 static void add_chunk(Arena *a, size_t needed) {
     size_t bytes = a->chunks ? MIN(2 * (a->chunks->size + sizeof(ArenaChunk)), (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
     bytes = MAX(bytes, needed + sizeof(ArenaChunk));
-    bool is_large = bytes >= LARGE_CHUNK;
+    bool is_large = bytes >= HUGE_PAGE;
     if (is_large) bytes = (bytes + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
     ArenaChunk *chunk =
         is_large ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : malloc(bytes);
