@@ -10,7 +10,7 @@ from instances import ROOT, Instance, instances
 from generate import generate
 from language import Rule, read_rules
 
-FOLDER_SOURCES = ["base/arena", "base/err", "ir/eval", "ir/ir", "ir/known_bits"]
+FOLDER_SOURCES = ["base/arena", "base/err", "base/vec", "ir/eval", "ir/ir", "ir/known_bits"]
 
 
 def traced_matcher(rules: list[Rule]) -> str:
