@@ -167,7 +167,9 @@ static void describe(Circuit *c, Ref r, Bdd *out, unsigned count, unsigned depth
     for (unsigned i = 0; i < COUNT_OF(in); i++)
         in[i] =
             i < op_info[n.op].inputs ? bits_at_depth(c, n.in[i], demand_on_operand(c->f, r, i, count), depth + 1) : out;
-    uint32_t allowed = c->bdds.steps = is_narrow(c->f, n) ? STEPS_PER_NARROW_NODE : STEPS_PER_NODE;
+    uint32_t allowed = c->bdds.steps = c->work > c->allowance ? 0
+                                       : is_narrow(c->f, n)   ? STEPS_PER_NARROW_NODE
+                                                              : STEPS_PER_NODE;
     apply(c, n, in, out, count);
     c->work += count + allowed - c->bdds.steps;
 }

@@ -1,6 +1,7 @@
 /* circuit.h: the bits of a function's values, as decision diagrams over the bits of other values.
  * A bit that is too costly to describe, such as a high bit of a product, is a variable of its own. That loses
- * relations and invents none, so a bit that comes out constant is constant. Start one as (Circuit){f, {f->arena}}. */
+ * relations and invents none, so a bit that comes out constant is constant. Start one as (Circuit){f, {f->arena}}, with
+ * an allowance. */
 #pragma once
 #include "ir/ir.h"
 #include "opt/unmask/bdd.h"
@@ -15,7 +16,7 @@ typedef struct {
     Bdds bdds;
     Map word_of; /* node -> index + 1 */
     VEC(Word) words;
-    uint64_t work; /* steps so far */
+    uint64_t work, allowance; /* steps so far, and after how many nothing more is described */
 } Circuit;
 
 /* One bit of r, which has at most 64. Never BDD_UNKNOWN. */

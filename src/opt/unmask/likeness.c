@@ -320,19 +320,19 @@ static void try_comparisons(Search *s, bool is_choosy) {
         }
 }
 
-static Ref sign_as_comparison(Survey *survey, Ref value) {
+static Ref sign_as_comparison(Survey *survey, Ref value, bool is_thorough) {
     Search s;
     start(&s, survey, value, true);
     s.guesses[0] = (Guess){.saving = OPERATION_COST};
     try_comparisons(&s, true);
-    if (!s.guesses[0].node) try_comparisons(&s, false);
+    if (!s.guesses[0].node && is_thorough) try_comparisons(&s, false);
     return s.guesses[0].node;
 }
 
-Ref likeness_of_sign(Survey *survey, Ref r) {
+Ref likeness_of_sign(Survey *survey, Ref r, bool is_thorough) {
     Func *f = survey->f;
     Node n = ir_node(f, r);
-    Ref value = sign_taken(f, r), test = value ? sign_as_comparison(survey, value) : 0;
+    Ref value = sign_taken(f, r), test = value ? sign_as_comparison(survey, value, is_thorough) : 0;
     if (!test) return r;
     test = ir_with(f, OP_XOR, test, n.op == OP_SLE);
     return n.bits > 1 ? ir_convert(f, n.op == OP_SAR ? OP_SEXT : OP_ZEXT, n.bits, test) : test;

@@ -6,4 +6,5 @@
 
 /* Both give r itself if they find nothing cheaper. */
 Ref likeness_of_value(Survey *s, Ref r);
-Ref likeness_of_sign(Survey *s, Ref r); /* a comparison, where r takes the sign of an expression to make one */
+/* A comparison, where r takes the sign of an expression to make one. If thorough, it also tries unlikely ones. */
+Ref likeness_of_sign(Survey *s, Ref r, bool is_thorough);

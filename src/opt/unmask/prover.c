@@ -4,6 +4,7 @@
 
 enum {
     WORK_AT_LEAST = 40000,
+    WORK_TO_PROBE = 3000,
     WORK_PER_NODE = 60,
     FAILED_WORK_PER_NODE = 1,
     MOST_DIAGRAM_NODES = 1 << 14,
@@ -23,9 +24,10 @@ typedef struct {
     Map done; /* diagram -> result + 1 */
 } Retreat;
 
-Prover prover_start(const Func *f) {
-    uint64_t size = f->nodes.count;
-    return (Prover){{f, {f->arena}}, WORK_AT_LEAST + FAILED_WORK_PER_NODE * size, WORK_AT_LEAST + WORK_PER_NODE * size};
+Prover prover_start(const Func *f, bool is_obfuscated) {
+    uint64_t size = f->nodes.count, least = is_obfuscated ? WORK_AT_LEAST : WORK_TO_PROBE;
+    return (Prover){{f, {f->arena}, .allowance = least + FAILED_WORK_PER_NODE * size},
+                    WORK_AT_LEAST + WORK_PER_NODE * size};
 }
 
 static Time time_of(const Prover *p, Ref r) {
@@ -86,7 +88,7 @@ static bool always_holds(Prover *p, Bdd first) {
             Bdd earlier = retreat(&t, claims.at[i]);
             p->circuit.work += STEPS_PER_CLAIM - t.steps;
             bool is_stuck = earlier == claims.at[i] && !is_merge;
-            if (earlier == BDD_FALSE || earlier == BDD_UNKNOWN || is_stuck || p->circuit.work > p->allowance)
+            if (earlier == BDD_FALSE || earlier == BDD_UNKNOWN || is_stuck || p->circuit.work > p->circuit.allowance)
                 return false;
             if (earlier == BDD_TRUE || (is_merge && map_get(&seen, earlier))) continue;
             if (is_merge) map_put(f->arena, &seen, earlier, 1);
@@ -113,7 +115,7 @@ static bool prove_constant(Prover *p, Ref r, bool through_phis, uint64_t *value)
     KnownBits known = f->known[r];
     *value = known.ones;
     for (uint64_t open = ~(known.zeros | known.ones); open; open &= open - 1) {
-        if (p->circuit.work > p->allowance) return false;
+        if (p->circuit.work > p->circuit.allowance) return false;
         unsigned i = trailing_zeros(open);
         Bdd bit = circuit_bit(&p->circuit, r, i);
         if (!bdd_is_leaf(bit) && through_phis) bit = settled_through_phis(p, bit);
@@ -128,6 +130,6 @@ bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value) {
     if (p->circuit.bdds.nodes.count > MOST_DIAGRAM_NODES) circuit_forget(&p->circuit);
     uint64_t before = p->circuit.work;
     bool is_proved = prove_constant(p, r, through_phis, value);
-    if (is_proved) p->allowance = MIN(p->allowance + 2 * (p->circuit.work - before), p->most_allowance);
+    if (is_proved) p->circuit.allowance = MIN(p->circuit.allowance + 2 * (p->circuit.work - before), p->most_allowance);
     return is_proved;
 }

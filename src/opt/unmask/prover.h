@@ -6,11 +6,11 @@
 
 typedef struct {
     Circuit circuit;
-    uint64_t allowance, most_allowance; /* of the circuit's work */
-    uint32_t *block_of;                 /* for each statement; made on first use */
+    uint64_t most_allowance;
+    uint32_t *block_of; /* for each statement; made on first use */
 } Prover;
 
-Prover prover_start(const Func *f);
+Prover prover_start(const Func *f, bool is_obfuscated); /* if that is not known, it gives up sooner */
 
 /* With `through_phis`, the blocks must be in the order of base/loops.h. */
 bool prover_constant(Prover *p, Ref r, bool through_phis, uint64_t *value);

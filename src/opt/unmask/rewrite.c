@@ -27,6 +27,7 @@ typedef struct {
     bool *is_opaque;    /* it was proved constant, or is a product that a proof may need */
     Ref *outcomes;      /* for each block, a constant in place of its condition, or 0 */
     bool has_opaque, has_changed;
+
     unsigned probes[2]; /* of values, and of tests */
 } Rewriter;
 
@@ -45,7 +46,7 @@ static Ref with_operands(Func *f, Ref r, const Ref *versions) {
 /* What is left of the arena's budget is for decompiling the function, simplified or not. */
 static bool has_room(const Func *f) { return !f->arena->budget || f->arena->used < f->arena->budget / 3; }
 
-/* A hash function has hundreds of signs, and nothing to find.  */
+/* A hash function has hundreds of signs, and nothing to find. */
 static bool is_worth_trying(Rewriter *w, Ref r) {
     if (!w->request.probed) return has_room(w->f);
     if (w->request.found->has_substitutions || w->request.found->predicates) return false;
@@ -262,8 +263,12 @@ static Rewriter rewritten(Func *f, Request request, Pass pass, const bool *is_su
     Arena *a = f->arena;
     uint32_t count = f->nodes.count;
     const uint32_t *uses = ir_count_uses(f, a);
-    Simplifier simplifier = {
-        f, pass, request.found, {f, uses, count, is_suspect, {f}}, prover_start(f), {f, request.image}};
+    Simplifier simplifier = {f,
+                             pass,
+                             request.found,
+                             {f, uses, count, is_suspect, {f}},
+                             prover_start(f, !request.probed),
+                             {f, request.image}};
     Rewriter w = {f,
                   request,
                   uses,

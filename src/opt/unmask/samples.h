@@ -24,6 +24,11 @@ static inline bool is_computed(const Func *f, Ref r) {
            MAX(n.bits, ir_bits(f, n.in[0])) <= 64 && (!(op_info[n.op].traits & MAY_TRAP) || ir_is_pure(f, r));
 }
 
+/* As plain code does to align a pointer. */
+static inline bool rounds_sum(const Func *f, Node n) {
+    return n.op == OP_AND && ir_is_const(f, n.in[1]) && ir_op(f, n.in[0]) == OP_ADD;
+}
+
 /* The value whose sign r is, as a bit, its opposite, or a word; or 0. */
 static inline Ref sign_taken(const Func *f, Ref r) {
     Node n = ir_node(f, r);

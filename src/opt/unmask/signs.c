@@ -107,7 +107,7 @@ static bool is_sign(const Func *f, const Sign *signs, Ref r) {
     const Sign *own = &signs[r], *x = &signs[n.in[0]], *y = &signs[n.in[1]];
     if ((n.op == OP_EQ || n.op == OP_NE) && x->bitwise && y->bitwise && shared_inputs(f, signs, n)) return true;
     const Sign *taken = &signs[sign_taken(f, r)];
-    if (taken->is_tangled && taken->bitwise && taken->operations >= 2) return true;
+    if (taken->is_tangled && taken->bitwise > 1 && taken->operations >= 2) return true;
     if (op_info[n.op].traits & COMPARES)
         return (x->is_tangled || y->is_tangled || x->bitwise || y->bitwise) && seems_constant(f, signs, n);
     if (is_wrapped(own)) return true;
@@ -129,11 +129,7 @@ static Sign sign_of(const Func *f, const Sign *signs, Ref r) {
     Sign own = {bit_at(name >> 26), x->sources | y->sources, name,
                 .is_tangled = x->is_tangled || y->is_tangled || x->sources & y->sources};
     if (!continues_run(f, n)) return own;
-    /* With one mask and one shared value, it is how plain code aligns a pointer. */
-    unsigned bitwise = n.op == OP_MUL && y->inputs                                   ? 2
-                       : !is_bitwise(n.op)                                           ? 0
-                       : n.op == OP_AND && !y->inputs && ir_op(f, n.in[0]) == OP_ADD ? 1
-                                                                                     : 2;
+    unsigned bitwise = rounds_sum(f, n) ? 1 : 2 * (is_bitwise(n.op) || (n.op == OP_MUL && y->inputs));
     own.inputs = x->inputs | y->inputs;
     own.operations = MIN(x->operations + y->operations + !is_conversion(n.op), UINT8_MAX);
     own.bitwise = MIN(x->bitwise + y->bitwise + bitwise, UINT8_MAX);

@@ -62,7 +62,7 @@ static Ref by_likeness(Simplifier *s, Ref r, Traits traits) {
     Op signed_op = ir_op(s->f, sign_taken(s->f, r));
     if (signed_op) {
         bool is_promising = traits.tangle >= NEAR_TANGLE - 2 || signed_op == OP_ABS || signed_op == OP_NEG;
-        return is_promising ? likeness_of_sign(&s->survey, r) : r;
+        return is_promising ? likeness_of_sign(&s->survey, r, s->pass != PASS_PROBE) : r;
     }
     bool is_promising = traits.tangle >= NEAR_TANGLE || traits.wrappers >= MANY_WRAPPERS;
     return is_promising && is_mixed(s->f, n) && n.bits > 1 ? likeness_of_value(&s->survey, r) : r;
@@ -158,12 +158,6 @@ static Ref by_normal_form(Simplifier *s, Ref r, Traits traits) {
     return is_promising && (is_mixed(s->f, n) || cone_is_bitwise(s->f, r)) ? mixed_simplify(&s->survey, r) : r;
 }
 
-static Ref by_probing(Simplifier *s, Ref r, Traits traits) {
-    Ref simpler = by_likeness(s, r, traits);
-    if (simpler == r) simpler = proved_constant(s, r, traits);
-    return simpler == r ? by_normal_form(s, r, traits) : simpler;
-}
-
 /* So that equal products are one node. */
 static Ref with_sign_outside(Func *f, Ref r) {
     Node n = ir_node(f, r);
@@ -179,6 +173,13 @@ static Ref by_identities(Simplifier *s, Ref r, Traits traits) {
     Ref simpler = is_safe ? as_choice(s, r, traits) : r;
     if (simpler == r) simpler = by_likeness(s, r, traits);
     return simpler == r ? with_sign_outside(s->f, r) : simpler;
+}
+
+static Ref by_probing(Simplifier *s, Ref r, Traits traits) {
+    Ref simpler = ir_bits(s->f, r) == 1 ? as_choice(s, r, traits) : r;
+    if (simpler == r) simpler = by_likeness(s, r, traits);
+    if (simpler == r) simpler = proved_constant(s, r, traits);
+    return simpler == r ? by_normal_form(s, r, traits) : simpler;
 }
 
 static Ref by_all_means(Simplifier *s, Ref r, Traits traits) {

@@ -38,7 +38,7 @@ typedef struct {
     Map pieces;             /* phis that are tested together, as the bytes of one state are */
     VEC(State) members;
     Map visited;
-    uint32_t constants, random_values, steps;
+    uint32_t constants, random_values, random_tests, steps;
     bool counts; /* a constant is added to a value */
     bool reads_by_pointer;
     bool is_mostly_known; /* it has a constant for most of its many cases, and some unknown values */
@@ -259,7 +259,7 @@ static uint32_t close_web(Finder *d, bool counts_unknown) {
 
 /* A start and a step, where a dispatcher has a constant for each of its cases. */
 static bool is_counter(const Finder *d) {
-    return d->counts && d->constants <= MOST_COUNTER_CONSTANTS && d->random_values < 2;
+    return d->counts && d->constants <= MOST_COUNTER_CONSTANTS && MIN(d->random_values, d->random_tests) < 2;
 }
 
 static void start_web(Finder *d) {
@@ -276,6 +276,7 @@ static bool grow_web(Finder *d, const Tested *t, bool must_be_random) {
     States *states = &d->states;
 
     start_web(d);
+    d->random_tests = t->random_tests;
     Ref seed = ir_op(d->f, t->node) == OP_PHI ? t->node : phi_in_memory(d, t->node);
     if (!seed || states->at[ir_input(d->f, seed, 2)].states.count) return false;
     add_member(d, seed);

@@ -140,8 +140,8 @@ static int saving_of(Survey *s, Ref old, Ref simpler, bool *is_mixed) {
         bool is_freed = v.sides == IN_OLD && v.lost_uses >= survey_traits(s, v.node)->uses;
         int cost = is_conversion(n.op) ? 0 : OPERATION_COST + (n.op >= OP_ADD && n.op <= OP_MUL) + (n.op == OP_NEG);
         counts[v.sides] += cost;
-        *is_mixed |=
-            v.sides == IN_OLD && ((n.op >= OP_AND && n.op <= OP_NOT) || (n.op == OP_MUL && !ir_is_const(f, n.in[1])));
+        *is_mixed |= v.sides == IN_OLD && !rounds_sum(f, n) &&
+                     ((n.op >= OP_AND && n.op <= OP_NOT) || (n.op == OP_MUL && !ir_is_const(f, n.in[1])));
         freed += is_freed ? cost : 0;
         for (unsigned i = 0; i < op_info[n.op].inputs; i++)
             if (is_computed(f, n.in[i])) reach(&front, (Visit){n.in[i], v.sides, is_freed});

@@ -48,7 +48,7 @@ Traits *survey_traits(Survey *s, Ref r); /* valid until the next call */
 enum { OPERATION_COST = 8 };
 int survey_saving(Survey *s, Ref old, Ref simpler);
 
-/* Whether that is more than a compiler leaves behind, which is one operation, or sums that cancel. */
+/* Whether that is more than a compiler leaves behind, which is one operation, or sums that cancel or are rounded. */
 bool survey_is_telling(Survey *s, Ref old, Ref simpler);
 
 /* mixed.c: the cheapest equal of r that mixed boolean-arithmetic identities give; r itself if there is none. */
