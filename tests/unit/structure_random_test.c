@@ -47,6 +47,7 @@ static const char *const conditions[] = {"a",
                                          "(char)(a + 1) > 2",
                                          "5 >> (a & 3) & 1",
                                          "a && b",
+                                         "a < 1 || a > 2",
                                          "(long)a",
                                          "!(char)a"};
 static const char *const endings[] = {"return a", "return a",    "return 0",   "return 1",

@@ -57,12 +57,10 @@ static CExpr *linear_key(CExpr *e, uint64_t *offset) {
     return is_word(key->type) ? key : NULL;
 }
 
-/* What a block compares with constants. */
-static CExpr *tested_value(const FlowBlock *b, uint64_t *constant) {
-    CExpr *e = b->value;
+/* What a condition compares with a constant, first of all. */
+static CExpr *tested_value(CExpr *e, uint64_t *constant) {
     *constant = 0;
-    if (b->leave == LEAVE_SWITCH) return e;
-    if (e->op == C_NOT) e = e->a;
+    while (e->op == C_NOT || is_logical(e)) e = e->a;
     if (!is_comparison(e->op)) return e;
     bool is_left = e->b->kind == EXPR_INTEGER;
     const CExpr *other = is_left ? e->b : e->a;
@@ -73,13 +71,22 @@ static CExpr *tested_value(const FlowBlock *b, uint64_t *constant) {
 
 static void split_at(Tree *t, uint64_t value) { VEC_PUSH(t->flow->arena, &t->splits, (value + t->bias) & t->last); }
 
+/* False if a part of the condition is no comparison of the key with a constant. */
+static bool split_by(Tree *t, CExpr *e, bool is_condition, uint64_t *offset) {
+    if (is_condition && (e->op == C_NOT || is_logical(e)))
+        return split_by(t, e->a, true, offset) && (!e->b || split_by(t, e->b, true, offset));
+    uint64_t constant = 0, half = t->last / 2 + 1;
+    if (!same_expression(linear_key(is_condition ? tested_value(e, &constant) : e, offset), t->key)) return false;
+    uint64_t edges[] = {0, half, -*offset, half - *offset, constant - *offset, constant - *offset + 1};
+    for (size_t i = 0; i < COUNT_OF(edges); i++) split_at(t, edges[i]);
+    return true;
+}
+
 /* Lists the ranks at which the block's choice may differ from that for the rank before. */
 static bool find_splits(Tree *t, const FlowBlock *b, const CaseRanges *ranges) {
-    uint64_t constant = 0, offset = 0, half = t->last / 2 + 1;
+    uint64_t offset = 0;
     t->splits.count = 0;
-    if (same_expression(linear_key(tested_value(b, &constant), &offset), t->key)) {
-        uint64_t edges[] = {0, half, -offset, half - offset, constant - offset, constant - offset + 1};
-        for (size_t i = 0; i < COUNT_OF(edges); i++) split_at(t, edges[i]);
+    if (split_by(t, b->value, b->leave == LEAVE_BRANCH, &offset)) {
         VEC_EACH (c, &b->cases) {
             split_at(t, c->low - offset);
             split_at(t, c->high - offset + 1);
@@ -87,6 +94,7 @@ static bool find_splits(Tree *t, const FlowBlock *b, const CaseRanges *ranges) {
         VEC_SORT(&t->splits, ascending);
         return true;
     }
+    t->splits.count = 0;
     VEC_EACH (r, ranges) { /* a test of any other form, such as a bit in a mask, is tried on each value */
         if (r->high - r->low >= MOST_ENUMERATED + b->cases.count - t->splits.count) return false;
         for (uint64_t i = 0; i <= r->high - r->low; i++) VEC_PUSH(t->flow->arena, &t->splits, r->low + i);
@@ -220,7 +228,7 @@ static bool raise_at(Flow *f, uint32_t root, bool *explored) {
     FlowBlock *b = block_at(f, root);
     if (b->leave == LEAVE_BRANCH && !can_join(successor(f, b, 0)) && !can_join(successor(f, b, 1))) return false;
     uint64_t constant = 0, offset = 0;
-    CExpr *key = linear_key(tested_value(b, &constant), &offset);
+    CExpr *key = linear_key(b->leave == LEAVE_SWITCH ? b->value : tested_value(b->value, &constant), &offset);
     if (!key || is_comparison(key->op) || effects_of(key) & WRITES) return false;
     uint64_t last = bits_mask(8 * key->type->size);
     Tree t = {f, key, key->type->is_signed ? last / 2 + 1 : 0, last};

@@ -8,6 +8,8 @@ enum {
     WIDEST_ROUND = 256,
     ENTRY_DISTANCE = 12,
     MOST_EXITS = 3,
+    WIDEST_ELEMENT = 8,
+    MOST_GUARDS = 8,
     STEPS_PER_REGION = 1500000,
     STEPS_PER_NODE = 500,
 };
@@ -222,25 +224,33 @@ static bool try_guard(Search *s, Ref guard) {
     if ((n.op != OP_ULT && n.op != OP_NE) || ir_is_const(e->f, n.in[0]) || ir_is_const(e->f, n.in[1]) ||
         ir_bits(e->f, n.in[0]) != 8 * e->f->word)
         return false;
-    uint32_t first = e->loops.position[s->region.main], count = e->loops.end[s->region.main] - first;
-    for (unsigned step = 1, widest = element_size(e, e->loops.order + first, count, s->region.stores) ? 8 : 0;
-         step <= widest; step *= 2)
+    for (unsigned step = 1; step <= WIDEST_ELEMENT; step *= 2)
         if ((n.op == OP_NE && try_bounds(s, n.op, n.in[1], n.in[0], step)) ||
             ((step > 1 || n.op == OP_NE) && try_bounds(s, n.op, n.in[0], n.in[1], step)))
             return true;
     return false;
 }
 
-/* A loop that is tested at its bottom starts by comparing its count with the width of a round. */
-static bool try_unguarded(Search *s) {
-    Func *f = s->e->f;
-    const Block *entry = editor_block(s->e, s->region.entry);
+/* A loop that is tested at its bottom starts by comparing its count with the width of a round. A guard further up may
+ * say that the count is not 0. */
+static bool try_count(Search *s) {
+    Editor *e = s->e;
+    Func *f = e->f;
+    const Block *entry = editor_block(e, s->region.entry);
     Node test = entry->exit == EXIT_BRANCH ? ir_node(f, entry->values.at[0]) : (Node){0};
-    if ((test.op != OP_ULT && test.op != OP_ULE) || f->word != 8 || ir_bits(f, test.in[0]) != 32 ||
-        ir_is_const(f, test.in[0]) == ir_is_const(f, test.in[1]))
+    if ((test.op != OP_ULT && test.op != OP_ULE) || ir_is_const(f, test.in[0]) == ir_is_const(f, test.in[1]))
         return false;
     int64_t offset;
-    return try_bounds(s, OP_NE, ir_const(f, 32, 0), ir_base(f, test.in[ir_is_const(f, test.in[0])], &offset), 1);
+    Ref count = ir_base(f, test.in[ir_is_const(f, test.in[0])], &offset), guards[MOST_GUARDS];
+    s->region.is_unguarded = false;
+    for (uint32_t i = editor_guards(e, s->region.entry, guards, MOST_GUARDS); i-- > 0;) {
+        Bound bound = editor_bound(e, guards[i]);
+        if (bound.order && ir_binary(f, OP_SUB, bound.high, bound.low) == count &&
+            try_bounds(s, bound.order, bound.low, bound.high, 1))
+            return true;
+    }
+    s->region.is_unguarded = true;
+    return f->word == 8 && ir_bits(f, count) == 32 && try_bounds(s, OP_NE, ir_const(f, 32, 0), count, 1);
 }
 
 /* The entry is a block above the loop whose guard says that it runs at all; the outermost is tried first. */
@@ -257,12 +267,11 @@ static bool reroll_counted(Search *s) {
         Ref guard = editor_guard(e, region->entry = above[i]);
         if (guard && try_guard(s, guard)) return true;
     }
-    region->is_unguarded = true;
     if (count < ENTRY_DISTANCE && (!count || !e->dominators.parent[above[count - 1]]) && !s->is_taken[0])
         above[count++] = 0;
     while (count--) {
         region->entry = above[count];
-        if (try_unguarded(s)) return true;
+        if (try_count(s)) return true;
     }
     return false;
 }

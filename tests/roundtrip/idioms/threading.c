@@ -48,6 +48,64 @@ stop:
     return frame[0] + frame[2];
 }
 
+/* Too long to copy. */
+#define REPORT(x) printf("%d %d %d\n", x, 1, 2), printf("%d %d %d\n", x, 3, 4), printf("%d %d %d\n", x, 5, 6), printf("%d %d %d\n", x, 7, 8)
+
+// search,twice,refill,classify,chain,drain lacks: goto
+/* The break is threaded past the test after the loop. */
+KEPT void search(const int *a, int n, int wanted) {
+    int i = 0;
+    while (i < n && abs(a[i]) != wanted) puts("no"), i++;
+    if (i >= n) REPORT(wanted);
+    REPORT(a[0]);
+}
+
+/* Where the first test fails, the second is known. */
+KEPT void twice(int mode, int extra) {
+    if (mode > 3) puts("large");
+    if (mode > 3 || extra) REPORT(mode);
+    REPORT(extra);
+}
+
+/* With no bits, control goes straight into the loop. */
+// refill has: (while|for) \([^;]*;? ?\w+ < 24
+KEPT unsigned refill(const unsigned char *in, unsigned bits, int resets) {
+    if (resets) puts("reset"), bits = 0;
+    for (; bits < 24; bits += *in++ % 7 + 1) REPORT(bits);
+    return bits;
+}
+
+/* A tree of comparisons, whose cases end alike. */
+// classify has: switch .*case 5:.*case 70:.*case 900:.*case 4000:
+KEPT int classify(int code) {
+    switch (code) {
+    case 5: puts("five"); break;
+    case 70: printf("%d\n", code); break;
+    case 900: return putchar('9');
+    case 4000: puts("many"); break;
+    default: return -1;
+    }
+    return puts("done");
+}
+
+// chain has: &&|\|\|
+KEPT int chain(const int *a, int n) {
+    if (!a || n < 2) return -1;
+    if (a[0] > 0 && puts("first") > 0 && a[1] > 0) return puts("both");
+    return 0;
+}
+
+/* Rotated, with a guard and a test at the bottom. */
+// drain lacks gcc: do |while \(1\)|if \(
+KEPT void drain(const char *text) {
+    while (*text) putchar(*text++);
+}
+
+// count_out has: { for \(int i = 0; i < \w+; i\+\+\) printf
+KEPT void count_out(int n) {
+    for (int i = 0; i < n; i++) printf("%d\n", i);
+}
+
 int main(void) {
     static unsigned code[44];
     for (volatile int round = 0; round < 40; round++) {
@@ -55,6 +113,13 @@ int main(void) {
         m.frame = m.registers;
         for (volatile int i = 0; i < 40; i++) code[i] = (unsigned)next_random() | (i < 30);
         printf("%ld\n", run(&m, code));
+        search((const int[]){4, -5, 6, 7}, round % 5, round % 9);
+        twice(round % 7, round & 1);
+        printf("%u\n", refill((const unsigned char *)code, (unsigned)round, round % 3));
+        printf("%d\n", classify((const int[]){5, 70, 900, 4000, 6}[round % 5]));
+        printf("%d\n", chain(round % 8 ? (const int *)code + round : NULL, round % 4));
+        count_out(round % 4 - 1);
+        drain("drained\n" + round % 9);
     }
     return 0;
 }
