@@ -1,11 +1,12 @@
-/* pointees.c: what pointers point to. Pointers that are copied, compared or stepped from one another, or kept in the
- * same field, form a family (after Steensgaard, POPL 1996). A family points to what a prototype says; or else to a
- * struct of the fields that are used through it; or else to the commonest kind of thing that is read or written. */
+/* pointees.c: what pointers point to. Pointers that are copied, compared or stepped from one another form a
+ * family (after Steensgaard, POPL 1996). A field joins none, since it may be a union. A family points to what a
+ * prototype says; or else to a struct of the fields that are used through it; or else to the commonest kind of thing
+ * that is read or written. */
 #include "cgen/infer.h"
 #include "ir/fold.h"
 #include "types/constraints.h"
 
-enum { DEEPEST_POINTER = 3, LARGEST_STRUCT = 1 << 20, FIELD_ROUNDS = 2, SHORT_TEXT = 8, NEAR_ELEMENTS = 4 };
+enum { DEEPEST_POINTER = 3, LARGEST_STRUCT = 1 << 20, SHORT_TEXT = 8, NEAR_ELEMENTS = 4 };
 
 typedef struct {
     Ref base;
@@ -126,19 +127,6 @@ static void survey_node(const Inference *in, Ref r) {
         if (is_pointer(in, operands[i]) && ir_op(in->f, operands[i]) == OP_ADD) add_access(in, operands[i], 0, false);
 }
 
-static void join_through_fields(const Inference *in) {
-    Map held = {0};
-    VEC_EACH (access, &in->pointees->accesses) {
-        if (!access->value || !has_family(in, access->value)) continue;
-        uint64_t key = (uint64_t)family_index(in, access->base) << 32 | (uint32_t)access->offset;
-        Ref other = map_get(&held, key);
-        if (other)
-            join(in, access->value, other);
-        else
-            map_put(in->g->arena, &held, key, access->value);
-    }
-}
-
 static unsigned kind_of(const Inference *in, Ref value) {
     return ir_bits(in->f, value) * 4 + (evidence_of(in, value)->real > 0) * 2 + is_pointer(in, value);
 }
@@ -246,7 +234,6 @@ void pointees_survey(Inference *in) {
     Pointees *p = in->pointees = NEW(in->g->arena, Pointees, 1);
     VEC_PUSH(in->g->arena, &p->families, (Family){0});
     VEC_EACH (r, &in->live) survey_node(in, *r);
-    for (unsigned round = 0; round < FIELD_ROUNDS; round++) join_through_fields(in);
     VEC_EACH (r, &in->live)
         if (is_pointer(in, *r)) note_pointer(in, *r);
     VEC_EACH (access, &p->accesses) access->family = family_index(in, access->base);
