@@ -62,6 +62,7 @@ typedef struct {
     uint64_t data_start, data_end;
     Map code_targets;    /* functions, and the labels of computed gotos */
     Map usages;          /* by address */
+    Map round_places;    /* round numbers at which some instruction, early or late, reads or writes */
     uint64_t *has_usage; /* a bit for each address modulo `usage_bits`, which saves most searches */
     uint64_t usage_bits;
     VEC(Span) jump_tables;
@@ -188,7 +189,7 @@ static Verdict judge_displacement(const Classifier *c, const Insn *insn, uint64_
     if (absolute && !computes) return image_section(c->image, number) ? CERTAIN : NOT_ADDRESS;
     if (absolute) return judge_value(c, number, is_used);
     if (insn->base && insn_register(insn->base) == insn_register(ZYDIS_REGISTER_RSP)) return NOT_ADDRESS;
-    if (is_in_data(c, number)) return computes && is_round(number) ? UNLIKELY : CERTAIN;
+    if (is_in_data(c, number)) return !computes || !is_round(number) ? CERTAIN : is_used ? LIKELY : UNLIKELY;
     if (!is_near_data(c, number, computes ? SMALL_BIAS : LARGEST_BIAS) || is_round(number)) return NOT_ADDRESS;
     return computes ? LIKELY : CERTAIN;
 }
@@ -293,7 +294,7 @@ static void decide(Classifier *c, const Shape *shape, const Sighting *sighting) 
     uint64_t number = sighting->number;
     Usage before = usage_at(c, number), usage = before;
     bool is_used = (sighting->is_negated ? usage_at(c, -number & bits_mask(8 * c->image->word)) : usage).size;
-    Verdict verdict = sighting->verdicts[is_used];
+    Verdict verdict = sighting->verdicts[is_used || (is_round(number) && map_get(&c->round_places, number))];
     if (verdict == LIKELY || verdict == UNLIKELY)
         VEC_PUSH(c->arena, &facts->doubts, (Doubt){shape->address, sighting->site, number, verdict == LIKELY});
     if (verdict >= LIKELY) {
@@ -316,7 +317,11 @@ static void classify_code(Classifier *c, Pool *pool) {
     pool_run(pool, c->shapes->count, read_function, c, NULL);
     uint32_t addresses = 0;
     for (uint32_t i = 0; i < c->shapes->count; i++)
-        VEC_EACH (sighting, &c->sightings[i]) addresses += sighting->verdicts[true] >= LIKELY;
+        VEC_EACH (sighting, &c->sightings[i]) {
+            addresses += sighting->verdicts[true] >= LIKELY;
+            if (sighting->access && is_round(sighting->number))
+                map_put(c->scratch, &c->round_places, sighting->number, 1);
+        }
     map_reserve(c->arena, &c->facts->sites, addresses);
     for (uint32_t i = 0; i < c->shapes->count; i++)
         VEC_EACH (sighting, &c->sightings[i]) decide(c, &c->shapes->at[i], sighting);
