@@ -212,9 +212,10 @@ void program_relink(Program *p, const Image *image) {
 }
 
 void program_infer_types(Program *p) {
-    types_link(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
+    struct Solver *solver = types_collect(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
     for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].types = NULL;
     if (!p->may_relink) free_each(p, p->constraints);
+    types_link(solver, &p->pool);
     arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "link types");
 }

@@ -236,18 +236,18 @@ static inline uint64_t key_of(const Solver *s, const Class *x, const Class *y, b
 }
 
 void fields_expect(const Solver *s, const Class *x, const Class *y) {
-    const Map *known = s->comparisons;
-    __builtin_prefetch(&known->entries[hash_mix(key_of(s, x, y, true)) & (known->cap - 1)]);
+    __builtin_prefetch(comparison_slot(s->comparisons, key_of(s, x, y, true)));
 }
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper) {
     uint64_t key = key_of(s, x, y, goes_deeper);
     Remembered known = {.value = map_get(s->comparisons, key)};
+    if (!known.is_known && s->own_comparisons) known.value = map_get(s->own_comparisons, key);
     if (!known.is_known) {
         Likeness found = compare_classes(s, x, y, goes_deeper);
         known = (Remembered){{MIN(found.agreements, 511), MIN(found.conflicts, 127), MIN(found.doubts, 127),
                               MIN(found.unmatched, 255), true}};
-        map_put(s->scratch, s->comparisons, key, known.value);
+        map_put(s->scratch, s->own_comparisons ? s->own_comparisons : s->comparisons, key, known.value);
     }
     return (Likeness){known.agreements, known.conflicts, known.doubts, known.unmatched};
 }

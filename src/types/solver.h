@@ -81,12 +81,6 @@ typedef struct {
     Field field;
 } OwnedField;
 
-/* One end of a flow that waits to be joined through a cell. */
-typedef struct {
-    uint32_t cell;
-    uint32_t class : 31, is_hub : 1;
-} Waiting;
-
 /* A parameter, a result or a global. */
 typedef struct {
     uint32_t variable, cell;
@@ -100,10 +94,11 @@ typedef struct {
     uint32_t target;     /* for an indirect call, the variable that is called */
 } Interface;
 
-typedef struct {
+typedef struct Solver {
     Arena *arena, *scratch;
     Facts *facts;
     unsigned word;
+    Pool *pool;
 
     /* What collect.c finds. */
     VEC(TypeVariable) variables;
@@ -125,7 +120,8 @@ typedef struct {
     uint8_t sweeps;        /* so far */
     FlowVec pending;
     FlowVec open; /* through which roles may spread */
-    VEC(Waiting) waiting;
+    /* Set in the copy that a parallel task has, which changes nothing that it shares: the comparisons that it adds. */
+    Map *own_comparisons;
     Map *
         comparisons; /* none is ever dropped, or an edit anywhere would change which are made again, and so the types */
 
@@ -140,7 +136,8 @@ static inline bool is_bare(const Class *c) { return !c->fields.count && !c->know
 static inline uint32_t class_index(const Solver *s, uint32_t variable) {
     while (s->classes[variable].parent) {
         uint32_t parent = s->classes[variable].parent, above = s->classes[parent].parent;
-        variable = s->classes[variable].parent = above ? above : parent;
+        if (above && !s->own_comparisons) s->classes[variable].parent = above;
+        variable = above ? above : parent;
     }
     return variable;
 }
@@ -160,9 +157,29 @@ static inline Class *class_of(const Solver *s, uint32_t variable) { return &s->c
 static inline Cell *cell_of(const Solver *s, uint32_t cell) {
     while (s->cells[cell].parent) {
         uint32_t parent = s->cells[cell].parent, above = s->cells[parent].parent;
-        cell = s->cells[cell].parent = above ? above : parent;
+        if (above && !s->own_comparisons) s->cells[cell].parent = above;
+        cell = above ? above : parent;
     }
     return &s->cells[cell];
+}
+
+static inline uint32_t root_of(const Solver *s, uint32_t variable) {
+    return s->sketches[variable].is_root ? variable : class_index(s, variable);
+}
+
+enum { FETCHED_AHEAD = 16 }; /* flows for each step of indirection; without this, a pass mostly waits for memory */
+
+/* gcc would drop a call of it, as having no effect. */
+__attribute__((always_inline)) static inline void fetch_ends(const Solver *s, const FlowVec *flows, uint32_t index) {
+    const Flow *flow = &flows->at[MIN(index, flows->count - 1)];
+    __builtin_prefetch(&s->sketches[flow->from.variable]);
+    __builtin_prefetch(&s->sketches[flow->to]);
+    __builtin_prefetch(&s->cells[flow->cell]);
+}
+
+/* Where the search for a comparison starts. */
+static inline const MapEntry *comparison_slot(const Map *known, uint64_t key) {
+    return &known->entries[hash_mix(key) & (known->cap - 1)];
 }
 
 /* collect.c: renumbers all functions' constraints into one set, leaving out what the signatures show to be dead. */
@@ -183,6 +200,9 @@ bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, 
 uint32_t fields_first_from(const FieldVec *fields, int32_t offset); /* an index */
 bool fields_contradict(const Solver *s, const Class *c);            /* one another, in several places */
 void fields_move(Solver *s, Class *to, Class *from);
+
+/* generic.c */
+void generic_find_cells(Solver *s); /* from the flows that are pending */
 
 /* unify.c */
 void solver_unify(Solver *s);

@@ -160,21 +160,28 @@ static void type_addressed_globals(const Solver *s, const CType *const *pointers
     }
 }
 
-void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries) {
-    Solver s = {a, scratch, facts, word};
-    apply_declarations(&s);
-    solver_collect(&s, summaries);
-    solver_unify(&s);
-    spread_names(&s);
-    layout_start(&s);
-    for (uint32_t i = 0; i < s.interfaces.count; i++)
-        type_signature(&s, &s.interfaces.at[i], i < facts->functions.count ? &facts->functions.at[i] : NULL);
-    type_globals(&s);
-    const CType **pointers = NEW(scratch, const CType *, s.addressed.count);
-    for (uint32_t i = 0; i < s.addressed.count; i++) {
-        uint32_t variable = (uint32_t)s.addressed.at[i];
-        if (class_of(&s, variable)->fields.count > 1) pointers[i] = layout_type(&s, variable, 0, word);
+Solver *types_collect(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries) {
+    Solver *s = NEW(scratch, Solver, 1);
+    *s = (Solver){a, scratch, facts, word};
+    apply_declarations(s);
+    solver_collect(s, summaries);
+    return s;
+}
+
+void types_link(Solver *s, Pool *pool) {
+    s->pool = pool;
+    solver_unify(s);
+    pool_end_phase(pool);
+    spread_names(s);
+    layout_start(s);
+    for (uint32_t i = 0; i < s->interfaces.count; i++)
+        type_signature(s, &s->interfaces.at[i], i < s->facts->functions.count ? &s->facts->functions.at[i] : NULL);
+    type_globals(s);
+    const CType **pointers = NEW(s->scratch, const CType *, s->addressed.count);
+    for (uint32_t i = 0; i < s->addressed.count; i++) {
+        uint32_t variable = (uint32_t)s->addressed.at[i];
+        if (class_of(s, variable)->fields.count > 1) pointers[i] = layout_type(s, variable, 0, s->word);
     }
-    layout_finish(&s);
-    type_addressed_globals(&s, pointers);
+    layout_finish(s);
+    type_addressed_globals(s, pointers);
 }

@@ -4,10 +4,13 @@
  *         What is inferred neither moves nor narrows a slot, so it cannot change what the program does.
  * Memory: the types live in `a`, and the working set in `scratch`. Fails: raises ERR_BUDGET. */
 #pragma once
+#include "base/pool.h"
 #include "link/summary.h"
 #include "types/placing.h"
 
-void types_link(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries);
+/* The first of these two is the last to read the summaries. */
+struct Solver *types_collect(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries);
+void types_link(struct Solver *solver, Pool *pool);
 
 /* Its first step for one function: the declared names, types and order. `is_compilers` if they are from DWARF. */
 void types_declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing, bool is_compilers);

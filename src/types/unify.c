@@ -3,11 +3,9 @@
 #include "types/solver.h"
 
 enum {
-    STRONG = 4,        /* agreements that join two classes even through a generic cell */
-    GENERIC_SHARE = 4, /* a cell is generic if it refuses more than one flow for this many that agree */
+    STRONG = 4, /* agreements that join two classes even through a generic cell */
     MOST_SWEEPS = 4,
     SPREADING_SWEEPS = 2,
-    FETCHED_AHEAD = 16, /* flows for each step of indirection; without this, a pass mostly waits for memory */
 };
 
 /* What became of a flow. Any number in between is its Flow.needs_less. */
@@ -96,14 +94,6 @@ static bool try_flow(Solver *s, Flow *flow, uint32_t least) {
     return outcome != JOINED && !has_number(from, to);
 }
 
-/* gcc would drop a call of it, as having no effect. */
-__attribute__((always_inline)) static inline void fetch_ends(const Solver *s, const FlowVec *flows, uint32_t index) {
-    const Flow *flow = &flows->at[MIN(index, flows->count - 1)];
-    __builtin_prefetch(&s->sketches[flow->from.variable]);
-    __builtin_prefetch(&s->sketches[flow->to]);
-    __builtin_prefetch(&s->cells[flow->cell]);
-}
-
 static void sweep(Solver *s, uint32_t least) {
     bool changed = true;
     for (unsigned round = 0; changed && round < MOST_SWEEPS; round++) {
@@ -123,10 +113,6 @@ static void sweep(Solver *s, uint32_t least) {
         changed = s->pending.count - kept > before / 16;
         s->pending.count = kept;
     }
-}
-
-static inline uint32_t root_of(const Solver *s, uint32_t variable) {
-    return s->sketches[variable].is_root ? variable : class_index(s, variable);
 }
 
 static void restate_all(const Solver *s) {
@@ -229,64 +215,17 @@ static void resolve_sums(Solver *s) {
     }
 }
 
-/* Lists the ends with a shape that wait at a cell, and makes the most detailed of them the cell's model. */
-static void find_models(Solver *s) {
-    s->waiting.count = 0;
-    VEC_EACH (flow, &s->pending) {
-        fetch_ends(s, &s->pending, (uint32_t)(flow - s->pending.at) + 2 * FETCHED_AHEAD);
-        for (unsigned end = is_moved(flow); flow->cell && end < 2; end++) {
-            uint32_t index = root_of(s, end ? flow->to : flow->from.variable);
-            if (!s->sketches[index].has_shape) continue;
-            Cell *cell = cell_of(s, flow->cell);
-            if (!cell->model || s->sketches[index].field_count > s->sketches[cell->model].field_count)
-                cell->model = index;
-            VEC_PUSH(s->scratch, &s->waiting,
-                     (Waiting){(uint32_t)(cell - s->cells), index, end != (flow->kind == FLOW_RESULT)});
-        }
-    }
-}
-
-/* Holds all that waits at each cell against its model, before any of it is joined. */
-static void find_generic_cells(Solver *s) {
-    for (uint32_t i = 0; i < s->cell_count; i++)
-        s->cells[i].model = s->cells[i].strangers = s->cells[i].agreeing = s->cells[i].refused = 0;
-    find_models(s);
-    VEC_EACH (end, &s->waiting) {
-        size_t left = (size_t)(&VEC_LAST(&s->waiting) - end);
-        const Waiting *later = end + MIN(left, 2 * (size_t)FETCHED_AHEAD), *soon = end + MIN(left, FETCHED_AHEAD);
-        __builtin_prefetch(&s->cells[later->cell]);
-        __builtin_prefetch(&s->sketches[later->class]);
-        __builtin_prefetch(&s->classes[later->class]);
-        __builtin_prefetch(s->classes[soon->class].fields.at);
-        __builtin_prefetch(&s->classes[s->cells[soon->cell].model]);
-        fields_expect(s, &s->classes[soon->class], &s->classes[s->cells[soon->cell].model]);
-        Cell *cell = &s->cells[end->cell];
-        if (end->class == cell->model)
-            cell->agreeing += !end->is_hub;
-        else if (!end->is_hub || !(cell->refused + cell->strangers))
-            *(fields_are_alike(fields_compare(s, &s->classes[end->class], &s->classes[cell->model], true))
-                  ? &cell->strangers
-                  : &cell->refused) += 1;
-    }
-    for (uint32_t i = 1; i < s->cell_count; i++) {
-        Cell *cell = &s->cells[i];
-        bool is_generic = cell->refused * GENERIC_SHARE > cell->joined + cell->agreeing || cell->was_generic;
-        if (is_generic != cell->is_generic) s->cell_changes[i] = s->sweeps;
-        cell->is_generic = is_generic;
-    }
-}
-
 static void join_all(Solver *s, uint32_t step) {
     start_classes(s);
     for (uint32_t least = STRONG; least <= STRONG; least -= step) {
-        find_generic_cells(s);
+        generic_find_cells(s);
         sweep(s, least);
     }
 }
 
 /* What was joined through a cell before it proved generic is wrong, so the work is done again. */
 static void remember_generic_cells(Solver *s) {
-    find_generic_cells(s);
+    generic_find_cells(s);
     bool *is_generic = NEW(s->scratch, bool, s->cell_count);
     for (uint32_t i = 1; i < s->cell_count; i++)
         is_generic[i] = cell_of(s, i)->is_generic && cell_of(s, i)->refused > 1;
@@ -333,7 +272,7 @@ void solver_unify(Solver *s) {
     VEC_RESERVE(s->scratch, &s->open, s->flows.count);
     s->comparisons = NEW(s->scratch, Map, 1);
     map_reserve(s->scratch, s->comparisons, s->flows.count * 3 / 4 + 1);
-    VEC_RESERVE(s->scratch, &s->waiting, s->flows.count);
+
     find_arrays(s);
     join_all(s, 2);
     remember_generic_cells(s);
@@ -350,7 +289,7 @@ void solver_unify(Solver *s) {
         adopt_lone_neighbours(s);
     }
 
-    find_generic_cells(s);
+    generic_find_cells(s);
     spread_roles(s);
     mark_taken_addresses(s);
 }
