@@ -173,6 +173,20 @@ static void find_used_padding(Generator *g) {
     }
 }
 
+/* An object in which several of the source's variables lie side by side takes the name of none. */
+static void name_objects(Generator *g) {
+    const Func *f = g->f;
+    bool *is_shared = NEW(g->arena, bool, f->frame.count);
+    for (unsigned is_naming = 0; is_naming < 2; is_naming++)
+        VEC_EACH (label, &f->labels) {
+            if (label->value) continue;
+            size_t i = (size_t)(ir_frame_object(f, label->offset) - f->frame.at);
+            int64_t within = (int64_t)label->offset - g->locals[i].offset;
+            is_shared[i] |= within > 0 && within < g->locals[i].variable->type->size;
+            if (is_naming && !within && !is_shared[i]) g->locals[i].variable->name = label->name;
+        }
+}
+
 void frame_declare(Generator *g) {
     const Func *f = g->f;
     if (!f->frame.count) return;
@@ -186,8 +200,5 @@ void frame_declare(Generator *g) {
     find_used_padding(g);
     g->locals = NEW(g->arena, FrameLocal, f->frame.count);
     for (uint32_t i = 0; i < f->frame.count; i++) g->locals[i] = declare_object(g, &surveys[i], i);
-    VEC_EACH (label, &f->labels) {
-        const FrameLocal *local = label->value ? NULL : &g->locals[ir_frame_object(f, label->offset) - f->frame.at];
-        if (local && local->offset == label->offset) local->variable->name = label->name;
-    }
+    if (f->labels.count) name_objects(g);
 }
