@@ -34,7 +34,7 @@ class Calls(unittest.TestCase):
             (["compile", file], "unknown command 'compile'"),
             ([file], "is a file"),
             (["decompile"], "no FILE"),
-            (["info", file, file], "one too many"),
+            (["diff", file, file, file], "one too many"),
             (["decompile", file, "--fast"], "'--fast'"),
             (["decompile", file, "-x"], "'-x'"),
             (["decompile", file, "-f"], "needs a value"),
