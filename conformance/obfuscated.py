@@ -71,7 +71,7 @@ def lua_behaviour(program: Path) -> tuple[int, bytes]:
 
 def program_failures() -> int:
     failed = 0
-    builds = [Obfuscated(level="O0", settings=f"{ALL},junk"), Obfuscated(level="O2", settings=f"{ALL},held-out")]
+    builds = [Obfuscated(level="O0", settings=f"{ALL},junk,held-out"), Obfuscated(level="O2", settings=f"{ALL},late")]
     for build, (make, behaviour) in itertools.product(builds, [(corpus.minigzip, engine.gzip_workload),
                                                                (corpus.lua, lua_behaviour)]):
         original = make(build).stripped

@@ -44,7 +44,8 @@ static int64_t size_of_run(const FunctionLifter *fl, unsigned fewest) {
         const Insn *insn = &fl->insns.at[i];
         follow_copies(&copies, insn);
         if (!(insn->writes >> R_SP & 1)) continue;
-        if (insn->mnemonic != ZYDIS_MNEMONIC_MOV || !(copies.known >> R_SP & 1) || -copies.offsets[R_SP] <= size) break;
+        bool assigns = insn->mnemonic == ZYDIS_MNEMONIC_MOV || insn->mnemonic == ZYDIS_MNEMONIC_LEA;
+        if (!assigns || !(copies.known >> R_SP & 1) || -copies.offsets[R_SP] <= size) break;
         size = -copies.offsets[R_SP];
         moves++;
     }

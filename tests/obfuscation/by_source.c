@@ -96,6 +96,16 @@ __asm__(".text\n.type computed_jumps, @function\ncomputed_jumps:\n.cfi_startproc
         "1: push %rax; lea 1f(%rip), %rax; xchg %rax, (%rsp); ret; .byte 0xe8\n"
         "1: lea stack_string(%rip), %rax; jmp *%rax\n.cfi_endproc");
 
+/* Three allocations in a loop, each reached from the stack pointer as it was before. */
+APART long allocated_in_a_row(long count);
+__asm__(".text\n.type allocated_in_a_row, @function\nallocated_in_a_row:\n.cfi_startproc\n"
+        "push %rbp; mov %rsp, %rbp; xor %eax, %eax\n"
+        "1: mov %rsp, %r8; lea -16(%r8), %rdx; mov %rdx, %rsp; mov %rsp, %rcx; lea -16(%rcx), %rsp\n"
+        "mov %rsp, %rsi; lea -16(%rsi), %r9; mov %r9, %rsp\n"
+        "mov %rdi, (%rdx); mov %rdi, -16(%rcx); mov %rax, (%r9)\n"
+        "mov -16(%rsi), %rax; add -16(%r8), %rax; add -16(%rcx), %rax; dec %rdi; jg 1b\n"
+        "leave; ret\n.cfi_endproc");
+
 /* Each of these is nearly always true. */
 APART void writable_global(void) {
     if (y >= 10) puts("kept: y");
@@ -229,6 +239,7 @@ int main(int argc, char **argv) {
     steered_by_callee();
     read_by_callee();
     read_past_array();
+    printf("%ld\n", allocated_in_a_row(argc + 2));
     printf("%u %u %u\n", by_labels(argc + 62, 84), above_counter(), stored_by_pointer());
     printf("%d %d\n", counting_loop(counts), virtualised(argc));
     return 0;
