@@ -81,7 +81,7 @@ def program_failures() -> int:
                 round_trip.decompile(round_trip.decant_path(), original, source)
                 round_trip.rebuild(source, rebuilt, level="-O0")
                 outcome = "same" if behaviour(rebuilt) == behaviour(original) else "DIFFERENT"
-            except RoundTripError as error:
+            except (RoundTripError, subprocess.TimeoutExpired) as error:
                 outcome = str(error)
         failed += outcome != "same"
         print(f"{original.name} {build}: {outcome}", flush=True)
