@@ -1,58 +1,103 @@
-/* Headers come from one depth-first search, as in Wei et al., "A New Algorithm for Identifying Loops in
- * Decompilation" (SAS 2007). Listing each loop's members in reverse post-order then gives a weak topological order. */
+/* Havlak's loops, found in one depth-first search with the repair of Ramalingam, "Identifying Loops in Almost Linear
+ * Time" (TOPLAS 1999): an edge across the search tree counts only once the search is back where its two ends meet.
+ * Listing each loop's members in reverse post-order then gives a weak topological order. */
 #include "base/loops.h"
 
+typedef enum { UNSEEN, ON_PATH, FINISHED } Progress;
+
+/* Lists of edges count from 1. */
 typedef struct {
-    uint32_t *parent;
-    uint32_t *depth; /* place on the search path, from 1; 0 when not on it */
+    uint32_t from, to, next;
+} Edge;
+
+typedef struct {
+    uint32_t above;    /* in the search tree */
+    uint32_t untaken;  /* its successors are taken from the last */
+    uint32_t back;     /* the edges that return to it */
+    uint32_t meeting;  /* the edges across whose ends meet here */
+    uint32_t entering; /* the edges across that lead to it, or into its loop */
+    Progress progress;
+} Vertex;
+
+typedef struct {
+    Arena *arena;
+    Loops *loops;
+    Vertex *vertices;
+    uint32_t *toward_path, *toward_header; /* sets, each named by a vertex that leads to itself */
+    VEC(Edge) edges;
+    U32Vec members;
 } Search;
 
-typedef struct {
-    uint32_t vertex, untaken; /* its successors are taken from the last */
-} Visit;
+static uint32_t find(uint32_t *sets, uint32_t v) {
+    while (sets[v] != v) v = sets[v] = sets[sets[v]];
+    return v;
+}
 
-/* Weaves `header` into the chain of loops around `vertex`, keeping the chain sorted by depth. */
-static void add_header(const Search *s, uint32_t vertex, uint32_t header) {
-    while (header != NO_VERTEX && vertex != header) {
-        uint32_t inner = s->parent[vertex];
-        if (inner == NO_VERTEX || s->depth[inner] < s->depth[header]) {
-            s->parent[vertex] = header;
-            vertex = header;
-            header = inner;
-        } else {
-            vertex = inner;
-        }
+static void add_edge(Search *s, uint32_t *list, uint32_t from, uint32_t to) {
+    VEC_PUSH(s->arena, &s->edges, (Edge){from, to, *list});
+    *list = s->edges.count;
+}
+
+static void add_member(Search *s, uint32_t header, uint32_t v) {
+    v = find(s->toward_header, v);
+    if (v == header) return;
+    s->toward_header[v] = s->loops->parent[v] = header;
+    s->members.at[s->members.count++] = v;
+}
+
+static void add_sources(Search *s, uint32_t header, uint32_t list) {
+    for (; list; list = s->edges.at[list - 1].next) add_member(s, header, s->edges.at[list - 1].from);
+}
+
+/* What reaches an edge back to the vertex, from below it, is its loop. */
+static void finish(Search *s, uint32_t v) {
+    Vertex *vertex = &s->vertices[v];
+    for (uint32_t at = vertex->meeting, next; at; at = next) {
+        Edge *edge = &s->edges.at[at - 1];
+        uint32_t *entering = &s->vertices[find(s->toward_header, edge->to)].entering;
+        next = edge->next;
+        edge->next = *entering;
+        *entering = at;
     }
+    s->loops->end[v] = vertex->back != 0;
+    add_sources(s, v, vertex->back);
+    while (s->members.count) {
+        const Vertex *member = &s->vertices[VEC_POP(&s->members)];
+        add_member(s, v, member->above);
+        add_sources(s, v, member->entering);
+    }
+    vertex->progress = FINISHED;
+    s->toward_path[v] = vertex->above;
+}
+
+static void enter(Search *s, uint32_t v, uint32_t above, uint32_t successor_count) {
+    s->vertices[v] = (Vertex){above, successor_count, .progress = ON_PATH};
+    s->toward_path[v] = s->toward_header[v] = v;
 }
 
 /* Fills parent, marks headers in `end`, and gives the vertices in post-order. */
 static U32Vec search(Arena *a, const U32Vec *successors, uint32_t count, Loops *loops) {
-    Search s = {loops->parent, NEW(a, uint32_t, count)};
-    bool *seen = NEW(a, bool, count);
-    Visit *path = arena_reserve(a, count, sizeof *path), at = {0, successors[0].count};
-    U32Vec finished = {arena_reserve(a, count, sizeof(uint32_t))};
-    seen[0] = true;
-    for (uint32_t depth = s.depth[0] = 1;;) {
-        uint32_t v = at.vertex;
-        if (!at.untaken) {
-            s.depth[v] = 0;
-            finished.at[finished.count++] = v;
-            if (!--depth) break;
-            at = path[depth - 1];
-            add_header(&s, at.vertex, s.parent[v]);
+    uint32_t *lists = arena_reserve(a, 4 * (size_t)count, sizeof *lists);
+    Search s = {a, loops, NEW(a, Vertex, count), lists, lists + count, .members = {lists + 2 * (size_t)count}};
+    U32Vec finished = {lists + 3 * (size_t)count};
+    VEC_RESERVE(a, &s.edges, count);
+    REQUIRE(s.edges.at);
+    enter(&s, 0, 0, successors[0].count);
+    for (uint32_t v = 0; s.vertices[v].progress == ON_PATH;) {
+        if (!s.vertices[v].untaken) {
+            finish(&s, finished.at[finished.count++] = v);
+            v = s.vertices[v].above;
             continue;
         }
-        uint32_t next = successors[v].at[--at.untaken];
-        if (!seen[next]) {
-            seen[next] = true;
-            path[depth - 1] = at;
-            at = (Visit){next, successors[next].count};
-            s.depth[next] = ++depth;
-            continue;
+        uint32_t next = successors[v].at[--s.vertices[v].untaken];
+        if (s.vertices[next].progress == UNSEEN) {
+            enter(&s, next, v, successors[next].count);
+            v = next;
+        } else if (s.vertices[next].progress == ON_PATH) {
+            add_edge(&s, &s.vertices[next].back, v, next);
+        } else {
+            add_edge(&s, &s.vertices[find(s.toward_path, next)].meeting, v, next);
         }
-        if (s.depth[next]) loops->end[next] = 1;
-        while (next != NO_VERTEX && !s.depth[next]) next = s.parent[next];
-        add_header(&s, v, next);
     }
     return finished;
 }

@@ -314,6 +314,7 @@ STAND_IN(void, return, (s, values, count), UNUSED Ssa *s, const Ref *values, uin
 STAND_IN(Warning *, warn, (s, kind, text), UNUSED Ssa *s, UNUSED WarningKind kind, UNUSED const char *text) {
     return NEW(ref.f->arena, Warning, 1);
 }
+STAND_IN(void, label_from, (s, origin), UNUSED Ssa *s, UNUSED Origin origin) {}
 STAND_IN(uint32_t, copy, (s), UNUSED const Ssa *s) { return 0; }
 STAND_IN(void, fence, (s, offset, size), UNUSED Ssa *s, UNUSED int32_t offset, UNUSED uint32_t size) {}
 STAND_IN(void, forget, (s, address, size), UNUSED Ssa *s, UNUSED Ref address, UNUSED uint32_t size) {}
