@@ -18,6 +18,7 @@ import round_trip  # noqa: E402
 from obfuscator import ALL, Obfuscated, flags  # noqa: E402
 from round_trip import Configuration, RoundTripError  # noqa: E402
 
+WORKLOADS = PROJECT / "conformance/workloads"
 SETTINGS = ["substitute", "bogus", "flatten", "junk", ALL, f"{ALL},junk", f"{ALL},late"]
 BUILDS = list(itertools.product(["-O0", "-O2"], ["-m64", "-m64", "-m32"], ["", ",harder", ",held-out"]))
 # Obfuscated code is several times the size, and the optimiser is slow on it.
@@ -63,10 +64,15 @@ def csmith_failures(seeds: Iterator[int], count: int, keep: Path | None) -> int:
     return failed
 
 
-def lua_behaviour(program: Path) -> tuple[int, bytes]:
-    done = subprocess.run(["lua", "language.lua"], executable=program, cwd=PROJECT / "conformance/workloads",
-                          capture_output=True, stdin=subprocess.DEVNULL, timeout=round_trip.TIME_LIMIT, check=False)
-    return done.returncode, done.stdout
+def lua_behaviour(program: Path) -> bytes:
+    """The workload's output. Fails unless it runs to its end, since two programs that stop early agree on little."""
+    with tempfile.TemporaryDirectory() as folder:
+        corpus.run(["sh", "-e", WORKLOADS / "inputs.sh"], Path(folder))
+        done = subprocess.run(["lua", WORKLOADS / "language.lua"], executable=program, cwd=folder, capture_output=True,
+                              stdin=subprocess.DEVNULL, timeout=round_trip.TIME_LIMIT, check=False)
+    if done.returncode:
+        raise RoundTripError(f"{program} stopped with status {done.returncode}: {done.stderr[:200]!r}")
+    return done.stdout
 
 
 def program_failures() -> int:
@@ -78,9 +84,10 @@ def program_failures() -> int:
         with tempfile.TemporaryDirectory() as scratch:
             source, rebuilt = Path(scratch) / "out.c", Path(scratch) / "rebuilt"
             try:
+                expected = behaviour(original)
                 round_trip.decompile(round_trip.decant_path(), original, source)
                 round_trip.rebuild(source, rebuilt, level="-O0")
-                outcome = "same" if behaviour(rebuilt) == behaviour(original) else "DIFFERENT"
+                outcome = "same" if behaviour(rebuilt) == expected else "DIFFERENT"
             except (RoundTripError, subprocess.TimeoutExpired) as error:
                 outcome = str(error)
         failed += outcome != "same"

@@ -191,6 +191,11 @@ static void demand_visible_results(Linker *l, const Linked *function) {
     for (uint32_t place = 0; place < l->abi->result_count; place++)
         wanted[place] = results[place].demand || seems_meant(l, function, place, false);
 
+    /* No path need show garbage on the x87 stack if none comes back, so something must be seen to fill it. */
+    for (uint32_t place = RESULT_STACKED_FLOAT; place < RESULT_PRIVATE; place++)
+        wanted[place] &= results[place].demand || results[place].natural || results[place].flags & FLOW_MEANT ||
+                         l->vertices.at[FIRST_RESULT + place].demand;
+
     bool float_is_meant = results[RESULT_FLOAT].flags & FLOW_MEANT || results[RESULT_FLOAT].demand;
     /* Where a caller computes with the integer and none reads the number, that was left by an indirect call. */
     if (l->abi->word == 4 || (!float_is_meant && results[RESULT_INTEGER].conviction & FIRM))

@@ -25,6 +25,8 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
         if (!site->results[place] || site->repeated_results >> place & 1) continue;
         if (place == RESULT_INTEGER && !is_summarised)
             link_vertex(l, caller, site->results[place])->natural = level_of(8 * l->abi->word);
+        if (place == RESULT_STACKED_FLOAT && callee && callee->facts->prototype)
+            link_vertex(l, caller, site->results[place])->natural = level_of(80);
         if (callee && callee->facts->prototype)
             link_vertex(l, caller, site->results[place])->flags |= FLOW_MEANT;
         else

@@ -112,6 +112,7 @@ static Vertex describe(const Summariser *s, Ref r) {
         vertex.natural = level_of(f->known[r].zeros >> 32 == UINT32_MAX ? 32 : 64);
         if (is_small_negative(f, r, 3)) vertex.flags |= FLOW_NEGATIVE;
     }
+    if (ir_bits(f, r) == 80) vertex.natural = level_of(80);
     if (ir_bits(f, r) < 128) return vertex;
     Ref part = filled_part(f, r);
     vertex.natural = ir_is(f, part, 0) ? level_of(32) : level_of(MAX(ir_bits(f, part), 32));
@@ -199,6 +200,11 @@ static void add_returns(Summariser *s) {
     /* It may have been put back where it came in, which the value alone does not show. */
     if (s->report->unread_at_return.on_every_path >> s->abi->results[RESULT_SECOND_INTEGER].reg & 1)
         s->flow.vertices.at[FIRST_RESULT + RESULT_SECOND_INTEGER].flags |= FLOW_MEANT;
+    /* Its only returns may have lain behind opaque predicates. Then it gives nothing, not even garbage. */
+    bool returns = false;
+    VEC_EACH (block, &f->blocks) returns |= block->exit == EXIT_RETURN;
+    for (uint32_t place = RESULT_SECOND_INTEGER; place < s->abi->result_count; place++)
+        s->flow.vertices.at[FIRST_RESULT + place].ruled_out = !returns;
     VEC_EACH (block, &f->blocks)
         for (uint32_t place = 0; block->exit == EXIT_RETURN && place < s->abi->result_count; place++) {
             if (ir_op(f, block->values.at[place]) == OP_UNDEF)

@@ -107,8 +107,8 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
     VEC_EACH (next, &list) VEC_PUSH(b->t->arena, &shape->edges, b->block_of[*next] - 1);
     block.edge_count = list.count;
     block.unwinding = last->insn.length ? 0 : map_get(&b->t->unwinding_at, run->last);
-    block.is_guarded =
-        last->insn.length && (last->insn.flow == FLOW_CALL || last->insn.flow == FLOW_NEXT) && last->target != NO_STEP;
+    block.is_guarded = last->insn.length && (last->insn.flow == FLOW_CALL || last->insn.flow == FLOW_NEXT) &&
+                       last->target != NO_STEP && !insn_pushes_pc(&last->insn);
     if (block.end == END_SWITCH && jump_at(b, run->last)->is_table) {
         const TableJump *table = &jump_at(b, run->last)->table;
         block.table = table->table;
@@ -117,6 +117,10 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
         note_table(b, table->table, (uint64_t)list.count * table->entry_size);
         if (table->second_table < table->table) note_table(b, table->second_table, table->table - table->second_table);
     }
+    /* What a false call skips is no gap in which to look for functions. */
+    uint64_t skipped = insn_end(&last->insn);
+    if (insn_pushes_pc(&last->insn) && last->target != NO_STEP && !b->t->enclosed && !map_get(&b->t->step_at, skipped))
+        note_table(b, skipped, b->steps[last->target].insn.address - skipped);
     for (uint32_t index = run->first;; index = b->steps[index].next) {
         note_step(b, keep, index, shape->blocks.count);
         if (index == run->last) break;

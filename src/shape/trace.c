@@ -13,6 +13,7 @@ enum {
     FOREIGN_STEPS_IN_BATCH = 1024,
     SPARE_WORK = 2 * FOREIGN_STEPS_IN_BATCH,
     STEPS_OVER_BUDGET = 128,
+    MOST_BYTES_CALLED_OVER = 256,
     COST_OF_FAILURE = 1 << 22,
 };
 
@@ -266,6 +267,22 @@ static bool follow_disguise(Tracer *t, uint32_t index) {
     return true;
 }
 
+/* A call over junk or data, to code that drops the return address, is a push of the program counter and a jump. */
+static bool follow_false_call(Tracer *t, uint32_t index) {
+    Insn *call = &t->trail.steps.at[index].insn;
+    uint64_t destination = (uint64_t)call->immediate;
+    if (!insn_is_direct(call) || destination == insn_end(call) || destination == t->entry) return false;
+    if (!tracer_at_home(t, destination) || is_marked(t, MARK_START, destination)) return false;
+    /* With no known end to the function, a target that lies far off is more likely another's start. */
+    if (!t->enclosed && destination - insn_end(call) > MOST_BYTES_CALLED_OVER) return false;
+    if (!disguise_drops_return_address(code_at(t, destination), t->atlas->image->word, t->enclosed)) return false;
+    call->immediate = (int64_t)insn_end(call); /* so that insn_pushes_pc holds */
+    call->operand_bits = 32;
+    uint32_t target = tracer_reach(t, index, destination, BY_JUMPING);
+    t->trail.steps.at[index].target = target;
+    return true;
+}
+
 /* Those that another path now leads into are visited again, as what they seem. */
 static void review_disguises(Tracer *t) {
     uint32_t kept = 0;
@@ -292,6 +309,7 @@ static bool is_breakpoint(const Tracer *t, const Step *step) {
 static void visit(Tracer *t, uint32_t index) {
     Step *step = &t->trail.steps.at[index];
     Insn *insn = &step->insn;
+    if (insn->flow == FLOW_CALL && follow_false_call(t, index)) return;
     if (insn->flow == FLOW_CALL) disguise_note_pushed_pc(insn, code_at(t, insn_end(insn)), t->atlas->image->word);
     bool may_deceive = insn->flow == FLOW_BRANCH || insn->flow == FLOW_RETURN || insn->flow == FLOW_JUMP;
     if (may_deceive && follow_disguise(t, index)) return;

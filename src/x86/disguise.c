@@ -15,9 +15,10 @@ static const struct {
     {ZYDIS_MNEMONIC_JO, ZYDIS_MNEMONIC_JNO, false},  {ZYDIS_MNEMONIC_JP, ZYDIS_MNEMONIC_JNP, true},
 };
 
-/* The step that alone leads to this one, by falling into it, or NULL. */
+/* The step that alone leads to this one, by falling into it or as a call that only pushes, or NULL. */
 static const Step *step_before(const Trail *trail, const Step *step) {
     const Step *before = step->arrival || step->from == NO_STEP ? NULL : &trail->steps.at[step->from];
+    if (before && insn_pushes_pc(&before->insn)) return before;
     return before && insn_end(&before->insn) == step->insn.address && before->target != step - trail->steps.at ? before
                                                                                                                : NULL;
 }
@@ -156,4 +157,32 @@ void disguise_note_pushed_pc(Insn *call, Code after, unsigned word) {
     if (!insn_is_direct(call) || (uint64_t)call->immediate != after.address || !code_decode(after, word, &next)) return;
     bool moves_it = next.mnemonic == ZYDIS_MNEMONIC_ADD || next.mnemonic == ZYDIS_MNEMONIC_SUB;
     if (next.mnemonic == ZYDIS_MNEMONIC_POP || (moves_it && is_stack_top(&next, 0))) call->operand_bits = 32;
+}
+
+/* Whether the register's value is put where it might serve as a return address after all. */
+static bool puts_aside(const Insn *insn, Register reg, bool is_inner) {
+    if (insn->mnemonic == ZYDIS_MNEMONIC_MOV) return !is_inner && operand_register(insn, 1) == reg;
+    bool moves = insn->mnemonic == ZYDIS_MNEMONIC_PUSH || insn->mnemonic == ZYDIS_MNEMONIC_XCHG;
+    return moves && (operand_register(insn, 0) == reg || operand_register(insn, 1) == reg);
+}
+
+bool disguise_drops_return_address(Code target, unsigned word, bool is_inner) {
+    enum { LOOKAHEAD = 32 };
+    Insn insn;
+    if (!code_decode(target, word, &insn) || insn.operand_bits != 8 * word) return false;
+    Register reg = operand_register(&insn, 0);
+    if (reg == R_SP && insn.mnemonic == ZYDIS_MNEMONIC_ADD)
+        return is_inner && insn.operands[1].kind == OPERAND_IMMEDIATE && insn.immediate == word;
+    if (reg == R_SP && insn.mnemonic == ZYDIS_MNEMONIC_LEA)
+        return is_inner && insn_register(insn.base) == R_SP && !insn.index && insn.displacement == word;
+    if (insn.mnemonic != ZYDIS_MNEMONIC_POP || reg == R_COUNT || reg == R_SP) return false;
+    bool is_kept = false;
+    for (unsigned i = 0; i < LOOKAHEAD && insn.flow == FLOW_NEXT; i++) {
+        if (!code_decode(code_from(target, insn_end(&insn)), word, &insn)) return false;
+        if (insn.flow != FLOW_NEXT && operand_register(&insn, 0) == reg) return false;
+        if (insn.flow == FLOW_CALL) return true; /* whose argument it may be */
+        is_kept |= puts_aside(&insn, reg, is_inner);
+        if (!is_kept && (insn.writes >> reg & 1 || insn.flow == FLOW_RETURN)) return true;
+    }
+    return is_inner && !is_kept;
 }

@@ -113,6 +113,15 @@ static bool names_stack_pointer(const Insn *insn) {
     return insn->mnemonic == ZYDIS_MNEMONIC_LEA && insn_register(insn->base) == R_SP;
 }
 
+/* Whether discovery found that the call goes on at its target, and not after itself. */
+static bool is_false_call(const FunctionLifter *fl, const Insn *call) {
+    const CodeBlock *block = &fl->shape->blocks.at[fl->block];
+    uint64_t next = call->address + call->length;
+    if (block->end != END_JUMP || block->is_guarded || block->address + block->size != next) return false;
+    uint64_t successor = fl->shape->blocks.at[fl->shape->edges.at[block->first_edge]].address;
+    return call->operands[0].kind == OPERAND_IMMEDIATE && successor == (uint64_t)call->immediate && successor != next;
+}
+
 static void lift_instruction(FunctionLifter *fl) {
     Lifter *l = &fl->l;
     const Insn *insn = l->insn = &fl->insns.at[fl->at];
@@ -145,7 +154,7 @@ static void lift_instruction(FunctionLifter *fl) {
     } else if (insn->flow == FLOW_CALL) {
         bool takes_pc = insn->operands[0].kind == OPERAND_IMMEDIATE && (uint64_t)insn->immediate == next &&
                         !facts_function(l->facts, next);
-        if (takes_pc)
+        if (takes_pc || is_false_call(fl, insn))
             lift_push(l, fl->pc = ir_addr(l->f, next, 0));
         else
             lift_call(fl, destination(fl), false);

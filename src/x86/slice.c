@@ -216,7 +216,9 @@ static Value value_defined(Slicer *s, uint32_t at, unsigned depth) {
         return scaled(location_of(step, 0), at, bit_at((unsigned)insn->immediate));
     case ZYDIS_MNEMONIC_CALL: return step->traits & CALL_GIVES_PC ? constant(insn_end(insn)) : unknown();
     case ZYDIS_MNEMONIC_POP:
-        return at && insn_pushes_pc(&s->trail->steps.at[step->from].insn) ? constant(insn->address) : unknown();
+        return at && insn_pushes_pc(&s->trail->steps.at[step->from].insn)
+                   ? constant(insn_end(&s->trail->steps.at[step->from].insn))
+                   : unknown();
     default: return unknown();
     }
 }

@@ -1,5 +1,6 @@
 /* Obfuscation as a source-to-source tool writes it, for any compiler; and look-alikes that must be left alone. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define APART __attribute__((noinline))
@@ -95,6 +96,17 @@ __asm__(".text\n.type computed_jumps, @function\ncomputed_jumps:\n.cfi_startproc
         "1: lea 1f(%rip), %rax; push %rax; mov %rdi, %rax; ret; .byte 0xe8\n"
         "1: push %rax; lea 1f(%rip), %rax; xchg %rax, (%rsp); ret; .byte 0xe8\n"
         "1: lea stack_string(%rip), %rax; jmp *%rax\n.cfi_endproc");
+
+/* Calls that never come back: over junk, over text that is then read, and to a jump that is relative to the call. */
+APART long false_calls(long index);
+__asm__(".text\n.type false_calls, @function\nfalse_calls:\n.cfi_startproc\n"
+        "call 1f; .byte 0xe8, 0x0f\n"
+        "1: pop %rax; lea 1(%rdi), %rax; call 1f; .byte 0xc3\n"
+        "1: add $8, %rsp; call 1f; .asciz \"inline\"\n"
+        "1: pop %rdx; movzbl (%rdx,%rdi), %edx; add %rdx, %rax; call 1f\n"
+        "2: .byte 0xe9\n"
+        "1: pop %rcx; add $1f - 2b, %rcx; jmp *%rcx; .byte 0xe8\n"
+        "1: ret\n.cfi_endproc");
 
 /* Three allocations in a loop, each reached from the stack pointer as it was before. */
 APART long allocated_in_a_row(long count);
@@ -219,6 +231,22 @@ APART void packed(void) {
     for (volatile unsigned char *p = (unsigned char *)bump; p < (unsigned char *)bump + 8; p++) *p ^= 0x5a;
 }
 
+/* It only seems to return, which must not change how it or its callers are called. */
+APART void gives_up(int code) {
+    if (x * (x - 1) % 2 == 0) exit(printf("%d\n", code) != 3);
+}
+
+APART void gives_up_later(int code) { gives_up(code + 1); }
+
+APART double halved(int number) {
+    if (number >= 0) return number / 2.0;
+    gives_up(number);
+    __asm__ volatile("");
+}
+
+void (*volatile finish)(int) = gives_up_later;
+double (*volatile halve)(int) = halved;
+
 int main(int argc, char **argv) {
     static const short counts[16] = {1, 2, 3};
     if (argc > 9) packed();
@@ -236,11 +264,14 @@ int main(int argc, char **argv) {
         if ((a * (a - 1) & 0xfffff) == 0x5a5a6 || a == 0x7654321) rarely_false(a);
     stack_string();
     computed_jumps();
+    printf("%ld %ld\n", false_calls(argc), false_calls(argc + 3));
     steered_by_callee();
     read_by_callee();
     read_past_array();
     printf("%ld\n", allocated_in_a_row(argc + 2));
     printf("%u %u %u\n", by_labels(argc + 62, 84), above_counter(), stored_by_pointer());
     printf("%d %d\n", counting_loop(counts), virtualised(argc));
-    return 0;
+    printf("%g\n", halve(argc + 4));
+    finish(argc + 40);
+    return 1;
 }

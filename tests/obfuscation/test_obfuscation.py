@@ -21,9 +21,9 @@ class Case(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def trip(self, name: str, build: str, settings: str = "") -> str:
+    def trip(self, name: str, build: str, settings: str = "", options: str = "") -> str:
         source = self.folder / name
-        source.write_text(f"// flags: {' '.join(flags(settings))}\n{(HERE / name).read_text()}")
+        source.write_text(f"// flags: {' '.join(flags(settings))} {options}\n{(HERE / name).read_text()}")
         configuration = Configuration(*build.split(), symbols="symbols", rebuild_level="-O0")
         return round_trip(decant_path(), source, configuration, self.folder)
 
@@ -49,6 +49,9 @@ class Obfuscator(Case):
                                 ("clang -O0 -m64 pie", f"{ALL},held-out,seed=6")]:
             with self.subTest(f"{build} {settings}"):
                 self.assertRegex(self.trip("subject.c", build, settings), r"/\* Removed: control-flow flattening")
+
+    def test_flattening_keeps_a_computed_goto_working(self) -> None:
+        self.assertIn("Removed: control-flow flattening", self.trip("threaded.c", "clang -O0 -m64 pie", "flatten"))
 
     def test_option_shows_the_code_as_it_is(self) -> None:
         removed = self.trip("subject.c", "clang -O0 -m64 pie", "bogus,flatten,seed=1")
@@ -78,6 +81,7 @@ class BySource(Case):
             self.assertNotRegex(function(name), "switch|goto|Suspected")
         self.assertIn('"hidden"', function("stack_string"))
         self.assertIn("stack_string()", function("computed_jumps"))
+        self.assertNotRegex(function("false_calls"), "(?i)warning|sub_|goto")
         self.assertEqual(text.count('"kept: '), 5)
         self.assertNotIn("Removed", function("counting_loop"))
         self.assertRegex(function("virtualised"), "Suspected: .*virtual machine")
@@ -87,6 +91,15 @@ class BySource(Case):
         text = self.trip("by_source.c", "gcc -O0 -m64 pie")
         self.check(text)
         self.assertRegex(text, r"Suspected: .*flattened.*\n.*steered_by_callee")
+
+    def test_calls_over_junk_are_jumps(self) -> None:
+        no_unwind = "-s -fno-asynchronous-unwind-tables"
+        for build, options in [("gcc -O0 -m64 pie", ""), ("gcc -O2 -m64 pie", no_unwind),
+                               ("gcc -O0 -m32 pie", no_unwind), ("gcc -O2 -m32 no-pie", "")]:
+            with self.subTest(build):
+                text = self.trip("false_calls.c", build, options=options)
+                self.assertIn('puts("called over")', text)
+                self.assertNotIn("warning", text)
 
     def test_optimised(self) -> None:
         self.check(self.trip("by_source.c", "gcc -O1 -m64 pie"))

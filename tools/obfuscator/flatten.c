@@ -32,9 +32,16 @@ static LLVMValueRef number_of(const Flattener *f, LLVMBasicBlockRef block) {
     return LLVMConstInt(f->o->int32, f->start + index_of(f, block) * f->stride, false);
 }
 
+/* If so, the state is the block's own number there. The function's own computed goto passes the dispatcher by. */
+static bool is_always_dispatched(const Obfuscator *o, LLVMBasicBlockRef block) {
+    for (LLVMUseRef use = LLVMGetFirstUse(LLVMBasicBlockAsValue(block)); use; use = LLVMGetNextUse(use))
+        if (LLVMIsAIndirectBrInst(LLVMGetUser(use))) return false;
+    return block != LLVMGetEntryBasicBlock(o->function);
+}
+
 static void go_to_state(const Flattener *f, LLVMBasicBlockRef from, LLVMValueRef next) {
     Obfuscator *o = f->o;
-    if (f->update != ABSOLUTE && from != LLVMGetEntryBasicBlock(o->function)) {
+    if (f->update != ABSOLUTE && is_always_dispatched(o, from)) {
         LLVMValueRef step = build_formula(o, f->update == BY_XOR ? "ab^" : "ab-", next, number_of(f, from));
         next = build_formula(o, f->update == BY_XOR ? "ab^" : "ab+", load_from(o, f->state, f->is_volatile), step);
     }
