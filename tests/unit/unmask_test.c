@@ -58,7 +58,8 @@ static Ref tangled(const Maker *m) {
 }
 
 static Func *returning(Func *f, Ref value) {
-    Block *block = &f->blocks.at[(ir_add_block(f), 0)];
+    ir_add_block(f);
+    Block *block = f->blocks.at;
     block->exit = EXIT_RETURN;
     VEC_PUSH(f->arena, &block->values, value);
     return f;
