@@ -54,8 +54,8 @@ function divider() {
     return element;
 }
 
-const isStop = (token) =>
-    token.address || token.label || token.tag || [ 'local', 'label', 'word', 'register', 'number' ].includes(token.kind);
+const isStop = (token) => token.address || token.label || token.tag ||
+                          [ 'local', 'label', 'word', 'register', 'number' ].includes(token.kind);
 
 class CodeView {
     constructor(definition) {
@@ -69,8 +69,8 @@ class CodeView {
             pane.onBuild = (chunk) => this.paint(pane, chunk);
             pane.element.onmousedown = (event) => this.point(pane, event);
             pane.element.addEventListener('click', ({target}) => target.matches('.label') && this.follow());
-            pane.element.addEventListener('dblclick',
-                                          ({target}) => target.matches('.import, .data, .string, .type') && this.follow());
+            pane.element.addEventListener('dblclick', ({target}) => target.matches('.import, .data, .string, .type') &&
+                                                                    this.follow());
             pane.element.oncontextmenu = (event) => this.offerMenu(event);
         }
         this.elements =
@@ -241,7 +241,8 @@ export async function declarationsView({address}) {
     const text = definition.declarations.replace(/^\/\*[^]*?\*\/\s*/, '');
     const pane = new Pane('div.pane', numbered(cLines(text, {uses : definition.uses})));
     const caption = span('faint', 'The types, functions and data that its C needs');
-    pane.element.ondblclick = ({target}) => target.token && target.token.tag && go('declarations', address, target.token.tag);
+    pane.element.ondblclick = ({target}) =>
+        target.token && target.token.tag && go('declarations', address, target.token.tag);
     // In this view the last part of the place is a struct's tag.
     const start = ({instruction : tag}) => {
         const defines = ({tokens}) => tokens.some((each) => each.tag === tag) && tokens.at(-1).text === '{';
