@@ -102,9 +102,17 @@ def try_zlib_on_linux(build: Build, scratch: Path) -> None:
         raise RoundTripError(describe_difference(expected, actual))
 
 
+def run_lua(folder: Path) -> Behaviour:
+    corpus.run(["sh", "-e", PROJECT / "conformance/workloads/inputs.sh"], folder)
+    # An error message lists the search paths, which would name the program's own folder.
+    behaviour = run_wine(folder, ["lua.exe", "-e", "package.path='?.lua';package.cpath='?.dll'", "language.lua"])
+    if behaviour[0]:
+        raise RoundTripError(f"the {folder.name} Lua stopped with status {behaviour[0]}")
+    return behaviour
+
+
 def try_lua(build: Build, scratch: Path) -> None:
-    compare(build, [windows_corpus.lua(build), PROJECT / "conformance/workloads/language.lua"],
-            lambda folder: run_wine(folder, ["lua.exe", "language.lua"]), scratch)
+    compare(build, [windows_corpus.lua(build), PROJECT / "conformance/workloads/language.lua"], run_lua, scratch)
 
 
 def try_program(source: Path, build: Build, scratch: Path) -> None:
