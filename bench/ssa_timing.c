@@ -27,7 +27,7 @@ static void analyse(void *context) {
 static void lift(void *context) {
     Timing *t = context;
     FactReader reader = {&t->program.facts, &t->scratch};
-    program_lift(&t->program, &t->scratch, &reader, t->function, STAGE_SSA);
+    program_lift(&t->program, &t->scratch, &reader, t->function, DECANT_STAGE_SSA);
 }
 
 /* The better of two runs, so that neither side pays for warming the caches. Negative if it fails. */
