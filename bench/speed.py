@@ -13,7 +13,7 @@ import long_functions
 import windows_corpus
 from engine import debian_file
 from figures import DECANT, Figure
-from obfuscator import Obfuscated
+from obfuscator import ALL, Obfuscated
 
 MIB = 1 << 20
 LARGE = 10 * MIB
@@ -97,7 +97,7 @@ def measure() -> Iterator[Figure]:
     sqlite, python = debian_file("libsqlite3-0", "libsqlite3.so*"), debian_file("python3.11-minimal", "python3.11")
     for path in (bash, sqlite, python, windows_corpus.stripped_wine_file("wined3d.dll")):
         yield from whole_file(path, 2.5)
-    yield against_objdump(corpus.lua(Obfuscated()).stripped, "obfuscated Lua", None)
+    yield against_objdump(corpus.lua(Obfuscated(settings=f"{ALL},late")).stripped, "obfuscated Lua", None)
     yield growth("bash over ls", ls, bash)
     for shape in long_functions.SHAPES:
         yield from long_function(shape)
