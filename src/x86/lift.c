@@ -205,8 +205,6 @@ static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
     }
 }
 
-enum { ALL_CONDITION_BITS = (1 << (R_IF_ADJUST - R_IF_OVERFLOW + 1)) - 1 };
-
 static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     FunctionLifter *fl = context;
     fl->l.ssa = s;
@@ -239,7 +237,7 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     lift_exit(fl, &fl->shape->blocks.at[fl->block]);
     /* A condition that nothing reads would get a phi at each join, and send each loop round again. */
     if (range->first < range->end)
-        ssa_clear(s, (ALL_CONDITION_BITS & ~(uint64_t)fl->live_after[range->end - 1]) << R_IF_OVERFLOW);
+        ssa_clear(s, (ALL_CONDITIONS & ~(uint64_t)fl->live_after[range->end - 1]) << R_IF_OVERFLOW);
 }
 
 static Ref stack_argument(void *context, uint32_t index) {

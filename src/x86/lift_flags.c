@@ -1,8 +1,6 @@
 /* The flags, kept as the conditions that something reads: see registers.h. */
 #include "x86/lift_scalar.h"
 
-enum { CONDITION_COUNT = R_IF_ADJUST - R_IF_OVERFLOW + 1 };
-
 /* The flags that each condition depends on, from R_IF_OVERFLOW on. */
 static const uint16_t flags_of[CONDITION_COUNT] = {OF, CF, ZF, CF | ZF, SF, PF, SF | OF, ZF | SF | OF, AF};
 

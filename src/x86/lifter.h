@@ -7,6 +7,7 @@
 
 /* A set of R_IF_ variables: bit i stands for R_IF_OVERFLOW + i. */
 typedef uint16_t Conditions;
+enum { CONDITION_COUNT = R_IF_ADJUST - R_IF_OVERFLOW + 1, ALL_CONDITIONS = (1 << CONDITION_COUNT) - 1 };
 
 typedef struct {
     Func *f;

@@ -4,8 +4,6 @@
 #include "support/cpu_trial.h"
 #include "x86/lifter.h"
 
-enum { ALL_CONDITIONS = (1 << (R_IF_ADJUST - R_IF_OVERFLOW + 1)) - 1 };
-
 typedef enum {
     MODEL_RAN,
     MODEL_TRAPPED,
