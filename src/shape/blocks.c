@@ -98,6 +98,13 @@ static void note_table(Builder *b, uint64_t address, uint64_t size) {
     if (atlas_region(b->t->atlas, address)) VEC_PUSH(b->t->arena, &b->trace.tables, (Extent){address, address + size});
 }
 
+/* What a false call skips is no gap in which to look for functions, up to where something points. */
+static void note_skipped(Builder *b, uint64_t address, uint64_t target) {
+    if (target <= address || !tracer_at_home(b->t, target) || map_get(&b->t->step_at, address)) return;
+    uint64_t end = atlas_find_mark(b->t->atlas, MARK_POINTED, true, address + 1, target);
+    note_table(b, address, end - address);
+}
+
 static void add_block(Builder *b, Arena *keep, const Run *run) {
     Shape *shape = &b->trace.shape;
     const Step *last = &b->steps[run->last];
@@ -117,10 +124,8 @@ static void add_block(Builder *b, Arena *keep, const Run *run) {
         note_table(b, table->table, (uint64_t)list.count * table->entry_size);
         if (table->second_table < table->table) note_table(b, table->second_table, table->table - table->second_table);
     }
-    /* What a false call skips is no gap in which to look for functions. */
-    uint64_t skipped = insn_end(&last->insn);
-    if (insn_pushes_pc(&last->insn) && last->target != NO_STEP && !b->t->enclosed && !map_get(&b->t->step_at, skipped))
-        note_table(b, skipped, b->steps[last->target].insn.address - skipped);
+    if (insn_pushes_pc(&last->insn) && last->target != NO_STEP && !b->t->enclosed)
+        note_skipped(b, insn_end(&last->insn), b->steps[last->target].insn.address);
     for (uint32_t index = run->first;; index = b->steps[index].next) {
         note_step(b, keep, index, shape->blocks.count);
         if (index == run->last) break;

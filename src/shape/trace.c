@@ -3,6 +3,7 @@
 #include "shape/tracer.h"
 
 #include "x86/disguise.h"
+#include "x86/false_calls.h"
 #include "x86/runtime.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
     FOREIGN_STEPS_IN_BATCH = 1024,
     SPARE_WORK = 2 * FOREIGN_STEPS_IN_BATCH,
     STEPS_OVER_BUDGET = 128,
-    MOST_BYTES_CALLED_OVER = 256,
+
     COST_OF_FAILURE = 1 << 22,
 };
 
@@ -271,13 +272,11 @@ static bool follow_disguise(Tracer *t, uint32_t index) {
 static bool follow_false_call(Tracer *t, uint32_t index) {
     Insn *call = &t->trail.steps.at[index].insn;
     uint64_t destination = (uint64_t)call->immediate;
-    if (!insn_is_direct(call) || destination == insn_end(call) || destination == t->entry) return false;
-    if (!tracer_at_home(t, destination) || is_marked(t, MARK_START, destination)) return false;
-    /* With no known end to the function, a target that lies far off is more likely another's start. */
-    if (!t->enclosed && destination - insn_end(call) > MOST_BYTES_CALLED_OVER) return false;
-    if (!disguise_drops_return_address(code_at(t, destination), t->atlas->image->word, t->enclosed)) return false;
-    call->immediate = (int64_t)insn_end(call); /* so that insn_pushes_pc holds */
-    call->operand_bits = 32;
+    if (!insn_is_direct(call) || insn_pushes_pc(call) || destination == t->entry) return false;
+    if (is_marked(t, MARK_START, destination) || !atlas_region(t->atlas, destination)) return false;
+    if (!call_is_false(t->atlas->image, call)) return false;
+    call_make_push(call);
+    if (destination == insn_end(call)) return false; /* it falls through */
     uint32_t target = tracer_reach(t, index, destination, BY_JUMPING);
     t->trail.steps.at[index].target = target;
     return true;
@@ -310,7 +309,7 @@ static void visit(Tracer *t, uint32_t index) {
     Step *step = &t->trail.steps.at[index];
     Insn *insn = &step->insn;
     if (insn->flow == FLOW_CALL && follow_false_call(t, index)) return;
-    if (insn->flow == FLOW_CALL) disguise_note_pushed_pc(insn, code_at(t, insn_end(insn)), t->atlas->image->word);
+
     bool may_deceive = insn->flow == FLOW_BRANCH || insn->flow == FLOW_RETURN || insn->flow == FLOW_JUMP;
     if (may_deceive && follow_disguise(t, index)) return;
     Flow flow = insn_pushes_pc(&step->insn) ? FLOW_NEXT : step->insn.flow;

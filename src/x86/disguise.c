@@ -30,7 +30,7 @@ static bool gives_zero(const Insn *insn) {
            insn->operands[0].reg == insn->operands[1].reg;
 }
 
-static uint64_t branch_destination(const Insn *before, const Insn *branch) {
+uint64_t disguise_branch_destination(const Insn *before, const Insn *branch) {
     bool sets_carry = before->mnemonic == ZYDIS_MNEMONIC_STC || before->mnemonic == ZYDIS_MNEMONIC_CLC;
     if (before->flow != FLOW_BRANCH && !sets_carry && !gives_zero(before)) return 0;
     for (size_t i = 0; i < COUNT_OF(branches); i++) {
@@ -75,6 +75,7 @@ static uint64_t result_of(Known *k, const Insn *insn, unsigned word) {
     switch (insn->mnemonic) {
     case ZYDIS_MNEMONIC_MOV: return second;
     case ZYDIS_MNEMONIC_POP: return k->top;
+    case ZYDIS_MNEMONIC_INC: return first ? first + 1 : 0;
     case ZYDIS_MNEMONIC_ADD: return first && second ? first + second : 0;
     case ZYDIS_MNEMONIC_SUB: return first && second ? first - second : 0;
     case ZYDIS_MNEMONIC_XOR: return first && second ? first ^ second : 0;
@@ -139,7 +140,7 @@ uint64_t disguise_destination(const Trail *trail, uint32_t step) {
     const Step *run[LOOKBEHIND], *before = step_before(trail, &trail->steps.at[step]);
     const Insn *transfer = &trail->steps.at[step].insn;
     if (!before || (transfer->flow == FLOW_JUMP && insn_is_direct(transfer))) return 0;
-    if (transfer->flow == FLOW_BRANCH) return branch_destination(&before->insn, transfer);
+    if (transfer->flow == FLOW_BRANCH) return disguise_branch_destination(&before->insn, transfer);
     bool returns = transfer->flow == FLOW_RETURN;
     if (returns && (transfer->operand_count || before->insn.mnemonic == ZYDIS_MNEMONIC_POP)) return 0;
 
@@ -150,39 +151,4 @@ uint64_t disguise_destination(const Trail *trail, uint32_t step) {
     uint64_t destination = (returns ? known.top : value_in(&known, transfer, 0, word)) & bits_mask(8 * word);
     const Segment *segment = image_segment(trail->image, destination);
     return segment && segment->access & MAY_EXECUTE ? destination : 0;
-}
-
-void disguise_note_pushed_pc(Insn *call, Code after, unsigned word) {
-    Insn next;
-    if (!insn_is_direct(call) || (uint64_t)call->immediate != after.address || !code_decode(after, word, &next)) return;
-    bool moves_it = next.mnemonic == ZYDIS_MNEMONIC_ADD || next.mnemonic == ZYDIS_MNEMONIC_SUB;
-    if (next.mnemonic == ZYDIS_MNEMONIC_POP || (moves_it && is_stack_top(&next, 0))) call->operand_bits = 32;
-}
-
-/* Whether the register's value is put where it might serve as a return address after all. */
-static bool puts_aside(const Insn *insn, Register reg, bool is_inner) {
-    if (insn->mnemonic == ZYDIS_MNEMONIC_MOV) return !is_inner && operand_register(insn, 1) == reg;
-    bool moves = insn->mnemonic == ZYDIS_MNEMONIC_PUSH || insn->mnemonic == ZYDIS_MNEMONIC_XCHG;
-    return moves && (operand_register(insn, 0) == reg || operand_register(insn, 1) == reg);
-}
-
-bool disguise_drops_return_address(Code target, unsigned word, bool is_inner) {
-    enum { LOOKAHEAD = 32 };
-    Insn insn;
-    if (!code_decode(target, word, &insn) || insn.operand_bits != 8 * word) return false;
-    Register reg = operand_register(&insn, 0);
-    if (reg == R_SP && insn.mnemonic == ZYDIS_MNEMONIC_ADD)
-        return is_inner && insn.operands[1].kind == OPERAND_IMMEDIATE && insn.immediate == word;
-    if (reg == R_SP && insn.mnemonic == ZYDIS_MNEMONIC_LEA)
-        return is_inner && insn_register(insn.base) == R_SP && !insn.index && insn.displacement == word;
-    if (insn.mnemonic != ZYDIS_MNEMONIC_POP || reg == R_COUNT || reg == R_SP) return false;
-    bool is_kept = false;
-    for (unsigned i = 0; i < LOOKAHEAD && insn.flow == FLOW_NEXT; i++) {
-        if (!code_decode(code_from(target, insn_end(&insn)), word, &insn)) return false;
-        if (insn.flow != FLOW_NEXT && operand_register(&insn, 0) == reg) return false;
-        if (insn.flow == FLOW_CALL) return true; /* whose argument it may be */
-        is_kept |= puts_aside(&insn, reg, is_inner);
-        if (!is_kept && (insn.writes >> reg & 1 || insn.flow == FLOW_RETURN)) return true;
-    }
-    return is_inner && !is_kept;
 }

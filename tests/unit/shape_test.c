@@ -397,6 +397,40 @@ static void resolves_thousands_of_jumps(void **state) {
     assert_int_equal(resolved, JUMPS);
 }
 
+static void tells_false_calls_from_true_ones(void **state) {
+    static const struct {
+        const char *skipped, *target;
+        bool is_false;
+    } cases[] = {
+        {"ret", "pop %ecx; int $0x80; test %eax, %eax; js 2f; nop; 2: push %ecx; ret", false},
+        {"ret", "pop %ecx; mov %ecx, %edx; xor %ecx, %ecx; jmp *%edx", false},
+        {"ret", "pop %ecx; pop %edi; mov %ebp, %esp; pop %ebp; push %ecx; ret", false},
+        {"ret", "pop (%ebx); call *%esi; jmp *(%ebx)", false},
+        {"ret", "pop %eax; pop %ecx; xchg %eax, (%esp); jmp *%eax", false},
+        {"ret", "int $0x80; test %eax, %eax; jz 2f; ret; 2: pop %eax; call *%eax; hlt", false},
+        {"ret", "lock addl $0, (%esp); jmp *%eax", false},
+        {"ret", "sub $12, %esp; call *%eax; add $28, %esp; ret", false},
+        {".byte 0xe8", "mov (%esp), %eax; add $4, %esp; ret", true},
+        {".byte 0xe8", "inc %eax; leave; ret", true},
+        {".byte 0xe8", "pop (%ebx); ret", true},
+        {".asciz \"text\"", "call *%esi; add $4, %esp; ret", true},
+    };
+    Scratch *scratch = *state;
+    Arena *a = &scratch->arena;
+    Text text = {.arena = a};
+    text_format(&text, ".globl main\nmain: ret\n");
+    for (unsigned i = 0; i < COUNT_OF(cases); i++)
+        text_format(&text, ".type f%u, @function\nf%u: call 1f; %s; 1: %s\n", i, i, cases[i].skipped, cases[i].target);
+    const char *source = scratch_write(scratch, "calls.s", text.at, text.count);
+    const char *path = scratch_compile(scratch, "calls", arena_format(a, "gcc -m32 -Wa,--noexecstack %s", source));
+    Sample s = {0};
+    assert_int_equal(image_load(a, path, &s.truth).code, ERR_NONE);
+    s.shapes = shape_discover(a, &pool, &s.truth, NULL);
+    for (unsigned i = 0; i < COUNT_OF(cases); i++)
+        if (!shape_of(&s, arena_format(a, "f%u", i)).callees.count != cases[i].is_false)
+            fail_msg("%s", cases[i].target);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_exactly_the_functions),
@@ -405,6 +439,7 @@ int main(void) {
         cmocka_unit_test(follows_computed_gotos),
         cmocka_unit_test(tells_tail_calls_from_jumps),
         cmocka_unit_test(knows_what_does_not_return),
+        cmocka_unit_test(tells_false_calls_from_true_ones),
         cmocka_unit_test(joins_cold_parts),
         cmocka_unit_test(solves_what_calls_pop),
         cmocka_unit_test(gathers_clobbers),
