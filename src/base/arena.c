@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CHUNK = 64 << 10, LARGEST_CHUNK = 16 << 20, HUGE_PAGE = 2 << 20, PAGE = 4096, WORTH_DISCARDING = 1 << 20 };
 
 struct ArenaChunk {
     ArenaChunk *older;
@@ -65,8 +65,14 @@ char *arena_format(Arena *a, const char *format, ...) {
     return text;
 }
 
-static void free_chunks(ArenaChunk *chunk) {
-    while (chunk) {
+void arena_discard(void *items, size_t count, size_t size) {
+    size_t bytes = count * size, to_page = -(uintptr_t)items % PAGE;
+    ASAN_POISON_MEMORY_REGION(items, bytes);
+    if (bytes >= WORTH_DISCARDING) madvise((char *)items + to_page, (bytes - to_page) / PAGE * PAGE, MADV_DONTNEED);
+}
+
+static void free_chunks(ArenaChunk *chunk, const ArenaChunk *first_kept) {
+    while (chunk != first_kept) {
         ArenaChunk *older = chunk->older;
         size_t bytes = chunk->size + sizeof(ArenaChunk);
         ASAN_UNPOISON_MEMORY_REGION(chunk, bytes);
@@ -84,7 +90,7 @@ void arena_reset(Arena *a) {
         arena_free(a);
         return;
     }
-    free_chunks(newest->older);
+    free_chunks(newest->older, NULL);
     newest->older = NULL;
     a->used = 0;
     start_chunk(a, newest);
@@ -92,7 +98,7 @@ void arena_reset(Arena *a) {
 }
 
 void arena_free(Arena *a) {
-    free_chunks(a->chunks);
+    free_chunks(a->chunks, NULL);
     if (a->aside) arena_free(a->aside);
     free(a->aside);
     *a = (Arena){.budget = a->budget};
@@ -120,6 +126,8 @@ void arena_repay(const ArenaLoan *loan) {
         a->next = loan->before.next;
         a->end = loan->before.end;
     } else {
+        free_chunks(a->chunks->older, loan->before.chunks);
+        a->chunks->older = loan->before.chunks;
         start_chunk(a, a->chunks);
     }
 }

@@ -57,6 +57,8 @@ char *arena_string(Arena *a, const char *text, size_t length); /* adds the termi
 __attribute__((format(printf, 2, 3))) char *arena_format(Arena *a, const char *format, ...);
 void arena_reset(Arena *a); /* forgets the contents and keeps some memory for reuse */
 void arena_free(Arena *a);
+/* Says that these items, from any arena, will not be used again. If they are many, the system gets their pages back. */
+void arena_discard(void *items, size_t count, size_t size);
 
 /* Room beside an arena for what one pass needs and its result does not. The next pass gets the same memory, still in
  * the processor's cache. Loans end in reverse order, or with the arena; each side has the arena's budget. */
@@ -70,4 +72,5 @@ ArenaLoan arena_borrow(Arena *a);
 void arena_repay(const ArenaLoan *loan); /* forgets what was allocated there since */
 
 #define NEW(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
+#define DISCARD(items, count) arena_discard(items, count, sizeof((items)[0]))
 #define COPY(arena, items, count) ((__typeof__(&(items)[0]))arena_copy(arena, items, count, sizeof((items)[0])))

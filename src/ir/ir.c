@@ -65,6 +65,31 @@ void ir_expect(Func *f, uint32_t nodes) {
     VEC_RESERVE(f->arena, &f->pool, nodes);
 }
 
+void ir_discard(Func *f) {
+    DISCARD(f->nodes.at, f->nodes.cap);
+    DISCARD(f->known, f->nodes.cap);
+    DISCARD(f->pool.at, f->pool.cap);
+    DISCARD(f->blocks.at, f->blocks.cap);
+    DISCARD(f->interned.slots, f->interned.cap);
+}
+
+/* An array has moved only if it has grown. */
+static void *moved_back(Arena *a, void *items, uint32_t count, uint32_t cap, void *old, uint32_t old_cap, size_t size) {
+    if (items == old) return items;
+    arena_discard(old, old_cap, size);
+    return memcpy(arena_reserve(a, cap, size), items, count * size);
+}
+
+void ir_move_back(Func *f, const Func *before) {
+    Arena *a = f->arena = before->arena;
+    uint32_t count = f->nodes.count, cap = f->nodes.cap, slots = f->interned.cap;
+    f->nodes.at = moved_back(a, f->nodes.at, count, cap, before->nodes.at, before->nodes.cap, sizeof(Node));
+    f->known = moved_back(a, f->known, count, cap, before->known, before->nodes.cap, sizeof(KnownBits));
+    f->pool.at = moved_back(a, f->pool.at, f->pool.count, f->pool.cap, before->pool.at, before->pool.cap, sizeof(Ref));
+    f->interned.slots =
+        moved_back(a, f->interned.slots, slots, slots, before->interned.slots, before->interned.cap, sizeof(Ref));
+}
+
 Ref ir_find(const Func *f, Node n) { return *interned_slot(f, n); }
 
 Ref ir_intern_known(Func *f, Node n, KnownBits known) {

@@ -49,7 +49,9 @@ static Plan make_plan(Func *f, const ArenaLoan *loan) {
 static Func *rebuild_until_settled(Func *f, const ArenaLoan *loan) {
     Plan plan = make_plan(f, loan);
     for (unsigned round = 1;; round++) {
+        Func *old = f;
         f = opt_rebuild(&plan);
+        ir_discard(old);
         plan = make_plan(f, loan);
         if (plan.worthwhile && round < MOST_ROUNDS) continue;
         const uint32_t *uses = ir_count_uses(f, loan->arena);

@@ -11,6 +11,7 @@ enum { MOST_PROBES = 8, MOST_PROBED_TESTS = 64, MOST_GUARDS = 24, TAINT_SWEEPS =
 
 /* What stays the same from one walk to the next. */
 typedef struct {
+    const Func *original; /* which only gains nodes */
     const Image *image;
     RewriteMode mode;
     Rewrites *found;
@@ -186,14 +187,21 @@ static void settle_repeated_test(Rewriter *w, uint32_t b) {
     }
 }
 
+static size_t filled_size(const Remembered *known) {
+    return offsetof(Remembered, at) + known->count * sizeof known->at[0];
+}
+
 static void rewrite_blocks(Rewriter *w) {
     const Func *f = w->f;
-    Remembered *after = arena_reserve(f->arena, f->blocks.count, sizeof *after);
+    const Remembered **after = NEW(f->arena, const Remembered *, f->blocks.count); /* as far as each is filled */
     for (uint32_t b = 0; b < f->blocks.count; b++) {
         const U32Vec *preds = &f->blocks.at[b].preds;
-        after[b].count = preds->count == 1 && preds->at[0] < b && !stays_local(w) ? after[preds->at[0]].count : 0;
-        if (after[b].count) memcpy(after[b].at, after[preds->at[0]].at, after[b].count * sizeof after[b].at[0]);
-        rewrite_block(w, &f->blocks.at[b], &after[b]);
+        const Remembered *before = preds->count == 1 ? after[preds->at[0]] : NULL;
+        Remembered known;
+        known.count = 0;
+        if (before) memcpy(&known, before, filled_size(before));
+        rewrite_block(w, &f->blocks.at[b], &known);
+        if (known.count && !stays_local(w)) after[b] = arena_copy(f->arena, &known, 1, filled_size(&known));
         if (!w->request.probed && f->blocks.at[b].exit == EXIT_BRANCH) settle_repeated_test(w, b);
     }
     VEC_EACH (block, &f->blocks)
@@ -204,8 +212,9 @@ static void rewrite_blocks(Rewriter *w) {
 static Func *copy_of(const Func *f) {
     Arena *a = f->arena;
     Func *copy = (Func *)COPY(a, f, 1);
-    copy->nodes.at = COPY(a, f->nodes.at, copy->nodes.cap = f->nodes.count);
-    copy->known = COPY(a, f->known, f->nodes.count);
+    copy->nodes.at = memcpy(arena_reserve(a, f->nodes.cap, sizeof(Node)), f->nodes.at, f->nodes.count * sizeof(Node));
+    copy->known =
+        memcpy(arena_reserve(a, f->nodes.cap, sizeof(KnownBits)), f->known, f->nodes.count * sizeof(KnownBits));
     copy->pool.at = COPY(a, f->pool.at, copy->pool.cap = f->pool.count);
     copy->interned.slots = COPY(a, f->interned.slots, f->interned.cap);
     copy->blocks.at = COPY(a, f->blocks.at, copy->blocks.cap = f->blocks.count);
@@ -222,7 +231,7 @@ static void replace_operands(Func *f, Ref user, const Ref *versions) {
 
 static Func *with_replacements(const Rewriter *w) {
     if (!w->has_changed) return w->f;
-    Func *f = copy_of(w->f);
+    Func *f = w->f == w->request.original ? copy_of(w->f) : w->f;
     VEC_EACH (block, &f->blocks) {
         VEC_EACH (phi, &block->phis) replace_operands(f, *phi, w->kept);
         VEC_EACH (statement, &block->statements) {
@@ -282,23 +291,38 @@ static Rewriter rewritten(Func *f, Request request, Pass pass, const bool *is_su
     return w;
 }
 
+static bool has_found(const Rewrites *found) { return found->has_substitutions || found->predicates; }
+
+/* All that a walk and its proofs need is borrowed. `*suspects` is left NULL, or for a look through phis to take. */
+static Func *after_pass(Func *f, Request request, Pass pass, const bool **suspects) {
+    ArenaLoan loan = arena_borrow(f->arena);
+    Func before = *f;
+    f->arena = loan.arena;
+    Rewriter w = rewritten(f, request, pass, *suspects);
+    bool may_go_on = pass == PASS_NORMAL_FORMS || (pass == PASS_PROBE && !has_found(request.found));
+    *suspects = may_go_on && find_suspects(&w) ? COPY(before.arena, w.is_opaque, w.simplifier.survey.counted) : NULL;
+    ir_move_back(f, &before);
+    if (!request.probed) f = with_replacements(&w);
+    arena_repay(&loan);
+    return f;
+}
+
 bool rewrite_is_worthwhile(Func *f, const Image *image) {
+    ArenaLoan loan = arena_borrow(f->arena);
     Rewrites found = {0};
-    Request request = {image, REWRITE_TO_READ, &found, signs_find(f)};
-    if (!request.probed) return false;
-    Rewriter local = rewritten(f, request, PASS_PROBE, NULL);
-    if (!found.has_substitutions && !found.predicates && find_suspects(&local))
-        rewritten(f, request, PASS_PHIS, local.is_opaque);
-    return found.has_substitutions || found.predicates;
+    Request request = {f, image, REWRITE_TO_READ, &found, signs_find(loan.arena, f)};
+    const bool *suspects = NULL;
+    if (request.probed) after_pass(f, request, PASS_PROBE, &suspects);
+    if (suspects) after_pass(f, request, PASS_PHIS, &suspects);
+    arena_repay(&loan);
+    return has_found(&found);
 }
 
 Func *rewrite_expressions(Func *f, const Image *image, RewriteMode mode, Rewrites *found) {
     if (!has_room(f)) return f;
-    Request request = {image, mode, found};
-    Rewriter identities = rewritten(f, request, PASS_IDENTITIES, NULL);
-    Rewriter local = rewritten(with_replacements(&identities), request, PASS_NORMAL_FORMS, NULL);
-    f = with_replacements(&local);
-    if (!find_suspects(&local)) return f;
-    Rewriter through_phis = rewritten(f, request, PASS_PHIS, local.is_opaque);
-    return with_replacements(&through_phis);
+    Request request = {f, image, mode, found};
+    const bool *suspects = NULL;
+    f = after_pass(f, request, PASS_IDENTITIES, &suspects);
+    f = after_pass(f, request, PASS_NORMAL_FORMS, &suspects);
+    return suspects ? after_pass(f, request, PASS_PHIS, &suspects) : f;
 }

@@ -136,8 +136,8 @@ static Sign sign_of(const Func *f, const Sign *signs, Ref r) {
     return own;
 }
 
-const Sign *signs_find(const Func *f) {
-    Sign *signs = arena_reserve(f->arena, f->nodes.count, sizeof *signs);
+const Sign *signs_find(Arena *a, const Func *f) {
+    Sign *signs = arena_reserve(a, f->nodes.count, sizeof *signs);
     signs[0] = (Sign){0};
     bool found = false;
     for (Ref r = 1; r < f->nodes.count; r++) {

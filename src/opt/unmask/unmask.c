@@ -140,7 +140,9 @@ bool unmask_examine(Arena *keep, Func *f, const SsaReport *report, const Image *
     }
     if (suspect_virtualiser(simple, image)) u->suspicions |= SUSPECT_VIRTUALISER;
     if (suspect_packer(simple, image)) u->suspicions |= SUSPECT_PACKER;
-    if (simple != f) drop_idle_parameters(f, simple);
+    if (simple == f) return false;
+    drop_idle_parameters(f, simple);
+    ir_discard(simple);
     return false;
 }
 
@@ -179,16 +181,22 @@ static const char *comment_on(Arena *a, const Unmasking *u) {
     return t.count ? text_string(&t) : NULL;
 }
 
+static Func *rewritten_to_read(Func *f, const Image *image) {
+    Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+    if (simple != f) ir_discard(f);
+    return simple;
+}
+
 static Func *optimised(Func *f, const Image *image, const Shape *shape, const Unmasking *u) {
     if (!u->is_masked) return opt_function(f);
     anchors_repair(f, image);
-    f = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+    f = rewritten_to_read(f, image);
     if (u->dispatchers) forks_resolve(f, image, shape);
     for (unsigned round = 0;; round++) {
         f = opt_function(f);
         if (round == MOST_REWRITES) return f;
         bool dropped = exposure_drop_stores(f);
-        Func *simple = rewrite_expressions(f, image, REWRITE_TO_READ, &(Rewrites){0});
+        Func *simple = rewritten_to_read(f, image);
         if (simple == f && !dropped) return f;
         f = simple;
     }
