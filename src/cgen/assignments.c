@@ -83,14 +83,8 @@ static bool disturbs(const CExpr *e, const CExpr *assignment) {
 
 /* Whether the block's test shows, on its way to `to`, that the variable has the value. */
 static bool is_shown(const Hoister *h, const CBlock *from, uint32_t to, const CExpr *assignment) {
-    if (from->leave != LEAVE_BRANCH) return false;
-    const CExpr *test = from->value, *place = assignment->a, *value = assignment->b;
-    bool holds = from->succs.at[0] == h->g->loops.position[to], is_zero = value->kind == EXPR_INTEGER && !value->value;
-    if (!type_is_scalar(place->type)) return false;
-    if (test->op == C_NOT) return holds && is_zero && test->a->variable == place->variable;
-    if (test->kind == EXPR_VARIABLE) return !holds && is_zero && test->variable == place->variable;
-    return is_operator(test, holds ? C_EQ : C_NE) && test->a->variable == place->variable &&
-           value->kind == EXPR_INTEGER && same_expression(test->b, value);
+    return from->leave == LEAVE_BRANCH &&
+           test_shows(from->value, from->succs.at[0] == h->g->loops.position[to], assignment);
 }
 
 typedef enum { HELD, LOST, OPEN } Finding;

@@ -1,5 +1,7 @@
 /* calls.c: the C types of signatures, and calls of functions and intrinsics. */
 #include "cgen/generator.h"
+#include "facts/formats.h"
+#include "facts/library.h"
 #include "types/constants.h"
 
 const CType call_va_list = {CTYPE_STRUCT, 24, "__builtin_va_list"};
@@ -227,8 +229,42 @@ static CExpr *unnamed_argument(Generator *g, Ref argument, const Slot *slot) {
     CExpr *e = value_any(g, argument, type);
     if (type_is_pointer(e->type) && e->type->size * 8 == slot->bits) return e;
     if (type_is_pointer(type) && e->kind == EXPR_INTEGER) return convert_for(m, e, slot->bits, type);
+    if (ir_bits(g->f, argument) > slot->bits) {
+        e = convert_for(m, e, ir_bits(g->f, argument), type);
+        return e->type->size > type->size ? make_cast(m, type, e) : e;
+    }
     e = convert_widened(m, convert_to_integer(m, e, slot->bits), slot->bits);
     return e->type->size > MAX(slot->bits / 8U, m->word) ? make_cast(m, type, e) : e;
+}
+
+/* The literal that r is, or is the translation of; or NULL. */
+static const char *literal_of(Generator *g, Ref r) {
+    const Func *f = g->f;
+    uint32_t original = ir_op(f, r) == OP_CALL ? library_translated_argument(ir_call_of(f, r)->signature) : 0;
+    if (original) r = operand_of(f, r, original);
+    if (ir_op(f, r) != OP_ADDR) return NULL;
+    const Datum *datum = memory_datum(g, r);
+    uint64_t offset = ir_address(f, r) - datum->address;
+    bool is_text = datum->kind == DATUM_STRING && datum->type->target->size == 1 && offset < datum->size;
+    return is_text ? (const char *)datum->bytes + offset : NULL;
+}
+
+/* What the unnamed arguments of a call are, if the last named one is a printf format; or none. */
+static CTypeVec formatted_types(Generator *g, Ref call, uint32_t named) {
+    uint32_t count = ir_call_of(g->f, call)->signature->param_count;
+    const char *format =
+        g->f->word == 8 && named && count > named ? literal_of(g, operand_of(g->f, call, named)) : NULL;
+    CTypeVec types = {0};
+    bool is_read = format && format_arguments(g->arena, FORMAT_PRINTF, format, g->facts->facts->platform, 8, &types);
+    VEC_EACH (type, &types) is_read &= type_is_scalar(*type);
+    return is_read && types.count <= count - named ? types : (CTypeVec){0};
+}
+
+/* An int leaves the upper half of its register clear, and a format that asks for an int does not look there. */
+static Slot as_formatted(const Generator *g, Slot slot, Ref argument, const CType *type) {
+    bool is_int = type->kind == CTYPE_INTEGER && type->size == 4 && slot.kind == SLOT_INTEGER && slot.bits == 64;
+    if (is_int && !(~g->f->known[argument].zeros >> 32)) slot.bits = 32, slot.type = type;
+    return slot;
 }
 
 static bool is_carried_by(const Generator *g, const CType *type, const Slot *slot) {
@@ -270,12 +306,16 @@ static CExpr *function_call(Generator *g, Ref call) {
         e->type = type->target;
     }
     uint32_t first = popped_struct_size(signature) != 0;
+    CTypeVec formatted = first ? (CTypeVec){0} : formatted_types(g, call, type->count);
     for (uint32_t i = first; i < own->param_count; i++) {
         Ref argument = operand_of(g->f, call, i + 1);
         bool is_declared = i - first < type->count;
+        Slot slot = own->params[i];
+        if (!is_declared && i - type->count < formatted.count)
+            slot = as_formatted(g, slot, argument, formatted.at[i - type->count]);
         VEC_PUSH(g->arena, &e->arguments,
                  is_declared ? value_for(g, argument, type->members[i - first].type)
-                             : unnamed_argument(g, argument, &own->params[i]));
+                             : unnamed_argument(g, argument, &slot));
         const CType *set =
             g->facts->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(signature->prototype, i);
         if (!set && is_declared) set = type->members[i - first].type;

@@ -55,13 +55,15 @@ typedef struct {
     StepRange *ranges;  /* for each block */
     FrameLocal *locals; /* for each frame object */
     CBody body;
-    CStmtVec prologue; /* may grow until the last block is written */
-    Map mentioned;     /* hashes of the file's names that the text uses */
-    Map string_starts; /* a datum -> the one offset in it that the function starts from + 1; made on demand */
+    CStmtVec prologue;      /* may grow until the last block is written */
+    Map mentioned;          /* hashes of the file's names that the text uses */
+    Map string_starts;      /* a datum -> the one offset in it that the function starts from + 1; made on demand */
+    uint32_t *passed_alone; /* see memory.c; made on demand */
     const FunctionFacts *classes; /* the import that leads to the table of character classes, once it is called */
     Map function_type_index;
     VEC(const CType *) function_types;
     bool has_assembly;    /* whose operands the passes over the C do not follow */
+    bool is_concurrent;   /* it has atomic operations or fences */
     uint32_t block, step; /* the place that is being worked on */
 } Generator;
 
@@ -163,6 +165,7 @@ CExprVec joined_stores_split(Generator *g, Ref store);
 CExpr *macros_for_call(Generator *g, const FunctionFacts *callee, CExpr *call);
 CExpr *macros_for_class(Generator *g, CExpr *e);
 CExpr *macros_for_file_type(Generator *g, COperator op, const CExpr *a, const CExpr *b); /* of a == b or a != b */
+void macros_spell_mode(Maker *m, const CExpr *mode, CExpr *number); /* in octal, if it is a file's mode */
 
 /* calls.c */
 extern const CType call_va_list; /* opaque; its size is that on x86-64 */

@@ -318,7 +318,18 @@ void helper_spell_character(const Maker *m, CExpr *e) {
                                      : arena_string(m->arena, (char[]){'\'', c, '\''}, 3);
 }
 
+void helper_spell_octal(const Maker *m, CExpr *e) {
+    if (e->kind == EXPR_CHOICE) {
+        helper_spell_octal(m, e->b);
+        helper_spell_octal(m, e->c);
+    }
+    if (e->kind != EXPR_INTEGER || e->type->size != 4 || !e->type->is_signed) return;
+    if (e->value >= 8 && e->value <= UINT16_MAX) e->text = arena_format(m->arena, "0%o", (unsigned)e->value);
+    if (~e->value >= 8 && ~e->value <= UINT16_MAX) e->text = arena_format(m->arena, "~0%o", (unsigned)~e->value);
+}
+
 void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join) {
+    if (set && type_is_mode(set)) helper_spell_octal(m, value);
     if (set && set->is_character) helper_spell_character(m, value);
     if (!set || set->kind != CTYPE_INTEGER || !set->count) return;
     if (value->kind == EXPR_CHOICE) {

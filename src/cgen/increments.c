@@ -44,18 +44,20 @@ static bool is_movable_step(const CBlock *block, uint32_t at) {
 }
 
 /* Looks through the statements after (direction 1) or before (-1) the step for the first that mentions the pointer.
- * What the old value points to is element 0 before the step, and the element behind after it. */
-static bool merge_step(const Maker *m, CBlock *block, uint32_t at, int direction) {
+ * What the old value points to is element 0 before the step, and the element behind after it. The new value is
+ * not moved into the block's test, which may be a loop's. */
+static bool merge_step(const Maker *m, CBlock *block, uint32_t at, int direction, bool gives_new) {
     CExpr *step = block->statements.at[at]->value;
-    Search search = {step->a->variable, direction < 0 ? 0 : step->op == C_POST_INCREMENT ? -1 : 1};
+    Search search = {step->a->variable, direction < 0 || gives_new ? 0 : step->op == C_POST_INCREMENT ? -1 : 1};
     for (unsigned distance = 0; distance < FARTHEST_STATEMENT && !search.count; distance++) {
         at += (uint32_t)direction;
-        if (at > block->statements.count) return false;
+        if (at > block->statements.count || (gives_new && at == block->statements.count)) return false;
         const CStmt *statement = at < block->statements.count ? block->statements.at[at] : NULL;
         if (statement && statement->kind != STMT_EXPRESSION) return false;
         look_in(&search, statement ? statement->value : at == block->statements.count ? block->value : NULL, true);
     }
     if (search.count != 1 || !search.access) return false;
+    if (gives_new) step->op = step->op == C_POST_INCREMENT ? C_PRE_INCREMENT : C_PRE_DECREMENT;
     if (type_is_pointer(step->type))
         *search.access = *make_unary(m, C_DEREFERENCE, step);
     else
@@ -64,10 +66,10 @@ static bool merge_step(const Maker *m, CBlock *block, uint32_t at, int direction
 }
 
 void increments_merge(const Maker *m, CBlock *block) {
-
     uint32_t kept = 0;
     for (uint32_t i = 0; i < block->statements.count; i++)
-        if (is_movable_step(block, i) && (merge_step(m, block, i, 1) || merge_step(m, block, i, -1)))
+        if (is_movable_step(block, i) && (merge_step(m, block, i, 1, false) || merge_step(m, block, i, -1, false) ||
+                                          merge_step(m, block, i, 1, true)))
             block->statements.at[i] = NULL;
     VEC_EACH (statement, &block->statements)
         if (*statement) block->statements.at[kept++] = *statement;

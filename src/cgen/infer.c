@@ -1,6 +1,7 @@
 /* infer.c: picks for each value the type that needs the fewest casts. No choice here can make the C wrong. */
 #include "cgen/infer.h"
 
+#include "facts/library.h"
 #include "types/constraints.h"
 
 enum { ROUNDS = 3, STRONG = 3 };
@@ -38,6 +39,8 @@ static void note_operation(const Inference *in, Ref r) {
     bool gives_float = n.op == OP_ITOF || (reads_floats && !compares && n.op != OP_FTOI);
     bool may_be_address = is_sum(n.op) || compares || n.op == OP_SELECT || (n.op >= OP_AND && n.op <= OP_XOR) ||
                           (n.op >= OP_SMIN && n.op <= OP_UMAX) || n.op == OP_NEG || n.op == OP_NOT;
+    if (n.op == OP_TRUNC && n.bits == 8 && e->holds_byte) evidence_of(in, n.in[0])->holds_byte = true;
+    if ((n.op == OP_ZEXT || n.op == OP_SEXT) && ir_bits(f, n.in[0]) == 8) e->holds_byte = true;
     if (n.lane) e->lane = n.lane;
     if (n.op == OP_SPLAT && !e->lane) e->lane = (uint8_t)MIN(ir_bits(f, n.in[0]), 64);
     e->real += gives_float ? STRONG : constraints_only_moves_bits(n.op) || n.op == OP_ZEXT ? 0 : -1;
@@ -66,6 +69,8 @@ static void note_call(const Inference *in, Ref r) {
     uint32_t count;
     const Ref *operands = ir_operands(in->f, r, &count);
     if (ir_bits(in->f, r)) note_type(in, r, call_result_type(in->g, r), true);
+    if (ir_bits(in->f, r) == 32 && library_gives_character(ir_call_of(in->f, r)->signature))
+        evidence_of(in, r)->holds_byte = true;
     if (operands[0] && ir_op(in->f, operands[0]) != OP_ADDR) {
         const CType *function = call_function_type(in->g, ir_call_of(in->f, r)->signature);
         note_type(in, operands[0], type_pointer(&in->g->make, function), false);
@@ -77,6 +82,11 @@ static void note_call(const Inference *in, Ref r) {
             ir_call_of(in->f, r)->signature->prototype)
             suggest(in, operands[i], ROLE_NUMBER);
     }
+}
+
+static bool is_fixed_field(const Func *f, Ref address) {
+    int64_t offset;
+    return is_object_address(ir_op(f, ir_base(f, address, &offset))) || offset > 1;
 }
 
 static void note_node(const Inference *in, Ref r) {
@@ -93,8 +103,11 @@ static void note_node(const Inference *in, Ref r) {
     case OP_PARAM: note_type(in, r, call_slot_type(&g->make, &in->f->signature->params[n.in[0]]), true); break;
     case OP_CALL: note_call(in, r); break;
     case OP_RESULT: note_type(in, r, call_result_type(g, n.in[0])->members[n.in[2]].type, true); break;
-    case OP_LOAD:
     case OP_STORE:
+        if (ir_bits(in->f, n.in[1]) == 8 && !is_fixed_field(in->f, n.in[0]))
+            evidence_of(in, n.in[1])->holds_byte = true;
+        break;
+    case OP_LOAD:
     case OP_PHI:
     case OP_CONST:
     case OP_UNDEF:
@@ -208,6 +221,7 @@ static void spread_forward(const Inference *in, Ref r) {
         if (ir_is_const(f, operands[i]) && ir_signed(f, operands[i]) > 0) suggest(in, r, ROLE_NUMBER);
         if (input->role) suggest(in, r, MIN(input->role, ROLE_POINTER));
         if (is_shared_literal(f, operands[i])) continue;
+        evidence_of(in, r)->holds_byte |= input->holds_byte;
         if (!evidence_of(in, r)->real) evidence_of(in, r)->real = input->real;
         if (!input->real) input->real = evidence_of(in, r)->real;
         if (!evidence_of(in, r)->lane) evidence_of(in, r)->lane = input->lane;
@@ -260,7 +274,8 @@ static void note_comparison(const Inference *in, Ref r) {
         Node sum = ir_node(f, side);
         if (is_sum(sum.op) && (ir_is_const(f, other) || (n.op >= OP_ULT && (sum.in[0] == other || sum.in[1] == other))))
             in->g->values[side].may_wrap = true;
-        if (ir_bits(f, side) == 8 && is_text_constant(f, other) && n.op <= OP_NE) web_of(in->g, side)->is_text = true;
+        if (is_text_constant(f, other) && n.op <= OP_NE && (ir_bits(f, side) == 8 || evidence_of(in, side)->holds_byte))
+            web_of(in->g, side)->is_text = true;
     }
 }
 

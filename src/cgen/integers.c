@@ -1,5 +1,6 @@
 /* integers.c: operations on scalar integers, and conditions. */
 #include "cgen/generator.h"
+#include "cgen/structure/rewrite.h"
 #include "ir/eval.h"
 
 static bool known_below(const Generator *g, Ref r, unsigned bits) {
@@ -199,6 +200,7 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     if (is_equality) helper_name_error(m, a, b);
     CExpr *macro = is_equality ? macros_for_file_type(g, op, a, b) : NULL;
     if (macro) return macro;
+    if (is_equality) macros_spell_mode(m, a, b);
     if (b->kind == EXPR_INTEGER) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
@@ -216,6 +218,24 @@ static CExpr *with_whole_mask(const Maker *m, CExpr *e) {
     return make_binary(m, C_AND, shift->a, make_unsigned(m, e->b->value << shift->b->value));
 }
 
+static bool is_flag_set(const CExpr *e) {
+    return e->kind == EXPR_INTEGER || (e->kind == EXPR_BINARY && (e->op == C_SHL || e->op == C_XOR));
+}
+
+/* Compilers join two tests for zero into one of `a | b`. A variable goes first, where its value may take its place. */
+static CExpr *either_true(const Maker *m, CExpr *e) {
+    if (e->kind != EXPR_BINARY || e->op != C_OR || is_flag_set(e->a) || is_flag_set(e->b)) return e;
+    bool swaps = effects_of(e->b) & WRITES || (e->b->kind == EXPR_VARIABLE && !e->b->variable->is_parameter &&
+                                               e->a->kind != EXPR_VARIABLE && !(effects_of(e->a) & WRITES));
+    CExpr *first = swaps ? e->b : e->a, *second = swaps ? e->a : e->b;
+    return effects_of(second) & WRITES ? e
+                                       : make_binary(m, C_LOGICAL_OR, either_true(m, first), either_true(m, second));
+}
+
+static CExpr *opposite(const Maker *m, CExpr *e) {
+    return is_logical(e) ? negated(m->arena, e) : make_unary(m, C_NOT, e);
+}
+
 CExpr *integer_condition(Generator *g, Ref r, bool negated) {
     Maker *m = &g->make;
     const Func *f = g->f;
@@ -230,11 +250,11 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated) {
         e = integer_comparison(g, r, negated);
         if ((e->op != C_EQ && e->op != C_NE) || e->b->kind != EXPR_INTEGER || e->b->value) return e;
         negated = e->op == C_EQ;
-        e = macros_for_class(g, with_whole_mask(m, e->a));
+        e = either_true(m, macros_for_class(g, with_whole_mask(m, e->a)));
     } else {
         e = value_integer(g, r);
     }
-    return negated ? make_unary(m, C_NOT, e) : e;
+    return negated ? opposite(m, e) : e;
 }
 
 static CExpr *shift_count(Generator *g, Ref count, unsigned bits) {
@@ -280,12 +300,18 @@ static CExpr *bit_pattern(Generator *g, Ref r) {
     return n.bits < 32 ? preferably(g, r, false) : value_integer(g, r);
 }
 
+static bool is_last_digit(const Func *f, Ref r) {
+    Node n = ir_node(f, ir_without_resizing(f, r));
+    return (n.op == OP_UREM || n.op == OP_SREM) && ir_is(f, n.in[1], 10);
+}
+
 static CExpr *sum(Generator *g, Node n) {
     Maker *m = &g->make;
     if (n.op == OP_ADD && n.bits <= 64 && ir_is_const(g->f, n.in[1])) {
         CExpr *e = convert_offset(m, value_integer(g, n.in[0]), ir_signed(g->f, n.in[1]), n.bits);
         bool is_digit = e->kind == EXPR_BINARY && e->b->kind == EXPR_INTEGER && roundness(e->b->value, true) > 100;
-        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]))) helper_spell_character(&g->make, e->b);
+        if (is_digit && (n.bits == 8 || is_text(g, n.in[0]) || is_last_digit(g->f, n.in[0])))
+            helper_spell_character(&g->make, e->b);
         return e;
     }
     if (n.op == OP_SUB && type_is_pointer(g->values[n.in[0]].type) && type_is_pointer(g->values[n.in[1]].type)) {
@@ -308,6 +334,7 @@ static CExpr *bitwise(Generator *g, Node n) {
         return make_binary(m, op == C_AND ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
     }
     CExpr *a = bit_pattern(g, n.in[0]), *b = bit_pattern(g, n.in[1]);
+    macros_spell_mode(m, a, b);
     return macros_for_class(g, convert_arithmetic(m, op, a, b, n.bits));
 }
 

@@ -49,7 +49,7 @@ CExpr *macros_for_class(Generator *g, CExpr *e) {
     for (uint32_t rest = g->classes->macros; rest; rest &= rest - 1) {
         const LibraryMacro *macro = &library_macros[trailing_zeros(rest)];
         if (macro->class != e->b->value) continue;
-        CExpr *use = use_macro(g, macro, e->type);
+        CExpr *use = use_macro(g, macro, type_integer(&g->make, 16, macro->class <= INT16_MAX));
         VEC_PUSH(g->arena, &use->arguments, entry->b);
         return use;
     }
@@ -57,8 +57,13 @@ CExpr *macros_for_class(Generator *g, CExpr *e) {
 }
 
 static bool is_file_mode(const CExpr *e) {
-    return (e->kind == EXPR_MEMBER && strcmp(e->text, "st_mode") == 0) ||
-           (e->type->name && strcmp(e->type->name, "mode_t") == 0);
+    return (e->kind == EXPR_MEMBER && strcmp(e->text, "st_mode") == 0) || type_is_mode(e->type);
+}
+
+void macros_spell_mode(Maker *m, const CExpr *mode, CExpr *number) {
+    if (number->kind != EXPR_INTEGER) return;
+    while (mode->kind == EXPR_BINARY && mode->op == C_AND) mode = mode->a;
+    if (is_file_mode(mode)) helper_spell_octal(m, number);
 }
 
 CExpr *macros_for_file_type(Generator *g, COperator op, const CExpr *a, const CExpr *b) {

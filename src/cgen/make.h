@@ -17,6 +17,9 @@ typedef struct {
 static inline bool type_is_integer(const CType *t) { return t->kind == CTYPE_INTEGER || t->kind == CTYPE_BOOL; }
 static inline bool type_is_pointer(const CType *t) { return t->kind == CTYPE_POINTER; }
 static inline bool type_is_scalar(const CType *t) { return type_is_integer(t) || type_is_pointer(t); }
+static inline bool type_is_mode(const CType *t) {
+    return t->name && t->name[0] == 'm' && strcmp(t->name, "mode_t") == 0;
+}
 static inline bool type_is_extended(const CType *t) {
     return t->kind == CTYPE_FLOAT && t->size > 8 && strcmp(t->name, "__float128") != 0;
 }
@@ -73,6 +76,7 @@ void helper_name_error(Maker *m, const CExpr *place,
 /* Spells a literal with the names of an enum, which may be NULL. Only an argument may be joined flags, as in A | B. */
 void helper_name_constant(Maker *m, const CType *set, CExpr *value, bool may_join);
 void helper_spell_character(const Maker *m, CExpr *e); /* if it is a printable constant, or a choice of them */
+void helper_spell_octal(const Maker *m, CExpr *e);     /* if it is a constant that may be a file's mode */
 CExpr *helper_bit_cast(Maker *m, CExpr *e, const CType *type);
 /* An operation that C has no operator for. `a` and `b` (which may be NULL) are fit to be assigned to `type`. */
 CExpr *helper_operation(Maker *m, Op op, const CType *type, CExpr *a, CExpr *b);

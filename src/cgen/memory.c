@@ -3,7 +3,7 @@
 #include "cgen/print.h"
 #include "ir/fold.h"
 
-enum { MOST_TERMS = 6 };
+enum { MOST_TERMS = 6, MOST_ARGUMENTS = 12 };
 
 typedef struct {
     Ref node;
@@ -163,6 +163,34 @@ static bool is_used_only_from(Generator *g, const Datum *string, uint64_t anchor
     return map_get(&g->string_starts, string->address) == anchor - string->address + 1;
 }
 
+/* For each address, the calls that get it and no other address in its object. */
+static uint32_t *count_lone_arguments(Generator *g) {
+    const Func *f = g->f;
+    uint32_t *counts = NEW(g->arena, uint32_t, f->nodes.count);
+    for (Ref call = 1; call < f->nodes.count; call++) {
+        uint32_t count = 0;
+        const Ref *operands = g->values[call].form && ir_op(f, call) == OP_CALL ? ir_operands(f, call, &count) : NULL;
+        for (uint32_t i = 1; i < count && count <= MOST_ARGUMENTS; i++) {
+            bool is_alone = ir_op(f, operands[i]) == OP_ADDR;
+            for (uint32_t k = 1; is_alone && k < count; k++)
+                is_alone = k == i || ir_op(f, operands[k]) != OP_ADDR ||
+                           memory_datum(g, operands[k]) != memory_datum(g, operands[i]);
+            counts[operands[i]] += is_alone;
+        }
+    }
+    return counts;
+}
+
+/* So can one that only hands the end to calls which get no other part of the string. */
+static bool is_passed_alone(Generator *g, const Datum *string, Ref end) {
+    const Func *f = g->f;
+    uint64_t skipped = ir_anchor(f, end) - string->address;
+    if (string->is_compared || string->type->target->size > 1 || skipped + 1 >= string->size || ir_offset(f, end))
+        return false;
+    if (!g->passed_alone) g->passed_alone = count_lone_arguments(g);
+    return g->passed_alone[end] == g->values[end].uses;
+}
+
 static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
     Maker *m = &g->make;
     const Datum *datum = ir_op(g->f, r) == OP_ADDR && (is_pointer || sum->count)
@@ -188,7 +216,7 @@ static Start global_start(Generator *g, Ref r, Sum *sum, bool is_pointer) {
         return (Start){.pointer = make_cast(m, text_type, make_unsigned(m, datum->address))};
     Text text = {.arena = g->arena};
     Datum tail = *datum;
-    if (address > datum->address && is_used_only_from(g, datum, ir_anchor(g->f, r))) {
+    if (address > datum->address && (is_used_only_from(g, datum, ir_anchor(g->f, r)) || is_passed_alone(g, datum, r))) {
         uint64_t skipped = ir_anchor(g->f, r) - datum->address;
         tail.bytes += skipped;
         tail.size -= skipped;

@@ -155,6 +155,14 @@ static void mark_unsigned_conversions(Func *f) {
     }
 }
 
+static bool has_atomics(const Func *f) {
+    VEC_EACH (call, &f->calls) {
+        const char *name = call->intrinsic ? call->intrinsic->name : NULL;
+        if (name && (strstr(name, "atomic") || strstr(name, "sync") || strstr(name, "fence"))) return true;
+    }
+    return false;
+}
+
 void prepare_function(Generator *g) {
     Func *f = g->f;
     uint32_t original = f->blocks.count;
@@ -166,6 +174,8 @@ void prepare_function(Generator *g) {
     idioms_restore(f);
     mark_unsigned_conversions(f);
     drop_single_results(f);
+    g->is_concurrent = has_atomics(f);
+    if (!g->is_concurrent && !f->returns_twice) order_stores(f);
     U32Vec *successors = NEW(g->arena, U32Vec, f->blocks.count);
     for (uint32_t b = 0; b < f->blocks.count; b++) successors[b] = f->blocks.at[b].succs;
     g->loops = loops_find(g->arena, successors, f->blocks.count);

@@ -47,7 +47,6 @@ typedef struct {
     uint32_t *start; /* block -> its first slot */
     Ref *statements; /* slot -> node, or 0 for an exit */
     uint32_t slot_count;
-    bool is_concurrent; /* it has atomic operations or fences */
 } Scheduler;
 
 static inline Place exit_of(const Scheduler *s, uint32_t b) {

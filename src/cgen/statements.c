@@ -1,4 +1,5 @@
 /* statements.c: each block's steps as C statements, with the copies that stand for phis. */
+#include "cgen/print.h"
 #include "cgen/remarks.h"
 
 /* One of the assignments that an edge makes all at once. */
@@ -27,12 +28,50 @@ static void add_assignment(Writer *w, CVariable *target, CExpr *value) {
     add_expression(w, make_assignment(&w->g->make, make_variable(&w->g->make, target), value));
 }
 
+/* An update of a narrow cell reads it as unsigned, and is written as `x |= y` only if it stores it so too. */
+static const CType *stored_type(Generator *g, Node store) {
+    Node value = ir_node(g->f, store.in[1]);
+    bool is_bitwise = value.op >= OP_AND && value.op <= OP_XOR;
+    if (value.bits > 64 || (!is_bitwise && value.op != OP_ADD && value.op != OP_SUB))
+        return g->values[store.in[1]].type;
+    for (unsigned i = 0; i < 2; i++) {
+        if (!is_inline(g, value.in[i], OP_LOAD) || ir_input(g->f, value.in[i], 0) != store.in[0]) continue;
+        bool is_unsigned = value.bits == 8 || (value.bits == 16 && is_bitwise);
+        return is_unsigned ? type_integer(&g->make, value.bits, false) : g->values[value.in[i]].type;
+    }
+    return g->values[store.in[1]].type;
+}
+
+/* `*(short *)s = 0x3d2b` is two characters. NULL unless the place is a cast of a pointer to them. */
+static CExpr *stored_text(Generator *g, const CExpr *place, Ref value) {
+    Maker *m = &g->make;
+    unsigned size = ir_bits(g->f, value) / 8, length = 0;
+    if (!ir_is_const(g->f, value) || (size != 2 && size != 4) || place->op != C_DEREFERENCE) return NULL;
+    CExpr *to = place->a->kind == EXPR_CAST && !place->type->is_volatile ? place->a->a : NULL;
+    if (!to || to->kind == EXPR_CAST || !type_is_pointer(to->type) ||
+        !type_same(to->type->target, type_integer(m, 8, true)))
+        return NULL;
+    uint8_t bytes[4];
+    uint64_t rest = ir_value(g->f, value);
+    for (; ((uint8_t)rest >= ' ' && (uint8_t)rest <= '~') || (uint8_t)rest == '\n'; rest >>= 8)
+        bytes[length++] = (uint8_t)rest;
+    bool may_be_field =
+        to->kind == EXPR_MEMBER || (to->kind == EXPR_BINARY && to->b->kind == EXPR_INTEGER && to->op == C_ADD);
+    if (rest || length + 1 < size || (length < 2 && may_be_field)) return NULL;
+    Text text = {g->arena};
+    print_string_literal(&text, bytes, length);
+    CExpr *call = make_call(m, length < size ? "__builtin_strcpy" : "__builtin_memcpy", to->type, to,
+                            make_text(m, text_string(&text), to->type));
+    if (length == size) VEC_PUSH(g->arena, &call->arguments, make_number(m, size));
+    return call;
+}
+
 static void write_store(Writer *w, Ref r) {
     Generator *g = w->g;
     Node n = ir_node(g->f, r);
     Maker *m = &g->make;
     Ref stored = n.in[1];
-    const CType *type = g->values[stored].type;
+    const CType *type = stored_type(g, n);
     if (g->values[r].keeps_padding) {
         CExpr *pointer = value_for(g, n.in[0], type_pointer(m, ctype_void()));
         add_expression(w, helper_store_extended(m, pointer, value_for(g, stored, type)));
@@ -42,6 +81,11 @@ static void write_store(Writer *w, Ref r) {
     VEC_EACH (part, &parts) add_expression(w, *part);
     if (parts.count) return;
     CExpr *place = memory_place(g, n.in[0], type, true);
+    CExpr *text = stored_text(g, place, stored);
+    if (text) {
+        add_expression(w, text);
+        return;
+    }
     CExpr *value = value_for(g, stored, place->type);
     helper_name_error(m, place, value);
     if (place->type->size == 1 && (place->kind == EXPR_INDEX || place->kind == EXPR_UNARY))

@@ -177,6 +177,8 @@ static void put_value(const Substituter *s, const Use *use) {
     *use->mention = *copy_expression(s->g->arena, s->value);
     if (parent && parent->kind == EXPR_ASSIGN && !parent->op && use->mention == parent->b)
         *parent = *make_assignment(&s->g->make, parent->a, parent->b);
+    else if (parent && parent->op == C_DEREFERENCE && use->mention->op == C_ADDRESS_OF)
+        *parent = *use->mention->a;
     else if (parent && parent->op == C_NOT && is_comparison(use->mention->op))
         *parent = *negated(s->g->arena, use->mention);
     else if (parent && is_comparison(parent->op) && is_literal(parent->a))

@@ -132,6 +132,15 @@ static bool reads_elsewhere(const Cleaner *c, const CExpr *e) {
     return reads_elsewhere(c, e->a) && reads_elsewhere(c, e->b) && reads_elsewhere(c, e->c);
 }
 
+/* `if (p->n-- == 1)` is `if (!--p->n)`. */
+static void test_new_value(const Maker *m, CBlock *block, CExpr *step) {
+    const CExpr *test = block->value;
+    if (block->leave != LEAVE_BRANCH || step->op != C_POST_DECREMENT || (test->op != C_EQ && test->op != C_NE)) return;
+    if (test->a != step || !is_integer(step->type) || test->b->kind != EXPR_INTEGER || test->b->value != 1) return;
+    step->op = C_PRE_DECREMENT;
+    block->value = test->op == C_EQ ? make_unary(m, C_NOT, step) : step;
+}
+
 /* `v = p->n; p->n = v + 1; a[v] = x;` is `a[p->n++] = x;`. What a counter or cursor selects is not itself. */
 static bool step_in_place(Cleaner *c, CBlock *block, uint32_t at) {
     CExpr *place = block->statements.at[at]->value->b, *store = block->statements.at[at + 1]->value, *sum = store->b;
@@ -151,6 +160,7 @@ static bool step_in_place(Cleaner *c, CBlock *block, uint32_t at) {
         return false;
     if (!reads_elsewhere(c, user)) return false;
     *mention = (CExpr){EXPR_UNARY, sum->op == C_ADD ? C_POST_INCREMENT : C_POST_DECREMENT, place->type, place};
+    if (!next) test_new_value(c->m, block, mention);
     block->statements.at[at + 1] = NULL;
     return true;
 }

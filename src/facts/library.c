@@ -44,9 +44,46 @@ bool library_keeps_memory(const char *name) {
     return false;
 }
 
+static bool is_among(const Signature *signature, const char *const *names) {
+    const char *name = signature && signature->prototype ? signature->prototype->name : NULL;
+    for (; name && *names; names++)
+        if (**names == name[0] && strcmp(name, *names) == 0) return true;
+    return false;
+}
+
 bool library_returns_first(const Signature *signature) {
     static const char *const names[] = {"memcpy", "memmove", "memset", "strcpy", "strncpy", "strcat", "strncat", NULL};
-    for (const char *const *each = names; *each && signature->prototype && signature->param_count; each++)
-        if (strcmp(signature->prototype->name, *each) == 0) return true;
-    return false;
+    return is_among(signature, names) && signature->param_count;
+}
+
+uint32_t library_translated_argument(const Signature *signature) {
+    static const struct {
+        const char *name;
+        uint32_t original;
+    } translators[] = {{"gettext", 1},  {"dgettext", 2},  {"dcgettext", 2},
+                       {"ngettext", 2}, {"dngettext", 3}, {"dcngettext", 3}};
+    for (size_t i = 0; signature && signature->prototype && i < COUNT_OF(translators); i++)
+        if (strcmp(signature->prototype->name, translators[i].name) == 0) return translators[i].original;
+    return 0;
+}
+
+bool library_gives_character(const Signature *signature) {
+    static const char *const names[] = {"getc",
+                                        "fgetc",
+                                        "getchar",
+                                        "getc_unlocked",
+                                        "fgetc_unlocked",
+                                        "getchar_unlocked",
+                                        "_IO_getc",
+                                        "__uflow",
+                                        "getopt",
+                                        "getopt_long",
+                                        "tolower",
+                                        "toupper",
+                                        "getwc",
+                                        "fgetwc",
+                                        "towlower",
+                                        "towupper",
+                                        NULL};
+    return is_among(signature, names);
 }

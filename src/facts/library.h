@@ -22,3 +22,6 @@ extern const LibraryReader library_readers[];
 const LibraryReader *library_reader(const char *name); /* in library_readers, or NULL */
 bool library_keeps_memory(const char *name); /* it changes nothing that the program can load, not even errno */
 bool library_returns_first(const Signature *signature); /* its result is its first argument */
+/* The message that gettext and its kind translate, counting arguments from 1; or 0. `signature` may be NULL. */
+uint32_t library_translated_argument(const Signature *signature);
+bool library_gives_character(const Signature *signature); /* as getc does; it may be NULL */

@@ -72,12 +72,15 @@ SET(items, false, IS(CODESET, 14), IS(RADIXCHAR, 0x10000), IS(THOUSEP, 0x10001),
     IS(NOEXPR, 0x50001));
 
 static const CType characters = {CTYPE_INTEGER, 4, "int", true, .is_character = true};
+static const CType modes = {CTYPE_INTEGER, 4, "mode_t"};
 
 static const struct {
     const char *function;
     uint32_t index;
     const CType *set;
 } parameters[] = {{"open", 1, &open_flags},
+                  {"open", 2, &modes},
+                  {"openat", 3, &modes},
                   {"openat", 0, &directories},
                   {"openat", 2, &open_flags},
                   {"shm_open", 1, &open_flags},

@@ -70,5 +70,8 @@ void undo_conversions(Editor *e);
 Ref library_returned_argument(const Func *f, Ref result);                 /* as memcpy gives its first; or 0 */
 void undo_inlining(Editor *e, const Patterns *patterns, bool has_events); /* with events, it changes edges */
 void undo_known_results(Editor *e);
+void undo_known_values(Editor *e);
+void undo_look_ahead(Editor *e);
+void undo_widths(Editor *e);
 void undo_joins(Editor *e);
 void undo_counters(Editor *e);

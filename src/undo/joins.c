@@ -87,6 +87,15 @@ static bool holds_at_end(Join *j, uint32_t b, Ref address, Ref value, unsigned d
     return b && depth && holds_on_entry(j, b, address, value, depth - 1);
 }
 
+/* The load that the test at the end of `from` shows to be this constant on the way to `to`; or else the value. */
+static Ref tested_load(const Editor *e, Ref value, uint32_t from, uint32_t to) {
+    const Block *block = editor_block(e, from);
+    if (block->exit != EXIT_BRANCH) return value;
+    Node test = ir_node(e->f, block->values.at[0]);
+    bool is_shown = test.op == (block->succs.at[0] == to ? OP_EQ : OP_NE) && test.in[1] == value;
+    return is_shown && ir_is_const(e->f, value) && ir_op(e->f, test.in[0]) == OP_LOAD ? test.in[0] : value;
+}
+
 /* Round a loop it is assumed, which is right by induction. */
 static bool holds_on_entry(Join *j, uint32_t b, Ref address, Ref value, unsigned depth) {
     Editor *e = j->e;
@@ -96,8 +105,9 @@ static bool holds_on_entry(Join *j, uint32_t b, Ref address, Ref value, unsigned
     j->assumed[b].address = address;
     for (uint32_t edge = 0; edge < editor_block(e, b)->preds.count; edge++) {
         Ref earlier = editor_along_edge(e, value, b, edge), place = editor_along_edge(e, address, b, edge);
+        uint32_t pred = editor_block(e, b)->preds.at[edge];
         if (--e->steps_left < 0 || !earlier || !place ||
-            !holds_at_end(j, editor_block(e, b)->preds.at[edge], place, earlier, depth))
+            !holds_at_end(j, pred, place, tested_load(e, earlier, pred, b), depth))
             return false;
     }
     return true;
@@ -196,9 +206,38 @@ static void replace_choice(Editor *e, Ref choice) {
     editor_replace(e, choice, editor_add_phi(e, b, ir_bits(f, choice), operands));
 }
 
+static bool is_variable(const Editor *e, Ref r, unsigned bits) {
+    if (ir_op(e->f, r) != OP_ADDR) return false;
+    const Datum *datum = facts_datum(e->facts, ir_anchor(e->f, r), ir_offset(e->f, r));
+    return datum->kind == DATUM_VARIABLE && datum->address == ir_address(e->f, r) && datum->size == bits / 8;
+}
+
+/* `*(c ? &x : &y)` was `c ? x : y`. */
+static void choose_between_loads(Editor *e, uint32_t b, uint32_t index) {
+    Func *f = e->f;
+    Ref load = editor_block(e, b)->statements.at[index].node;
+    Node n = ir_node(f, load), choice = ir_node(f, n.op == OP_LOAD ? n.in[0] : 0);
+    if (choice.op != OP_SELECT || editor_uses(e, n.in[0]) != 1 || editor_is_replaced(e, load)) return;
+    if (!is_variable(e, choice.in[1], n.bits) || !is_variable(e, choice.in[2], n.bits)) return;
+    Ref no = editor_insert(e, b, index, (Node){OP_LOAD, 0, n.bits, {choice.in[2]}});
+    Ref yes = editor_insert(e, b, index, (Node){OP_LOAD, 0, n.bits, {choice.in[1]}});
+    editor_replace(e, load, ir_select(f, choice.in[0], yes, no));
+}
+
+static void undo_choices(Editor *e) {
+    bool chooses_address = false;
+    for (Ref r = 1; r < e->original; r++) {
+        if (!e->uses[r] || ir_op(e->f, r) != OP_SELECT || editor_is_replaced(e, r)) continue;
+        chooses_address |= ir_op(e->f, ir_input(e->f, r, 1)) == OP_ADDR;
+        replace_choice(e, r);
+    }
+    for (uint32_t b = 0; chooses_address && b < e->f->blocks.count; b++)
+        for (uint32_t i = editor_block(e, b)->statements.count; i-- > 0;)
+            if (editor_block(e, b)->statements.at[i].node < e->original) choose_between_loads(e, b, i);
+}
+
 void undo_joins(Editor *e) {
-    for (Ref r = 1; r < e->original; r++)
-        if (e->uses[r] && ir_op(e->f, r) == OP_SELECT && !editor_is_replaced(e, r)) replace_choice(e, r);
+    undo_choices(e);
     Join j = {e};
     j.assumed = arena_alloc(e->arena, e->f->blocks.count, sizeof *j.assumed);
     for (; j.block < e->f->blocks.count; j.block++) {

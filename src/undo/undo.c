@@ -30,8 +30,12 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     finish_round(&e);
     undo_copied_latches(&e);
     finish_round(&e);
+    undo_look_ahead(&e);
+    finish_round(&e);
     undo_counters(&e);
     undo_joins(&e);
+    undo_widths(&e);
+    undo_known_values(&e);
     undo_known_results(&e);
     return editor_finish(&e);
 }

@@ -1,5 +1,6 @@
 /* A call reads the slots of its signature, and leaves its results in registers that are otherwise undefined. */
 #include "facts/formats.h"
+#include "facts/library.h"
 #include "x86/lift_function.h"
 
 enum { LARGEST_REACH = 1 << 28 };
@@ -14,20 +15,10 @@ static bool is_named(const Prototype *prototype, const char *name) {
 
 /* A translated message asks for the same arguments as the original. */
 static Ref untranslated(const Func *f, Ref message) {
-    static const struct {
-        const char *name;
-        uint32_t original;
-    } translators[] = {{"gettext", 0},  {"dgettext", 1},  {"dcgettext", 1},
-                       {"ngettext", 1}, {"dngettext", 2}, {"dcngettext", 2}};
     if (ir_op(f, message) != OP_RESULT) return message;
     Ref call = ir_input(f, message, 0);
-    const Signature *signature = ir_call_of(f, call)->signature;
-    for (size_t i = 0; signature && i < COUNT_OF(translators); i++) {
-        uint32_t count;
-        if (is_named(signature->prototype, translators[i].name))
-            return ir_operands(f, call, &count)[1 + translators[i].original];
-    }
-    return message;
+    uint32_t count, original = library_translated_argument(ir_call_of(f, call)->signature);
+    return original ? ir_operands(f, call, &count)[original] : message;
 }
 
 static const char *constant_format(const FunctionLifter *fl, Ref address) {

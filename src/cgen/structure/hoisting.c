@@ -123,6 +123,72 @@ static void forward_copy(Flow *f, FlowBlock *b) {
     memmove(b->statements.at + at, b->statements.at + at + 1, (--b->statements.count - at) * sizeof(CStmt *));
 }
 
+/* The variable's one mention in a test, if that is always evaluated. */
+static CExpr **only_mention(CExpr **test, const CVariable *v) {
+    if (count_mentions(*test, v) != 1 || effects_of(*test) & WRITES) return NULL;
+    while (!is_variable(*test, v)) {
+        CExpr *e = *test;
+        if (e->op != C_NOT && e->op != C_DEREFERENCE && !is_comparison(e->op)) return NULL;
+        test = count_mentions(e->a, v) ? &e->a : &e->b;
+    }
+    return test;
+}
+
+/* `if (k >= n) break; k++;` at the bottom of a loop is `while (k++ < n)`, unless k is needed afterwards. */
+static void step_in_test(Flow *f, uint32_t index, uint32_t edge) {
+    FlowBlock *b = block_at(f, index), *way = successor(f, b, edge);
+    if (way->preds != 1 || way->statements.count != 1 || !closes_loop(f, index, way, b->succs.at[!edge])) return;
+    CExpr *step = way->statements.at[0]->value;
+    if (!is_plain_update(way->statements.at[0]) || step->kind != EXPR_UNARY) return;
+    if (f->loops.end[index] && !b->statements.count) return; /* the test is at the top */
+    CExpr **mention = only_mention(&b->value, step->a->variable);
+    if (!mention || !flow_is_dead(f, b->succs.at[!edge], step->a->variable)) return;
+    *mention = step;
+    way->statements.count = 0;
+}
+
+/* Drops `p = NULL` from the start of the way that `if (!p)` leads to. */
+static void drop_shown(Flow *f, const FlowBlock *b, uint32_t edge) {
+    FlowBlock *way = successor(f, b, edge);
+    for (uint32_t i = 0; way->preds == 1 && i < MIN(way->statements.count, STATEMENTS_CONSIDERED); i++) {
+        const CStmt *s = way->statements.at[i];
+        if (s->kind != STMT_EXPRESSION || !test_shows(b->value, !edge, s->value) || !can_come_first(way, i)) continue;
+        take_statement(way, i);
+        return;
+    }
+}
+
+/* The variable or cell that a test compares with a constant for equality on the edge, and that constant; or NULL. */
+static const CExpr *key_of(const CExpr *test, uint32_t edge, uint64_t *constant) {
+    *constant = 0;
+    if (test->op == C_NOT) return edge ? NULL : test->a;
+    if (!is_comparison(test->op)) return edge ? test : NULL;
+    if (test->op != (edge ? C_NE : C_EQ) || test->b->kind != EXPR_INTEGER || test->b->value > INT8_MAX) return NULL;
+    *constant = test->b->value;
+    return test->a;
+}
+
+/* A switch at the top of a loop is lowered in any order. The test that ends the loop goes first again. */
+static void raise_exit_test(Flow *f, uint32_t header, uint32_t edge) {
+    FlowBlock *top = block_at(f, header), *next = successor(f, top, edge);
+    if (next->leave != LEAVE_BRANCH || next->preds != 1 || next->statements.count) return;
+    if (!loop_holds(&f->loops, header, top->succs.at[0]) || !loop_holds(&f->loops, header, top->succs.at[1])) return;
+    uint32_t out = loop_holds(&f->loops, header, next->succs.at[0]), exit = next->succs.at[out];
+    uint64_t constant, truth;
+    const CExpr *key = loop_holds(&f->loops, header, exit) ? NULL : key_of(next->value, out, &constant);
+    if (!key || effects_of(key) & WRITES || !evaluate(top->value, key, constant, &truth) || (truth == 0) != edge)
+        return;
+    if (evaluate(top->value, NULL, 0, &truth)) return;
+    CExpr *first = top->value;
+    uint32_t second = top->succs.at[edge], rest = next->succs.at[!out];
+    top->value = next->value;
+    next->value = first;
+    next->succs.at[edge] = rest;
+    next->succs.at[!edge] = top->succs.at[!edge];
+    top->succs.at[out] = exit;
+    top->succs.at[!out] = second;
+}
+
 static bool hoist_one(Flow *f, uint32_t index, uint32_t edge) {
     FlowBlock *b = block_at(f, index), *way = successor(f, b, edge), *other = successor(f, b, !edge);
     if (way->preds != 1 || way == other) return false;
@@ -147,5 +213,10 @@ void hoist_updates(Flow *f) {
         uint32_t v = f->loops.order[i];
         if (block_at(f, v)->leave != LEAVE_BRANCH) continue;
         while (hoist_one(f, v, 0) || hoist_one(f, v, 1)) continue;
+        for (uint32_t edge = 0; edge < 2; edge++) {
+            drop_shown(f, block_at(f, v), edge);
+            step_in_test(f, v, edge);
+            if (f->loops.end[v]) raise_exit_test(f, v, edge);
+        }
     }
 }

@@ -121,6 +121,22 @@ bool same_statement(const CStmt *x, const CStmt *y) {
     }
 }
 
+bool test_shows(const CExpr *test, bool holds, const CExpr *assignment) {
+    const CVariable *v = assigned_variable(assignment);
+    if (!v || v->type->is_volatile || v->type->kind == CTYPE_FLOAT || v->type->size > 8) return false;
+    const CExpr *value = assignment->b;
+    bool is_zero = value->kind == EXPR_INTEGER && !value->value;
+    if (test->op == C_NOT) return holds && is_zero && test->a->variable == v;
+    if (test->kind == EXPR_VARIABLE) return !holds && is_zero && test->variable == v;
+    if (!is_operator(test, holds ? C_EQ : C_NE)) return false;
+    bool is_plain = value->kind == EXPR_INTEGER ||
+                    (value->variable && !value->type->is_volatile && ctype_equal(value->type, v->type));
+    return is_plain && same_expression(test->a->variable == v   ? test->b
+                                       : test->b->variable == v ? test->a
+                                                                : NULL,
+                                       value);
+}
+
 uint32_t common_tail_length(const CStmtVec *x, const CStmtVec *y) {
     uint32_t n = 0;
     while (n < MIN(x->count, y->count) && same_statement(x->at[x->count - 1 - n], y->at[y->count - 1 - n])) n++;

@@ -10,6 +10,7 @@ enum {
     LONGEST_GUARD = 3,
     LONGEST_GUARD_RESULT = 5,
     LONGEST_NEW_ELSE = 16,
+    LONGEST_SKIPPED = 2,
     MOST_SHARED_GOTOS = 2,
     SHORTEST_SHARED_ENDING = 6
 };
@@ -142,13 +143,20 @@ static bool bring_step_last(CStmt *loop) {
     return false;
 }
 
+/* As `i++`, `i += 2` and `p = p->next` do. */
+static bool advances(const CExpr *e) {
+    const CVariable *v = updated_variable(e);
+    if (!v || e->kind == EXPR_UNARY) return v;
+    return e->op ? e->b->kind == EXPR_INTEGER : e->b->kind == EXPR_MEMBER && e->b->a->variable == v;
+}
+
 static void take_step(Polisher *p, CStmt *loop) {
     CStmtVec *body = &loop->body;
     uint32_t start = body->count;
     while (start && is_loop_step(body->at + start - 1, body->count - start + 1)) start--;
     if (start == body->count) return;
     if (!start || !is_used_label(p, body->at[start - 1])) {
-        if (!loop->value || !bring_step_last(loop)) return;
+        if (loop->value ? !bring_step_last(loop) : body->count < 2 || !advances(VEC_LAST(body)->value)) return;
         start = body->count - 1;
     }
     loop->kind = STMT_FOR;
@@ -336,7 +344,8 @@ static void share_ending(Polisher *p, CStmtVec *before, const CStmt *ending) {
         CStmtVec own = {test->body.at, test->body.count - 1}, rest = {before->at + i + 1, before->count - i - 1};
         uint32_t common = common_tail_length(&own, &rest);
         CStmtVec tail = {rest.at + rest.count - common, common};
-        if (statements_size(&tail) + expression_size(ending->value) < SHORTEST_SHARED_ENDING ||
+        bool only_skips = !own.count && rest.count <= LONGEST_SKIPPED && is_brief(&rest);
+        if ((!only_skips && statements_size(&tail) + expression_size(ending->value) < SHORTEST_SHARED_ENDING) ||
             (own.count == common && rest.count == common))
             return;
         if (!common && own.count + rest.count > 2 * LONGEST_GUARD) return;
@@ -349,13 +358,28 @@ static void share_ending(Polisher *p, CStmtVec *before, const CStmt *ending) {
     }
 }
 
+static bool has_break(const CStmtVec *list) {
+    VEC_EACH (s, list)
+        if ((*s)->kind == STMT_BREAK ||
+            ((*s)->kind == STMT_IF && (has_break(&(*s)->body) || has_break(&(*s)->otherwise))))
+            return true;
+    return false;
+}
+
+static bool is_endless(const CStmt *s) {
+    return (s->kind == STMT_WHILE || s->kind == STMT_FOR) && !s->value && !has_break(&s->body);
+}
+
 static void shape_list(Polisher *p, CStmtVec *list) {
     if (!list->count) return;
     CStmtVec shaped = {0};
     VEC_RESERVE(p->arena, &shaped, list->count);
+    bool is_reached = true; /* each way out of a loop may have got its own copy of what follows */
     VEC_EACH (item, list) {
         CStmt *s = *item;
         if (s->kind == STMT_LABEL && !p->uses[s->label]) continue;
+        if (!is_reached && (s->kind == STMT_EXPRESSION || s->kind == STMT_RETURN)) continue;
+        is_reached = !is_endless(s);
         if (s->kind == STMT_LABEL) p->numbers[s->label] = ++p->numbered;
         shape_list(p, &s->body);
         shape_list(p, &s->otherwise);

@@ -22,6 +22,9 @@ CVariable *updated_variable(const CExpr *e);        /* of `v = x`, `v += x`, `v+
 bool may_write(const CExpr *e, const CVariable *v); /* by name */
 bool interferes(const CExpr *x, const CExpr *y);    /* the order of evaluating them matters */
 
+/* Whether `v = x` changes nothing right after the test has come out so. */
+bool test_shows(const CExpr *test, bool holds, const CExpr *assignment);
+
 static inline bool is_operator(const CExpr *e, COperator op) { return e->kind != EXPR_ASSIGN && e->op == op; }
 static inline bool is_logical(const CExpr *e) { return e->op == C_LOGICAL_AND || e->op == C_LOGICAL_OR; }
 static inline bool is_integer(const CType *type) { return type && type->kind == CTYPE_INTEGER; }

@@ -42,8 +42,8 @@ static Relation relation_at_entry(Flow *f, const Rotated *r) {
     }
 }
 
-/* Whether the loop changes nothing that the test reads, but for one `counter++` in its latch. */
-static bool only_counts_up(Flow *f, const Rotated *r, const CVariable *counter) {
+/* Whether the loop changes nothing that the test reads, but for one such step of the counter in its latch. */
+static bool only_counts(Flow *f, const Rotated *r, const CVariable *counter, COperator step) {
     if (!r->is_simple) return false;
     uint32_t steps = 0;
     for (uint32_t i = f->loops.position[r->header]; i < f->loops.end[r->header]; i++) {
@@ -51,7 +51,7 @@ static bool only_counts_up(Flow *f, const Rotated *r, const CVariable *counter) 
         if ((f->search_budget -= 1 + b->statements.count / 4) <= 0 || interferes(b->value, r->test)) return false;
         VEC_EACH (s, &b->statements) {
             const CExpr *e = (*s)->value;
-            if (b == r->latch && updated_variable(e) == counter && e->op == C_POST_INCREMENT)
+            if (b == r->latch && updated_variable(e) == counter && e->op == step)
                 steps++;
             else if ((*s)->kind == STMT_ASSEMBLY || interferes(e, r->test))
                 return false;
@@ -60,19 +60,33 @@ static bool only_counts_up(Flow *f, const Rotated *r, const CVariable *counter) 
     return steps == 1;
 }
 
+/* Makes `counter < limit` or `counter > limit` the test, if it holds on entry and the counter steps toward the limit.
+ */
+static Relation bound_by(Flow *f, Rotated *r, CExpr order) {
+    Rotated bounded = *r;
+    bounded.test = copy_expression(f->arena, &order);
+    Relation relation = effects_of(r->test) & WRITES ? UNRELATED : relation_at_entry(f, &bounded);
+    COperator step = order.op == C_LT ? C_POST_INCREMENT : C_POST_DECREMENT;
+    if (!relation || !only_counts(f, r, order.a->variable, step)) return UNRELATED;
+    r->test = bounded.test;
+    return relation;
+}
+
 /* `i != n` is `i < n` if i starts below n and goes up by one. */
 static Relation bound_counter(Flow *f, Rotated *r, bool is_left) {
     const CExpr *test = r->test, *counter = is_left ? test->a : test->b, *limit = is_left ? test->b : test->a;
     if (counter->kind != EXPR_VARIABLE || !is_integer(counter->type) || !is_integer(limit->type) ||
         counter->type->size < MAX(limit->type->size, 4) || count_mentions(limit, counter->variable))
         return UNRELATED;
-    Rotated bounded = *r;
-    bounded.test = copy_expression(
-        f->arena, &(CExpr){EXPR_BINARY, C_LT, test->type, is_left ? test->a : test->b, is_left ? test->b : test->a});
-    Relation relation = effects_of(test) & WRITES ? UNRELATED : relation_at_entry(f, &bounded);
-    if (!relation || !only_counts_up(f, r, counter->variable)) return UNRELATED;
-    r->test = bounded.test;
-    return relation;
+    return bound_by(f, r,
+                    (CExpr){EXPR_BINARY, C_LT, test->type, is_left ? test->a : test->b, is_left ? test->b : test->a});
+}
+
+/* A signed `n` is `n > 0` if it starts above and goes down by one. */
+static Relation bound_countdown(Flow *f, Rotated *r) {
+    const CType *type = r->test->type, *plain = ctype_integer(32, true, 8);
+    if (!is_integer(type) || !type->is_signed || type->size < 4) return UNRELATED;
+    return bound_by(f, r, (CExpr){EXPR_BINARY, C_GT, plain, r->test, &(CExpr){EXPR_INTEGER, .type = plain}});
 }
 
 static bool is_repeated(const CStmt *s, const FlowBlock *skipped) {
@@ -130,6 +144,7 @@ static void unrotate(Flow *f, Rotated *r) {
     Relation relation = UNRELATED;
     if (r->test->op == C_NE) relation = bound_counter(f, r, true);
     if (r->test->op == C_NE) relation = bound_counter(f, r, false);
+    if (r->test->kind == EXPR_VARIABLE) relation = bound_countdown(f, r);
     if (!relation) relation = relation_at_entry(f, r);
     bool drops_guard = relation == EQUIVALENT && can_drop_guard(f, r);
     if (!relation || (!drops_guard && effects_of(r->test) & WRITES)) return;
