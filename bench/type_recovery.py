@@ -35,7 +35,8 @@ def library_arguments(name: str) -> list[str | Path]:
 
 
 # The inference is never tuned on these, and only their totals are shown.
-HELD_OUT = ["jansson", "nghttp2", "libpng1.6", "chipmunk"]
+HELD_OUT = ["libuv1", "libxml2", "mbedtls", "freetype"]
+TUNED_LIBRARIES = ["libyaml", "expat", "jansson", "nghttp2", "libpng1.6", "chipmunk"]
 PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "minigzip": corpus.minigzip_arguments,
     "lua": corpus.lua_arguments,
@@ -43,7 +44,7 @@ PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "bzip2": lambda: sources_of("bzip2", "b[lz]*.c", "*compress.c", "huffman.c", "*table.c",
                                 without=("bzip2recover.c",)),
     "cjson": lambda: sources_of("cjson", "cJSON*.c", "test.c"),
-    **{name: partial(library_arguments, name) for name in ["libyaml", "expat", *HELD_OUT]},
+    **{name: partial(library_arguments, name) for name in TUNED_LIBRARIES + HELD_OUT},
 }
 SUBJECTS = [(name, Build()) for name in PROGRAMS if name not in HELD_OUT] + [
     (name, build) for name in ("minigzip", "lua") for build in (Build("clang"), Build(arch="i386"))]

@@ -12,12 +12,8 @@ static Level natural_level(const Vertex *vertex) { return vertex->natural ? vert
 /* Which vector registers some open call of the program fills on purpose. Only those may be passed along untouched. */
 static uint32_t vector_places_in_use(const Linker *l) {
     uint32_t places = 0;
-    VEC_EACH (function, &l->functions) {
-        if (!function->flow) continue;
-        VEC_EACH (site, &function->flow->sites)
-            for (uint32_t i = 0; !site->callee && i < site->argument_count; i++)
-                places |= (uint32_t)site->arguments[i].deliberate << site->arguments[i].place;
-    }
+    VEC_EACH (open, &l->open_sites)
+        if (!open->site->callee) places |= open->site->deliberate;
     return places;
 }
 
@@ -39,13 +35,14 @@ static void mark_parameters(Linker *l, const Linked *function) {
         bool is_unset = in_register && place >= abi->integer_count + abi->vector_count && !param->demand &&
                         !microsoft_may_take_register(l, function, place) &&
                         (!may_be_private(l, function) || param->flags & FLOW_LEFTOVER);
+        /* No compiler passes anything in rax, which is still as it came on the paths that give no result. */
+        is_unset |= in_register && abi->word == 8 && abi->platform != PLATFORM_GO && !param->demand &&
+                    abi->params[place].reg == abi->results->reg;
         uint32_t result = in_register ? abi_find(abi->results, RESULT_PLACES, abi->params[place].reg) : RESULT_PLACES;
         param->refused = (uint8_t)~FLOW_LEFTOVER;
         if (l->abi->word == 8 && !(in_register && is_vector_place(l, place))) param->natural = word_level(l);
 
-        param->flags |= is_unset                                                    ? FLOW_GARBAGE
-                        : result == RESULT_FLOAT || result == RESULT_SECOND_INTEGER ? 0
-                                                                                    : FLOW_MEANT;
+        if (is_unset) param->flags |= FLOW_GARBAGE;
         if (result != RESULT_INTEGER && result != RESULT_PLACES) param->flags |= untouched_flag(result);
         param->ignored = is_unset ? FOUND | RELAYED : result != RESULT_PLACES ? RELAYED : 0;
     }
@@ -222,7 +219,7 @@ static bool is_passed(const Linker *l, const Linked *caller, const SiteArgument 
 
 /* What lies on the stack at a call whose format leaves a register free is only padding. */
 static bool has_padding_only(const Linker *l, const Site *site) {
-    return site->callee && site->most_integers && site->most_integers <= l->abi->integer_count;
+    return site->has_format && site->limits.most[0] <= l->abi->integer_count;
 }
 
 OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site *site) {
@@ -243,8 +240,9 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
         if (is_vector) call.vector_levels[index] = natural_level(link_vertex(l, caller, argument->vertex));
         /* Arguments fill the registers in order, so one that follows a gap was not meant, unless the code says so. */
         bool within_limit = is_vector ? !site->variadic : !callee || index < callee->integer_limit;
-        within_limit &= is_vector || !site->most_integers || index < site->most_integers;
-        if (argument->deliberate || (index == *count && within_limit && is_passed(l, caller, argument)))
+        within_limit &= index < site->limits.most[is_vector];
+        if (argument->deliberate || index < site->limits.least[is_vector] ||
+            (index == *count && within_limit && is_passed(l, caller, argument)))
             *count = index + 1;
     }
     for (uint32_t place = 0; place < l->abi->result_count; place++)
@@ -269,7 +267,7 @@ static void limit_imports(Linker *l) {
     }
 }
 
-static void demand_open_arguments(Linker *l, const Linked *caller, const Site *site) {
+static void demand_register_arguments(Linker *l, const Linked *caller, const Site *site) {
     const Abi *abi = l->abi;
     const Linked *callee = link_callee(l, site);
     OpenCall call = conventions_open_call(l, caller, site);
@@ -296,10 +294,22 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
             graph_demand(l, vertex, MAX(call.vector_levels[vector], call.variadic ? level_of(64) : 0),
                          site->arguments[i].deliberate ? FIRM : FOUND);
     }
+}
+
+static void demand_open_arguments(Linker *l, const Linked *caller, const Site *site) {
+    demand_register_arguments(l, caller, site);
     /* A register that came in and is only pushed may be padding, and must not make a private parameter. */
     for (uint32_t i = 0; i < site->word_count && !has_padding_only(l, site); i++)
         graph_demand(l, caller->first + site->words[i], word_level(l),
-                     site->words[i] < FIRST_PARAM + abi->param_count ? FOUND : FIRM);
+                     site->words[i] < FIRST_PARAM + l->abi->param_count ? FOUND : FIRM);
+}
+
+/* Those up to the last that this call, or one like it, sets on purpose. */
+static void demand_evident_arguments(Linker *l, const Linked *caller, const Site *site) {
+    Site evident = *site;
+    for (unsigned kind = 0; kind < 2; kind++)
+        evident.limits.most[kind] = MAX(site->limits.least[kind], limits_deliberate(l, site, kind));
+    if (!l->abi->by_position) demand_register_arguments(l, caller, &evident);
 }
 
 static void demand_by_convention(Linker *l, const Linked *function) {
@@ -359,6 +369,11 @@ void conventions_settle(Linker *l) {
     rule_out_imported_floats(l);
     spread_leftovers(l);
     limit_imports(l);
+    limits_from_like_calls(l);
+    VEC_EACH (open, &l->open_sites) demand_evident_arguments(l, open->caller, open->site);
+    graph_spread_demand(l);
+    limits_from_gaps(l);
+    limits_from_like_calls(l);
     VEC_EACH (function, &l->functions)
         if (function->flow) demand_by_convention(l, function);
     graph_spread_demand(l);

@@ -18,12 +18,12 @@ static inline unsigned level_bits(Level level) { return level ? 4U << level : 0;
 typedef enum {
     FLOW_GARBAGE = 1,    /* on some path, nothing was put there */
     FLOW_LEFTOVER = 2,   /* on some path, what is there was probably not meant for a callee */
-    FLOW_MEANT = 4,      /* on some path, it was computed for no other use */
+    FLOW_MEANT = 4,      /* on some path, it was left in a result's register for no other use */
     FLOW_SCALAR = 8,     /* on some path, it is a floating-point number */
     FLOW_UNTOUCHED = 16, /* on some path, it is what the second integer or the first vector result held on entry */
     FLOW_UNTOUCHED_LATER =
         64,              /* the same for the registers that follow those, to tell a copy from what was left alone */
-    FLOW_OWN = 32,       /* as FLOW_MEANT, by this function and not by a callee */
+    FLOW_OWN = 32,       /* on some path, this function computed it; of a result, as FLOW_MEANT but by this function */
     FLOW_NEGATIVE = 128, /* on some path, it is a small negative int with zeros above it */
 } FlowFlag;
 
@@ -65,6 +65,11 @@ typedef struct {
     bool is_repeated;         /* an earlier call of the same callee passes just this */
 } SiteArgument;
 
+/* How many integer and how many vector registers, in that order, an open call passes. The link fills it in. */
+typedef struct {
+    uint8_t least[2], most[2]; /* what the caller sets on purpose may go past `most` */
+} Limits;
+
 /* A call that was lifted with a probe. */
 typedef struct {
     uint32_t site;
@@ -76,8 +81,12 @@ typedef struct {
     uint16_t pops;
     uint16_t repeated_results; /* a bit for each that an earlier call of the same callee has too */
     bool is_tail, variadic;
-    uint8_t most_integers; /* that it passes in registers, unless it sets more on purpose; 0 if not known */
-    uint32_t holder;       /* of an indirect call: the variable that its target is loaded from, from the image's base */
+    bool has_format; /* that the link has found its limits from */
+    Limits limits;
+    uint32_t deliberate; /* a bit for the place of each such argument */
+    /* Hashes of where an indirect call finds its target, or 0. Calls that share the first go through one variable, or
+     * one field of one object. Those that share the second go through an unusual place in objects that look alike. */
+    uint64_t holder, field;
 } Site;
 
 /* When a use of an address happens. */
@@ -113,7 +122,8 @@ struct FlowSummary {
     VEC(Condition) data_conditions;   /* one for each of Summary.data_uses */
     VEC(WideArgument) wide_arguments; /* parameters that span several words */
     uint32_t stack_words;
-    int32_t open_arguments; /* the offset from which it may reach any number of stack arguments, or -1 */
-    bool stack_escapes;     /* it takes the address of a stack argument */
-    uint8_t named_integers; /* if it does, how many integer registers it does not save for va_arg */
+    uint32_t read_params, live_params; /* a bit for each of Abi.params that it reads, or that it may also hand on */
+    int32_t open_arguments;            /* the offset from which it may reach any number of stack arguments, or -1 */
+    bool stack_escapes;                /* it takes the address of a stack argument */
+    uint8_t named_integers;            /* if it does, how many integer registers it does not save for va_arg */
 };

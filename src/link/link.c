@@ -43,6 +43,7 @@ static void find_visible(Linker *l, bool whole_program) {
             callee->is_called |= callee != function;
             callee->supplied_words = MAX(callee->supplied_words, site->word_count);
             callee->is_tail_called |= site->is_tail;
+            callee->given |= site->deliberate;
             if (!site->is_tail) callee->fewest_words = MIN(callee->fewest_words, site->word_count);
         }
     }
@@ -115,8 +116,7 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     find_visible(&l, whole_program);
     count_stack_words(&l);
     limit_stack_words(&l);
-    limits_from_formats(&l);
-    limits_from_shared_targets(&l);
+    limits_start(&l);
     graph_join(&l);
     conventions_settle(&l);
     signatures_make(&l);

@@ -26,6 +26,7 @@ typedef struct {
     Slot *params;           /* of its signature, while their reach is being found */
     OpenCall seen;          /* for an import with no prototype: all that its callers pass and use */
     uint32_t integer_limit; /* and the fewest integer registers that one of them could be passing */
+    uint32_t given;         /* a bit for each of Abi.params that some caller sets on purpose */
     Placing declared;
 } Linked;
 
@@ -40,9 +41,15 @@ typedef struct {
 } Copy;
 
 typedef struct {
+    const Linked *caller;
+    Site *site;
+} OpenSite;
+
+typedef struct {
     Arena *arena, *scratch;
     const Abi *abi;
     VEC(Linked) functions;
+    VEC(OpenSite) open_sites;
     VEC(Vertex) vertices; /* first, the results of a call whose callee is unknown; then each function's */
     Need *needs;
     Copy *copies;
@@ -73,9 +80,12 @@ void graph_spread_demand(Linker *l);
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags);
 void graph_spread_flags(Linker *l);
 
-/* limits.c: these set Site.most_integers. */
-void limits_from_formats(Linker *l);
-void limits_from_shared_targets(Linker *l);
+/* limits.c: these set Site.limits. */
+uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors); /* registers up to the last such one */
+void limits_start(Linker *l);           /* lists the open sites, and reads their formats */
+void limits_from_like_calls(Linker *l); /* once leftovers are known */
+/* Marks as leftovers the parameters that a function shows itself to lack, once all evidenced demand has spread. */
+void limits_from_gaps(Linker *l);
 
 /* conventions.c: decides what open calls pass and what visible functions return, and demands it. */
 void conventions_settle(Linker *l);

@@ -107,7 +107,7 @@ static Vertex describe(const Summariser *s, Ref r) {
     if (op == OP_UNDEF || op == OP_GUARD) vertex.flags = FLOW_GARBAGE | FLOW_LEFTOVER;
     if (op == OP_RESULT) vertex.refused = FLOW_OWN;
     if (op == OP_UNDEF || op == OP_GUARD || is_probe_result(f, r)) return vertex;
-    vertex.flags = op == OP_RESULT ? FLOW_MEANT : FLOW_MEANT | FLOW_OWN;
+    vertex.flags = op == OP_RESULT ? FLOW_MEANT : ir_bits(f, r) == 80 ? FLOW_MEANT | FLOW_OWN : FLOW_OWN;
     if (ir_bits(f, r) == 64) {
         vertex.natural = level_of(f->known[r].zeros >> 32 == UINT32_MAX ? 32 : 64);
         if (is_small_negative(f, r, 3)) vertex.flags |= FLOW_NEGATIVE;
@@ -184,9 +184,11 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
         VEC_PUSH(f->arena, &s->flow.vertices, (Vertex){level_of(80)});
         site.results[RESULT_STACKED_FLOAT] = s->flow.vertices.count - 1;
     }
-    Node target = ir_node(f, values[-1]);
-    if (target.op == OP_LOAD && ir_op(f, target.in[0]) == OP_ADDR)
-        site.holder = (uint32_t)(ir_address(f, target.in[0]) - f->base);
+    for (uint32_t i = 0; i < registers; i++) site.deliberate |= (uint32_t)arguments[i].deliberate << arguments[i].place;
+    if (!site.callee)
+        summarise_target(s, &site, values[-1],
+                         probe->param_count ? values[s->abi->integer_count ? 0 : MIN(registers, probe->param_count - 1)]
+                                            : 0);
     VEC_PUSH(f->arena, &s->flow.sites, site);
     s->site_of[call] = s->flow.sites.count;
 }
@@ -194,12 +196,15 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
 static void add_returns(Summariser *s) {
     const Func *f = s->f;
     REQUIRE(s->flow.vertices.at);
-    for (uint32_t place = 0; place < s->abi->result_count; place++)
-        if (!(s->report->unread_at_return.on_some_path >> s->abi->results[place].reg & 1))
-            s->flow.vertices.at[FIRST_RESULT + place].refused = FLOW_MEANT | FLOW_OWN;
-    /* It may have been put back where it came in, which the value alone does not show. */
-    if (s->report->unread_at_return.on_every_path >> s->abi->results[RESULT_SECOND_INTEGER].reg & 1)
-        s->flow.vertices.at[FIRST_RESULT + RESULT_SECOND_INTEGER].flags |= FLOW_MEANT;
+    Unread unread = s->report->unread_at_return;
+    for (uint32_t place = 0; place < s->abi->result_count; place++) {
+        Vertex *result = &s->flow.vertices.at[FIRST_RESULT + place];
+        Slot slot = s->abi->results[place];
+        if (!(unread.on_some_path >> slot.reg & 1)) result->refused = FLOW_MEANT | FLOW_OWN;
+        if (slot.bits == 80) continue; /* every push and pop writes the x87 registers, so there only the value tells */
+        result->refused |= FLOW_OWN;
+        if (unread.on_purpose >> slot.reg & 1) result->flags |= FLOW_MEANT | FLOW_OWN;
+    }
     /* Its only returns may have lain behind opaque predicates. Then it gives nothing, not even garbage. */
     bool returns = false;
     VEC_EACH (block, &f->blocks) returns |= block->exit == EXIT_RETURN;
@@ -355,6 +360,7 @@ Summary summarise(SummaryArenas arenas, const Func *f, const SsaReport *report, 
     Summary summary = {.is_made = true};
     summarise_pointers(&s, &summary);
     summarise_reduce(&s);
+    summarise_live_params(&s);
     VEC_EACH (site, &s.flow.sites)
         if (site->callee && !site->repeated_results)
             VEC_PUSH(f->arena, &summary.callees, facts->functions.at[site->callee - 1].address);

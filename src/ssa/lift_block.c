@@ -27,7 +27,12 @@ void ssa_mark_read(Ssa *s, uint64_t registers) {
     s->block->touched |= registers;
 }
 
-void ssa_mark_doubtful(Ssa *s, uint64_t registers) { s->state.unread.on_every_path &= ~registers; }
+void ssa_mark_incidental(Ssa *s, uint64_t registers) { s->state.unread.on_some_path &= ~registers; }
+
+void ssa_mark_doubtful(Ssa *s, uint64_t registers) {
+    s->state.unread.on_every_path &= ~registers;
+    s->state.unread.on_purpose &= ~registers;
+}
 
 static Ref held(Ssa *s, uint32_t reg) {
     Ref value = s->state.registers[reg];
@@ -58,6 +63,7 @@ void ssa_set(Ssa *s, uint32_t reg, Ref value) {
     s->block->written |= bit;
     s->block->touched |= (uint64_t)bit;
     change_unread(s, (uint64_t)bit, (Unread){unread, unread});
+    s->state.unread.on_purpose |= unread;
 }
 
 void ssa_clear(Ssa *s, uint64_t registers) {
@@ -301,7 +307,8 @@ void ssa_lift_block(Ssa *s, uint32_t block) {
     route_lift(s, s->source->route, block);
     b->code.exit_origin = s->origin;
     b->code.origin = b->code.statements.count ? b->code.statements.at[0].origin : s->origin;
-    b->left_unread = (Unread){s->state.unread.on_some_path & b->touched, s->state.unread.on_every_path & b->touched};
+    b->left_unread = (Unread){s->state.unread.on_some_path & b->touched, s->state.unread.on_every_path & b->touched,
+                              s->state.unread.on_purpose & b->touched};
 }
 
 static bool replay_step(Ssa *s, const Step *step) {
@@ -326,5 +333,6 @@ bool ssa_replay_block(Ssa *s, uint32_t block) {
     for (uint32_t first = 0; first < SSA_MOST_REGISTERS; first += COMPARED_AT_ONCE)
         take_written(s->state.registers + first, b->out.registers + first, (uint32_t)(b->written >> first));
     change_unread(s, b->touched, b->left_unread);
+    s->state.unread.on_purpose = (s->state.unread.on_purpose & ~b->touched) | b->left_unread.on_purpose;
     return true;
 }

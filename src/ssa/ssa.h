@@ -46,6 +46,7 @@ typedef struct {
  * a callee or the caller. It is a hint, and a change in it does not make the block run again. */
 typedef struct {
     uint64_t on_some_path, on_every_path;
+    uint64_t on_purpose; /* on some path, and not by a call; only with `on_some_path` does a bit count */
 } Unread;
 
 /* A direct access to the frame, as the walk finally saw it. */
@@ -65,6 +66,7 @@ typedef struct {
     Unread unread_at_return;           /* at any one of the returns; left for the front end to fill */
     const struct SourceBlock *sources; /* these two are for ssa/route.h */
     const uint32_t *source_of;
+    uint32_t read_params; /* from the front end: a bit for each register parameter that an instruction copies or uses */
 } SsaReport;
 
 /* Fills the blocks, frame and warnings of `f`, which must have none. Blocks that are proved unreachable are left out,
@@ -97,7 +99,8 @@ void ssa_forget(Ssa *s, Ref address, uint32_t size); /* that stack no longer hol
 
 Unread ssa_unread(const Ssa *s);
 void ssa_mark_read(Ssa *s, uint64_t registers);
-void ssa_mark_doubtful(Ssa *s, uint64_t registers); /* just set; they count as unread on some path only */
+void ssa_mark_doubtful(Ssa *s, uint64_t registers);   /* just set; they count as unread on some path only */
+void ssa_mark_incidental(Ssa *s, uint64_t registers); /* just set; they may be for a callee, but not for the caller */
 
 /* Each run ends with one of these; with none, the block stops. Targets are source blocks, and must be successors. */
 void ssa_jump(Ssa *s, uint32_t target);

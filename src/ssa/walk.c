@@ -76,6 +76,8 @@ static bool merge_edges(Ssa *s, uint32_t block, bool back_edges) {
                 if (!is_own_phi(&m, registers[r])) add_phi(&m, (int32_t)r, 0);
             }
         cells_compare(&s->space, s->state.cells, other->cells);
+        s->state.unread.on_purpose = (s->state.unread.on_purpose & s->state.unread.on_some_path) |
+                                     (other->unread.on_purpose & other->unread.on_some_path);
         s->state.unread.on_some_path |= other->unread.on_some_path;
         s->state.unread.on_every_path &= other->unread.on_every_path;
     }

@@ -139,6 +139,7 @@ static void lift_instruction(FunctionLifter *fl) {
         if (fl->abi->platform == PLATFORM_WINDOWS && lift_cookie(fl)) return;
         if (fl->abi->callee_may_pop && lift_room_for_local(fl)) return;
         if (fl->abi->home && lift_skips_variadic_spill(fl)) return;
+        if (fl->probing) lift_note_source(fl);
         if (names_stack_pointer(insn)) {
             lift_note_saved_stack(fl);
             lift_with_stack_pointer(fl, lift_plain);
@@ -146,6 +147,7 @@ static void lift_instruction(FunctionLifter *fl) {
             lift_plain(l);
         }
         if (l->assigns_stack) lift_allocate_early(fl);
+        if (fl->probing) lift_note_leftovers(fl);
     } else if (insn->flow == FLOW_RETURN && fl->shape->blocks.at[fl->block].end == END_JUMP) {
         lift_pop(l, 8 * l->word);
     } else if (insn->mnemonic == ZYDIS_MNEMONIC_INT3) {
@@ -170,22 +172,29 @@ static void lift_trap(Lifter *l, ZydisMnemonic mnemonic) {
     ssa_intrinsic(l->ssa, &trap, NULL);
 }
 
+static void lift_branch(FunctionLifter *fl, const CodeBlock *block, Flow flow) {
+    Lifter *l = &fl->l;
+    if (lift_is_stack_check(fl, block)) {
+        ssa_jump(l->ssa, lift_edge(fl, block, 1));
+        return;
+    }
+    Ref condition = !block->is_guarded  ? lift_branch_condition(l)
+                    : flow == FLOW_CALL ? lift_call_threw(fl)
+                                        : lift_try_faults(fl);
+    /* What was set before the canary is checked is still meant for the caller. */
+    if (l->canary_reader && ir_is_const(l->f, condition))
+        ssa_jump(l->ssa, lift_edge(fl, block, ir_is(l->f, condition, 0)));
+    else
+        ssa_branch(l->ssa, condition, lift_edge(fl, block, 0), lift_edge(fl, block, 1));
+}
+
 static void lift_exit(FunctionLifter *fl, const CodeBlock *block) {
     Lifter *l = &fl->l;
     Flow flow = block->size ? l->insn->flow : FLOW_NEXT;
     if (flow == FLOW_JUMP && block->end != END_JUMP && lift_nonlocal_jump(fl)) return;
     switch (block->end) {
     case END_JUMP: ssa_jump(l->ssa, lift_edge(fl, block, 0)); break;
-    case END_BRANCH:
-        if (lift_is_stack_check(fl, block))
-            ssa_jump(l->ssa, lift_edge(fl, block, 1));
-        else
-            ssa_branch(l->ssa,
-                       !block->is_guarded  ? lift_branch_condition(l)
-                       : flow == FLOW_CALL ? lift_call_threw(fl)
-                                           : lift_try_faults(fl),
-                       lift_edge(fl, block, 0), lift_edge(fl, block, 1));
-        break;
+    case END_BRANCH: lift_branch(fl, block, flow); break;
     case END_SWITCH: lift_switch(fl, block); break;
     case END_RETURN: lift_return(fl); break;
     case END_TAIL_CALL: lift_call(fl, block->size ? destination(fl) : ir_addr(l->f, block->address, 0), true); break;
@@ -220,6 +229,7 @@ static void lift_block(void *context, Ssa *s, uint32_t source_block) {
     }
     fl->block = source_block - 1;
     fl->copied.size = 0;
+    fl->l.canary_reader = NULL;
     const InsnRange *range = &fl->ranges[fl->block];
     ssa_at(s, range->origin);
     if (fl->shape->blocks.at[fl->block].unwinding) {
@@ -279,5 +289,6 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
     *report = ssa_build(f, &source, fl.probing);
     lift_settle_got(&fl.l);
     report->unread_at_return = fl.unread_at_return;
+    report->read_params = fl.read_params;
     return f;
 }

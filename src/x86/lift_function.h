@@ -22,6 +22,7 @@ typedef struct {
     U32Vec dispatchers; /* for each source block after those of the shape, a block whose switch it holds */
     uint32_t block, at; /* the block and the instruction being lifted; at the block's end, `at` is one past the last */
     bool uses_ymm;
+
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
     bool has_red_zone;           /* it may keep locals under the stack pointer */
     int64_t frame_at_rest;       /* where the stack pointer stands when an exception is handled */
@@ -37,6 +38,7 @@ typedef struct {
     Ref pc;            /* what a call of the next instruction pushed */
     Ref entered_frame; /* what the unwinder handed to a funclet that is a part of the function */
     Unread unread_at_return;
+    uint32_t read_params; /* as in SsaReport */
 } FunctionLifter;
 
 /* lift_slots.c: values in the places that a signature names. `arguments` is the address of the first stack one. */
@@ -52,6 +54,10 @@ ArgumentReach lift_reach(void *context, Ref call, uint32_t index);
 
 /* lift_probe.c: the signature of a call whose arguments are not known. `callee` may be NULL. */
 const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref target, Ref arguments, bool is_tail);
+
+/* lift_intent.c: while probing, these go before and after each instruction that does not transfer control. */
+void lift_note_source(FunctionLifter *fl);
+void lift_note_leftovers(FunctionLifter *fl);
 
 /* lift_stack.c */
 void lift_survey_stack(FunctionLifter *fl);

@@ -94,8 +94,9 @@ void lift_return(FunctionLifter *fl) {
     Func *f = fl->l.f;
     Ref values[MOST_RESULTS];
     uint32_t count = fl->probing ? fl->abi->result_count : f->signature->result_count;
-    fl->unread_at_return.on_some_path |= ssa_unread(fl->l.ssa).on_some_path;
-    fl->unread_at_return.on_every_path |= ssa_unread(fl->l.ssa).on_every_path;
+    Unread unread = ssa_unread(fl->l.ssa);
+    fl->unread_at_return.on_some_path |= unread.on_some_path;
+    fl->unread_at_return.on_purpose |= unread.on_some_path & unread.on_purpose;
     for (uint32_t i = 0; i < count; i++) {
         Slot slot = fl->probing ? lift_probe_slot(fl, fl->abi->results[i]) : f->signature->results[i];
         bool untouched = fl->probing && !(fl->shape->clobbers >> slot.reg & 1) && !is_x87(&slot);

@@ -364,8 +364,10 @@ static Ref far_load(Lifter *l, unsigned bits, FarAddress at) {
     if (bits == word && is_block_array(l, at)) return ir_leaf(l->f, OP_GUARD, word, GUARD_THREAD_BLOCKS);
     if (at.segment == thread_segment(l) && bits == word) {
         if (ir_is(l->f, at.offset, 0) && !lift_has_foreign_segment(l)) return thread_pointer(l);
-        if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32))
+        if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32)) {
+            l->canary_reader = l->insn;
             return ir_leaf(l->f, OP_GUARD, word, GUARD_CANARY);
+        }
     }
     Ref value = ir_resize(l->f, bits, far_move(l, at, 0, MIN(bits, word), 0));
     for (unsigned done = word; done < bits; done += word)

@@ -15,12 +15,13 @@ typedef struct {
     const Image *image;
     FactReader *facts;
     unsigned word;
-    const Insn *insn;       /* the one being lifted */
-    Conditions live;        /* those that something may read after it */
-    bool has_zmm;           /* the function has the variables up to R_COUNT_WITH_ZMM */
-    bool keeps_got_offsets; /* see lift_settle_got */
-    Map field_accesses;     /* the instructions that add such an offset to the GOT */
-    bool assigns_stack;     /* the function moves another register into the stack pointer */
+    const Insn *insn;          /* the one being lifted */
+    Conditions live;           /* those that something may read after it */
+    bool has_zmm;              /* the function has the variables up to R_COUNT_WITH_ZMM */
+    bool keeps_got_offsets;    /* see lift_settle_got */
+    Map field_accesses;        /* the instructions that add such an offset to the GOT */
+    bool assigns_stack;        /* the function moves another register into the stack pointer */
+    const Insn *canary_reader; /* the last in this block to read the stack protector's value, or NULL */
 } Lifter;
 
 /* lift_state.c: registers, memory and operands. */
