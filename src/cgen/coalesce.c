@@ -23,7 +23,9 @@ typedef struct {
     VEC(Reading) readings;
     Life *lives;
     uint32_t *live_until; /* for each block, while one life is traced; 0 if it is not live there */
-    U32Vec touched, pending;
+    uint64_t *touched;    /* likewise, a bit for the position of each where it is */
+    uint32_t first_touched, last_touched;
+    U32Vec pending;
     int64_t work_left;
 } Coalescer;
 
@@ -64,14 +66,13 @@ static void find_readings(Coalescer *c) {
 
 static void extend(Coalescer *c, uint32_t b, uint32_t until) {
     if (!c->live_until[b]) {
-        VEC_PUSH(c->arena, &c->touched, c->g->loops.position[b]);
+        uint32_t position = c->g->loops.position[b];
+        c->touched[position / 64] |= bit_at(position % 64);
+        c->first_touched = MIN(c->first_touched, position);
+        c->last_touched = MAX(c->last_touched, position);
         VEC_PUSH(c->arena, &c->pending, b);
     }
     c->live_until[b] = MAX(c->live_until[b], until);
-}
-
-static int compare_positions(const void *x, const void *y) {
-    return COMPARE(*(const uint32_t *)x, *(const uint32_t *)y);
 }
 
 static void append(Arena *a, Life *life, Interval interval) {
@@ -90,7 +91,7 @@ static Life trace_life(Coalescer *c, Ref r) {
         append(c->arena, &life, (Interval){0, UINT32_MAX});
         return life;
     }
-    c->touched.count = 0;
+    c->first_touched = c->last_touched = g->loops.position[value->block];
     extend(c, value->block, birth + 1);
     for (uint32_t i = c->first_reading[r]; i; i = c->readings.at[i - 1].next)
         extend(c, c->readings.at[i - 1].block, 2 * c->readings.at[i - 1].step + 1);
@@ -100,12 +101,13 @@ static Life trace_life(Coalescer *c, Ref r) {
         c->work_left -= g->f->blocks.at[b].preds.count;
         VEC_EACH (pred, &g->f->blocks.at[b].preds) extend(c, *pred, 2 * g->ranges[*pred].last + 2);
     }
-    VEC_SORT(&c->touched, compare_positions);
-    VEC_EACH (position, &c->touched) {
-        uint32_t b = g->loops.order[*position];
-        append(c->arena, &life, (Interval){b == value->block ? birth : 2 * g->ranges[b].first, c->live_until[b]});
-        c->live_until[b] = 0;
-    }
+    c->work_left -= (c->last_touched - c->first_touched) / 64;
+    for (uint32_t word = c->first_touched / 64; word <= c->last_touched / 64; word++)
+        for (uint64_t *left = &c->touched[word]; *left; *left &= *left - 1) {
+            uint32_t b = g->loops.order[64 * word + trailing_zeros(*left)];
+            append(c->arena, &life, (Interval){b == value->block ? birth : 2 * g->ranges[b].first, c->live_until[b]});
+            c->live_until[b] = 0;
+        }
     return life;
 }
 
@@ -199,6 +201,7 @@ static void join_webs(Generator *g, Arena *a) {
     c.first_reading = NEW(a, uint32_t, count);
     c.lives = NEW(a, Life, count);
     c.live_until = NEW(a, uint32_t, f->blocks.count);
+    c.touched = NEW(a, uint64_t, f->blocks.count / 64 + 1);
     find_readings(&c);
     for (Ref r = 1; r < count; r++)
         if (c.is_candidate[r]) c.lives[r] = trace_life(&c, r);

@@ -107,7 +107,13 @@ static Ref simplify(Func *f, Node n) {
 
 /* Its operands are defined, in order, and not all constant. */
 static __attribute__((noinline)) Ref fold_ordered(Func *f, Node n) {
-    Ref r = ir_find(f, n);
+    /* Half of all that is folded is the address of a field or of a stack slot. */
+    Op base = n.op == OP_ADD && !n.lane && n.bits <= 64 && ir_is_const(f, n.in[1]) ? ir_op(f, n.in[0]) : OP_NONE;
+    if ((base == OP_PARAM || base >= OP_RESULT) && ir_value(f, n.in[1]) &&
+        f->known[n.in[0]].zeros == ~bits_mask(n.bits) && !f->known[n.in[0]].ones)
+        return ir_intern_known(f, n, f->known[n.in[0]]);
+    Ref r = base == OP_FRAME ? fold_addresses(f, n) : 0;
+    if (!r) r = ir_find(f, n);
     if (r) return r;
     KnownBits known = fold_known_bits(f, n);
     if (n.bits <= 64 && (known.zeros | known.ones) == UINT64_MAX) return ir_const(f, n.bits, known.ones);

@@ -11,7 +11,10 @@ static void decode_blocks(FunctionLifter *fl) {
     Arena *a = arena_aside(fl->l.f->arena);
     const Shape *shape = fl->shape;
     size_t bytes = 0;
-    VEC_EACH (block, &shape->blocks) bytes += block->size;
+    VEC_EACH (block, &shape->blocks) {
+        bytes += block->size;
+        forms_expect(fl->l.image, block->address, block->size);
+    }
     VEC_RESERVE(a, &fl->insns, bytes / 3);
     fl->ranges = NEW(a, InsnRange, shape->blocks.count);
     for (uint32_t b = 0; b < shape->blocks.count; b++) {

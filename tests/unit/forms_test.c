@@ -38,7 +38,7 @@ static void compare_on_random_bytes(unsigned word) {
     static const uint8_t openers[] = {0x0f, 0x0f, 0x48, 0x41, 0x66, 0x67, 0xf3, 0xc4, 0xc5, 0x62, 0x64, 0x38, 0x3a};
     Arena a = {0};
     Random r = {word};
-    Image image = {.word = word, .file_size = 1 << 22};
+    Image image = {.word = word, .segments = {&(Segment){.stored = 1 << 22, .access = MAY_EXECUTE}, 1}};
     image.forms = forms_new(&a, &image);
     uint32_t decoded = 0;
     for (unsigned head = 0; head < HEADS; head++) {
