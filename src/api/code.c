@@ -61,7 +61,7 @@ typedef struct {
 
 static void decompile_modules(void *request) {
     FilesRequest *r = request;
-    Program *p = handle_whole(r->decant, DEPTH_LINKED);
+    Program *p = handle_whole_for_c(r->decant);
     UnitFileVec files;
     r->counts = counts_listed(decompile_files(p, &files));
     VEC_EACH (file, &files) VEC_PUSH(&p->arena, &r->files, (DecantFile){file->name, file->text, file->length});
@@ -78,8 +78,9 @@ DecantStatus decant_decompile_files(Decant *decant, const DecantFile **files, si
 
 static void decompile(void *request) {
     Request *r = request;
-    U64Vec selected;
-    Program *p = selection_analyse(r->decant, r->selection, &selected);
+    U64Vec selected = {0};
+    Program *p =
+        r->selection.count ? selection_analyse(r->decant, r->selection, &selected) : handle_whole_for_c(r->decant);
     r->counts =
         selection_decompile(r->decant, p, &selected, r->source_name, (UnitOutput){r->writer.write, r->writer.context});
 }

@@ -185,14 +185,28 @@ static void resume(void *decant) {
     if (handle_resume(d)) d->depth = DEPTH_LINKED;
 }
 
-Program *handle_whole(Decant *d, Depth depth) {
+static void deepen_for_c(void *decant) {
+    Decant *d = decant;
+    if (d->depth != DEPTH_DISCOVERED) {
+        deepen(d);
+        return;
+    }
+    decompile_link(&d->whole);
+    d->depth = DEPTH_LINKED;
+    linked_keep(&d->whole, &d->scratch);
+}
+
+static Program *deepened(Decant *d, Depth depth, void (*step)(void *decant)) {
     if (d->depth == DEPTH_LOADED && depth == DEPTH_LINKED && !d->broken.code) d->broken = err_try(resume, d);
     while (d->depth < depth) {
-        if (!d->broken.code) d->broken = err_try(deepen, d);
+        if (!d->broken.code) d->broken = err_try(step, d);
         if (d->broken.code) err_raise(d->broken.code, d->broken.what);
     }
     return &d->whole;
 }
+
+Program *handle_whole(Decant *d, Depth depth) { return deepened(d, depth, deepen); }
+Program *handle_whole_for_c(Decant *d) { return deepened(d, DEPTH_LINKED, deepen_for_c); }
 
 /* Never `whole`, even if that is at hand: the result of a call must not depend on the calls before it. */
 Program *handle_part(Decant *d, const U64Vec *roots) {

@@ -67,6 +67,7 @@ DecantStatus handle_refresh(Decant *d, Notebook next);     /* keeps as much as t
 /* The rest raise their errors. */
 bool handle_resume(Decant *d); /* links `whole` from the cache, if that has it with notes that are close enough */
 Program *handle_whole(Decant *d, Depth depth);
+Program *handle_whole_for_c(Decant *d);               /* linked, for a call that goes on to decompile all of it */
 Program *handle_part(Decant *d, const U64Vec *roots); /* once in a call; linked, or untyped if there are no roots */
 
 void handle_recognise(void *decant); /* sets `recognised`; uses `part` and `scratch` */

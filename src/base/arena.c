@@ -104,6 +104,13 @@ void arena_free(Arena *a) {
     *a = (Arena){.budget = a->budget};
 }
 
+bool arena_holds(const Arena *a, const void *memory) {
+    for (; a; a = a->aside)
+        for (const ArenaChunk *chunk = a->chunks; chunk; chunk = chunk->older)
+            if ((uintptr_t)memory - (uintptr_t)chunk->bytes < chunk->size) return true;
+    return false;
+}
+
 Arena *arena_aside(Arena *a) {
     if (!a->aside && !(a->aside = calloc(1, sizeof *a))) err_raise_exhaustion();
     a->aside->budget = a->budget;

@@ -57,6 +57,7 @@ char *arena_string(Arena *a, const char *text, size_t length); /* adds the termi
 __attribute__((format(printf, 2, 3))) char *arena_format(Arena *a, const char *format, ...);
 void arena_reset(Arena *a); /* forgets the contents and keeps some memory for reuse */
 void arena_free(Arena *a);
+bool arena_holds(const Arena *a, const void *memory); /* itself, or aside */
 /* Says that these items, from any arena, will not be used again. If they are many, the system gets their pages back. */
 void arena_discard(void *items, size_t count, size_t size);
 

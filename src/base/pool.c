@@ -94,3 +94,19 @@ void pool_run(Pool *pool, uint32_t count, Task *task, void *context, Err *errors
     if (batch.is_exhausted) err_raise_exhaustion();
     if (failed && !errors) err_raise(failed->first_error.code, failed->first_error.what);
 }
+
+typedef struct {
+    Chore *chores[2];
+    void *context;
+} Both;
+
+static void run_chore(void *context, Worker *worker, uint32_t index) {
+    (void)worker;
+    const Both *both = context;
+    both->chores[index](both->context);
+}
+
+void pool_run_both(const Pool *pool, Chore *first, Chore *second, void *context) {
+    Worker unused[2] = {0};
+    pool_run(&(Pool){unused, MIN(pool->count, 2)}, 2, run_chore, &(Both){{first, second}, context}, NULL);
+}

@@ -25,3 +25,8 @@ void pool_end_phase(Pool *pool); /* frees all but the `keep` arenas */
  * raised; otherwise the error of the lowest failing task is raised again here. So is, in either
  * case, the exhaustion of the machine's memory. */
 void pool_run(Pool *pool, uint32_t count, Task *task, void *context, Err *errors);
+
+/* Runs two pieces of work, at once if the pool has several threads and otherwise in order, and waits. Neither gets a
+ * worker. What they raise is raised again here. */
+typedef void Chore(void *context);
+void pool_run_both(const Pool *pool, Chore *first, Chore *second, void *context);

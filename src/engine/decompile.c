@@ -1,5 +1,6 @@
 #include "engine/decompile.h"
 
+#include "engine/ahead.h"
 #include "engine/imports.h"
 #include "ir/journal.h"
 #include "link/liveness.h"
@@ -46,15 +47,17 @@ static void find_patterns(Program *p, Job *job) {
     job->patterns = patterns_index(job->arena, bodies.at, bodies.count);
 }
 
-static Func *prepared(const Program *p, const Patterns *patterns, FactReader *reader, uint32_t function) {
-    Func *f = p->options.inlines ? imports_lift(p, reader, function)
-                                 : program_lift(p, reader->arena, reader, function, DECANT_STAGE_OPTIMISED);
+/* `f` is NULL unless it is lifted already. */
+static Func *prepared(const Program *p, const Patterns *patterns, FactReader *reader, uint32_t function, Func *f) {
+    if (!f)
+        f = p->options.inlines ? imports_lift(p, reader, function)
+                               : program_lift(p, reader->arena, reader, function, DECANT_STAGE_OPTIMISED);
     return ir_journal(undo_function(f, reader, patterns), reader->journal);
 }
 
 LocalVec decompile_locals(const Program *p, Arena *a, const Patterns *patterns, uint32_t function) {
     FactReader reader = {&p->facts, a};
-    return cgen_locals(prepared(p, patterns, &reader, function), &reader, &p->facts.functions.at[function]);
+    return cgen_locals(prepared(p, patterns, &reader, function, NULL), &reader, &p->facts.functions.at[function]);
 }
 
 static void decompile_function(void *context, Worker *worker, FactReader *reader, uint32_t index, void *kept) {
@@ -63,7 +66,7 @@ static void decompile_function(void *context, Worker *worker, FactReader *reader
     Arena *scratch = &worker->scratch, *keep = job->wanted.count == 1 ? job->arena : &worker->keep;
     NeedVec needs = {0};
     Text text = {scratch};
-    Func *f = prepared(job->program, &job->patterns, reader, index);
+    Func *f = prepared(job->program, &job->patterns, reader, index, ahead_take(&job->program->ahead, reader, index));
     SourceMap map = cgen_function(&text, f, reader, &facts->functions.at[index], &needs);
 
     FunctionText result = {arena_string(keep, text.at, text.count), text.count};
@@ -99,6 +102,12 @@ static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, 
     Job job = {p, choose_functions(p, a, selected), NEW(a, FunctionText, p->shapes.count), a,
                keeps_maps || p->options.cache};
     Err *errors = NEW(a, Err, job.wanted.count);
+    /* The notes may change after the call that made the early start. */
+    if (p->patterns)
+        patterns = p->patterns;
+    else
+        ahead_free(&p->ahead);
+    p->patterns = NULL;
     if (patterns)
         job.patterns = *patterns;
     else
@@ -108,6 +117,7 @@ static DecompileCounts make_texts(Program *p, Arena *a, const U64Vec *selected, 
         phase_of(&job, "decompiling", &layout_of_FunctionText, decompile_function, &job.wanted, *texts = job.texts);
     phase.extras.patterns = &job.patterns;
     program_each(p, a, phase, errors);
+    ahead_free(&p->ahead);
     if (p->options.inlines && p->options.drops_unreachable && !selected) imports_drop_unused(p, a, job.texts);
 
     DecompileCounts counts = {job.wanted.count};
@@ -150,4 +160,23 @@ const Patterns *decompile_patterns(Program *p) {
     Job job = {p, choose_functions(p, &p->arena, NULL), .arena = &p->arena};
     find_patterns(p, &job);
     return COPY(&p->arena, &job.patterns, 1);
+}
+
+static void start_early(Program *p, Program *view, const atomic_bool *is_linked) {
+    Arena *a = &view->pool.workers->keep;
+    Job job = {view, choose_functions(view, a, NULL), .arena = a};
+    find_patterns(view, &job);
+    p->patterns = COPY(a, &job.patterns, 1);
+    program_order(view, a, &job.wanted);
+    ahead_lift(view, a, &job.wanted, is_linked, &p->ahead);
+}
+
+/* The cache and the options that look across functions ask about the data and the types. */
+void decompile_link(Program *p) {
+    if (p->pool.count > 1 && !p->options.cache && !p->options.inlines && !p->options.drops_unreachable) {
+        program_link_beside(p, start_early);
+    } else {
+        program_link(p);
+        program_infer_types(p);
+    }
 }

@@ -9,6 +9,9 @@ typedef struct {
     uint32_t warnings[WARNING_KINDS];
 } DecompileCounts;
 
+/* In place of program_link and program_infer_types, if all the C is wanted next: idle workers start on it. */
+void decompile_link(Program *p);
+
 /* Writes the functions that start at `selected`, or the whole program if it is NULL, with all that they need in order
  * to compile. A function that fails is marked in the C and counted. The build line calls the file `source_name`, or
  * after the program if that is NULL. Raises any other error. */

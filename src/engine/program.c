@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "cache/traces.h"
 #include "debug/debug.h"
+#include "engine/ahead.h"
 #include "engine/first_lift.h"
 #include "engine/recognised.h"
 #include "facts/windows_prototypes.h"
@@ -34,6 +35,7 @@ Err program_open(Program *p, const Image *image, ProgramOptions options) {
     p->image = *image;
     p->options = options;
     Err err = pool_open(&p->pool, options.threads);
+    if (!err.code) err = pool_open(&p->link_pool, p->pool.count);
     return err.code ? err : err_try(prepare_image, p);
 }
 
@@ -42,11 +44,13 @@ static void free_each(const Program *p, Arena *arenas) {
 }
 
 void program_close(Program *p) {
+    ahead_free(&p->ahead);
     free_each(p, p->flows);
     free_each(p, p->constraints);
     for (unsigned i = 0; p->retired && i <= p->pool.count; i++) arena_free(&p->retired[i]);
     free(p->retired);
     pool_close(&p->pool);
+    pool_close(&p->link_pool);
     arena_free(&p->link_scratch);
     arena_free(&p->arena);
 }
@@ -177,12 +181,20 @@ static void link_summaries(Program *p) {
     arena_free(&p->link_scratch);
     if (assertions_name_functions(&p->arena, &p->image, &p->facts, p->summaries))
         names_assign(&p->arena, &p->image, &p->facts);
-    p->facts.data = data_lay_out(&p->arena, &p->link_scratch, &p->image, &p->facts, p->summaries);
-    arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "link");
 }
 
-void program_link(Program *p) {
+static void lay_out_data(Program *p) {
+    p->facts.data = data_lay_out(&p->arena, &p->link_scratch, &p->image, &p->facts, p->summaries);
+    arena_free(&p->link_scratch);
+}
+
+static void link_data(Program *p) {
+    lay_out_data(p);
+    tally_lap(p->options.tally, "link");
+}
+
+static void link_calls(Program *p) {
     p->facts.addresses = numbers_classify(&p->arena, &p->link_scratch, &p->pool, &p->image, &p->shapes);
     arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "discovery");
@@ -190,6 +202,11 @@ void program_link(Program *p) {
     pool_end_phase(&p->pool);
     p->unlinked = p->summaries;
     link_summaries(p);
+}
+
+void program_link(Program *p) {
+    link_calls(p);
+    link_data(p);
 }
 
 void program_relink(Program *p, const Image *image) {
@@ -205,19 +222,62 @@ void program_relink(Program *p, const Image *image) {
     }
     p->image = *image;
     p->remembered = (Remembered){0};
+
     p->facts = (Facts){.addresses = p->facts.addresses};
     prepare_image(p);
     declare_functions(p);
     link_summaries(p);
+    link_data(p);
 }
 
-void program_infer_types(Program *p) {
+static struct Solver *solve_types(Program *p) {
     struct Solver *solver = types_collect(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries);
     for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].types = NULL;
     if (!p->may_relink) free_each(p, p->constraints);
-    types_link(solver, &p->pool);
+    types_solve(solver, &p->link_pool);
+    return solver;
+}
+
+static void publish_types(Program *p, struct Solver *solver) {
+    types_publish(solver);
     arena_free(&p->link_scratch);
     tally_lap(p->options.tally, "link types");
+}
+
+void program_infer_types(Program *p) {
+    types_settle_slots(&p->arena, p->image.word, &p->facts);
+    publish_types(p, solve_types(p));
+}
+
+typedef struct {
+    Program *program, view;
+    Beside *beside;
+    struct Solver *solver;
+    atomic_bool is_linked;
+} Overlap;
+
+static void finish_link(void *overlap) {
+    Overlap *o = overlap;
+    if (!o->program->facts.data) lay_out_data(o->program);
+    o->solver = solve_types(o->program);
+    o->is_linked = true;
+}
+
+static void work_beside(void *overlap) {
+    Overlap *o = overlap;
+    o->beside(o->program, &o->view, &o->is_linked);
+}
+
+void program_link_beside(Program *p, Beside *beside) {
+    link_calls(p);
+    if (types_may_move_slots(&p->facts)) link_data(p);
+    types_settle_slots(&p->arena, p->image.word, &p->facts);
+    Overlap o = {p, *p, beside};
+    o.view.pool.count--;
+    o.view.options.tally = NULL;
+    pool_run_both(&p->pool, finish_link, work_beside, &o);
+    tally_lap(p->options.tally, "link and lift");
+    publish_types(p, o.solver);
 }
 
 Func *program_lift(const Program *p, Arena *a, FactReader *facts, uint32_t function, DecantStage stage) {

@@ -10,6 +10,8 @@
 #include "shape/discover.h"
 #include "ssa/ssa.h"
 
+#include <stdatomic.h>
+
 /* A function that a library has recognised. */
 typedef struct {
     uint64_t address;
@@ -32,10 +34,18 @@ typedef struct {
     WorkTally *tally;   /* or NULL */
 } ProgramOptions;
 
+/* The start of phase 3, where it was made during the link: see ahead.h. */
+typedef struct {
+    struct Lifted **lifted; /* for each shape, or NULL */
+    Arena *arenas;
+    unsigned arena_count;
+} Ahead;
+
 typedef struct {
     ProgramOptions options;
     Arena arena;
     Pool pool;
+    Pool link_pool; /* for the steps of the link that others work beside */
     Image image;
     ShapeVec shapes;
     Facts facts;   /* facts.functions starts with one entry for each shape, in the same order */
@@ -52,7 +62,9 @@ typedef struct {
                              /* Called from any worker, one call at a time, as functions finish; may be NULL. */
     void (*progress)(void *context, const char *phase, uint32_t done, uint32_t total);
     void *progress_context;
-    Remembered remembered; /* once a phase has run */
+    Remembered remembered;    /* once a phase has run */
+    const Patterns *patterns; /* these two from decompile_link until the C is made */
+    Ahead ahead;
 } Program;
 
 /* Starts a zeroed Program on an image, which must outlive it. Close it even if this fails. */
@@ -63,6 +75,11 @@ void program_close(Program *p);
 void program_discover(Program *p, const U64Vec *roots); /* shapes; see shape_discover */
 void program_link(Program *p);                          /* phases 1 and 2: summaries, then signatures and data */
 void program_infer_types(Program *p);                   /* the rest of phase 2, which only C needs */
+
+/* In place of the last two. Once functions can be lifted, `beside` runs while one thread finishes the link. It gets a
+ * view of the program that has all the other workers, and should return soon after `*is_linked`. */
+typedef void Beside(Program *p, Program *view, const atomic_bool *is_linked);
+void program_link_beside(Program *p, Beside *beside); /* needs two threads or more */
 
 /* In place of the first two, for notes that have changed only in what phase 1 does not read. `image` is the one that it
  * was opened with. All that the earlier link and phase 3 gave is freed. */

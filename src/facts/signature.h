@@ -19,9 +19,11 @@ typedef struct {
     uint16_t bits;  /* 8, 16, 32 or 64; 80 for a float; 128 or 256 for a vector */
     int32_t offset; /* on the stack, from just above the return address */
     Reach reach;
-    const CType *type;        /* NULL where nothing better than `kind` and `bits` is known */
+
     bool deliberate;          /* in a probe: the caller set it and has not read it since */
     uint8_t format_arguments; /* in a probe, for a string literal: one more than it could ask for as a format */
+    bool is_widened;          /* to an int, from the fewer bits that the function reads */
+    const CType *type;        /* NULL where nothing better than `kind` and `bits` is known */
     const char *name;         /* that is declared for it, or that evidence suggests; or NULL */
 } Slot;
 

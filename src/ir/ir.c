@@ -65,6 +65,33 @@ void ir_expect(Func *f, uint32_t nodes) {
     VEC_RESERVE(f->arena, &f->pool, nodes);
 }
 
+Func *ir_copy(Arena *a, const Func *original) {
+    Func *f = arena_copy(a, original, 1, sizeof *f);
+    f->arena = a;
+    VEC_MOVE(a, &f->nodes);
+    f->known = COPY(a, f->known, f->nodes.count);
+    f->interned.slots = COPY(a, f->interned.slots, f->interned.cap);
+    VEC_MOVE(a, &f->pool);
+    VEC_MOVE(a, &f->calls);
+    VEC_MOVE(a, &f->frame);
+    VEC_MOVE(a, &f->warnings);
+    VEC_MOVE(a, &f->labels);
+    ir_move_blocks(a, f);
+    return f;
+}
+
+void ir_move_blocks(Arena *a, Func *f) {
+    VEC_MOVE(a, &f->blocks);
+    VEC_EACH (block, &f->blocks) {
+        VEC_MOVE(a, &block->phis);
+        VEC_MOVE(a, &block->statements);
+        VEC_MOVE(a, &block->preds);
+        VEC_MOVE(a, &block->succs);
+        VEC_MOVE(a, &block->values);
+        VEC_MOVE(a, &block->cases);
+    }
+}
+
 void ir_discard(Func *f) {
     DISCARD(f->nodes.at, f->nodes.cap);
     DISCARD(f->known, f->nodes.cap);

@@ -137,8 +137,10 @@ typedef struct {
 } Func;
 
 Func *ir_new(Arena *a, unsigned word, uint64_t base, uint64_t address);
-void ir_expect(Func *f, uint32_t nodes); /* makes room for about so many more, which saves growing */
-void ir_discard(Func *f);                /* once a copy or a rebuild has taken its place: see arena_discard */
+void ir_expect(Func *f, uint32_t nodes);       /* makes room for about so many more, which saves growing */
+Func *ir_copy(Arena *a, const Func *original); /* of all its lists, but not of what their items point to */
+void ir_move_blocks(Arena *a, Func *f);        /* with all that they list */
+void ir_discard(Func *f);                      /* once a copy or a rebuild has taken its place: see arena_discard */
 /* After work with a borrowed arena in place of its own, moves its nodes back to the one that it had `before`. */
 void ir_move_back(Func *f, const Func *before);
 

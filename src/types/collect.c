@@ -107,7 +107,7 @@ static uint32_t add_port(Collector *c, unsigned bits, const CType *type, const c
 
 static void add_slot(Collector *c, const Slot *slot) {
     uint32_t port = add_port(c, slot->bits, slot->type, slot->name);
-    if (slot->bits != 8 * c->s->word && slot->reg != ON_STACK)
+    if (slot->is_widened || (slot->bits != 8 * c->s->word && slot->reg != ON_STACK))
         c->s->variables.at[c->s->ports.at[port].variable].seen |= SEEN_NUMBER;
 }
 

@@ -47,14 +47,29 @@ void types_declare_signature(Arena *a, unsigned word, Signature *signature, cons
         declare_slot((Slot *)signature->results, result, false);
 }
 
-static void apply_declarations(const Solver *s) {
-    VEC_EACH (function, &s->facts->functions) {
-        if (!function->shape || function->shape->role == ROLE_MAIN) continue;
-        const Declaration *declaration = declared_find(&s->facts->declared, function->address);
-        Placing placing = placing_of(s->arena, abi_of(s->facts->platform, s->word), declaration);
-        if (placing.signature)
-            types_declare_signature(s->arena, s->word, (Signature *)function->signature, &placing,
-                                    declaration->places != NULL);
+/* clang takes a narrow parameter to arrive extended, which a caller that passes an int does not do. */
+static void widen_parameters(const Signature *signature) {
+    Slot *params = (Slot *)signature->params;
+    for (Slot *slot = params; slot < params + signature->named_count; slot++) {
+        slot->is_widened = !slot->type && slot->bits < 32;
+        if (slot->is_widened) slot->bits = 32;
+    }
+}
+
+bool types_may_move_slots(const Facts *facts) {
+    VEC_EACH (declaration, &facts->declared.all)
+        if (declaration->type && declaration->type->kind == CTYPE_FUNCTION) return true;
+    return false;
+}
+
+void types_settle_slots(Arena *a, unsigned word, Facts *facts) {
+    VEC_EACH (function, &facts->functions) {
+        if (!function->shape) continue;
+        const Declaration *declaration = declared_find(&facts->declared, function->address);
+        Placing placing = placing_of(a, abi_of(facts->platform, word), declaration);
+        if (placing.signature && function->shape->role != ROLE_MAIN)
+            types_declare_signature(a, word, (Signature *)function->signature, &placing, declaration->places != NULL);
+        if (function->visible && !function->signature->prototype) widen_parameters(function->signature);
     }
 }
 
@@ -99,11 +114,7 @@ static void type_signature(Solver *s, const Interface *interface, const Function
     bool is_defined = function && function->shape;
     for (uint32_t i = 0; i < signature->named_count; i++) {
         Slot *slot = (Slot *)&signature->params[i];
-        /* clang takes a narrow parameter to arrive extended, which a caller that passes an int does not do. */
-        if (is_defined && function->visible && !slot->type && slot->bits < 32) {
-            slot->bits = 32;
-            slot->type = ctype_integer(32, true, s->word);
-        }
+        if (slot->is_widened) slot->type = ctype_integer(32, true, s->word);
         type_slot(s, slot, &ports[i], is_defined && !function->visible && slot->reg != ON_STACK);
     }
     if (signature->result_count == 1)
@@ -163,17 +174,20 @@ static void type_addressed_globals(const Solver *s, const CType *const *pointers
 Solver *types_collect(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries) {
     Solver *s = NEW(scratch, Solver, 1);
     *s = (Solver){a, scratch, facts, word};
-    apply_declarations(s);
+
     solver_collect(s, summaries);
     return s;
 }
 
-void types_link(Solver *s, Pool *pool) {
+void types_solve(Solver *s, Pool *pool) {
     s->pool = pool;
     solver_unify(s);
     pool_end_phase(pool);
     spread_names(s);
     layout_start(s);
+}
+
+void types_publish(Solver *s) {
     for (uint32_t i = 0; i < s->interfaces.count; i++)
         type_signature(s, &s->interfaces.at[i], i < s->facts->functions.count ? &s->facts->functions.at[i] : NULL);
     type_globals(s);

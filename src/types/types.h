@@ -8,9 +8,15 @@
 #include "link/summary.h"
 #include "types/placing.h"
 
-/* The first of these two is the last to read the summaries. */
+/* The steps, in order. The first applies the declarations, and is the last to change what the lifter reads. The next
+ * two leave the signatures alone, so functions may be lifted meanwhile. types_collect is the last to read the
+ * summaries, and the first to need the data. */
+void types_settle_slots(Arena *a, unsigned word, Facts *facts);
 struct Solver *types_collect(Arena *a, Arena *scratch, unsigned word, Facts *facts, const Summary *summaries);
-void types_link(struct Solver *solver, Pool *pool);
+void types_solve(struct Solver *solver, Pool *pool);
+void types_publish(struct Solver *solver);
 
-/* Its first step for one function: the declared names, types and order. `is_compilers` if they are from DWARF. */
+bool types_may_move_slots(const Facts *facts); /* the first step; the summaries count them as they were */
+
+/* The first step for one function: the declared names, types and order. `is_compilers` if they are from DWARF. */
 void types_declare_signature(Arena *a, unsigned word, Signature *signature, const Placing *placing, bool is_compilers);

@@ -100,14 +100,7 @@ const Pattern *pattern_make(Arena *keep, Func *f) {
                          features};
     VEC_MOVE(keep, &pattern->body.nodes);
     VEC_MOVE(keep, &pattern->body.pool);
-    VEC_MOVE(keep, &pattern->body.blocks);
-    VEC_EACH (block, &pattern->body.blocks) {
-        VEC_MOVE(keep, &block->phis);
-        VEC_MOVE(keep, &block->statements);
-        VEC_MOVE(keep, &block->preds);
-        VEC_MOVE(keep, &block->succs);
-        VEC_MOVE(keep, &block->values);
-    }
+    ir_move_blocks(keep, &pattern->body);
     return pattern;
 }
 
