@@ -1,6 +1,7 @@
 /* coalesce.c: gives a phi and its operands one variable wherever their lives do not overlap.
  * Lives are sets of intervals, as in Wimmer and Franz, "Linear scan register allocation on SSA form" (CGO 2010).
  * Step s reads at time 2s and writes at time 2s + 1; an inlined expression reads at the step that holds it. */
+#include "base/sorted.h"
 #include "cgen/generator.h"
 
 /* Past this much work for each step, the values that remain keep variables of their own. */
@@ -112,15 +113,8 @@ static Life trace_life(Coalescer *c, Ref r) {
 }
 
 static bool meets(const Life *life, Interval interval) {
-    uint32_t low = 0, high = life->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (life->at[middle].end <= interval.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < life->count && life->at[low].start < interval.end;
+    uint32_t i = COUNT_UP_TO(life, end, interval.start);
+    return i < life->count && life->at[i].start < interval.end;
 }
 
 /* Merges from the back, so that intervals before the first new one stay where they are. */

@@ -1,13 +1,7 @@
 #include "facts/data.h"
 
-#include "base/sorted.h"
-
-uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key) {
-    return count && key ? count_up_to((const char *)records + key_offset, size, count, key - 1) : 0;
-}
-
 const DataPiece *data_tile(const DataFacts *data, uint64_t place) {
-    uint32_t after = first_at_least(data->tile_places, data->tiled, sizeof(uint64_t), 0, place + 1);
+    uint32_t after = COUNT_LEADING(data->tile_places, data->tiled, start, *start <= place);
     const DataPiece *piece = after ? &data->pieces.at[after - 1] : NULL;
     return piece && place - piece->place < piece->datum.size ? piece : NULL;
 }

@@ -1,6 +1,7 @@
 /* data.h: the tables behind facts_datum and facts_is_address. shape/numbers.h and link/data.h write them.
  * A "place" is an address, or THREAD_PLACES plus an offset in the thread-local block. */
 #pragma once
+#include "base/sorted.h"
 #include "facts/facts.h"
 
 #define THREAD_PLACES (UINT64_C(1) << 60)
@@ -86,8 +87,3 @@ const DataPiece *data_tile(const DataFacts *data, uint64_t place);              
 bool data_is_made_name(const char *name);                     /* of any address */
 bool data_has_macro(const DataFacts *data, const char *name); /* `data` may be NULL */
 void data_name_member(Arena *a, const DataFacts *data, const DataObject *object, DataPiece *piece, const char *field);
-
-/* The index of the first of `count` records of `size` bytes whose uint64_t at `key_offset` is at least `key`. */
-uint32_t first_at_least(const void *records, uint32_t count, size_t size, size_t key_offset, uint64_t key);
-#define FIRST_AT_LEAST(v, member, key)                                                                                 \
-    first_at_least((v)->at, (v)->count, sizeof((v)->at[0]), offsetof(__typeof__((v)->at[0]), member), key)

@@ -2,6 +2,7 @@
 #include "facts/records.h"
 
 #include "base/bits.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 enum { MOST_ALTERNATIVES = 64 };
@@ -81,16 +82,10 @@ static void journal_ask_members(Journal *journal, const CType *type, int64_t off
 }
 
 static const CMember *struct_member_at(const CType *type, int64_t offset, uint32_t size) {
-    uint32_t low = 0, high = type->count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        if (type->members[middle].offset <= offset)
-            low = middle;
-        else
-            high = middle;
-    }
+    uint32_t low = COUNT_LEADING(type->members, type->count, member, member->offset <= offset);
+    low -= low > 0;
     while (low && type->members[low - 1].offset == type->members[low].offset) low--;
-    return high && holds(&type->members[low], offset, size) ? &type->members[low] : NULL;
+    return type->count && holds(&type->members[low], offset, size) ? &type->members[low] : NULL;
 }
 
 uint32_t ctype_alternatives(const CType *type, const CMember *first) {

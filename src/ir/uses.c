@@ -25,14 +25,13 @@ typedef struct {
     PointerUseVec found;
 } Search;
 
-static bool is_base(Op op) { return op >= OP_ADDR && op <= OP_PARAM; }
-
-static bool *mark_pointers(const Func *f, Arena *a) {
+static bool *mark_pointers(const Func *f, Op first_base, Op last_base, Arena *a) {
     bool *is_pointer = NEW(a, bool, f->nodes.count);
     for (Ref r = 1; r < f->nodes.count; r++) {
         const Node *n = &f->nodes.at[r];
         bool is_sum = (n->op == OP_ADD) & !n->lane & (ir_op(f, ir_input_or_none(n, 1)) == OP_CONST);
-        is_pointer[r] = is_base(ir_op(f, is_sum ? n->in[0] : r));
+        Op base = ir_op(f, is_sum ? n->in[0] : r);
+        is_pointer[r] = (base >= first_base) & (base <= last_base);
     }
     return is_pointer;
 }
@@ -140,8 +139,8 @@ static bool may_go_backward(const Func *f, const PointerUseSite *use) {
     }
 }
 
-PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
-    Search s = {f, a, mark_pointers(f, a)};
+static PointerUseVec uses_of(const Func *f, const uint32_t *uses, Op first_base, Op last_base, Arena *a) {
+    Search s = {f, a, mark_pointers(f, first_base, last_base, a)};
     for (Ref r = 1; r < f->nodes.count; r++) {
         const Node *n = &f->nodes.at[r];
         Ref x = ir_input_or_none(n, 0), y = ir_input_or_none(n, 1);
@@ -165,4 +164,11 @@ PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
         use->behind = is_phi ? least[use->user] : 0;
     }
     return found;
+}
+
+PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a) {
+    return uses_of(f, uses, OP_ADDR, OP_PARAM, a);
+}
+PointerUseVec ir_frame_uses(const Func *f, const uint32_t *uses, Arena *a) {
+    return uses_of(f, uses, OP_FRAME, OP_FRAME, a);
 }

@@ -27,3 +27,4 @@ typedef VEC(PointerUseSite) PointerUseVec;
 
 /* `uses` is from ir_count_uses. The result lives in `a`, and its order repeats. */
 PointerUseVec ir_pointer_uses(const Func *f, const uint32_t *uses, Arena *a);
+PointerUseVec ir_frame_uses(const Func *f, const uint32_t *uses, Arena *a); /* only those of an OP_FRAME */

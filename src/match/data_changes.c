@@ -32,7 +32,7 @@ static void find_bounds(DataPairs *data, unsigned side) {
  * A jump table is part of its function's digest, though its address may linger in a register that is passed on. */
 static Referent trimmed(const DataPairs *data, unsigned side, Referent datum) {
     const U64Vec *bounds = &data->bounds[side];
-    uint32_t next = first_at_least(bounds->at, bounds->count, sizeof(uint64_t), 0, datum.address + 1);
+    uint32_t next = COUNT_LEADING(bounds->at, bounds->count, bound, *bound <= datum.address);
     if (next < bounds->count) datum.size = MIN(datum.size, bounds->at[next] - datum.address);
     if (map_get(&data->jump_tables[side], datum.address)) datum.size = 0;
     return datum;

@@ -96,8 +96,7 @@ static int compare_notes(const void *left, const void *right) {
 static void add_own_symbols(Applying *s) {
     uint32_t noted = s->symbols.count;
     VEC_EACH (own, &s->original->symbols) {
-        uint32_t after = first_at_least(s->symbols.at, noted, sizeof(Symbol), offsetof(Symbol, address),
-                                        own->address + MAX(own->size, 1));
+        uint32_t after = COUNT_LEADING(s->symbols.at, noted, each, each->address < own->address + MAX(own->size, 1));
         Symbol symbol = *own, extent = after && own->kind == SYMBOL_DATA ? s->symbols.at[after - 1] : (Symbol){0};
         if (extent.address + extent.size > own->address) {
             if (extent.address <= own->address && (!own->exported || extent.name == own->name)) continue;

@@ -1,6 +1,7 @@
 #include "shape/atlas.h"
 
 #include "base/bits.h"
+#include "base/sorted.h"
 #include "facts/hints.h"
 #include "facts/windows_prototypes.h"
 #include "x86/runtime.h"
@@ -9,18 +10,9 @@ enum { LARGEST_HELPER = 256 }; /* bytes */
 
 const Region *atlas_region(const Atlas *atlas, uint64_t address) {
     journal_ask(atlas->image->journal, ASK_PLACE, address, 0);
-    uint32_t low = 0, high = atlas->regions.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        const Region *region = &atlas->regions.at[middle];
-        if (address < region->code.address)
-            high = middle;
-        else if (address - region->code.address < region->code.size)
-            return region;
-        else
-            low = middle + 1;
-    }
-    return NULL;
+    uint32_t after = COUNT_UP_TO(&atlas->regions, code.address, address);
+    const Region *region = after ? &atlas->regions.at[after - 1] : NULL;
+    return region && address - region->code.address < region->code.size ? region : NULL;
 }
 
 Code atlas_code(const Atlas *atlas, uint64_t address) {
@@ -31,15 +23,8 @@ Code atlas_code(const Atlas *atlas, uint64_t address) {
 
 /* The first extent that ends after the address, or NULL. */
 static const Extent *extent_from(const Atlas *atlas, uint64_t address) {
-    uint32_t low = 0, high = atlas->extents.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (atlas->extents.at[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low < atlas->extents.count ? &atlas->extents.at[low] : NULL;
+    uint32_t i = COUNT_UP_TO(&atlas->extents, end, address);
+    return i < atlas->extents.count ? &atlas->extents.at[i] : NULL;
 }
 
 const Extent *atlas_extent(const Atlas *atlas, uint64_t address) {

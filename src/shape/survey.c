@@ -1,6 +1,7 @@
 /* survey.c: what the file's tables and a scan of its bytes say about its code, before any of it is decoded. */
 #include "base/bits.h"
 #include "base/sort.h"
+#include "base/sorted.h"
 #include "load/modules.h"
 #include "shape/atlas.h"
 #include "shape/lists.h"
@@ -143,15 +144,7 @@ static void find_code_pointers(Atlas *atlas, const Scans *scans) {
 }
 
 uint32_t atlas_first_pointer(const Atlas *atlas, uint64_t address) {
-    uint32_t low = 0, high = atlas->code_pointers.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (atlas->code_pointers.at[middle].target >= address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return FIRST_AT_LEAST(&atlas->code_pointers, target, address);
 }
 
 static void note_mention(Atlas *atlas, uint64_t address) {

@@ -1,4 +1,5 @@
 /* Turns the walk's source blocks into the function's blocks, and gives operands to the phis that are used. */
+#include "base/sorted.h"
 #include "ssa/walk.h"
 
 typedef struct {
@@ -34,17 +35,7 @@ static Ref value_leaving(Ssa *s, uint32_t source_block, const Phi *phi) {
 }
 
 /* A block lists its phis in the order in which they were made. */
-static const Phi *find_phi(const SourceBlock *b, Ref node) {
-    uint32_t low = 0, high = b->phis.count - 1;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (b->phis.at[middle].node < node)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return &b->phis.at[low];
-}
+static const Phi *find_phi(const SourceBlock *b, Ref node) { return &b->phis.at[FIRST_AT_LEAST(&b->phis, node, node)]; }
 
 static void fill_phi(Assembly *as, Ref node) {
     Func *f = as->s->f;

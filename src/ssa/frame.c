@@ -1,6 +1,7 @@
 /* Decides which part of the frame is memory. We assume what C does: a pointer stays within the object that it came
  * from. An address that goes to a callee with a known reach makes an object of that size. Any other escape may be
  * the start of an object that runs to the top of the locals, or the middle of one that starts lower. */
+#include "base/sorted.h"
 #include "facts/signature.h"
 #include "ir/uses.h"
 #include "ssa/walk.h"
@@ -8,17 +9,7 @@
 enum { FRAME_BOTTOM = -(1 << 30), FRAME_TOP = 1 << 30, RED_ZONE = 128, FARTHEST_ARGUMENT = 1 << 14 };
 
 /* The first extent that ends above `offset`. */
-static uint32_t first_above(const ExtentVec *extents, int32_t offset) {
-    uint32_t low = 0, high = extents->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (extents->at[middle].high <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+static uint32_t first_above(const ExtentVec *extents, int32_t offset) { return COUNT_UP_TO(extents, high, offset); }
 
 bool frame_is_memory(const Ssa *s, int32_t offset, unsigned size) {
     uint32_t i = first_above(&s->memory, offset);
@@ -175,7 +166,7 @@ static int32_t extend_downward(Ssa *s, bool walks_down) {
 static Extent used_part(const Ssa *s, Extent extent, const PointerUseVec *uses) {
     Extent used = {FRAME_TOP, FRAME_BOTTOM};
     VEC_EACH (use, uses) {
-        int32_t offset = ir_op(s->f, use->base) == OP_FRAME ? ir_offset(s->f, use->base) : FRAME_TOP;
+        int32_t offset = ir_offset(s->f, use->base);
         if (offset >= extent.low && offset < extent.high)
             used = (Extent){MIN(used.low, offset), MAX(used.high, offset + (int32_t)use->size)};
     }
@@ -204,7 +195,7 @@ static int32_t aligned_start(const Func *f, Extent object, int32_t least, const 
     int32_t aligned = (int32_t)align_down(object.low, f->word);
     VEC_EACH (use, uses) {
         if (aligned == object.low || aligned < least) break;
-        int32_t offset = ir_op(f, use->base) == OP_FRAME && use->size == f->word ? ir_offset(f, use->base) : FRAME_TOP;
+        int32_t offset = use->size == f->word ? ir_offset(f, use->base) : FRAME_TOP;
         if (offset >= object.low && offset < object.high && offset % (int32_t)f->word == 0) return aligned;
     }
     return object.low;
@@ -243,13 +234,12 @@ static void keep_slots_in_memory(Ssa *s) {
 void frame_analyse(Ssa *s) {
     Func *f = s->f;
     const uint32_t *use_counts = s->mentions_frame ? ir_count_uses(f, s->arena) : NULL;
-    PointerUseVec uses = use_counts ? ir_pointer_uses(f, use_counts, s->arena) : (PointerUseVec){0};
+    PointerUseVec uses = use_counts ? ir_frame_uses(f, use_counts, s->arena) : (PointerUseVec){0};
     bool is_one_object = f->returns_twice && !calls_setjmp(f); /* what resumes it knows the frame's layout */
     if (is_one_object) add_memory(s, -1, 0);
+    VEC_EACH (use, &uses) note_use(s, use, use_counts);
     VEC_EACH (use, &uses)
-        if (ir_op(f, use->base) == OP_FRAME) note_use(s, use, use_counts);
-    VEC_EACH (use, &uses)
-        if (ir_op(f, use->base) == OP_FRAME && use->kind == USE_COMPARED) note_comparison(s, ir_offset(f, use->base));
+        if (use->kind == USE_COMPARED) note_comparison(s, ir_offset(f, use->base));
     int32_t floor = open_from(s) ? extend_downward(s, is_one_object || may_walk_to_bottom(s)) : FRAME_BOTTOM;
     if (f->returns_twice) keep_slots_in_memory(s);
     set_objects(s, floor, &uses);

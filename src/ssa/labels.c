@@ -1,5 +1,6 @@
 /* Gives values the names of the source's variables that hold them: where a variable comes to be in a register, where
  * its slot is stored to or passed on, and where ways meet. */
+#include "base/sorted.h"
 #include "ssa/walk.h"
 
 enum { MOST_LOOKS = 1 << 22 };
@@ -36,17 +37,9 @@ static void label_value(Ssa *s, LabelVec *labels, Ref value, const Whereabouts *
 void ssa_label_from(Ssa *s, Origin origin) {
     const WhereaboutsVec *all = &s->source->whereabouts;
     int32_t at = within_function(s, origin);
-    uint32_t low = 0, high = all->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (all->at[middle].start < at)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < all->count && all->at[low].start == at && ++s->looks <= MOST_LOOKS; low++)
-        if (!all->at[low].in_frame)
-            label_value(s, &s->block->labels, s->state.registers[all->at[low].reg], all->at + low);
+    for (uint32_t i = FIRST_AT_LEAST(all, start, at);
+         i < all->count && all->at[i].start == at && ++s->looks <= MOST_LOOKS; i++)
+        if (!all->at[i].in_frame) label_value(s, &s->block->labels, s->state.registers[all->at[i].reg], all->at + i);
 }
 
 void labels_note_slot(Ssa *s, int32_t offset, Ref value) {

@@ -3,6 +3,7 @@
  * piece. */
 #include "base/bits.h"
 #include "base/map.h"
+#include "base/sorted.h"
 #include "cgen/structure/flow.h"
 
 enum { MOST_ENUMERATED = 256, FEWEST_TESTS = 3, WIDEST_CASE = 256, MOST_MASKED_RANGES = 17 };
@@ -105,16 +106,8 @@ static bool find_splits(Tree *t, const FlowBlock *b, const CaseRanges *ranges) {
 static uint32_t edge_for(const FlowBlock *b, uint64_t value) {
     if (b->leave == LEAVE_BRANCH) return !value;
     uint64_t flip = b->value->type->is_signed ? bit_at(63) : 0;
-    uint32_t low = 0, high = b->cases.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if ((b->cases.at[middle].high ^ flip) < (value ^ flip))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < b->cases.count && (b->cases.at[low].low ^ flip) <= (value ^ flip) ? b->cases.at[low].target
-                                                                                   : b->fallback;
+    uint32_t i = COUNT_LEADING(b->cases.at, b->cases.count, c, (c->high ^ flip) < (value ^ flip));
+    return i < b->cases.count && (b->cases.at[i].low ^ flip) <= (value ^ flip) ? b->cases.at[i].target : b->fallback;
 }
 
 static void add_range(Arena *a, CaseRanges *ranges, CaseRange r) {

@@ -233,11 +233,12 @@ static bool replace_body(Outliner *o) {
 
 static void outline_bodies(Outliner *o, const Func *pattern) {
     Editor *e = o->e;
-    StartVec *starts = starts_for(&o->starts, pattern);
+    Start opening = start_of(pattern, (Point){0});
+    StartVec *starts = starts_for(&o->starts, pattern, opening);
     e->steps_left -= starts->count / 16;
     VEC_EACH (start, starts) {
         if (e->steps_left <= 0) break;
-        if (o->is_taken[start->at.block] || !start_suits(e, start, pattern) || !start_locate(e, start)) continue;
+        if (o->is_taken[start->at.block] || !start_suits(e, start, pattern, opening)) continue;
         match_start(&o->match, pattern, start->at);
         if (match_paths(&o->match)) replace_body(o);
     }

@@ -16,6 +16,9 @@ typedef struct {
 } Starts;
 
 Starts starts_find(Editor *e);
-StartVec *starts_for(Starts *starts, const Func *pattern); /* those of the kind of its first event */
-bool start_suits(Editor *e, Start *start, const Func *pattern);
-bool start_locate(const Editor *e, Start *start); /* follows the edits of earlier matches; false if they removed it */
+Start start_of(const Func *f, Point from); /* the next event, through forward jumps; it has no node if there is none */
+
+/* `opening` is the pattern's first event. */
+StartVec *starts_for(Starts *starts, const Func *pattern, Start opening); /* those of its kind */
+/* Also moves the start as the edits of earlier matches have; false if they removed it. */
+bool start_suits(Editor *e, Start *start, const Func *pattern, Start opening);
