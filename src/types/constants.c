@@ -186,7 +186,7 @@ static bool is_variant(const char *name, const char *function) {
 }
 
 const CType *constants_of_parameter(const Prototype *prototype, uint32_t index) {
-    if (!prototype || index >= prototype->type->count || prototype->type->members[index].type->kind != CTYPE_INTEGER)
+    if (!prototype || (index < prototype->type->count && prototype->type->members[index].type->kind != CTYPE_INTEGER))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(parameters); i++)
         if (parameters[i].index == index && parameters[i].function[0] == prototype->name[0] &&
