@@ -99,8 +99,7 @@ static bool same_variables(Proof *p, const Arrival *x, const Arrival *y) {
 }
 
 static bool agree(Proof *p, const Arrival *old, const Arrival *new) {
-    return old->block == new->block &&machine_same_memory(&p->u->machine, &old->state, &new->state) &&
-           machine_is_safe(&p->start, &new->state, &old->state) &&
+    return machine_is_safe(&p->start, &new->state, &old->state) &&
            (old->block == NO_VERTEX || same_variables(p, old, new));
 }
 
@@ -134,12 +133,15 @@ static bool ways_meet(Proof *p, const State *start) {
         p->new_way_asks = moved == &new;
         p->is_first_block = moved->count == 1;
         step(u, moved);
+        if (meetings) u->machine.undecided = 0; /* ways that have met and differ seldom agree after a further fork */
         if (u->machine.failed) return false;
         const Walk *other = moved == &old ? &new : &old;
         for (uint32_t i = other == &old ? !is_edge : p->target.index != 0; i < other->count; i++) {
             uint32_t at_old = moved == &old ? old.count - 1 : i, at_new = moved == &new ? new.count - 1 : i;
             if (old.arrivals[at_old].block != new.arrivals[at_new].block) continue;
             meetings++;
+            if (!machine_same_memory(&u->machine, &old.arrivals[at_old].state, &new.arrivals[at_new].state))
+                return false;
             if ((latest(moved)->block == NO_VERTEX && old.result != new.result) ||
                 !agree(p, &old.arrivals[at_old], &new.arrivals[at_new]))
                 continue;

@@ -40,8 +40,9 @@ static uint32_t pair(Machine *m, uint32_t x, uint32_t y) {
 }
 
 static uint32_t text_name(Machine *m, const char *text) {
-    if (!dictionary_get(&m->texts, text)) dictionary_put(m->f->arena, &m->texts, text, ++m->symbols);
-    return dictionary_get(&m->texts, text);
+    uint32_t name = dictionary_get(&m->texts, text);
+    if (!name) dictionary_put(m->f->arena, &m->texts, text, name = ++m->symbols);
+    return name;
 }
 
 static bool is_number(const CType *t) {
