@@ -192,7 +192,8 @@ static CExpr *intrinsic_argument(Generator *g, Ref call, uint32_t index) {
     if (intrinsic->params[index].literal) return make_text(&g->make, intrinsic->params[index].literal, type);
     bool is_generic = type->kind == CTYPE_POINTER &&
                       (!intrinsic->name || !strncmp(intrinsic->name, "_mm", 3) || type->target->kind != CTYPE_VOID);
-    return intrinsic->assembly || is_generic ? value_typed(g, argument, type) : value_for(g, argument, type);
+    return intrinsic->assembly || is_generic || intrinsic->is_generic ? value_typed(g, argument, type)
+                                                                      : value_for(g, argument, type);
 }
 
 CStmt *call_assembly(Generator *g, Ref call) {
@@ -318,7 +319,7 @@ static CExpr *function_call(Generator *g, Ref call) {
                              : unnamed_argument(g, argument, &slot));
         const CType *set =
             g->facts->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(signature->prototype, i);
-        if (!set && is_declared) set = type->members[i - first].type;
+        if (!set) set = is_declared ? type->members[i - first].type : slot.type;
         helper_name_constant(m, set, VEC_LAST(&e->arguments), true);
     }
     if (callee && callee->macros) return macros_for_call(g, callee, e);
@@ -339,6 +340,7 @@ CExpr *call_expression(Generator *g, Ref call) {
     need_intrinsic(&g->make, intrinsic);
     CExpr *e = make_node(&g->make, (CExpr){EXPR_CALL, .type = call_result_type(g, call)});
     e->a = locals_global(g, intrinsic->name, ctype_void());
+    e->is_pure = intrinsic->is_generic;
     for (uint32_t i = 0; i < intrinsic->param_count; i++)
         VEC_PUSH(g->arena, &e->arguments, intrinsic_argument(g, call, i));
     return e;

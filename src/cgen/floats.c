@@ -97,7 +97,11 @@ CExpr *float_operation(Generator *g, Ref r) {
         if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) return make_binary(m, C_NE, a, operand(g, n.in[1]));
         return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
     case OP_FNEG: return make_unary(m, C_NEGATE, a);
-    case OP_FCONV: return make_cast(m, ctype_float(n.bits, m->word), a);
+    case OP_FCONV:
+        /* The x87 holds any integer exactly, so going through it does not round twice. */
+        if (a->kind == EXPR_CAST && type_is_extended(a->type) && type_is_integer(a->a->type) && a->a->type->size <= 8)
+            a = a->a;
+        return make_cast(m, ctype_float(n.bits, m->word), a);
     case OP_FTOI:
         /* Conversion to unsigned is built on what a number out of range gives, which a cast leaves undefined. */
         if (g->values[r].may_wrap && !n.in[2] && a->type->size * 8 == n.bits)

@@ -146,6 +146,7 @@ static SourceMap write_function(Generator *g, Text *out) {
     CGraph graph = write_blocks(g);
     g->body.statements = structure_graph(g->arena, &graph, g->f->word);
     substitution_apply(g);
+    comparisons_restore(&g->make, &g->body.statements);
 
     CType *named = (CType *)COPY(g->arena, g->body.type, 1);
     CMember *params = (CMember *)COPY(g->arena, named->members, named->count);

@@ -123,6 +123,10 @@ void assignments_hoist(Generator *g, CGraph *graph);
 /* substitution.c: writes `v = x; use(v);` as `use(x);`, in the structured body. */
 void substitution_apply(Generator *g);
 
+/* comparisons.c: writes tests of bytes against text as calls of memcmp and strcmp. */
+void comparisons_restore(const Maker *m, const CStmtVec *list);
+CExpr *comparisons_of_vector(Generator *g, Ref mask, Ref full); /* the call that is 0 if they are equal; or NULL */
+
 /* values.c: a node as an expression, at the current place.
  * An expression of integer type may be wider or narrower than its node: its mathematical value is congruent to the
  * node's modulo 2 to the node's width. So truncations cost no text, and nor do extensions of a value of the right

@@ -258,7 +258,8 @@ const CType *infer_type(Inference *in, Ref r, unsigned depth) {
                              e->real > 0 && lane >= 32 ? ctype_float(lane, m->word) : type_integer(m, lane, true));
     }
     if (is_pointer(in, r)) return type_pointer(m, pointees_choose(in, r, depth));
-    return e->real > 0 && bits >= 32 ? ctype_float(bits, m->word) : choose_integer(in, r);
+    bool is_also_integer = e->declared && type_is_integer(e->declared) && e->sign && !web_of(g, r)->shares_variable;
+    return e->real > 0 && bits >= 32 && !is_also_integer ? ctype_float(bits, m->word) : choose_integer(in, r);
 }
 
 static bool is_text_constant(const Func *f, Ref r) {
@@ -274,8 +275,11 @@ static void note_comparison(const Inference *in, Ref r) {
         Node sum = ir_node(f, side);
         if (is_sum(sum.op) && (ir_is_const(f, other) || (n.op >= OP_ULT && (sum.in[0] == other || sum.in[1] == other))))
             in->g->values[side].may_wrap = true;
-        if (is_text_constant(f, other) && n.op <= OP_NE && (ir_bits(f, side) == 8 || evidence_of(in, side)->holds_byte))
-            web_of(in->g, side)->is_text = true;
+        if (n.op > OP_NE) continue;
+        Evidence *e = evidence_of(in, side);
+        e->meets_text |= is_text_constant(f, other);
+        e->holds_byte |= ir_bits(f, side) == 8 || (ir_bits(f, side) == 32 && ir_is(f, other, UINT32_MAX)); /* EOF */
+        web_of(in->g, side)->is_text |= e->meets_text && e->holds_byte;
     }
 }
 

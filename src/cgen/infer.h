@@ -9,6 +9,7 @@ typedef struct {
     uint8_t role;
     bool has_source;       /* it is not made from constants alone */
     bool holds_byte;       /* it comes from one, or goes to a buffer as one, so it may be a character */
+    bool meets_text;       /* it is compared with what may be one */
     uint8_t lane;          /* bits, for a vector */
     int32_t sign;          /* votes for signed over unsigned */
     int32_t real;          /* votes for floating over integer */

@@ -119,8 +119,10 @@ static CExpr *pointer_comparison(Generator *g, COperator op, CExpr *a, CExpr *b)
 static unsigned prominence(const Generator *g, Ref r) {
     while (is_inline(g, r, OP_ZEXT) || is_inline(g, r, OP_SEXT) || is_inline(g, r, OP_TRUNC)) r = ir_input(g->f, r, 0);
     int64_t offset;
-    Op op = ir_op(g->f, ir_base(g->f, r, &offset));
-    return op == OP_CONST ? 0 : is_object_address(op) ? 1 : op == OP_PARAM ? 2 : op == OP_PHI ? 4 : 3;
+    r = ir_base(g->f, r, &offset);
+    Op op = ir_op(g->f, r);
+    if (op == OP_PHI) return g->loops.end[ir_input(g->f, r, 2)] ? 5 : 4;
+    return op == OP_CONST ? 0 : is_object_address(op) ? 1 : op == OP_PARAM ? 2 : 3;
 }
 
 /* Its value is computed once for each mention, and is soon read. */
@@ -176,6 +178,8 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     Node n = ir_node(g->f, r);
     COperator op = operators[n.op - OP_EQ][negated];
     Ref x = n.in[0], y = n.in[1];
+    CExpr *call = n.op <= OP_NE && ir_is(g->f, y, UINT16_MAX) ? comparisons_of_vector(g, x, y) : NULL;
+    if (call) return make_binary(m, op, call, make_number(m, 0));
     if (prominence(g, x) < prominence(g, y)) x = n.in[1], y = n.in[0], op = mirrored_comparison(op);
     unsigned bits = ir_bits(g->f, x);
     bool is_equality = n.op <= OP_NE, is_signed = n.op >= OP_SLT;

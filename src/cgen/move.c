@@ -47,6 +47,7 @@ static bool can_enter_loop(const Scheduler *s, Ref r, uint32_t header) {
     uint32_t first = s->start[header], last = last_slot_of_loop(s, header);
     if (ir_op(s->f, r) != OP_LOAD || last - first > FARTHEST_MOVE || s->g->values[r].polls) return false;
     Ref base = base_of(s, r);
+    if (ir_op(s->f, base) == OP_CALL && s->plans[base].effect == EFFECT_CONSTANT) base = 0;
     if (base && (s->plans[base].latest < first || is_inlined(s, base))) return false;
     for (uint32_t slot = first; slot < last; slot++) {
         Ref other = s->statements[slot];

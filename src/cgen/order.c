@@ -3,7 +3,7 @@
 #include "cgen/idioms.h"
 #include "ir/alias.h"
 
-enum { FARTHEST_RISE = 12, LARGEST_OPERAND = 6 };
+enum { FARTHEST_RISE = 12, LARGEST_VALUE = 6, LARGEST_ADDRESS = 12 };
 
 /* The place, counted from 1, of the last statement of the block that r needs; 0 if none, UINT32_MAX if r is large. */
 static uint32_t last_needed(const Func *f, const Statement *all, uint32_t end, Ref r, unsigned *budget) {
@@ -25,7 +25,8 @@ static uint32_t last_needed(const Func *f, const Statement *all, uint32_t end, R
 }
 
 static uint32_t operand_ready(const Func *f, const Statement *all, uint32_t at, unsigned operand) {
-    return last_needed(f, all, at, ir_input(f, all[at].node, operand), &(unsigned){LARGEST_OPERAND});
+    return last_needed(f, all, at, ir_input(f, all[at].node, operand),
+                       &(unsigned){operand ? LARGEST_VALUE : LARGEST_ADDRESS});
 }
 
 /* Whether the store at `at` may go to place `to`, just after what gives its value, and saves a variable there. */

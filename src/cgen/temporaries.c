@@ -165,6 +165,31 @@ static bool step_in_place(Cleaner *c, CBlock *block, uint32_t at) {
     return true;
 }
 
+/* `v = p->n + 1; p->n = v;` is `v = ++p->n;`, and `v = p->n; p->n = v + 1;` is `v = p->n++;`. */
+static bool step_in_definition(Cleaner *c, CBlock *block, uint32_t at) {
+    CExpr *definition = block->statements.at[at]->value, *store = block->statements.at[at + 1]->value;
+    if (!is_store_to_memory(store) || !type_is_scalar(c->variable->type) ||
+        !type_same(store->a->type, c->variable->type))
+        return false;
+    bool gives_new = store->b->variable == c->variable;
+    if (gives_new && block->leave == LEAVE_JUMP && at + 2 == block->statements.count)
+        return false; /* it may be shared */
+    const CExpr *sum = gives_new ? definition->b : store->b;
+    if ((!is_operator(sum, C_ADD) && !is_operator(sum, C_SUB)) || sum->b->kind != EXPR_INTEGER || sum->b->value != 1)
+        return false;
+    if (!same_expression(gives_new ? sum->a : definition->b, store->a) ||
+        (!gives_new && sum->a->variable != c->variable))
+        return false;
+    if (count_mentions(store->a, c->variable) || store->a->type->kind == CTYPE_BOOL) return false;
+    COperator op = gives_new          ? sum->op == C_ADD ? C_PRE_INCREMENT : C_PRE_DECREMENT
+                   : sum->op == C_ADD ? C_POST_INCREMENT
+                                      : C_POST_DECREMENT;
+    definition->b = make_node(c->m, (CExpr){EXPR_UNARY, op, store->a->type, store->a});
+    block->statements.at[at + 1]->value = definition;
+    c->mentions[c->variable->index]--;
+    return true;
+}
+
 static void clean_block(Cleaner *c, CBlock *block) {
     CStmt **all = block->statements.at;
     uint32_t kept = 0;
@@ -173,7 +198,9 @@ static void clean_block(Cleaner *c, CBlock *block) {
         bool has_next = i + 1 < block->statements.count && all[i + 1]->kind == STMT_EXPRESSION;
         c->variable = has_next && all[i]->kind == STMT_EXPRESSION ? assigned_variable(all[i]->value) : NULL;
         bool is_temporary = c->variable && !c->variable->in_memory && !c->variable->type->is_volatile;
-        if (!is_temporary || !(read_from_store(c, block, i) || step_in_place(c, block, i))) all[kept++] = all[i];
+        if (!is_temporary ||
+            !(read_from_store(c, block, i) || step_in_place(c, block, i) || step_in_definition(c, block, i)))
+            all[kept++] = all[i];
     }
     block->statements.count = kept;
 }

@@ -54,8 +54,11 @@ static bool read_printf_conversion(FormatReader *r) {
     unsigned bits = read_length(r, &is_long, &is_long_double);
     char conversion = *r->at;
     if (!conversion) return false;
-    if (strchr("diouxXbBcC", conversion))
-        add(r, ctype_integer(strchr("cC", conversion) ? 32 : MAX(bits, 32), strchr("dicC", conversion), r->word));
+    static const CType character = {CTYPE_INTEGER, 4, "int", true, .is_character = true};
+    if (strchr("cC", conversion))
+        add(r, &character);
+    else if (strchr("diouxXbB", conversion))
+        add(r, ctype_integer(MAX(bits, 32), strchr("di", conversion), r->word));
     else if (strchr("eEfFgGaA", conversion))
         add(r, ctype_float(is_long_double ? 80 : 64, r->word));
     else if (conversion == 's' && !is_long)

@@ -19,7 +19,9 @@ Effect alias_effect(const Func *f, Ref statement) {
     if (op != OP_CALL) return op == OP_STORE ? EFFECT_WRITES : op == OP_LOAD ? EFFECT_READS : EFFECT_MAY_TRAP;
     const Intrinsic *intrinsic = ir_call_of(f, statement)->intrinsic;
     if (intrinsic && intrinsic->has_effects) return EFFECT_WRITES;
-    if (intrinsic) return intrinsic->evaluate && !intrinsic->reads_memory ? EFFECT_NONE : EFFECT_MAY_TRAP;
+    if (intrinsic)
+        return (intrinsic->evaluate || intrinsic->is_generic) && !intrinsic->reads_memory ? EFFECT_NONE
+                                                                                          : EFFECT_MAY_TRAP;
     if (ir_call_of(f, statement)->only_reads) return EFFECT_READS;
     const LibraryReader *reader = library_reader(library_name(f, statement));
     return !reader ? EFFECT_WRITES : reader->result == GIVES_CONSTANT ? EFFECT_CONSTANT : EFFECT_READS;

@@ -31,6 +31,7 @@ struct Intrinsic {
     uint8_t param_count, result_count;
     bool reads_memory, has_effects; /* with neither, it is a function of its arguments */
     bool no_return;
+    bool is_generic;   /* it takes its meaning from the types of its arguments, and is a function of them */
     uint8_t item_size; /* if not 0, each pointer reaches only as many items as the last argument says */
     /* For one that is a function of its arguments; NULL if its meaning is not modelled. */
     void (*evaluate)(const Intrinsic *self, const Value *arguments, Value *results);

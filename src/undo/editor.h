@@ -63,7 +63,9 @@ uint32_t editor_guards(Editor *e, uint32_t block, Ref *guards, uint32_t most);
 void undo_copied_tests(Editor *e);   /* changes edges */
 void undo_copied_latches(Editor *e); /* changes edges */
 bool undo_unrolling(Editor *e);      /* changes edges; tells whether a vector loop is left */
-void undo_pairs(Editor *e);
+bool undo_pairs(Editor *e);          /* tells whether there are any, on i386 */
+void undo_wide(Editor *e);
+void undo_overflow_checks(Editor *e);
 void undo_library(Editor *e);
 void undo_stream_access(Editor *e, uint32_t slow, const LibraryMacro *macro); /* the block starts with its call */
 void undo_conversions(Editor *e);

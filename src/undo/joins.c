@@ -161,6 +161,34 @@ static bool replace_by_load(Join *j, Ref operand, uint32_t edge) {
     return true;
 }
 
+/* For operands that are all the same few bits of what the cell holds, as when a flag is tested. */
+static bool replace_by_masked_load(Join *j, Ref operand, uint32_t edge) {
+    Editor *e = j->e;
+    Func *f = e->f;
+    Node n = ir_node(f, operand);
+    uint32_t count = ir_input(f, j->phi, 1);
+    if ((n.op != OP_TRUNC && (n.op != OP_AND || !ir_is_const(f, n.in[1]))) || ir_op(f, n.in[0]) != OP_LOAD ||
+        count > MANY_EDGES)
+        return false;
+    Ref wholes[MANY_EDGES];
+    for (uint32_t i = 0; i < count; i++) {
+        Node own = ir_node(f, current(e, ir_phi_operands(f, j->phi)[i]));
+        if (own.op != n.op || own.in[1] != n.in[1] || ir_bits(f, own.in[0]) != ir_bits(f, n.in[0])) return false;
+        wholes[i] = own.in[0];
+    }
+    Ref address = formula_from(j, ir_input(f, n.in[0], 0), edge);
+    if (!address) return false;
+    j->round++;
+    for (uint32_t i = 0; i < count; i++) {
+        Ref place = editor_along_edge(e, address, j->block, i);
+        if (!place || !holds_at_end(j, editor_block(e, j->block)->preds.at[i], place, wholes[i], DEEPEST_SEARCH))
+            return false;
+    }
+    n.in[0] = editor_insert(e, j->block, 0, (Node){OP_LOAD, 0, ir_bits(f, n.in[0]), {address}});
+    editor_replace(e, j->phi, ir_fold(f, n));
+    return true;
+}
+
 /* Widening on each way in makes a second variable of what is also needed as it was. */
 static bool replace_by_narrower(Join *j, Ref operand) {
     Func *f = j->e->f;
@@ -184,7 +212,9 @@ static void replace_phi(Join *j) {
     for (uint32_t edge = 0; edge < count && sampled < SAMPLED_EDGES; edge++) {
         Ref operand = current(e, ir_phi_operands(e->f, j->phi)[edge]);
         if (!op_info[ir_op(e->f, operand)].inputs || ir_op(e->f, operand) == OP_RESULT) continue;
-        if (replace_by_load(j, operand, edge) || (block->phis.count > 1 && replace_by_formula(j, edge))) return;
+        if (replace_by_load(j, operand, edge) || replace_by_masked_load(j, operand, edge) ||
+            (block->phis.count > 1 && replace_by_formula(j, edge)))
+            return;
         sampled++;
     }
     for (uint32_t edge = 0; edge < MIN(count, SAMPLED_EDGES); edge++)

@@ -7,7 +7,7 @@
 #include "ir/linear.h"
 #include "undo/editor.h"
 
-enum { DEEPEST = 24, DEEPEST_NARROWING = 12, FARTHEST_HALF = 16, HALF = 32 };
+enum { DEEPEST = 24, DEEPEST_NARROWING = 12, FARTHEST_HALF = 16, NEAREST_HALVES = 4, HALF = 32, PRODUCT_TERMS = 3 };
 
 typedef struct {
     Editor *e;
@@ -84,8 +84,22 @@ static Ref join_loads(Pairs *p, Ref high, Ref low) {
     bool is_ready = low < high || ir_op(p->f, ir_input(p->f, low, 0)) == OP_ADDR;
     Ref address = is_ready ? ir_input(p->f, low, 0) : ir_with(p->f, OP_SUB, ir_input(p->f, high, 0), HALF / 8);
     Ref whole = editor_insert(e, b, first, (Node){OP_LOAD, 0, 2 * HALF, {address}});
-    replace_halves(p, high, low, whole);
+    editor_replace(e, high, upper(p->f, whole));
+    editor_replace(e, low, ir_resize(p->f, ir_bits(p->f, low), whole));
     return whole;
+}
+
+/* The x87 loads a whole integer by itself, and its sign is then loaded again to be tested. */
+static void join_reloaded_halves(Pairs *p, const StatementVec *all) {
+    const Func *f = p->f;
+    for (uint32_t i = 0; i < all->count; i++) {
+        Ref whole = all->at[i].node;
+        if (ir_op(f, whole) != OP_LOAD || ir_bits(f, whole) != 2 * HALF) continue;
+        for (uint32_t k = i - MIN(i, NEAREST_HALVES); k < MIN(all->count, i + NEAREST_HALVES); k++) {
+            Ref high = all->at[k].node;
+            if (ir_op(f, high) == OP_LOAD && ir_bits(f, high) == HALF && join_loads(p, high, whole)) break;
+        }
+    }
 }
 
 static Ref join_phis(Pairs *p, Ref high, Ref low) {
@@ -113,6 +127,48 @@ static Ref take_factor(Func *f, Linear *sum, Ref other) {
         return factor;
     }
     return ir_const(f, HALF, 0);
+}
+
+/* Lists what r is the sum of, without looking inside products. False if the terms are too many. */
+static bool list_terms(const Func *f, Ref r, Ref *terms, unsigned *count, unsigned depth) {
+    if (ir_op(f, r) == OP_ADD && depth)
+        return list_terms(f, ir_input(f, r, 0), terms, count, depth - 1) &&
+               list_terms(f, ir_input(f, r, 1), terms, count, depth - 1);
+    if (*count == PRODUCT_TERMS) return false;
+    terms[(*count)++] = r;
+    return true;
+}
+
+/* The same where the halves of the other factor are sums, which a linear form would take apart. */
+static Ref constant_product(Pairs *p, Ref high, Ref low) {
+    Func *f = p->f;
+    Ref terms[PRODUCT_TERMS];
+    unsigned count = 0;
+    Node n = ir_node(f, low);
+    if (n.op != OP_MUL || !ir_is_const(f, n.in[1]) || !list_terms(f, high, terms, &count, PRODUCT_TERMS - 1)) return 0;
+    Ref carry = ir_binary(f, OP_UMULH, n.in[0], n.in[1]), half = 0, factor = 0;
+    for (unsigned i = 0; i < count; i++) {
+        Node term = ir_node(f, terms[i]);
+        if (terms[i] == carry)
+            carry = 0;
+        else if (term.op == OP_MUL && term.in[0] == n.in[0] && ir_is_const(f, term.in[1]) && !factor)
+            factor = term.in[1];
+        else if (term.op == OP_MUL && term.in[1] == n.in[1] && !half)
+            half = term.in[0];
+        else
+            return 0;
+    }
+    return !carry && half && factor ? ir_binary(f, OP_MUL, whole_of(p, half, n.in[0]), ir_concat(f, factor, n.in[1]))
+                                    : 0;
+}
+
+/* A word that is subtracted from a pair only borrows from the upper half. */
+static Ref difference(Pairs *p, Node high, Node low) {
+    Func *f = p->f;
+    if (high.op != OP_SUB || low.op != OP_SUB ||
+        high.in[1] != ir_resize(f, HALF, ir_binary(f, OP_ULT, low.in[0], low.in[1])))
+        return 0;
+    return ir_binary(f, OP_SUB, whole_of(p, high.in[0], low.in[0]), ir_resize(f, 2 * HALF, low.in[1]));
 }
 
 static Ref product(Pairs *p, Ref high, Ref low) {
@@ -273,9 +329,20 @@ static Ref analyse(Pairs *p, Ref high, Ref low, bool is_sure) {
     if (is_upper && are_equal(f, low, narrowed(f, x.in[0], DEEPEST_NARROWING))) return x.in[0];
     Ref whole = ir_is_const(f, high) ? 0 : ir_concat(f, high, low);
     if (whole && ir_op(f, whole) != OP_CONCAT) return whole;
-    if ((whole = product(p, high, low)) || (whole = negation(p, high, low)) || (whole = constant_shift(p, high, low)) ||
+    if ((whole = product(p, high, low)) || (whole = constant_product(p, high, low)) ||
+        (whole = negation(p, high, low))) {
+        /* Its sign may be tested by itself. */
+        if (high < p->e->original && (x.op == OP_ADD || x.op == OP_NEG) && !editor_is_replaced(p->e, high))
+            editor_replace(p->e, high, upper(f, whole));
+        return whole;
+    }
+    if ((whole = difference(p, x, y)) || (whole = constant_shift(p, high, low)) ||
         (whole = short_shift(f, high, low, &shift)))
         return whole;
+    if (x.op == OP_BSWAP && y.op == OP_BSWAP) {
+        whole = is_sure ? whole_of(p, y.in[0], x.in[0]) : recognise(p, y.in[0], x.in[0], ir_op(f, x.in[0]) == OP_LOAD);
+        return whole ? ir_unary(f, OP_BSWAP, whole) : 0;
+    }
     if (x.op == OP_SELECT && y.op == OP_SELECT) return choice(p, x, y, is_sure);
     if (x.op == OP_NOT && y.op == OP_NOT)
         return (whole = recognise(p, x.in[0], y.in[0], is_sure)) ? ir_unary(f, OP_NOT, whole) : 0;
@@ -373,14 +440,16 @@ static Ref wide_test(Pairs *p, Node n) {
 
 static bool has_pairs(const Func *f) {
     for (Ref r = 1; r < f->nodes.count; r++)
-        if (f->word == 4 ? ir_bits(f, r) == 2 * HALF || ir_op(f, r) == OP_UMULH : ir_bits(f, r) == 256) return true;
+        if (f->word == 4 ? ir_bits(f, r) == 2 * HALF || ir_op(f, r) == OP_UMULH || ir_op(f, r) == OP_BSWAP
+                         : ir_bits(f, r) == 256)
+            return true;
     return false;
 }
 
-void undo_pairs(Editor *e) {
+bool undo_pairs(Editor *e) {
     Func *f = e->f;
     Pairs p = {e, f};
-    if (!has_pairs(f)) return;
+    if (!has_pairs(f)) return false;
     for (Ref r = 1; r < e->original; r++) {
         Node n = ir_node(f, r);
         bool is_pair = e->uses[r] && n.op == OP_CONCAT && (n.bits == 256 || (n.bits == 2 * HALF && f->word == 4));
@@ -388,12 +457,14 @@ void undo_pairs(Editor *e) {
         if (whole) editor_replace(e, r, whole);
         close_phis(&p);
     }
-    if (f->word != 4) return;
-    for (uint32_t b = 0; b < f->blocks.count; b++) join_stores(&p, &editor_block(e, b)->statements);
+    if (f->word != 4) return false;
+    VEC_EACH (block, &f->blocks) join_reloaded_halves(&p, &block->statements);
+    VEC_EACH (block, &f->blocks) join_stores(&p, &block->statements);
     for (Ref r = 1; r < e->original; r++) {
         Ref test =
             e->uses[r] && ir_bits(f, r) == 1 && op_info[ir_op(f, r)].inputs == 2 ? wide_test(&p, ir_node(f, r)) : 0;
         if (test) editor_replace(e, r, test);
     }
     close_phis(&p);
+    return true;
 }

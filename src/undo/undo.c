@@ -6,6 +6,16 @@ static void finish_round(Editor *e) {
     if (e->changed) *e = editor_start(editor_finish(e), e->facts);
 }
 
+/* A quotient shows only once the remainder does that it is made from. */
+static void undo_wide_idioms(Editor *e) {
+    enum { MOST_ROUNDS = 5 };
+    for (unsigned round = 0; round < MOST_ROUNDS && (!round || e->changed); round++) {
+        finish_round(e);
+        undo_wide(e);
+        undo_conversions(e);
+    }
+}
+
 Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     if (f->returns_twice) return f;
     Editor e = editor_start(f, facts);
@@ -15,7 +25,7 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     finish_round(&e);
     undo_library(&e);
     undo_conversions(&e);
-    undo_pairs(&e);
+    if (undo_pairs(&e)) undo_wide_idioms(&e);
     finish_round(&e);
     bool has_vectors = undo_unrolling(&e);
     finish_round(&e);
@@ -32,6 +42,7 @@ Func *undo_function(Func *f, FactReader *facts, const Patterns *patterns) {
     finish_round(&e);
     undo_look_ahead(&e);
     finish_round(&e);
+    undo_overflow_checks(&e);
     undo_counters(&e);
     undo_joins(&e);
     undo_widths(&e);

@@ -1,8 +1,9 @@
 /* An int that indexes memory is kept extended, or even multiplied by the size of an element, in a whole register. This
  * gives such phis the int again, and leaves the widening to their uses, where C does it unasked. */
+#include "ir/fold.h"
 #include "undo/editor.h"
 
-enum { INT_BITS = 32, MOST_SWEEPS = 6, LARGEST_SHIFT = 4 };
+enum { INT_BITS = 32, MOST_SWEEPS = 6, LARGEST_ELEMENT = 128 };
 
 typedef enum { HOLDS_LONG, HOLDS_SMALL, HOLDS_EXTENDED_INT } Holding;
 
@@ -39,46 +40,47 @@ static bool find_holdings(const Func *f, RefVec *phis, uint8_t *holdings) {
     return false;
 }
 
-static Ref unshifted(Func *f, Ref r, unsigned count) {
-    return !count ? r : ir_is_const(f, r) ? ir_with(f, OP_SAR, r, count) : ir_input(f, r, 0);
+static Ref unscaled(Func *f, Ref r, int64_t scale) {
+    if (scale == 1) return r;
+    return ir_is_const(f, r) ? ir_const(f, ir_bits(f, r), (uint64_t)(ir_signed(f, r) / scale)) : ir_input(f, r, 0);
 }
 
-/* A phi of the low bits of each operand, as it was before it was shifted left by `count`. */
-static Ref phi_of_parts(Editor *e, Ref phi, unsigned bits, unsigned count) {
+/* A phi of the low bits of each operand, as it was before it was multiplied by `scale`. */
+static Ref phi_of_parts(Editor *e, Ref phi, unsigned bits, int64_t scale) {
     Func *f = e->f;
     Ref parts = editor_add_phi(e, ir_input(f, phi, 2), bits, NULL);
     for (uint32_t edge = 0; edge < ir_input(f, phi, 1); edge++) {
-        Ref part = ir_resize(f, bits, unshifted(f, ir_phi_operands(f, phi)[edge], count));
+        Ref part = ir_resize(f, bits, unscaled(f, ir_phi_operands(f, phi)[edge], scale));
         ir_phi_operands(f, parts)[edge] = part;
     }
     return parts;
 }
 
-/* The count by which every operand of the phi is shifted left, if a constant may be taken so too; or 0. */
-static unsigned common_shift(const Func *f, Ref phi) {
-    uint64_t count = 0, constants = 0;
+/* The size of an element by which every operand of the phi is multiplied, if a constant may be taken so too; or 1. */
+static int64_t common_scale(const Func *f, Ref phi) {
+    const Ref *operands = ir_phi_operands(f, phi);
+    uint64_t scale = 0;
     for (uint32_t edge = 0; edge < ir_input(f, phi, 1); edge++) {
-        Ref operand = ir_phi_operands(f, phi)[edge];
-        Node n = ir_node(f, operand);
-        if (n.op == OP_CONST)
-            constants |= ir_value(f, operand);
-        else if (n.op != OP_SHL || !ir_is_const(f, n.in[1]) || (count && !ir_is(f, n.in[1], count)))
-            return 0;
-        else
-            count = ir_value(f, n.in[1]);
+        if (ir_is_const(f, operands[edge])) continue;
+        uint64_t own = fold_factor(f, operands[edge]);
+        if (own < 2 || own > LARGEST_ELEMENT || (scale && own != scale)) return 1;
+        scale = own;
     }
-    return count <= LARGEST_SHIFT && !(constants & bits_mask((unsigned)count)) ? (unsigned)count : 0;
+    for (uint32_t edge = 0; scale && edge < ir_input(f, phi, 1); edge++)
+        if (ir_is_const(f, operands[edge]) && ir_signed(f, operands[edge]) % (int64_t)scale) return 1;
+    return scale ? (int64_t)scale : 1;
 }
 
-static void unscale(Editor *e, Ref phi, unsigned count) {
+static void unscale(Editor *e, Ref phi, int64_t scale) {
     Func *f = e->f;
     bool is_int = ir_bits(f, phi) > INT_BITS;
     for (uint32_t edge = 0; is_int && edge < ir_input(f, phi, 1); edge++) {
-        Ref index = unshifted(f, ir_phi_operands(f, phi)[edge], count);
+        Ref index = unscaled(f, ir_phi_operands(f, phi)[edge], scale);
         is_int = ir_op(f, index) != OP_PHI && holding_of(f, NULL, index);
     }
-    Ref index = phi_of_parts(e, phi, is_int ? INT_BITS : ir_bits(f, phi), count);
-    editor_replace(e, phi, ir_with(f, OP_SHL, is_int ? ir_convert(f, OP_SEXT, ir_bits(f, phi), index) : index, count));
+    Ref index = phi_of_parts(e, phi, is_int ? INT_BITS : ir_bits(f, phi), scale);
+    editor_replace(
+        e, phi, ir_with(f, OP_MUL, is_int ? ir_convert(f, OP_SEXT, ir_bits(f, phi), index) : index, (uint64_t)scale));
 }
 
 void undo_widths(Editor *e) {
@@ -88,9 +90,9 @@ void undo_widths(Editor *e) {
         for (uint32_t i = block->phis.count; i-- > 0;) {
             Ref phi = block->phis.at[i];
             if (ir_bits(f, phi) != 8 * f->word || phi >= e->original || editor_is_replaced(e, phi)) continue;
-            unsigned count = common_shift(f, phi);
-            if (count)
-                unscale(e, phi, count);
+            int64_t scale = common_scale(f, phi);
+            if (scale > 1)
+                unscale(e, phi, scale);
             else if (f->word == 8)
                 VEC_PUSH(e->arena, &wide, phi);
         }
@@ -100,5 +102,5 @@ void undo_widths(Editor *e) {
     if (!find_holdings(f, &wide, holdings)) return;
     VEC_EACH (phi, &wide)
         if (holdings[*phi] == HOLDS_EXTENDED_INT)
-            editor_replace(e, *phi, ir_convert(f, OP_SEXT, 64, phi_of_parts(e, *phi, INT_BITS, 0)));
+            editor_replace(e, *phi, ir_convert(f, OP_SEXT, 64, phi_of_parts(e, *phi, INT_BITS, 1)));
 }

@@ -103,6 +103,13 @@ static Text edit_assembly(Arena *a, char *assembly) {
     return out;
 }
 
+/* The C has these where the original compares bytes itself. A call of the library would only get a made-up answer. */
+#define COMPARISON(goes_on)                                                                                            \
+    "({ const unsigned char *left_ = (const void *)(x), *right_ = (const void *)(y); unsigned long at_ = 0; "          \
+    "while (left_[at_] == right_[at_] && " goes_on ") at_++; left_[at_] - right_[at_]; })"
+static const char inline_memcmp[] = "-D__builtin_memcmp(x,y,size)=" COMPARISON("at_ + 1 < (size)"),
+                  inline_strcmp[] = "-D__builtin_strcmp(x,y)=" COMPARISON("right_[at_]");
+
 const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) {
     Arena *a = r->arena;
     const char *machine = word == 8 ? "-m64" : "-m32";
@@ -112,9 +119,27 @@ const char *rebuild_compile(Rebuild *r, const char *source_path, unsigned word) 
     /* Without optimisation or builtins, each function and call of the C is one of the result. Position-independent code
      * has a relocation for every address, so none has to be guessed. SSE3 cuts an x87 number to an integer without
      * setting modes. */
-    run_compiler(r, (const char *[]){r->compiler, machine, "-mfpmath=sse", "-fno-strict-aliasing", "-fwrapv", "-O0",
-                                     "-w", "-fno-builtin", "-fPIC", "-fdata-sections", "-msse3", "-fno-stack-protector",
-                                     "-S", "-o", assembly, "-x", "c", source, NULL});
+    run_compiler(r, (const char *[]){r->compiler,
+                                     machine,
+                                     "-mfpmath=sse",
+                                     "-fno-strict-aliasing",
+                                     "-fwrapv",
+                                     "-O0",
+                                     "-w",
+                                     "-fno-builtin",
+                                     "-fPIC",
+                                     "-fdata-sections",
+                                     "-msse3",
+                                     "-fno-stack-protector",
+                                     inline_memcmp,
+                                     inline_strcmp,
+                                     "-S",
+                                     "-o",
+                                     assembly,
+                                     "-x",
+                                     "c",
+                                     source,
+                                     NULL});
     Text edited = edit_assembly(a, rebuild_read(a, assembly));
     write_text(r, FILE_ASSEMBLY, &edited);
     run_compiler(r, (const char *[]){r->compiler, machine, "-w", "-shared", "-nostdlib",

@@ -184,11 +184,21 @@ static unsigned float_bits(const Func *f, Node n) {
     return !strstr(type, "__m") || last == 'i' ? 0 : last == 'd' ? 64 : 32;
 }
 
+/* Then a conversion is undefined in C, and compilers' ways of converting to unsigned give different results. They take
+ * 2^63 off a large number first. */
+static bool exceeds_every_integer(const Func *f, Node n, const Value *values) {
+    if (n.op != OP_FTOI || n.lane || n.bits != 64) return false;
+    long double limit = ir_op(f, n.in[0]) == OP_FSUB ? 0x1p63L : 0x1p64L;
+    return !(value_to_real(&values[n.in[0]], ir_bits(f, n.in[0])) < limit);
+}
+
 static void computed(void *context, const Func *f, Ref r, Value *values) {
     World *w = context;
     Node n = ir_node(f, r);
     if (w->steering) steering_computed(w->steering, r, values, w->moment);
     if (w->side == ORIGINAL && w->junk) blur_nans(w, n.bits, float_bits(f, n), &values[r]);
+    if (w->side == ORIGINAL && w->junk && exceeds_every_integer(f, n, values))
+        values[r] = value_of(world_junk(w->junk, r));
 }
 
 static void leaving(void *context, uint32_t block, const Value *values) {

@@ -190,7 +190,8 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
 }
 
 void lift_call(FunctionLifter *fl, Ref target, bool is_tail) {
-    if (fl->abi->platform == PLATFORM_WINDOWS && lift_helper_call(fl, callee_at(fl, target), &target, is_tail)) {
+    if ((fl->abi->platform == PLATFORM_WINDOWS && lift_helper_call(fl, callee_at(fl, target), &target, is_tail)) ||
+        (fl->l.word == 4 && lift_division_call(fl, callee_at(fl, target), is_tail))) {
         if (is_tail) lift_return(fl);
         return;
     }

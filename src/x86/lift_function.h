@@ -82,6 +82,7 @@ bool lift_nonlocal_jump(FunctionLifter *fl); /* true if the indirect jump that e
 
 /* lift_runtime.c: Windows. Each gives true if it has lifted the instruction. A call through control-flow guard only has
  * its target changed. `callee` may be NULL. */
+bool lift_division_call(FunctionLifter *fl, const FunctionFacts *callee, bool is_tail); /* lift_division.c */
 bool lift_helper_call(FunctionLifter *fl, const FunctionFacts *callee, Ref *target, bool is_tail);
 bool lift_cookie(FunctionLifter *fl);
 bool lift_room_for_local(FunctionLifter *fl);

@@ -426,6 +426,19 @@ static Ref constant_at(Lifter *l, unsigned bits, uint64_t address) {
     return bits <= 64 ? ir_const(l->f, bits, value.u64[0]) : ir_wide_const(l->f, bits, &value);
 }
 
+/* To convert an unsigned integer, clang adds one of a table of two floats, 0 and 2^64, as its top bit says. */
+static Ref chosen_correction(Lifter *l, Ref address) {
+    enum { TWO_TO_THE_64 = 0x5f800000 };
+    Func *f = l->f;
+    Node sum = ir_node(f, address);
+    Ref table = sum.in[ir_op(f, sum.in[1]) == OP_ADDR], offset = sum.in[ir_op(f, sum.in[1]) != OP_ADDR];
+    if (ir_op(f, table) != OP_ADDR || ir_op(f, offset) != OP_SHL || ~f->known[offset].zeros != 4) return 0;
+    Ref first = constant_at(l, 32, ir_address(f, table)), second = constant_at(l, 32, ir_address(f, table) + 4);
+    if (!ir_is(f, first, 0) || !ir_is(f, second, TWO_TO_THE_64) || !ir_is(f, ir_input(f, offset, 1), 2)) return 0;
+    Ref index = ir_with(f, OP_AND, ir_input(f, offset, 0), 1);
+    return ir_select(f, ir_with(f, OP_NE, index, 0), second, first);
+}
+
 Ref lift_load(Lifter *l, unsigned bits, Ref address) {
     FarAddress far = far_address(l, address);
     if (far.segment) return far_load(l, bits, far);
@@ -433,6 +446,8 @@ Ref lift_load(Lifter *l, unsigned bits, Ref address) {
         return ir_resize(l->f, bits, ir_leaf(l->f, OP_TLS, 8 * l->word, 0));
     if (ir_op(l->f, address) == OP_ADDR && is_block_index(l, ir_address(l->f, address))) return ir_const(l->f, bits, 0);
     Ref constant = ir_op(l->f, address) == OP_ADDR ? constant_at(l, bits, ir_address(l->f, address)) : 0;
+    if (bits == 32 && l->insn && l->insn->mnemonic == ZYDIS_MNEMONIC_FADD && ir_op(l->f, address) == OP_ADD)
+        constant = chosen_correction(l, address);
     return constant ? constant : ssa_load(l->ssa, bits, address);
 }
 

@@ -67,6 +67,14 @@ class Verify(unittest.TestCase):
                 for name in EDITS:
                     self.assertEqual(found[name]["blocks_reached"], found[name]["blocks"], name)
 
+    def test_a_restored_comparison_or_conversion_agrees(self) -> None:
+        source = saved('int is_gif(char *s) { return !__builtin_memcmp(s, "GIF89a", 6); }\n'
+                       "int is_dash(char *s) { return s[0] == '-' && !s[1]; }\n"
+                       "unsigned long whole(double x) { return x; }\n", "idioms.c")
+        program = build("clang", "-O2", "-shared", "-fPIC", source=source)
+        self.assertRegex(output("decompile", program), r"(?s)__builtin_memcmp.*__builtin_strcmp")
+        self.assertIn(" 0 differ, 0 not checked", output("verify", program))
+
     def test_other_code_that_does_the_same_agrees(self) -> None:
         helper = "static int twice(int x) { return x ? x + x : 0; }\nAPART int looks_up"
         found = self.rewritten(("APART int looks_up", helper), ("index & 7", "twice(index) >> 1 & 7"), status=0)

@@ -47,6 +47,12 @@ class FileTest(unittest.TestCase):
                          Configuration(position="no-pie"))
         self.assertRegex(text, r"uncertain: this may be the number 0x")
 
+    def test_a_stripped_routine_of_libgcc_is_known_to_divide(self) -> None:
+        text = self.trip('volatile long long a = -(7LL << 40), b = 3LL << 33;\n'
+                         'int main(void) { return (int)(a / b) + (int)((unsigned long long)a % b >> 30) < 0; }',
+                         Configuration(machine="-m32"))
+        self.assertRegex(text, r"(?s)main\((?=[^}]* / )[^}]* % ")
+
     def test_the_thread_count_does_not_change_the_file(self) -> None:
         binary = build_original(PROGRAMS / "data_tables.c", Configuration(), self.directory)
         self.assertEqual(decompiled(binary, "-j", "1"), decompiled(binary, "-j", "4"))

@@ -263,8 +263,11 @@ static void shape_return(Polisher *p, CStmtVec *before, CStmt *s) {
     if (!before->count || !s->value || !is_if_with(VEC_LAST(before), STMT_RETURN)) return;
     const CStmt *test = VEC_LAST(before);
     CExpr *other = test->body.at[0]->value;
-    if (!other || (effects_of(other) | effects_of(s->value)) & WRITES ||
-        expression_size(test->value) + expression_size(other) + expression_size(s->value) > LONGEST_RETURNED_CHOICE)
+    if (!other || (effects_of(other) | effects_of(s->value)) & WRITES) return;
+    bool is_truth = other->kind == EXPR_INTEGER && s->value->kind == EXPR_INTEGER && other->value <= 1 &&
+                    (other->value ^ s->value->value) == 1;
+    if (expression_size(test->value) + expression_size(other) + expression_size(s->value) >
+        (is_truth ? LONGEST_JOINED : LONGEST_RETURNED_CHOICE))
         return;
     CExpr *choice = choice_between(p->arena, test->value, other, s->value, NULL);
     if (!choice) return;
@@ -301,6 +304,31 @@ static bool is_brief(const CStmtVec *list) {
     return list->count <= LONGEST_GUARD;
 }
 
+/* An `if` with much inside it, which returns. */
+static bool is_way_to_success(const CStmt *s) {
+    return is_plain_if(s) && s->body.count > LONGEST_GUARD + 1 && VEC_LAST(&s->body)->kind == STMT_RETURN;
+}
+
+/* `if (ok) { much; return x; } fail;` is `if (!ok) fail; much; return x;`. The failure, which ends the list, is a short
+ * return or leads to a call that never returns. */
+static void put_failure_first(Polisher *p, CStmtVec *list) {
+    const CStmt *ending = VEC_LAST(list);
+    bool is_fatal = ending->is_final;
+    if (!is_fatal && (ending->kind != STMT_RETURN || expression_size(ending->value) > LONGEST_GUARD_RESULT)) return;
+    uint32_t start = list->count - 1;
+    while (is_fatal && start && list->at[start - 1]->kind == STMT_EXPRESSION && list->count - start < LONGEST_GUARD)
+        start--;
+    CStmt *test = start ? list->at[start - 1] : NULL;
+    if (!test || !(is_way_to_success(test) || (is_fatal && is_plain_if(test) && test->body.count > 1 &&
+                                               VEC_LAST(&test->body)->kind == STMT_RETURN)))
+        return;
+    CStmtVec much = test->body;
+    test->value = negated(p->arena, test->value);
+    test->body = (CStmtVec){COPY(p->arena, list->at + start, list->count - start), list->count - start};
+    list->count = start;
+    VEC_EACH (s, &much) VEC_PUSH(p->arena, list, *s);
+}
+
 /* Before a short return, `if (a) { x; } else { much; }` reads better as `if (a) { x; return 0; } much;`. */
 static bool make_guard_clause(Polisher *p, CStmtVec *before, const CStmt *ending) {
     if (!before->count || VEC_LAST(before)->kind != STMT_IF || expression_size(ending->value) > LONGEST_GUARD_RESULT)
@@ -308,7 +336,8 @@ static bool make_guard_clause(Polisher *p, CStmtVec *before, const CStmt *ending
     CStmt *test = VEC_LAST(before);
     bool inverts = is_brief(&test->otherwise);
     CStmtVec brief = inverts ? test->otherwise : test->body, much = inverts ? test->body : test->otherwise;
-    if (much.count < 2 || !is_brief(&brief) || !completes(&much) || !nests(&much, brief.count ? 1 : 2)) return false;
+    if (much.count < 2 || !is_brief(&brief) || !completes(&much)) return false;
+    if (!nests(&much, brief.count ? 1 : 2) && (brief.count || !is_way_to_success(VEC_LAST(&much)))) return false;
     if (inverts) test->value = negated(p->arena, test->value);
     CStmt *early = copy_statement(p->arena, ending);
     if (brief.count && embed_in_return(p->arena, VEC_LAST(&brief), &early->value)) brief.count--;
@@ -344,7 +373,7 @@ static void share_ending(Polisher *p, CStmtVec *before, const CStmt *ending) {
         CStmtVec own = {test->body.at, test->body.count - 1}, rest = {before->at + i + 1, before->count - i - 1};
         uint32_t common = common_tail_length(&own, &rest);
         CStmtVec tail = {rest.at + rest.count - common, common};
-        bool only_skips = !own.count && rest.count <= LONGEST_SKIPPED && is_brief(&rest);
+        bool only_skips = own.count == common && rest.count <= LONGEST_SKIPPED + common && is_brief(&rest);
         if ((!only_skips && statements_size(&tail) + expression_size(ending->value) < SHORTEST_SHARED_ENDING) ||
             (own.count == common && rest.count == common))
             return;
@@ -396,6 +425,7 @@ static void shape_list(Polisher *p, CStmtVec *list) {
         if (s->kind == STMT_RETURN) share_ending(p, &shaped, s);
         for (int n = 0; s->kind == STMT_GOTO && n < MOST_SHARED_GOTOS && share_goto(p, &shaped, s); n++) continue;
         VEC_PUSH(p->arena, &shaped, s);
+        put_failure_first(p, &shaped);
         VEC_EACH (moved, &both_end_with) VEC_PUSH(p->arena, &shaped, *moved);
     }
     *list = shaped;
