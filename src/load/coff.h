@@ -47,17 +47,6 @@ typedef struct {
     VEC(CoffSection) sections;
 } CoffFile;
 
-/* What is left of `size` bytes at `offset`. */
-static inline Reader reader_at(Reader whole, uint64_t offset, uint64_t size) {
-    if (offset >= whole.size) return (Reader){0};
-    return (Reader){whole.bytes + offset, MIN(size, whole.size - offset)};
-}
-
-static inline uint64_t reader_field(Reader r, uint64_t offset, unsigned size) {
-    reader_skip(&r, offset);
-    return reader_number(&r, size);
-}
-
 bool coff_is_big_object(Reader file);
 const char *coff_machine_name(unsigned machine); /* of another processor; NULL if it is not known */
 /* Reads the header at `offset` and the section table. Raises if the file is for another processor. */

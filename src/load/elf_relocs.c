@@ -65,9 +65,7 @@ static void gather_table(ElfFile *f, const char *name, uint64_t address, uint64_
 /* An even word is a place; an odd one is a bitmap of the words that follow the last place. */
 static void gather_packed(ElfFile *f) {
     const Image *image = f->image;
-    Reader r = {0};
-    r.bytes = image_bytes(image, elf_tag(f, DT_RELR), &r.size);
-    r.size = MIN(r.size, elf_tag(f, DT_RELRSZ));
+    Reader r = image_reader(image, elf_tag(f, DT_RELR), elf_tag(f, DT_RELRSZ));
     elf_claim(f, ".relr.dyn", elf_tag(f, DT_RELR), r.size, SECTION_OTHER);
     uint64_t info = GELF_R_INFO(0, R_X86_64_RELATIVE); /* R_386_RELATIVE is the same number */
     uint64_t next = 0;

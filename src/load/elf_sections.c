@@ -103,8 +103,7 @@ static unsigned stub_size(const Image *image, uint64_t address) {
 /* A PLT starts by pushing the GOT's second word. */
 static bool starts_stubs(const Image *image, uint64_t address) {
     enum { PUSH_ABSOLUTE = 0x35ff, PUSH_FROM_EBX = 0xb3ff, PUSH_SIZE = 6 };
-    Reader r = {0};
-    r.bytes = image_bytes(image, address, &r.size);
+    Reader r = image_reader(image, address, UINT64_MAX);
     uint64_t opcode = reader_number(&r, 2);
     uint64_t operand = reader_number(&r, 4);
     if (image->word == 8) operand = address + PUSH_SIZE + (uint64_t)sign_extend(operand, 32);

@@ -52,9 +52,7 @@ static void read_defined_versions(ElfFile *f, Versions *versions) {
 }
 
 static Reader reader_at_tag(const ElfFile *f, int64_t tag) {
-    Reader r = {0};
-    if (elf_tag(f, tag)) r.bytes = image_bytes(f->image, elf_tag(f, tag), &r.size);
-    return r;
+    return elf_tag(f, tag) ? image_reader(f->image, elf_tag(f, tag), UINT64_MAX) : (Reader){0};
 }
 
 static uint64_t count_in_hash(ElfFile *f) {

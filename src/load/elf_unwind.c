@@ -120,8 +120,7 @@ static void read_range(const Table *t, const Dwarf_FDE *fde) {
 
 /* Where .eh_frame_hdr says that the table is, or 0. */
 static uint64_t indexed_table(ElfFile *f) {
-    Reader r = {0};
-    r.bytes = image_bytes(f->image, f->frame_index.p_vaddr, &r.size);
+    Reader r = image_reader(f->image, f->frame_index.p_vaddr, UINT64_MAX);
     if (!f->frame_index.p_filesz || reader_number(&r, 1) != 1) return 0;
     unsigned encoding = (unsigned)reader_number(&r, 1);
     reader_skip(&r, 2);

@@ -2,6 +2,7 @@
  * A reader is given an image that holds only the file's bytes, fills in the rest, and raises its errors. */
 #pragma once
 #include "load/image.h"
+#include "load/reader.h"
 
 enum { IMPORT_SPACING = 16 };
 
@@ -21,6 +22,9 @@ void load_warn(Arena *a, Image *image, const char *warning); /* once, however of
 
 /* Adds the ranges of the .eh_frame table at `address`, and gives its size. Settle them afterwards. */
 uint64_t unwind_read_table(Arena *a, Image *image, uint64_t address, uint64_t size);
+
+/* Likewise for the rows of a .pdata table, which count from `base`. */
+void unwind_read_functions(Arena *a, Image *image, Reader table, uint64_t base);
 
 void load_bytes(Arena *a, const char *path, Image *image); /* sets its path and its file */
 void load_linked(Arena *a, Image *image);                  /* reads those as an executable or a library */

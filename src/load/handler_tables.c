@@ -22,9 +22,7 @@ typedef struct {
 } Rows;
 
 static Rows rows_at(const Parser *p, uint64_t address) {
-    Rows rows = {.address = address};
-    rows.r.bytes = image_bytes(p->image, address, &rows.r.size);
-    return rows;
+    return (Rows){image_reader(p->image, address, UINT64_MAX), address};
 }
 
 static uint64_t place(const Rows *rows) { return rows->address + rows->r.position; }

@@ -7,12 +7,12 @@
 /* Unwind ranges are sorted and disjoint, and so are the entries of a well-formed table. `budget` bounds the work where
  * many ranges share one table. */
 static void read_table(Arena *a, const Image *image, const UnwindRange *owner, GuardedRanges *ranges, size_t *budget) {
-    Reader r = {0};
-    r.bytes = image_bytes(image, owner->lsda, &r.size);
+    Reader r = image_reader(image, owner->lsda, UINT64_MAX);
     uint64_t base = owner->address;
     unsigned encoding = (unsigned)reader_number(&r, 1);
     /* On x86-64 Windows the tables of other kinds of handler lie in the same place. */
-    if (image->format == FORMAT_PE && (encoding != DW_EH_PE_omit || !image->windows.has_mingw_runtime)) return;
+    bool is_windows = image->format == FORMAT_PE || image->format == FORMAT_COFF;
+    if (is_windows && (encoding != DW_EH_PE_omit || !image->windows.has_mingw_runtime)) return;
     if (encoding != DW_EH_PE_omit) {
         uint64_t origin = (encoding & 0x70) == DW_EH_PE_pcrel ? owner->lsda + r.position : 0;
         base = origin + reader_encoded(&r, encoding, image->word);

@@ -3,7 +3,7 @@
 
 #include "load/format.h"
 
-enum { MOST_PRODUCERS = 64 };
+enum { MOST_PRODUCERS = 64, HEADER_ROOM = 4096 };
 
 bool merge_replaces_allocator(const char *name) {
     static const char *const names[] = {"malloc",   "free",    "calloc", "realloc",        "aligned_alloc",
@@ -81,8 +81,8 @@ static void read_tables(Merger *m) {
     VEC_EACH (linked, &m->objects)
         for (uint32_t i = 0; i < linked->file->sections.count; i++) {
             const ObjectSection *s = &linked->file->sections.at[i];
-            bool is_read =
-                s->content == CONTENT_UNWIND || s->content == CONTENT_CONSTRUCTORS || s->content == CONTENT_DESTRUCTORS;
+            bool is_read = s->content == CONTENT_UNWIND || s->content == CONTENT_FUNCTIONS ||
+                           s->content == CONTENT_CONSTRUCTORS || s->content == CONTENT_DESTRUCTORS;
             if (is_read && linked->sections[i].bytes)
                 VEC_PUSH(m->arena, &tables, (Table){linked->sections[i].address, s->size, s->content});
         }
@@ -90,6 +90,9 @@ static void read_tables(Merger *m) {
     VEC_EACH (table, &tables) {
         if (table->content == CONTENT_UNWIND)
             unwind_read_table(m->arena, m->image, table->address, table->size);
+        else if (table->content == CONTENT_FUNCTIONS)
+            unwind_read_functions(m->arena, m->image, image_reader(m->image, table->address, table->size),
+                                  m->image->base);
         else
             read_entries(m, table);
     }
@@ -117,6 +120,15 @@ static void list_modules(Merger *m) {
     }
 }
 
+static bool unwinds_as_gcc(const Merger *m) {
+    static const char *const personalities[] = {"__gxx_personality_seh0", "__gxx_personality_v0",
+                                                "__gcc_personality_seh0", "__gcc_personality_v0",
+                                                "rust_eh_personality"};
+    for (size_t i = 0; i < COUNT_OF(personalities); i++)
+        if (merge_global(m, personalities[i])) return true;
+    return false;
+}
+
 void merge_objects(Arena *a, const MergeInput *inputs, uint32_t count, bool whole_program, Image *image) {
     Merger m = {a, image, whole_program};
     merge_resolve(&m, inputs, count);
@@ -128,6 +140,9 @@ void merge_objects(Arena *a, const MergeInput *inputs, uint32_t count, bool whol
     merge_plan_got(&m);
     merge_lay_out(&m);
     if (!image->fixed_address && image->format == FORMAT_ELF) image->base = 0;
+    /* Offset 0 stands for nothing in the tables of Windows, where the headers would lie. */
+    if (image->format == FORMAT_COFF) image->base -= HEADER_ROOM;
+    image->windows.has_mingw_runtime = image->format == FORMAT_COFF && unwinds_as_gcc(&m);
     merge_relocate(&m);
 
     image->kind = !whole_program ? IMAGE_OBJECT : defined_address(&m, "main") ? IMAGE_EXECUTABLE : IMAGE_LIBRARY;

@@ -203,7 +203,7 @@ static void apply(Merger *m, uint32_t object, uint32_t index, const ObjectReloc 
                                                      : 0;
     uint64_t value = field_value(m, reloc, &target) + (uint64_t)reloc->addend - base;
     memcpy(placed->bytes + reloc->offset, &value, reloc->size);
-    bool is_for_program = section->content != CONTENT_UNWIND && section->content != CONTENT_TABLE;
+    bool is_for_program = !content_is_table(section->content);
     bool is_address = reloc->value <= FIELD_CALLEE || (reloc->value >= FIELD_SLOT && reloc->base == FROM_ZERO);
     if (is_for_program && is_address && !target.is_absolute && target.address)
         tell_of_address(m, section, reloc, place, &target);

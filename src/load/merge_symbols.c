@@ -7,9 +7,9 @@ Global *merge_global(const Merger *m, const char *name) {
     return index ? &m->globals.at[index - 1] : NULL;
 }
 
-/* name@@VERSION is what a plain name means. Gives an index + 1. */
-static uint32_t intern(Merger *m, const char *spelling) {
-    const char *version = strstr(spelling, "@@");
+/* In ELF, name@@VERSION is what a plain name means. Gives an index + 1. */
+static uint32_t intern(Merger *m, ImageFormat format, const char *spelling) {
+    const char *version = format == FORMAT_ELF ? strstr(spelling, "@@") : NULL;
     const char *name = version ? arena_string(m->arena, spelling, (size_t)(version - spelling)) : spelling;
     if (!strcmp(name, "__stack_chk_fail_local")) name = "__stack_chk_fail"; /* the C library's static glue for it */
     uint32_t index = dictionary_get(&m->global_named, name);
@@ -21,8 +21,8 @@ static uint32_t intern(Merger *m, const char *spelling) {
     return index;
 }
 
-static Global *global_named(Merger *m, const char *name) {
-    uint32_t index = intern(m, name);
+static Global *global_named(Merger *m, ImageFormat format, const char *name) {
+    uint32_t index = intern(m, format, name);
     return &m->globals.at[index - 1];
 }
 
@@ -81,7 +81,7 @@ static void add_object(Merger *m, uint32_t object) {
     for (uint32_t i = 0; i < file->symbols.count; i++) {
         const ObjectSymbol *symbol = &file->symbols.at[i];
         if (symbol->binding == BINDING_LOCAL || !symbol->name[0]) continue;
-        globals[i] = intern(m, symbol->name);
+        globals[i] = intern(m, file->format, symbol->name);
         Global *global = &m->globals.at[globals[i] - 1];
         global->is_hidden |= symbol->is_hidden;
         global->kind = MAX(global->kind, symbol->kind);
@@ -105,7 +105,7 @@ static void offer_member(Merger *m, const ObjectFile *file) {
     VEC_PUSH(m->arena, &m->members, (Member){file});
     VEC_EACH (symbol, &file->symbols) {
         if (!is_offered(symbol)) continue;
-        Global *global = global_named(m, symbol->name);
+        Global *global = global_named(m, file->format, symbol->name);
         bool initialises =
             symbol->home == HOME_SECTION && symbol->binding == BINDING_GLOBAL && symbol->kind != SYMBOL_FUNCTION;
         if (global->state == GLOBAL_COMMON && initialises) take_member(m, member);
@@ -120,12 +120,12 @@ static void add_library(Merger *m, const Image *library) {
     VEC_PUSH(m->arena, &m->image->needed, library->soname ? library->soname : library->path);
     VEC_EACH (symbol, &library->symbols) {
         if (!symbol->exported || symbol->hidden_version) continue;
-        Global *global = global_named(m, symbol->name);
+        Global *global = global_named(m, library->format, symbol->name);
         if (global->state == GLOBAL_UNDEFINED) global->state = GLOBAL_SHARED;
         global->is_wanted_outside = true; /* the library's own references may be interposed */
     }
     VEC_EACH (import, &library->imports) {
-        Global *global = global_named(m, import->name);
+        Global *global = global_named(m, library->format, import->name);
         global->is_wanted_outside = true;
         if (!import->weak) want(m, global);
     }
@@ -151,7 +151,7 @@ void merge_resolve(Merger *m, const MergeInput *inputs, uint32_t count) {
     bool leaves_run_time = has_main && !any_defines(inputs, count, "_start");
     m->takes_all = !has_main;
     for (uint32_t i = 0; i < count; i++) m->takes_all &= inputs[i].is_archive;
-    if (has_main) want(m, global_named(m, "main"));
+    if (has_main) want(m, global_named(m, FORMAT_ELF, "main"));
     uint32_t added = 0;
     for (const MergeInput *input = inputs; input < inputs + count; input++) {
         if (input->library) add_library(m, input->library);

@@ -10,7 +10,8 @@ typedef enum {
     CONTENT_CODE,
     CONTENT_CONSTANT,
     CONTENT_UNWIND,
-    CONTENT_TABLE, /* for tools and the run-time, and not for the program */
+    CONTENT_FUNCTIONS, /* .pdata */
+    CONTENT_TABLE,     /* for tools and the run-time, and not for the program */
     CONTENT_CONSTRUCTORS,
     CONTENT_DESTRUCTORS,
     CONTENT_THREAD_DATA,
@@ -19,6 +20,7 @@ typedef enum {
     CONTENT_ZEROED,
 } Content;
 
+static inline bool content_is_table(Content content) { return content >= CONTENT_UNWIND && content <= CONTENT_TABLE; }
 static inline bool content_is_code(Content content) { return content == CONTENT_CODE || content == CONTENT_COLD_CODE; }
 
 /* A relocated field holds this of its symbol, plus the addend, less its base. */

@@ -24,8 +24,8 @@ static bool starts_with(const char *name, const char *prefix) { return !strncmp(
 
 static Content content_of(const CoffSection *s) {
     if (s->flags & (COFF_IS_FOR_LINKER | COFF_DISCARDABLE) && !(s->flags & COFF_EXECUTE)) return CONTENT_NONE;
-    if (starts_with(s->name, ".pdata") || starts_with(s->name, ".xdata") || starts_with(s->name, ".gfids") ||
-        starts_with(s->name, ".idata"))
+    if (starts_with(s->name, ".pdata")) return CONTENT_FUNCTIONS;
+    if (starts_with(s->name, ".xdata") || starts_with(s->name, ".gfids") || starts_with(s->name, ".idata"))
         return CONTENT_TABLE;
     if (starts_with(s->name, ".eh_frame")) return CONTENT_UNWIND;
     if (starts_with(s->name, ".ctors") || starts_with(s->name, ".CRT$XC")) return CONTENT_CONSTRUCTORS;

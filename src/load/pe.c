@@ -22,12 +22,7 @@ bool pe_recognises(const uint8_t *file, size_t size) {
     return size >= 2 && !memcmp(file, "MZ", 2) && reader_field(r, header_offset(r), 4) == PE_MAGIC;
 }
 
-Reader pe_bytes(const PeFile *f, uint64_t address, uint64_t size) {
-    Reader r = {0};
-    r.bytes = image_bytes(f->image, address, &r.size);
-    r.size = MIN(r.size, size);
-    return r;
-}
+Reader pe_bytes(const PeFile *f, uint64_t address, uint64_t size) { return image_reader(f->image, address, size); }
 
 Reader pe_directory(const PeFile *f, PeDirectory directory) {
     uint32_t offset = f->directories[directory].offset;

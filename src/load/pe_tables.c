@@ -3,13 +3,9 @@
 #include "load/pe_file.h"
 
 enum {
-    FUNCTION_ENTRY_SIZE = 12,
     DEBUG_ENTRY_SIZE = 28,
     MOST_CALLBACKS = 1024,
-    MOST_CHAINED = 32,
     LARGEST_CONFIG = 1024,
-    LONGEST_GAP = 16,
-    /* bytes of padding between two ranges of one function */
 };
 
 static void claim_directory(PeFile *f, const char *name, PeDirectory directory) {
@@ -46,53 +42,11 @@ void pe_read_relocations(PeFile *f) {
     claim_directory(f, ".reloc", PE_RELOCATIONS);
 }
 
-/* One row of .pdata. `parent` is where the function starts that the range is a part of. */
-static UnwindRange read_function_entry(PeFile *f, Reader entry, uint64_t *parent) {
-    enum { HAS_HANDLER = 1 | 2, IS_CHAINED = 4, HEADER_SIZE = 4 };
-    uint64_t start = reader_field(entry, 0, 4), end = reader_field(entry, 4, 4);
-    UnwindRange range = {f->base + start, end > start ? end - start : 0};
-    for (unsigned depth = 0; depth < MOST_CHAINED; depth++) {
-        *parent = f->base + reader_field(entry, 0, 4);
-        uint64_t info = f->base + reader_field(entry, 8, 4);
-        if (info & 1) { /* it names another row in place of unwind codes */
-            entry = pe_bytes(f, info - 1, FUNCTION_ENTRY_SIZE);
-            continue;
-        }
-        Reader header = pe_bytes(f, info, HEADER_SIZE);
-        uint64_t flags = reader_field(header, 0, 1) >> 3, codes = reader_field(header, 2, 1);
-        uint64_t trailer = info + HEADER_SIZE + 2 * (uint64_t)align_up((int64_t)codes, 2);
-        if (!(flags & IS_CHAINED)) {
-            /* GCC describes the frame that a cold part runs in as a prologue of no length. */
-            range.mid_frame = *parent != range.address || (codes && !reader_field(header, 1, 1));
-            range.frame_register = (uint8_t)(reader_field(header, 3, 1) & 15);
-            range.frame_offset = (uint8_t)(reader_field(header, 3, 1) >> 4);
-            if (flags & HAS_HANDLER && image_segment(f->image, trailer + 4)) range.lsda = trailer + 4;
-            break;
-        }
-        entry = pe_bytes(f, trailer, FUNCTION_ENTRY_SIZE);
-    }
-    return range;
-}
-
-/* MSVC cuts a function into several ranges wherever it saves more registers. */
-static void read_function_table(PeFile *f) {
-    Image *image = f->image;
-    Reader table = pe_directory(f, PE_EXCEPTIONS);
-    uint64_t last_parent = 0, parent = 0;
-    for (uint64_t at = 0; at + FUNCTION_ENTRY_SIZE <= table.size; at += FUNCTION_ENTRY_SIZE, last_parent = parent) {
-        UnwindRange range = read_function_entry(f, reader_at(table, at, FUNCTION_ENTRY_SIZE), &parent);
-        UnwindRange *last = at ? &VEC_LAST(&image->unwind) : NULL;
-        if (at && parent == last_parent && range.address >= last->address + last->size &&
-            range.address - (last->address + last->size) < LONGEST_GAP)
-            last->size = range.address + range.size - last->address;
-        else
-            VEC_PUSH(f->arena, &image->unwind, range);
-    }
-    claim_directory(f, ".pdata", PE_EXCEPTIONS);
-}
-
 void pe_read_unwind(PeFile *f) {
-    if (f->image->word == 8) read_function_table(f);
+    if (f->image->word == 8) {
+        unwind_read_functions(f->arena, f->image, pe_directory(f, PE_EXCEPTIONS), f->base);
+        claim_directory(f, ".pdata", PE_EXCEPTIONS);
+    }
     VEC_EACH (section, &f->image->sections)
         if (f->image->word == 4 && !strncmp(section->name, ".eh_fram", 8) &&
             pe_spend(f, pe_bytes(f, section->address, section->size).size))

@@ -2,6 +2,7 @@
  * Failure sticks, and a failed read gives 0: read a whole record, then check `bad` once. */
 #pragma once
 #include "base/bits.h"
+#include "load/image.h"
 
 #include <stddef.h>
 
@@ -36,4 +37,23 @@ static inline uint64_t reader_leb128(Reader *r, bool is_signed) {
     }
     r->bad = true;
     return 0;
+}
+
+/* What is left of `size` bytes at `offset`. */
+static inline Reader reader_at(Reader whole, uint64_t offset, uint64_t size) {
+    if (offset >= whole.size) return (Reader){0};
+    return (Reader){whole.bytes + offset, MIN(size, whole.size - offset)};
+}
+
+static inline uint64_t reader_field(Reader r, uint64_t offset, unsigned size) {
+    reader_skip(&r, offset);
+    return reader_number(&r, size);
+}
+
+/* Likewise, of the memory that the file stores. */
+static inline Reader image_reader(const Image *image, uint64_t address, uint64_t size) {
+    Reader r = {0};
+    r.bytes = image_bytes(image, address, &r.size);
+    r.size = MIN(r.size, size);
+    return r;
 }

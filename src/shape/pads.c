@@ -16,6 +16,6 @@ bool tracer_add_pads(Tracer *t) {
         t->trail.steps.at[call].target = target;
         t->trail.steps.at[call].end = t->trail.steps.at[call].next == NO_STEP ? END_JUMP : END_BRANCH;
     }
-    if (t->atlas->image->format == FORMAT_PE) tracer_add_handlers(t);
+    if (t->atlas->image->format == FORMAT_PE || t->atlas->image->format == FORMAT_COFF) tracer_add_handlers(t);
     return t->pending.count;
 }

@@ -182,6 +182,16 @@ class Exceptions(unittest.TestCase):
                 self.assertIn("continue_unwinding", bodies["finishes"])
                 self.assertEqual(with_callees("finishes").count("808"), 2)
 
+    def test_objects_show_their_handlers(self) -> None:
+        (FOLDER / "overloads.cpp").write_text("""void risky(int); void risky(char *);
+            int guards(int x) { try { risky(x); } catch (...) { risky((char *)0); return 303; } return 0; }""")
+        for target in (f"{machine}-{kind}" for machine in MACHINES for kind in ("pc-windows-msvc", "w64-windows-gnu")):
+            with self.subTest(target):
+                run("clang", f"--target={target}", "-O1", "-c", "overloads.cpp", "-o", "overloads.o")
+                text = run(DECANT, "decompile", "overloads.o")
+                self.assertRegex(text, r"(?s) guards\([^\n]*{\n.*?call_threw.*?303")
+                self.assertLessEqual({"risky", "risky_2"}, set(re.findall(r"(\w+)\(", text)))
+
     def test_virtual_tables_are_named(self) -> None:
         for machine in MACHINES:
             with self.subTest(machine):
