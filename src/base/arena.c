@@ -21,11 +21,23 @@ static void start_chunk(Arena *a, ArenaChunk *chunk) {
     ASAN_POISON_MEMORY_REGION(chunk->bytes, chunk->size);
 }
 
+/* A long function's passes leave a large chunk aside, which would otherwise lie idle to the end. */
+static bool take_idle_chunk(Arena *a, size_t needed) {
+    Arena *aside = a->aside;
+    ArenaChunk *chunk = aside && !aside->used ? aside->chunks : NULL;
+    if (!chunk || chunk->size < MAX(needed, (size_t)LARGEST_CHUNK / 2)) return false;
+    *aside = (Arena){chunk->older, .budget = aside->budget, .aside = aside->aside};
+    chunk->older = a->chunks;
+    start_chunk(a, chunk);
+    return true;
+}
+
 /* Large chunks come straight from the system, so that what one phase frees does not stay with the process. They are
  * made of huge pages, since faulting in small ones would take a twentieth of a large program's time. */
 static void add_chunk(Arena *a, size_t needed) {
     size_t bytes = a->chunks ? MIN(2 * (a->chunks->size + sizeof(ArenaChunk)), (size_t)LARGEST_CHUNK) : FIRST_CHUNK;
     bytes = MAX(bytes, needed + sizeof(ArenaChunk));
+    REQUIRE(bytes);
     bool is_large = bytes >= HUGE_PAGE;
     if (is_large) bytes = (bytes + HUGE_PAGE - 1) & ~(size_t)(HUGE_PAGE - 1);
     ArenaChunk *chunk =
@@ -41,7 +53,7 @@ void arena_make_room(Arena *a, size_t count, size_t size) {
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4) err_raise(ERR_BUDGET, "out of memory");
     size_t padded = arena_padded(bytes);
     if (a->budget && a->used + padded > a->budget) err_raise(ERR_BUDGET, "the analysis ran out of its memory budget");
-    if (!a->next || padded > (size_t)(a->end - a->next)) add_chunk(a, padded);
+    if ((!a->next || padded > (size_t)(a->end - a->next)) && !take_idle_chunk(a, padded)) add_chunk(a, padded);
 }
 
 char *arena_string(Arena *a, const char *text, size_t length) {

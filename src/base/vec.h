@@ -23,6 +23,15 @@ void *vec_grown(Arena *a, const void *items, uint32_t count, uint32_t *cap, size
                                       sizeof((v)->at[0])))                                                             \
          : (void)0)
 
+/* The same where nothing else can point into the list, so that its old copy is discarded. */
+#define VEC_REGROW(arena, v, extra)                                                                                    \
+    do {                                                                                                               \
+        if (__builtin_expect((size_t)(v)->count + (extra) <= (v)->cap, 1)) break;                                      \
+        __typeof__(*(v)) outgrown = *(v);                                                                              \
+        VEC_RESERVE(arena, v, extra);                                                                                  \
+        DISCARD(outgrown.at, outgrown.cap);                                                                            \
+    } while (0)
+
 /* The item is evaluated first, so computing it may itself push. */
 #define VEC_PUSH(arena, v, ...)                                                                                        \
     do {                                                                                                               \

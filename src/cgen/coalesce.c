@@ -1,16 +1,24 @@
 /* coalesce.c: gives a phi and its operands one variable wherever their lives do not overlap.
  * Lives are sets of intervals, as in Wimmer and Franz, "Linear scan register allocation on SSA form" (CGO 2010).
  * Step s reads at time 2s and writes at time 2s + 1; an inlined expression reads at the step that holds it. */
+#include "base/sort.h"
 #include "base/sorted.h"
 #include "cgen/generator.h"
 
 /* Past this much work for each step, the values that remain keep variables of their own. */
-enum { WORK_PER_STEP = 200, SMALL_LIFE = 16 };
+enum { WORK_PER_STEP = 200, SMALL_LIFE = 16, SHORT_PART = 256, PART_RATIO = 8 };
 
 typedef struct {
     uint32_t start, end;
 } Interval;
 typedef VEC(Interval) Life;
+
+/* The life of a web is a stack of parts, each much shorter than the one below, so that adding to a long one is cheap.
+ * Each value brings one part. */
+typedef struct {
+    Ref top, below;
+    uint32_t intervals; /* in all the web's parts */
+} Parts;
 
 typedef struct {
     uint32_t block, step, next;
@@ -23,9 +31,11 @@ typedef struct {
     uint32_t *first_reading; /* for each node */
     VEC(Reading) readings;
     Life *lives;
+    Parts *parts;
+    Map rivals;           /* pairs of long webs that were found to meet */
     uint32_t *live_until; /* for each block, while one life is traced; 0 if it is not live there */
     uint64_t *touched;    /* likewise, a bit for the position of each where it is */
-    uint32_t first_touched, last_touched;
+    U32Vec touched_words;
     U32Vec pending;
     int64_t work_left;
 } Coalescer;
@@ -68,9 +78,8 @@ static void find_readings(Coalescer *c) {
 static void extend(Coalescer *c, uint32_t b, uint32_t until) {
     if (!c->live_until[b]) {
         uint32_t position = c->g->loops.position[b];
+        if (!c->touched[position / 64]) VEC_PUSH(c->arena, &c->touched_words, position / 64);
         c->touched[position / 64] |= bit_at(position % 64);
-        c->first_touched = MIN(c->first_touched, position);
-        c->last_touched = MAX(c->last_touched, position);
         VEC_PUSH(c->arena, &c->pending, b);
     }
     c->live_until[b] = MAX(c->live_until[b], until);
@@ -92,7 +101,7 @@ static Life trace_life(Coalescer *c, Ref r) {
         append(c->arena, &life, (Interval){0, UINT32_MAX});
         return life;
     }
-    c->first_touched = c->last_touched = g->loops.position[value->block];
+    c->touched_words.count = 0;
     extend(c, value->block, birth + 1);
     for (uint32_t i = c->first_reading[r]; i; i = c->readings.at[i - 1].next)
         extend(c, c->readings.at[i - 1].block, 2 * c->readings.at[i - 1].step + 1);
@@ -102,10 +111,12 @@ static Life trace_life(Coalescer *c, Ref r) {
         c->work_left -= g->f->blocks.at[b].preds.count;
         VEC_EACH (pred, &g->f->blocks.at[b].preds) extend(c, *pred, 2 * g->ranges[*pred].last + 2);
     }
-    c->work_left -= (c->last_touched - c->first_touched) / 64;
-    for (uint32_t word = c->first_touched / 64; word <= c->last_touched / 64; word++)
-        for (uint64_t *left = &c->touched[word]; *left; *left &= *left - 1) {
-            uint32_t b = g->loops.order[64 * word + trailing_zeros(*left)];
+    if (c->touched_words.count > 1)
+        sort_by_key(c->arena, c->touched_words.at, c->touched_words.count, sizeof(uint32_t),
+                    (SortKey){0, sizeof(uint32_t)});
+    VEC_EACH (word, &c->touched_words)
+        for (uint64_t *left = &c->touched[*word]; *left; *left &= *left - 1) {
+            uint32_t b = g->loops.order[64 * *word + trailing_zeros(*left)];
             append(c->arena, &life, (Interval){b == value->block ? birth : 2 * g->ranges[b].first, c->live_until[b]});
             c->live_until[b] = 0;
         }
@@ -125,8 +136,27 @@ static void absorb(Coalescer *c, Life *large, const Life *small) {
         uint32_t to = i + k - 1;
         large->at[to] = i && large->at[i - 1].start > small->at[k - 1].start ? large->at[--i] : small->at[--k];
     }
-    c->work_left -= (large->count - i) / SMALL_LIFE;
     large->count += small->count;
+}
+
+static void add_part(Coalescer *c, Ref web, Ref part) {
+    Ref top = c->parts[web].top;
+    c->parts[web].intervals += c->lives[part].count;
+    while (top && c->lives[top].count <= MAX(SHORT_PART, PART_RATIO * (uint64_t)c->lives[part].count)) {
+        absorb(c, &c->lives[top], &c->lives[part]);
+        part = top;
+        top = c->parts[top].below;
+    }
+    c->parts[part].below = top;
+    c->parts[web].top = part;
+}
+
+static bool webs_meet(const Coalescer *c, Ref large, Ref small) {
+    for (Ref part = c->parts[small].top; part; part = c->parts[part].below)
+        for (Ref other = c->parts[large].top; other; other = c->parts[other].below)
+            VEC_EACH (interval, &c->lives[part])
+                if (meets(&c->lives[other], *interval)) return true;
+    return false;
 }
 
 static Ref find_web(ValueInfo *values, Ref r) {
@@ -139,12 +169,19 @@ static void join(Coalescer *c, Ref x, Ref y) {
     x = find_web(values, x);
     y = find_web(values, y);
     if (x == y || !c->is_candidate[x] || !c->is_candidate[y]) return;
-    Ref large = c->lives[x].count >= c->lives[y].count ? x : y, small = x ^ y ^ large;
-    if (c->work_left < 0 && c->lives[large].count > SMALL_LIFE) return;
-    c->work_left -= c->lives[small].count;
-    VEC_EACH (interval, &c->lives[small])
-        if (meets(&c->lives[large], *interval)) return;
-    absorb(c, &c->lives[large], &c->lives[small]);
+    Ref large = c->parts[x].intervals >= c->parts[y].intervals ? x : y, small = x ^ y ^ large;
+    if (c->work_left < 0 && c->parts[large].intervals > SMALL_LIFE) return;
+    uint64_t pair = (uint64_t)MIN(x, y) << 32 | MAX(x, y);
+    if (map_get(&c->rivals, pair)) return;
+    c->work_left -= c->parts[small].intervals;
+    if (webs_meet(c, large, small)) {
+        if (c->parts[small].intervals > SMALL_LIFE) map_put(c->arena, &c->rivals, pair, 1);
+        return;
+    }
+    for (Ref part = c->parts[small].top, below; part; part = below) {
+        below = c->parts[part].below;
+        add_part(c, large, part);
+    }
     values[small].web = large;
     values[x].shares_variable = values[y].shares_variable = true;
 }
@@ -194,11 +231,15 @@ static void join_webs(Generator *g, Arena *a) {
     if (!has_phis) return;
     c.first_reading = NEW(a, uint32_t, count);
     c.lives = NEW(a, Life, count);
+    c.parts = arena_reserve(a, count, sizeof(Parts));
     c.live_until = NEW(a, uint32_t, f->blocks.count);
     c.touched = NEW(a, uint64_t, f->blocks.count / 64 + 1);
     find_readings(&c);
-    for (Ref r = 1; r < count; r++)
-        if (c.is_candidate[r]) c.lives[r] = trace_life(&c, r);
+    for (Ref r = 1; r < count; r++) {
+        if (!c.is_candidate[r]) continue;
+        c.lives[r] = trace_life(&c, r);
+        c.parts[r] = (Parts){r, 0, c.lives[r].count};
+    }
     if (f->returns_twice) exclude_kept_values(&c);
     /* A copy matters most where it would close a loop. */
     for (uint32_t i = g->loops.count; i-- > 0;) join_along_edges(&c, g->loops.order[i], true);

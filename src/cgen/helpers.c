@@ -54,10 +54,16 @@ static const CType *basic(const Maker *m, const CType *type) {
     return type_is_integer(type) ? type_integer(m, type->size * 8, type->is_signed) : type;
 }
 
+static const CType *remembered(Maker *m, uint64_t key, const CType *type) {
+    VEC_PUSH(m->arena, &m->made, type);
+    map_put(m->arena, &m->made_index, key, m->made.count);
+    return type;
+}
+
 const CType *helper_vector(Maker *m, unsigned bits, const CType *element) {
     uint64_t key = bits << 16 | element->size << 8 | element->kind << 1 | element->is_signed;
-    uint32_t index = map_get(&m->vector_index, key);
-    if (index) return m->vectors.at[index - 1];
+    uint32_t index = map_get(&m->made_index, key);
+    if (index) return m->made.at[index - 1];
     if (bits > 128) helper_need(m, NEED_FEATURE, "avx");
     element = basic(m, element);
     uint32_t count = bits / 8 / element->size;
@@ -69,9 +75,7 @@ const CType *helper_vector(Maker *m, unsigned bits, const CType *element) {
     helper_need(m, NEED_TYPE,
                 arena_format(m->arena, "typedef %s %s __attribute__((vector_size(%u), aligned(1)));", lane->name,
                              type->name, type->size));
-    VEC_PUSH(m->arena, &m->vectors, type);
-    map_put(m->arena, &m->vector_index, key, m->vectors.count);
-    return type;
+    return remembered(m, key, type);
 }
 
 static void define_struct(Maker *m, const CType *type) {
@@ -81,6 +85,10 @@ static void define_struct(Maker *m, const CType *type) {
 }
 
 const CType *helper_struct(Maker *m, const char *tag, const CMember *members, uint32_t count, uint32_t size) {
+    uint64_t key = hash_mix((tag ? hash_text(tag) : 0) + size);
+    for (uint32_t i = 0; i < count; i++) key = hash_mix(key + (uintptr_t)members[i].type);
+    uint32_t known = map_get(&m->made_index, key);
+    if (known) return m->made.at[known - 1];
     helper_need_integers(m);
     CMember *kept = (CMember *)COPY(m->arena, members, count);
     Text name = {.arena = m->arena};
@@ -92,7 +100,7 @@ const CType *helper_struct(Maker *m, const char *tag, const CMember *members, ui
     CType *type = NEW(m->arena, CType, 1);
     *type = (CType){CTYPE_STRUCT, size, text_string(&name), .members = kept, .count = count};
     define_struct(m, type);
-    return type;
+    return remembered(m, key, type);
 }
 
 void helper_lay_out(Maker *m, CType *type, const CMember *fields, uint32_t count) {

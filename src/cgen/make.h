@@ -9,9 +9,9 @@ typedef struct {
     unsigned word;
     NeedVec *needs;
     Map needed; /* hashes of the texts in `needs` */
-    Map vector_index;
-    VEC(const CType *) vectors;
-    Origin origin; /* of the expressions that are being made */
+    Map made_index;
+    VEC(const CType *) made; /* the vector types and structs of helpers.c */
+    Origin origin;           /* of the expressions that are being made */
 } Maker;
 
 static inline bool type_is_integer(const CType *t) { return t->kind == CTYPE_INTEGER || t->kind == CTYPE_BOOL; }

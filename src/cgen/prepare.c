@@ -165,7 +165,9 @@ static bool has_atomics(const Func *f) {
 
 void prepare_function(Generator *g) {
     Func *f = g->f;
-    uint32_t original = f->blocks.count;
+    uint32_t original = f->blocks.count, edges = 0;
+    VEC_EACH (block, &f->blocks) edges += block->phis.count ? block->preds.count : 0;
+    VEC_REGROW(f->arena, &f->blocks, edges);
     for (uint32_t b = original; b-- > 1;) spread_return(f, b);
     for (uint32_t b = 0; b < original; b++)
         if (f->blocks.at[b].phis.count) split_edges(f, b);

@@ -16,7 +16,7 @@ static void print_operand(Printer *p, const CExpr *e, unsigned lowest, unsigned 
 void print_new_line(Printer *p) {
     Text *out = p->out;
     size_t width = (size_t)INDENT_WIDTH * p->indent;
-    VEC_RESERVE(out->arena, out, width + 2);
+    VEC_REGROW(out->arena, out, width + 2 + out->count / 64); /* so that a long text grows only here */
     out->at[out->count++] = '\n';
     p->line_start = out->count;
     memset(out->at + out->count, ' ', width);

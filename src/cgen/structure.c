@@ -43,6 +43,7 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
     if (l.cost) {
         untangle(&l, word);
         mark_troubled(&f, &l);
+        layout_discard(&l);
         peel_side_entries(&f);
         merge_threaded_tests(&f);
         flow_reorder(&f);
@@ -52,6 +53,8 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
         if (l.cost) layout_improve(&l);
     }
     CStmtVec statements = layout_build(&l);
+    layout_discard(&l);
+    DISCARD(f.blocks.at, f.blocks.cap);
     polish(a, &statements, l.labels);
     return statements;
 }

@@ -41,6 +41,9 @@ static void examine(void *program, Worker *worker, FactReader *reader, uint32_t 
         job.unmasking = (Unmasking){0};
         lift(&job);
     }
+    /* Of all that the lifter left aside, the summary needs only this. */
+    VEC_MOVE(&worker->scratch, &report.accesses);
+    arena_reset(arena_aside(&worker->scratch));
     /* Summaries look up any address among the functions. */
     for (uint32_t i = 0; job.journal && i < job.journal->addresses.count; i++)
         journal_write(job.journal, ASK_FUNCTION, job.journal->addresses.at[i].address, 0);

@@ -291,6 +291,7 @@ Func *lift_function(Arena *a, const Image *image, FactReader *facts, const Funct
     if (!fl.probing) source.whereabouts = function->whereabouts;
     *report = ssa_build(f, &source, fl.probing);
     lift_settle_got(&fl.l);
+    DISCARD(fl.insns.at, fl.insns.cap);
     report->unread_at_return = fl.unread_at_return;
     report->read_params = fl.read_params;
     return f;

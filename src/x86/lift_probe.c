@@ -144,9 +144,8 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
     Arena *a = fl->l.f->arena;
     const Shape *shape = callee ? callee->shape : NULL;
     Signature *probe = NEW(a, Signature, 1);
-    SlotVec params = {0}, results = {0};
-    VEC_RESERVE(a, &params, 8);
-    VEC_RESERVE(a, &results, RESULT_PLACES);
+    Slot param_room[2 * MOST_REGISTER_PARAMS], result_room[RESULT_PLACES];
+    SlotVec params = {param_room, 0, COUNT_OF(param_room)}, results = {result_room, 0, RESULT_PLACES};
     bool registers_full = !abi->integer_count || is_set_for_call(fl, abi->integer_count - 1) ||
                           is_set_for_call(fl, abi->integer_count + abi->vector_count - 1);
     add_register_params(fl, &params, probe, shape);
@@ -168,10 +167,10 @@ const Signature *lift_probe(FunctionLifter *fl, const FunctionFacts *callee, Ref
         if (possible) VEC_PUSH(a, &results, slot);
     }
     const Signature *declared = callee && callee->prototype ? callee->signature : NULL;
-    *probe = (Signature){params.at,
+    *probe = (Signature){COPY(a, params.at, params.count),
                          params.count,
                          params.count,
-                         declared ? declared->results : results.at,
+                         declared ? declared->results : COPY(a, results.at, results.count),
                          declared ? declared->result_count : results.count,
                          .variadic = probe->variadic,
                          .pops = (uint16_t)pops,

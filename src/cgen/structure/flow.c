@@ -48,6 +48,7 @@ Flow flow_from_graph(Arena *a, const CGraph *graph) {
     }
     f.successors = NEW(a, U32Vec, f.blocks.cap);
     f.visited = NEW(a, uint32_t, f.blocks.cap);
+    f.queue = arena_reserve(a, f.blocks.cap, sizeof *f.queue);
     flow_reorder(&f);
     join_chains(&f);
     return f;
@@ -184,8 +185,8 @@ static Use first_use(Flow *f, const FlowBlock *b, const CVariable *v) {
 
 bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v) {
     if (v->in_memory || v->type->is_volatile) return false;
-    U32Vec work = {0};
-    VEC_PUSH(f->arena, &work, start);
+    U32Vec work = {f->queue};
+    work.at[work.count++] = start;
     f->visited[start] = ++f->visit;
     for (uint32_t i = 0; i < work.count; i++) {
         const FlowBlock *b = block_at(f, work.at[i]);
@@ -194,7 +195,7 @@ bool flow_is_dead(Flow *f, uint32_t start, const CVariable *v) {
         if (use == ASSIGNS) continue;
         f->search_budget -= b->succs.count / 4;
         VEC_EACH (next, &b->succs) {
-            if (f->visited[*next] != f->visit) VEC_PUSH(f->arena, &work, *next);
+            if (f->visited[*next] != f->visit) work.at[work.count++] = *next;
             f->visited[*next] = f->visit;
         }
     }

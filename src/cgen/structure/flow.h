@@ -39,7 +39,7 @@ typedef struct {
     VEC(FlowBlock) blocks;
     Loops loops;        /* as of the last flow_reorder */
     U32Vec *successors; /* likewise */
-    uint32_t *visited, visit;
+    uint32_t *queue, *visited, visit;
     int64_t search_budget;
     uint64_t *absent; /* if set, no block changes: a cache of the variables that each does not mention */
 } Flow;

@@ -83,7 +83,8 @@ typedef struct {
     U32Vec scratch, entered;
     VEC(SwitchArm) arms;
     Conflicts conflicts;
-    Region spilled; /* what would have been nested too deeply */
+    Region spilled;   /* what would have been nested too deeply */
+    uint32_t planned; /* blocks */
     uint32_t current, labels, gotos;
     uint64_t cost; /* in tokens, of gotos and copies */
     bool builds;
@@ -102,6 +103,7 @@ static inline uint64_t distance_to(const Layout *l, uint32_t v) {
 
 Layout layout_of(Flow *f); /* reorders and measures the graph, plans, and makes a pass */
 Layout layout_plan(Flow *f);
+void layout_discard(const Layout *l);
 void layout_plan_again(Layout *l); /* after a change to the choices only */
 void layout_pass(Layout *l);       /* leaves the whole function in regions[0] */
 void layout_improve(Layout *l);    /* needs a pass, and leaves the best one's `progress` */

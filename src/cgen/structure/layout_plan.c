@@ -121,9 +121,16 @@ Layout layout_plan(Flow *f) {
                 NEW(a, Site, count),
                 arena_reserve(a, count, sizeof(Progress)),
                 arena_reserve(a, count, sizeof(Region)),
+                .planned = count,
                 .labels = count};
     layout_plan_again(&l);
     return l;
+}
+
+void layout_discard(const Layout *l) {
+    DISCARD(l->sites, l->planned);
+    DISCARD(l->progress, l->planned);
+    DISCARD(l->regions, l->planned);
 }
 
 Layout layout_of(Flow *f) {

@@ -43,7 +43,8 @@ Sample samples_of(Samples *s, Ref r) {
             continue;
         }
         Sample sample = inputs ? computed(s, n) : arbitrary(f, next);
-        VEC_PUSH(f->arena, &s->taken, sample);
+        VEC_REGROW(f->arena, &s->taken, 1);
+        s->taken.at[s->taken.count++] = sample;
         s->index_of.at[VEC_POP(&s->waiting)] = s->taken.count;
     }
     return s->taken.at[s->index_of.at[r] - 1];

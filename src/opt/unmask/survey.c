@@ -75,11 +75,7 @@ Traits *survey_traits(Survey *s, Ref r) {
     const Func *f = s->f;
     if (r < s->traits.count && s->traits.at[r].is_known) return &s->traits.at[r];
     uint32_t missing = f->nodes.count - s->traits.count;
-    if (f->nodes.count > s->traits.cap) {
-        __typeof__(s->traits) old = s->traits;
-        VEC_RESERVE(f->arena, &s->traits, missing + f->nodes.count / 2); /* room for what the proofs will add */
-        DISCARD(old.at, old.cap);
-    }
+    if (f->nodes.count > s->traits.cap) VEC_REGROW(f->arena, &s->traits, missing + f->nodes.count / 2);
     memset(s->traits.at + s->traits.count, 0, missing * sizeof(Traits));
     s->traits.count = f->nodes.count;
     VEC_PUSH(f->arena, &s->waiting, r);
