@@ -10,6 +10,7 @@
 #include "facts/windows_prototypes.h"
 #include "ir/journal.h"
 #include "link/data.h"
+#include "link/demangle.h"
 #include "link/link.h"
 #include "link/names.h"
 #include "load/landing_pads.h"
@@ -105,8 +106,9 @@ static void add_imports(Program *p) {
         const Prototype *prototype = platform_prototype(&library, import->name);
         const Signature *signature =
             prototype ? abi_signature(&p->arena, abi_of(image->platform, image->word), prototype, NULL, 0) : NULL;
-        add_function(p,
-                     (FunctionFacts){import->address, .prototype = prototype, .signature = signature, .visible = true});
+        MangledLimits most = demangle_limits(&p->arena, import->name);
+        add_function(p, (FunctionFacts){import->address, .prototype = prototype, .signature = signature,
+                                        .visible = true, .most_registers = {most.integers, most.vectors}});
     }
 }
 

@@ -8,6 +8,8 @@ enum { DEEPEST_LOCAL_NAME = 8 };
 typedef struct {
     const char *at, *end;
     Text out;
+    char structor;    /* the digit of the last component, if that is a constructor or destructor */
+    bool is_template; /* the last component has arguments */
 } Demangler;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -171,7 +173,8 @@ static bool add_abbreviation(Demangler *d) {
 
 static bool add_component(Demangler *d) {
     accept(d, "L");
-    if ((*d->at == 'C' || *d->at == 'D') && is_digit(d->at[1])) {
+    d->structor = (*d->at == 'C' || *d->at == 'D') && is_digit(d->at[1]) ? d->at[1] : '\0';
+    if (d->structor) {
         const char *name = *d->at == 'C' ? "constructor" : d->at[1] == '0' ? "deleting_destructor" : "destructor";
         add_part(d, name, strlen(name));
         d->at += 2;
@@ -185,7 +188,8 @@ static bool add_component(Demangler *d) {
         return false;
     }
     while (accept(d, "B")) skip_identifier(d);
-    if (accept(d, "I")) skip_group(d);
+    d->is_template = accept(d, "I");
+    if (d->is_template) skip_group(d);
     return true;
 }
 
@@ -224,4 +228,55 @@ static const char *from_itanium(Demangler *d) {
 const char *demangle(Arena *a, const char *symbol) {
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
     return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : demangle_microsoft(a, symbol);
+}
+
+static bool accept_any(Demangler *d, const char *letters) {
+    bool is_there = *d->at && strchr(letters, *d->at);
+    d->at += is_there;
+    return is_there;
+}
+
+/* A class, an enumeration, or what a substitution or a template's parameter stands for. */
+static bool skip_named_type(Demangler *d) {
+    if (accept(d, "N")) {
+        skip_group(d);
+        return true;
+    }
+    if (accept(d, "St") || is_digit(*d->at)) {
+        if (!skip_identifier(d)) return false;
+    } else if (!accept_any(d, "ST")) {
+        return false;
+    } else if (!accept_any(d, "absiod")) {
+        skip_past(d, '_');
+    }
+    while (accept(d, "B")) skip_identifier(d);
+    if (accept(d, "I")) skip_group(d);
+    return true;
+}
+
+/* False for an ellipsis, a pack, and the rarer kinds. */
+static bool skip_type(Demangler *d) {
+    while (accept_any(d, "rVKPRO")) continue;
+    if (!accept(d, "F")) return accept_any(d, "vwbcahstijlmxyfde") || accept(d, "Dn") || skip_named_type(d);
+    skip_group(d);
+    return true;
+}
+
+MangledLimits demangle_limits(Arena *a, const char *symbol) {
+    const MangledLimits none = {UINT8_MAX, UINT8_MAX};
+    Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
+    if (!accept(&d, "_Z") || *d.at == 'Z') return none;
+    bool may_have_object = *d.at == 'N';
+    if (!add_name(&d, 0) || d.at == d.end || strstr(text_string(&d.out), "operator_convert")) return none;
+    /* A base's constructor or destructor may get a table. Any other function may get the address for its result,
+     * whose type only a template's symbol gives, as if it were a parameter. */
+    unsigned integers = may_have_object + (d.structor ? d.structor == '2' : !d.is_template), vectors = 0;
+    while (d.at < d.end) {
+        char kind = d.at[strspn(d.at, "rVK")];
+        if (!kind || !skip_type(&d)) return none;
+        bool may_be_record = is_digit(kind) || strchr("NST", kind);
+        integers += may_be_record ? 2 : !strchr("vfde", kind);
+        vectors += may_be_record ? 2 : kind == 'f' || kind == 'd';
+    }
+    return (MangledLimits){(uint8_t)MIN(integers, UINT8_MAX), (uint8_t)MIN(vectors, UINT8_MAX)};
 }

@@ -6,3 +6,10 @@
 
 const char *demangle(Arena *a, const char *symbol);           /* NULL if it is not mangled, or not understood */
 const char *demangle_microsoft(Arena *a, const char *symbol); /* the same, for that scheme alone */
+
+/* The most registers that a function of C++ can take on x86-64 System V; UINT8_MAX where its symbol does not tell. */
+typedef struct {
+    uint8_t integers, vectors;
+} MangledLimits;
+
+MangledLimits demangle_limits(Arena *a, const char *symbol);

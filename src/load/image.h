@@ -128,6 +128,7 @@ typedef struct {
     bool stripped;               /* it has no symbols but those that the dynamic linker needs */
     bool runs_stack;             /* it asks for an executable stack, as the trampolines of nested functions need */
     bool has_go_runtime;
+    bool is_kernel; /* Linux, or one of its modules */
     bool imports_thread_data;
     ThreadBlock thread_block;
     VEC(Segment) segments;

@@ -66,6 +66,7 @@ void load_linked(Arena *a, Image *image) {
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!formats[i].recognises(image->file, image->file_size)) continue;
         formats[i].read(a, image);
+        image->is_kernel = image->format == FORMAT_ELF && VEC_LAST(&image->segments).address >> 63;
         go_read_functions(a, image);
         classes_name_tables(a, image);
         packers_detect(a, image);

@@ -136,6 +136,7 @@ void merge_objects(Arena *a, const MergeInput *inputs, uint32_t count, bool whol
     image->platform = m.objects.at[0].file->platform;
     image->word = m.objects.at[0].file->word;
     image->from_objects = true;
+    image->is_kernel = merge_global(&m, "__this_module");
     list_modules(&m);
     merge_plan_got(&m);
     merge_lay_out(&m);

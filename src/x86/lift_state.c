@@ -359,15 +359,23 @@ static bool is_block_index(const Lifter *l, uint64_t address) {
     return import ? !strcmp(import->name, "_tls_index") : address && address == l->image->windows.tls_index;
 }
 
+/* Linux keeps one for each processor, in the other segment: at the same offset, or in a variable. */
+static bool is_canary(const Lifter *l, FarAddress at) {
+    if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32))
+        return at.segment == thread_segment(l) || l->image->is_kernel;
+    const Import *import =
+        ir_op(l->f, at.offset) == OP_ADDR ? image_import(l->image, ir_address(l->f, at.offset)) : NULL;
+    return import && (!strcmp(import->name, "__stack_chk_guard") || !strcmp(import->name, "__ref_stack_chk_guard"));
+}
+
 static Ref far_load(Lifter *l, unsigned bits, FarAddress at) {
     unsigned word = 8 * l->word;
     if (bits == word && is_block_array(l, at)) return ir_leaf(l->f, OP_GUARD, word, GUARD_THREAD_BLOCKS);
-    if (at.segment == thread_segment(l) && bits == word) {
-        if (ir_is(l->f, at.offset, 0) && !lift_has_foreign_segment(l)) return thread_pointer(l);
-        if (ir_is(l->f, at.offset, l->word == 8 ? CANARY_OFFSET_64 : CANARY_OFFSET_32)) {
-            l->canary_reader = l->insn;
-            return ir_leaf(l->f, OP_GUARD, word, GUARD_CANARY);
-        }
+    if (bits == word && at.segment == thread_segment(l) && ir_is(l->f, at.offset, 0) && !lift_has_foreign_segment(l))
+        return thread_pointer(l);
+    if (bits == word && is_canary(l, at)) {
+        l->canary_reader = l->insn;
+        return ir_leaf(l->f, OP_GUARD, word, GUARD_CANARY);
     }
     Ref value = ir_resize(l->f, bits, far_move(l, at, 0, MIN(bits, word), 0));
     for (unsigned done = word; done < bits; done += word)

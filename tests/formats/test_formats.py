@@ -99,6 +99,13 @@ class UnusualElf(unittest.TestCase):
         self.assertIn("1234", text)
         self.assertNotRegex(text, "thunk|fentry")
 
+    def test_a_kernel_module_loses_its_stack_protector(self) -> None:
+        source = "char __this_module; void fill(char *); int first(void) { char b[64]; fill(b); return b[0]; }"
+        for guard in [], ["-mstack-protector-guard-symbol=__ref_stack_chk_guard"]:
+            with self.subTest(guard):
+                module = from_text(source, "-c", "-mcmodel=kernel", "-fno-pie", "-fstack-protector-all", *guard)
+                self.assertNotRegex(decompiled(module), r"%gs|stack_chk_fail\(\);")
+
 
 class Cxx(unittest.TestCase):
     def test_pads_and_tables_are_shown_and_the_rest_round_trips(self) -> None:

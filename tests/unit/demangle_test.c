@@ -51,6 +51,29 @@ static void leaves_other_symbols_alone(void **state) {
     arena_free(&arena);
 }
 
+static void bounds_the_argument_registers(void **state) {
+    (void)state;
+    static const struct {
+        const char *symbol;
+        MangledLimits most;
+    } cases[] = {{"_Z5parsePKc", {2, 0}},
+                 {"_ZNK4shop4Cart5totalEv", {2, 0}},
+                 {"_ZN4shop4CartC1Eid", {2, 1}},
+                 {"_ZN4shop4CartC2Ei", {3, 0}},
+                 {"_ZN4shop4Cart3addENS_4ItemE", {4, 2}},
+                 {"_Z4eachIiEvPFvT_iiERKSt6vectorIS0_SaIS0_EE", {2, 0}},
+                 {"_Z3logPKcz", {UINT8_MAX, UINT8_MAX}},
+                 {"_Z4emitIJiiEEvDpT_", {UINT8_MAX, UINT8_MAX}},
+                 {"_ZN4core3fmt5write17h0123456789abcdefE", {UINT8_MAX, UINT8_MAX}},
+                 {"parse", {UINT8_MAX, UINT8_MAX}}};
+    Arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        MangledLimits most = demangle_limits(&arena, cases[i].symbol);
+        assert_memory_equal(&most, &cases[i].most, sizeof most);
+    }
+    arena_free(&arena);
+}
+
 static void stays_within_a_symbol_that_is_cut_short(void **state) {
     (void)state;
     Arena arena = {0};
@@ -58,6 +81,7 @@ static void stays_within_a_symbol_that_is_cut_short(void **state) {
         for (size_t length = 0; length < strlen(names[i][0]); length++) {
             char *cut = test_calloc(length + 1, 1);
             const char *name = demangle(&arena, memcpy(cut, names[i][0], length));
+            demangle_limits(&arena, cut);
             assert_true(!name || strlen(name) <= strlen(names[i][1]));
             test_free(cut);
         }
@@ -65,8 +89,8 @@ static void stays_within_a_symbol_that_is_cut_short(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(gives_qualified_names),
-                                       cmocka_unit_test(leaves_other_symbols_alone),
-                                       cmocka_unit_test(stays_within_a_symbol_that_is_cut_short)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gives_qualified_names), cmocka_unit_test(leaves_other_symbols_alone),
+        cmocka_unit_test(bounds_the_argument_registers), cmocka_unit_test(stays_within_a_symbol_that_is_cut_short)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
