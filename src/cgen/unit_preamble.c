@@ -133,6 +133,15 @@ static bool has_landing_pads(const Unit *u) {
     return false;
 }
 
+/* Only the start-up code of a C library leads to a `main`. */
+static bool holds_c_library(const Unit *u) {
+    const Image *image = u->image;
+    if (image->format != FORMAT_ELF || image->from_objects || image->interpreter || image->needed.count) return false;
+    VEC_EACH (function, &u->facts->functions)
+        if (function->shape && function->shape->role == ROLE_MAIN) return true;
+    return false;
+}
+
 /* Where the rebuilt program cannot behave as the original does. */
 static void write_caveats(const Unit *u, Text *out) {
     const Image *image = u->image;
@@ -142,6 +151,11 @@ static void write_caveats(const Unit *u, Text *out) {
                       "right after\n"
                       " * a call that always throws. The rebuilt program never runs it, so it differs once anything is "
                       "thrown.\n");
+    if (u->is_whole && holds_c_library(u))
+        text_add(
+            out,
+            " *\n * The C library is linked into this program. That copy needs its own start-up code, so the C is for\n"
+            " * reading, and may not run as the original does. --library and --hide-library leave the copy out.\n");
     if (image->has_go_runtime)
         text_add(
             out,

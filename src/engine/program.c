@@ -135,9 +135,13 @@ static void see_through_stubs(Program *p) {
     }
 }
 
+/* Compilers insist that it returns a pointer. On x86 the loader passes it nothing. */
 static void mark_resolver(Program *p, uint64_t address) {
     uint32_t index = map_get(&p->facts.function_index, address);
-    if (index && index <= p->shapes.count) p->facts.functions.at[index - 1].is_resolver = true;
+    if (!index || index > p->shapes.count) return;
+    p->facts.functions.at[index - 1].is_resolver = true;
+    CType type = {CTYPE_FUNCTION, .target = ctype_pointer(&p->arena, ctype_void(), p->image.word)};
+    declared_add(&p->arena, &p->facts.declared, (Declaration){address, NULL, COPY(&p->arena, &type, 1)});
 }
 
 static void declare_functions(Program *p) {

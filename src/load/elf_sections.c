@@ -26,8 +26,14 @@ static const struct {
 
 static uint64_t relro_end(const ElfFile *f) { return f->relro.p_vaddr + f->relro.p_memsz; }
 
+/* A static program, and the dynamic linker, fill in variables of their own there before they protect that memory. */
+static bool protects_itself(const ElfFile *f) {
+    return f->header.e_entry && !f->image->interpreter && !f->image->needed.count;
+}
+
 static bool is_read_only(const ElfFile *f, const Segment *segment, uint64_t address, uint64_t size) {
-    return !(segment->access & MAY_WRITE) || (address >= f->relro.p_vaddr && address + size <= relro_end(f));
+    return !(segment->access & MAY_WRITE) ||
+           (!protects_itself(f) && address >= f->relro.p_vaddr && address + size <= relro_end(f));
 }
 
 static SectionRole role_of(const ElfFile *f, const ElfSection *section, const Segment *segment) {
@@ -37,7 +43,8 @@ static SectionRole role_of(const ElfFile *f, const ElfSection *section, const Se
     if (h->sh_type == SHT_NOBITS) return SECTION_ZEROED;
     if (h->sh_type != SHT_PROGBITS || h->sh_flags & SHF_TLS) return SECTION_OTHER;
     if (h->sh_flags & SHF_EXECINSTR && segment->access & MAY_EXECUTE) return SECTION_CODE;
-    bool constant = is_read_only(f, segment, h->sh_addr, h->sh_size) || !strcmp(section->name, ".data.rel.ro");
+    bool constant = is_read_only(f, segment, h->sh_addr, h->sh_size) ||
+                    (!protects_itself(f) && !strcmp(section->name, ".data.rel.ro"));
     return constant ? SECTION_CONSTANT : SECTION_DATA;
 }
 

@@ -53,6 +53,19 @@ class UnusualElf(unittest.TestCase):
         source = 'int *entry(void) { char *self; __asm__("mov %%fs:0, %0" : "=r"(self)); return (int *)(self + 52); }'
         self.assertIn("%%fs:", decompiled(from_text(source, *BARE)))
 
+    def test_a_static_program_may_write_what_it_later_protects(self) -> None:
+        source = """long page __attribute__((section(".data.rel.ro"))) = 4096;
+            __attribute__((noipa)) long get(void) { return page; }
+            long entry(long size) { page = size; return get(); }"""
+        text = decompiled(from_text(source, "-nostdlib", "-static", "-Wl,-e,entry,-z,relro"))
+        self.assertNotIn("return 4096", text)
+        rebuilt(text, "-c")
+
+    def test_a_program_with_its_own_c_library_says_so(self) -> None:
+        text = decompiled(from_text("int main(void) { return 0; }", "-m32", "-static", "-s"))
+        self.assertIn("The C library is linked into this program", text[:text.index("*/")])
+        rebuilt(text, "-m32", "-fsyntax-only")
+
     def test_a_library_may_keep_the_offset_of_a_thread_local_import(self) -> None:
         source = """extern __thread int shared __attribute__((tls_model("initial-exec")));
             long kept;
