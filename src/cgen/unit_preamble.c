@@ -196,6 +196,9 @@ void unit_write_preamble(Unit *u, Text *out, const char *source_name) {
                       "#define __fastcall __attribute__((fastcall))\n");
     if (uses_intrinsics(u))
         text_add(out, "#define _MM_MALLOC_H_INCLUDED /* these keep <stdlib.h> out */\n#define __MM_MALLOC_H\n");
+    if (uses_intrinsics(u) && u->image->word == 4)
+        text_add(out, "#define __AVX512FP16INTRIN_H_INCLUDED /* and these what gcc takes only with -msse2 */\n#define "
+                      "__AVX512FP16VLINTRIN_H_INCLUDED\n");
     text_char(out, '\n');
     write_needs(u, out, NEED_HEADER);
     /* Every gap in the file's structs is written out, and Windows would add more before a double. */
