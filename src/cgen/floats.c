@@ -72,7 +72,7 @@ static CExpr *binary(Generator *g, COperator op, Node n) {
         b = unwidened(b);
     else
         a = unwidened(a);
-    if ((op == C_LT || op == C_LE) && ir_is_const(g->f, n.in[0]))
+    if ((op == C_LT || op == C_LE) && ir_constant(g->f, n.in[0], &(Value){0}))
         return make_binary(&g->make, op == C_LT ? C_GT : C_GE, b, a);
     return make_binary(&g->make, op, a, b);
 }
@@ -94,7 +94,12 @@ CExpr *float_operation(Generator *g, Ref r) {
     CExpr *a = operand(g, n.in[0]);
     switch (n.op) {
     case OP_FUNORD:
-        if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) return make_binary(m, C_NE, a, operand(g, n.in[1]));
+        if (n.in[0] == n.in[1] && a->kind == EXPR_CAST && a->a->type->kind == CTYPE_FLOAT) a = a->a;
+        if (n.in[0] == n.in[1] && a->kind == EXPR_VARIABLE) { /* the builtin may give any number for true */
+            CExpr *test = make_call(m, "__builtin_isnan", type_integer(m, 32, true), a, NULL);
+            test->is_pure = true;
+            return make_binary(m, C_NE, test, make_number(m, 0));
+        }
         return make_call(m, "__builtin_isunordered", ctype_bool(), a, operand(g, n.in[1]));
     case OP_FNEG: return make_unary(m, C_NEGATE, a);
     case OP_FCONV:

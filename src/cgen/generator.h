@@ -144,6 +144,9 @@ CExpr *integer_exact(Generator *g, Ref r, bool is_signed); /* its mathematical v
 CExpr *integer_comparison(Generator *g, Ref r, bool negated);
 CExpr *integer_condition(Generator *g, Ref r, bool negated); /* only its truth counts */
 
+/* signs.c: whether the tests that lead to the current place show that an int is not negative. */
+bool signs_is_natural(const Generator *g, Ref r);
+
 /* floats.c and vectors.c */
 CExpr *float_operation(Generator *g, Ref r);
 const char *float_text(Arena *a, const Value *value, unsigned bits); /* of a finite number */

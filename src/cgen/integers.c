@@ -30,6 +30,7 @@ static CExpr *preferably(Generator *g, Ref r, bool is_signed) {
 
 static CExpr *made_exact(Generator *g, Ref r, CExpr *e, bool is_signed) {
     if (is_exact(g, r, e, is_signed)) return e;
+    if (ir_bits(g->f, r) == 32 && convert_fits(e, 32, !is_signed) && signs_is_natural(g, r)) return e;
     return make_cast(&g->make, type_integer(&g->make, ir_bits(g->f, r), is_signed), e);
 }
 
@@ -128,6 +129,10 @@ static unsigned prominence(const Generator *g, Ref r) {
 /* Its value is computed once for each mention, and is soon read. */
 static bool is_cheap(const Generator *g, Ref r) {
     while (is_inline(g, r, OP_ZEXT) || is_inline(g, r, OP_SEXT)) r = ir_input(g->f, r, 0);
+    if (is_inline(g, r, OP_LOAD)) {
+        r = ir_input(g->f, r, 0);
+        if (is_object_address(ir_op(g->f, r))) return true;
+    }
     return g->values[r].form == FORM_NAMED && !g->values[r].stepped;
 }
 
@@ -151,14 +156,21 @@ static CExpr *range_test(Generator *g, Ref r, bool negated) {
     unsigned bits = ir_bits(f, sum);
     if (n.op > OP_ULT || bits > 64 || bits < 8 || !ir_is_const(f, limit)) return NULL;
     uint64_t span = ir_value(f, limit) - !is_outside;
+    int64_t offset = 0;
     if (n.op != OP_ULT) {
-        if (!is_inline(g, sum, OP_AND) || !ir_is(f, limit, 0) || !ir_is_const(f, ir_input(f, sum, 1))) return NULL;
+        if (!is_inline(g, sum, OP_AND) || !ir_is_const(f, ir_input(f, sum, 1))) return NULL;
         span = ~ir_value(f, ir_input(f, sum, 1)) & bits_mask(bits);
-        sum = is_power_of_two(span) ? ir_input(f, sum, 0) : 0;
+        if (!is_power_of_two(span) || ir_value(f, limit) & span) return NULL;
+        sum = ir_input(f, sum, 0);
+        offset = (int64_t)-ir_value(f, limit);
     }
-    int64_t offset;
-    Ref x = is_inline(g, sum, OP_ADD) ? ir_base(f, sum, &offset) : 0;
+    Ref x = offset ? sum : is_inline(g, sum, OP_ADD) ? ir_base(f, sum, &offset) : 0;
     uint64_t most = bits_mask(MIN(bits, 32) - 1);
+    if (x && n.op == OP_ULT && span > most) { /* the range wraps round, and is what a short one leaves out */
+        offset = sign_extend((uint64_t)offset - span - 1, bits);
+        span = (bits_mask(bits) - span - 1) & bits_mask(bits);
+        is_outside = !is_outside;
+    }
     if (!x || !is_cheap(g, x) || type_is_pointer(g->values[x].type) || offset >= 0 || span > most ||
         -(uint64_t)offset > most - span)
         return NULL;
@@ -201,6 +213,8 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     }
     if (!is_equality || type_common(m, a->type, b->type)->size * 8 != bits) make_pair_exact(g, x, y, &a, &b, is_signed);
     if (is_equality) move_addend(g, &a, &b, bits);
+    if (is_equality && a->type->kind == CTYPE_BOOL && b->kind == EXPR_INTEGER && b->value == 1)
+        return make_binary(m, op == C_EQ ? C_NE : C_EQ, a, make_number(m, 0));
     if (is_equality) helper_name_error(m, a, b);
     CExpr *macro = is_equality ? macros_for_file_type(g, op, a, b) : NULL;
     if (macro) return macro;
@@ -257,6 +271,7 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated) {
         e = either_true(m, macros_for_class(g, with_whole_mask(m, e->a)));
     } else {
         e = value_integer(g, r);
+        if (e->op == C_NE && e->a->kind == EXPR_CALL && e->b->kind == EXPR_INTEGER && !e->b->value) e = e->a;
     }
     return negated ? opposite(m, e) : e;
 }
@@ -338,6 +353,9 @@ static CExpr *bitwise(Generator *g, Node n) {
         return make_binary(m, op == C_AND ? C_LOGICAL_AND : C_LOGICAL_OR, first, second);
     }
     CExpr *a = bit_pattern(g, n.in[0]), *b = bit_pattern(g, n.in[1]);
+    bool is_narrow = a->type->kind == CTYPE_INTEGER && a->type->size < 4 && !a->type->is_signed;
+    if (op == C_AND && is_narrow && n.bits <= 64 && ir_is_const(g->f, n.in[1]) && n.bits >= a->type->size * 8)
+        b = make_unsigned(m, ir_value(g->f, n.in[1]) & bits_mask(a->type->size * 8));
     macros_spell_mode(m, a, b);
     return macros_for_class(g, convert_arithmetic(m, op, a, b, n.bits));
 }
@@ -474,6 +492,8 @@ CExpr *integer_operation(Generator *g, Ref r) {
     case OP_SHL: return shift_or_product(g, n);
     case OP_SHR:
     case OP_SAR: {
+        if (n.op == OP_SHR && is_inline(g, x, OP_NOT) && n.bits <= 64 && ir_is(f, y, n.bits - 1U))
+            return make_binary(m, C_GE, integer_exact(g, ir_input(f, x, 0), true), make_number(m, 0));
         CExpr *a = integer_exact(g, x, n.op == OP_SAR);
         return shifted_right(g, a, shift_count(g, y, n.bits), n.bits);
     }

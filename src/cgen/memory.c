@@ -111,6 +111,17 @@ static bool serves_as(const CType *have, const CType *want, bool is_written) {
                                         : type_same(have, want);
 }
 
+/* Whether the known bits of its terms keep the sum below `size`. */
+static bool stays_within(const Generator *g, const Sum *sum, int64_t size) {
+    int64_t most = sum->offset;
+    for (unsigned i = 0; i < sum->count; i++) {
+        uint64_t largest = ~g->f->known[sum->terms[i].node].zeros;
+        if (sum->terms[i].scale < 0 || largest > UINT16_MAX) return false;
+        most += (int64_t)largest * sum->terms[i].scale;
+    }
+    return sum->offset >= 0 && most < size;
+}
+
 /* Goes one level into the member or element that holds `size` bytes at the sum's offset; NULL if there is none. */
 static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size, const CType *wanted) {
     Maker *m = &g->make;
@@ -131,7 +142,8 @@ static CExpr *part_of(Generator *g, CExpr *place, Sum *sum, uint32_t size, const
     *sum = (Sum){.offset = sum->offset % step};
     if (!whole.count) return make_index(m, place, make_number(m, whole.offset / step));
     /* The compiler takes an index to stay within its array, but not a pointer that is made from it. */
-    if (place->kind == EXPR_MEMBER || (place->kind == EXPR_TEXT && strchr(place->text, '.')))
+    if ((place->kind == EXPR_MEMBER || (place->kind == EXPR_TEXT && strchr(place->text, '.'))) &&
+        !stays_within(g, &whole, type->size))
         return make_unary(m, C_DEREFERENCE, advanced(g, make_address(m, place), &whole, step));
     return make_index(m, place, index_of(g, &whole, step, whole.offset / step));
 }
@@ -314,7 +326,8 @@ CExpr *memory_place(Generator *g, Ref address, const CType *type, bool is_writte
             place = convert_to_integer(m, place, type_bits(place->type));
             return sum.offset ? make_binary(m, C_SHR, place, make_number(m, 8 * sum.offset)) : place;
         }
-        bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count);
+        bool is_bounded = place->type->kind == CTYPE_ARRAY && !(place == start.place && start.is_whole && sum.count) &&
+                          !(sum.count && stays_within(g, &sum, place->type->size));
         pointer = make_address(m, place);
         if (is_bounded && serves_as(pointer->type->target, type, is_written) && divides(&sum, type->size))
             return make_unary(m, C_DEREFERENCE, advanced(g, pointer, &sum, type->size));

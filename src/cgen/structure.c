@@ -47,6 +47,7 @@ CStmtVec structure_graph(Arena *a, CGraph *graph, unsigned word) {
         peel_side_entries(&f);
         merge_threaded_tests(&f);
         flow_reorder(&f);
+        drop_dead_copies(&f);
         merge_conditions(&f);
         sink_returns(&f);
         l = layout_of(&f);

@@ -3,7 +3,7 @@
 #include "cgen/generator.h"
 #include "cgen/structure/rewrite.h"
 
-enum { FARTHEST_USE = 10, MOST_USES = 4, LARGEST_RESULT = 44 };
+enum { FARTHEST_USE = 10, MOST_USES = 4, LARGEST_RESULT = 44, LONGEST_CONDITION = 60 };
 
 typedef struct {
     uint32_t run;    /* the last one that assigned it */
@@ -221,12 +221,23 @@ static void restore_condition(const Substituter *s, CStmt *statement) {
     VEC_PUSH(m->arena, &statement->body, inner);
 }
 
+/* Once a temporary between them is gone, `if (a) if (b) x;` is `if (a && b) x;`. */
+static void join_conditions(const Substituter *s, CStmt *outer) {
+    const CStmt *inner =
+        outer->kind == STMT_IF && !outer->otherwise.count && outer->body.count == 1 ? outer->body.at[0] : NULL;
+    if (!inner || inner->kind != STMT_IF || inner->otherwise.count) return;
+    if (expression_size(outer->value) + expression_size(inner->value) > LONGEST_CONDITION) return;
+    outer->value = joined(s->g->arena, C_LOGICAL_AND, outer->value, inner->value);
+    outer->body = inner->body;
+}
+
 static void substitute_in(Substituter *s, CStmtVec *list, bool ends_function) {
     uint32_t kept = 0;
     for (uint32_t i = list->count; i-- > 0;) {
         CStmt *statement = list->at[i];
         substitute_in(s, &statement->body, false);
         substitute_in(s, &statement->otherwise, false);
+        join_conditions(s, statement);
         if (substitute(s, list, i, ends_function)) list->at[i] = NULL;
     }
     VEC_EACH (statement, list) {

@@ -141,6 +141,20 @@ static void test_new_value(const Maker *m, CBlock *block, CExpr *step) {
     block->value = test->op == C_EQ ? make_unary(m, C_NOT, step) : step;
 }
 
+/* `p->top--[-1]` is `*--p->top`. */
+static void use_new_pointer(CExpr *e, CExpr *step) {
+    for (; e && type_is_pointer(step->type); e = e->a) {
+        bool goes_up = step->op == C_POST_INCREMENT;
+        if (e->kind == EXPR_INDEX && e->a == step && e->b->kind == EXPR_INTEGER &&
+            e->b->value == (goes_up ? 1 : UINT64_MAX)) {
+            step->op = goes_up ? C_PRE_INCREMENT : C_PRE_DECREMENT;
+            *e = (CExpr){EXPR_UNARY, C_DEREFERENCE, e->type, step, .origin = e->origin};
+            return;
+        }
+        use_new_pointer(e->b, step);
+    }
+}
+
 /* `v = p->n; p->n = v + 1; a[v] = x;` is `a[p->n++] = x;`. What a counter or cursor selects is not itself. */
 static bool step_in_place(Cleaner *c, CBlock *block, uint32_t at) {
     CExpr *place = block->statements.at[at]->value->b, *store = block->statements.at[at + 1]->value, *sum = store->b;
@@ -161,6 +175,7 @@ static bool step_in_place(Cleaner *c, CBlock *block, uint32_t at) {
     if (!reads_elsewhere(c, user)) return false;
     *mention = (CExpr){EXPR_UNARY, sum->op == C_ADD ? C_POST_INCREMENT : C_POST_DECREMENT, place->type, place};
     if (!next) test_new_value(c->m, block, mention);
+    use_new_pointer(user, mention);
     block->statements.at[at + 1] = NULL;
     return true;
 }
@@ -185,8 +200,8 @@ static bool step_in_definition(Cleaner *c, CBlock *block, uint32_t at) {
                    : sum->op == C_ADD ? C_POST_INCREMENT
                                       : C_POST_DECREMENT;
     definition->b = make_node(c->m, (CExpr){EXPR_UNARY, op, store->a->type, store->a});
-    block->statements.at[at + 1]->value = definition;
-    c->mentions[c->variable->index]--;
+    bool is_read = --c->mentions[c->variable->index] > 1;
+    block->statements.at[at + 1]->value = is_read ? definition : definition->b;
     return true;
 }
 

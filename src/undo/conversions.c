@@ -186,10 +186,26 @@ static Ref from_sum(Func *f, Node sum) {
     return makes_up && is_sign_test(f, condition, x) ? to_real(f, 80, x) : 0;
 }
 
+/* The argument, if r is what that intrinsic gives; or 0. */
+static Ref intrinsic_operand(const Func *f, Ref r, const char *name) {
+    Ref call = ir_op(f, r) == OP_RESULT ? ir_input(f, r, 0) : 0;
+    const Intrinsic *intrinsic = call ? ir_call_of(f, call)->intrinsic : NULL;
+    return intrinsic && intrinsic->name && !strcmp(intrinsic->name, name) ? f->pool.at[ir_input(f, call, 0) + 1] : 0;
+}
+
+/* clang keeps `(double)(int)x` in a vector register. */
+static Ref through_vector(Func *f, Node lane) {
+    Ref whole = intrinsic_operand(f, lane.in[0], "_mm_cvtepi32_pd"),
+        x = intrinsic_operand(f, whole, "_mm_cvttpd_epi32");
+    if (!x || lane.bits != 64) return 0;
+    return ir_convert(f, OP_ITOF, 64, ir_convert(f, OP_FTOI, HALF, ir_resize(f, 64, x)));
+}
+
 static Ref without_branch(Func *f, Ref r) {
     Node n = ir_node(f, r);
     if (n.lane) return 0;
     switch (n.op) {
+    case OP_TRUNC: return through_vector(f, n);
     case OP_FADD: return from_sum(f, n);
     case OP_FSUB: return from_word(f, placed_half(f, r, UNITS));
     case OP_XOR:
@@ -243,7 +259,8 @@ static void join_returns(Editor *e, Block *fork) {
 
 static bool has_conversions(const Editor *e) {
     for (Ref r = 1; r < e->original; r++)
-        if (ir_op(e->f, r) == OP_FSUB || ir_op(e->f, r) == OP_FADD) return true;
+        if ((ir_op(e->f, r) >= OP_FADD && ir_op(e->f, r) <= OP_ITOF) || intrinsic_operand(e->f, r, "_mm_cvtepi32_pd"))
+            return true;
     return false;
 }
 

@@ -28,6 +28,7 @@ Func *editor_finish(Editor *e); /* the function itself if nothing changed */
 
 void editor_replace(Editor *e, Ref old, Ref value); /* `value` must not depend on `old`, but through a phi */
 static inline bool editor_is_replaced(const Editor *e, Ref r) { return r < e->original && e->replacements[r]; }
+static inline Ref editor_current(const Editor *e, Ref r) { return editor_is_replaced(e, r) ? e->replacements[r] : r; }
 static inline uint32_t editor_uses(const Editor *e, Ref r) { return r < e->original ? e->uses[r] : 0; }
 
 uint32_t editor_home(Editor *e, Ref r);

@@ -17,8 +17,6 @@ typedef struct {
     uint32_t round;
 } Join;
 
-static Ref current(const Editor *e, Ref r) { return editor_is_replaced(e, r) ? e->replacements[r] : r; }
-
 /* Another phi that has this value on the edge, or differs from it by a constant. */
 static Ref through_phi(Join *j, Ref value, uint32_t edge, bool may_add) {
     Func *f = j->e->f;
@@ -59,11 +57,11 @@ static Ref formula_from(Join *j, Ref value, uint32_t edge) {
 static bool replace_by_formula(Join *j, uint32_t sample) {
     Editor *e = j->e;
     Func *f = e->f;
-    Ref formula = formula_from(j, current(e, ir_phi_operands(f, j->phi)[sample]), sample);
+    Ref formula = formula_from(j, editor_current(e, ir_phi_operands(f, j->phi)[sample]), sample);
     if (!formula || editor_home(e, formula) != j->block) return false;
     for (uint32_t edge = 0; edge < editor_block(e, j->block)->preds.count; edge++) {
         Ref value = editor_along_edge(e, formula, j->block, edge), operand = ir_phi_operands(f, j->phi)[edge];
-        if (value != operand && value != current(e, operand) && ir_op(f, operand) != OP_UNDEF) return false;
+        if (value != operand && value != editor_current(e, operand) && ir_op(f, operand) != OP_UNDEF) return false;
     }
     editor_replace(e, j->phi, formula);
     return true;
@@ -148,7 +146,7 @@ static bool replace_by_load(Join *j, Ref operand, uint32_t edge) {
     Node n = ir_node(f, operand);
     int64_t offset = 0;
     bool is_widened = (n.op == OP_ZEXT || n.op == OP_SEXT) && n.bits <= 64;
-    Ref old = current(j->e, is_widened ? n.in[0] : ir_base(f, operand, &offset));
+    Ref old = editor_current(j->e, is_widened ? n.in[0] : ir_base(f, operand, &offset));
     unsigned bits = ir_bits(f, old);
     if (ir_op(f, old) != OP_LOAD || (is_widened && !is_extension_on_every_edge(j, n.op, bits))) return false;
     Ref value = is_widened ? ir_resize(f, bits, j->phi)
@@ -172,7 +170,7 @@ static bool replace_by_masked_load(Join *j, Ref operand, uint32_t edge) {
         return false;
     Ref wholes[MANY_EDGES];
     for (uint32_t i = 0; i < count; i++) {
-        Node own = ir_node(f, current(e, ir_phi_operands(f, j->phi)[i]));
+        Node own = ir_node(f, editor_current(e, ir_phi_operands(f, j->phi)[i]));
         if (own.op != n.op || own.in[1] != n.in[1] || ir_bits(f, own.in[0]) != ir_bits(f, n.in[0])) return false;
         wholes[i] = own.in[0];
     }
@@ -210,7 +208,7 @@ static void replace_phi(Join *j) {
     const Block *block = editor_block(e, j->block);
     uint32_t count = block->preds.count, sampled = 0;
     for (uint32_t edge = 0; edge < count && sampled < SAMPLED_EDGES; edge++) {
-        Ref operand = current(e, ir_phi_operands(e->f, j->phi)[edge]);
+        Ref operand = editor_current(e, ir_phi_operands(e->f, j->phi)[edge]);
         if (!op_info[ir_op(e->f, operand)].inputs || ir_op(e->f, operand) == OP_RESULT) continue;
         if (replace_by_load(j, operand, edge) || replace_by_masked_load(j, operand, edge) ||
             (block->phis.count > 1 && replace_by_formula(j, edge)))

@@ -72,8 +72,11 @@ static void step_back(Editor *e, uint32_t header, uint32_t back, Ref phi) {
     int64_t step;
     if (ir_bits(f, phi) > 64 || ir_base(f, next, &step) != phi || !step) return;
     if (step == -1 && restore_countdown(e, header, back, phi)) return;
-    if (editor_uses(e, next) == 1 && starts_ahead(f, start, step) &&
-        fetches_next(e, header, back, phi, ir_is_const(f, start)))
+    bool starts_behind = step == 1 && ir_is_const(f, start) && ir_signed(f, start) == -1 && editor_uses(e, next) > 1;
+    if (starts_behind)
+        follow_behind(e, back, phi, step, -step);
+    else if (editor_uses(e, next) == 1 && starts_ahead(f, start, step) &&
+             fetches_next(e, header, back, phi, ir_is_const(f, start)))
         follow_behind(e, back, phi, step, step);
 }
 

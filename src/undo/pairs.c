@@ -6,6 +6,7 @@
 
 #include "ir/linear.h"
 #include "undo/editor.h"
+#include "undo/halves.h"
 
 enum { DEEPEST = 24, DEEPEST_NARROWING = 12, FARTHEST_HALF = 16, NEAREST_HALVES = 4, HALF = 32, PRODUCT_TERMS = 3 };
 
@@ -19,8 +20,6 @@ typedef struct {
 } Pairs;
 
 static uint64_t key_of(Ref high, Ref low) { return (uint64_t)high << 32 | low; }
-static Ref upper(Func *f, Ref whole) { return ir_extract(f, ir_bits(f, whole) / 2, whole, ir_bits(f, whole) / 2); }
-static Ref lower(Func *f, Ref whole) { return ir_resize(f, ir_bits(f, whole) / 2, whole); }
 
 static bool are_equal(Func *f, Ref x, Ref y) {
     Linear difference = linear_difference(f, x, y);
@@ -225,17 +224,10 @@ static Ref constant_shift(Pairs *p, Ref high, Ref low) {
     return 0;
 }
 
-/* What has the same five low bits as a shift's count. */
-static Ref count_source(const Func *f, Ref r) {
-    for (Node n = ir_node(f, r);; n = ir_node(f, r = n.in[0])) {
-        bool keeps_bits = (n.op == OP_ZEXT || n.op == OP_TRUNC) && MIN(n.bits, ir_bits(f, n.in[0])) >= 8;
-        if (!keeps_bits && (n.op != OP_AND || ~f->known[n.in[1]].ones % HALF)) return r;
-    }
-}
-
 static bool shifts_alike(const Func *f, Ref half, Ref source, const Node *wide) {
     Node n = ir_node(f, half);
-    return n.op == wide->op && n.in[0] == source && count_source(f, n.in[1]) == count_source(f, wide->in[1]);
+    return n.op == wide->op && n.in[0] == source &&
+           count_source(f, n.in[1], HALF - 1) == count_source(f, wide->in[1], HALF - 1);
 }
 
 /* The wide shift of which a double shift instruction computes one half, if the other is what it should be. */
@@ -260,7 +252,7 @@ static Ref variable_shift(Func *f, Ref is_long, const Ref *if_long, const Ref *i
     Ref sign = ir_with(f, OP_SAR, upper(f, shift.in[0]), HALF - 1);
     bool is_filled =
         shift.op == OP_SAR ? rest == sign || rest == ir_with(f, OP_SAR, moved, HALF - 1) : ir_is(f, rest, 0);
-    bool is_same_count = count_source(f, shift.in[1]) == count_source(f, bit.in[0]);
+    bool is_same_count = count_source(f, shift.in[1], HALF - 1) == count_source(f, bit.in[0], HALF - 1);
     if (!is_filled || !is_same_count || if_long[shift.op != OP_SHL] != moved) return 0;
     return ir_binary(f, shift.op, shift.in[0], ir_resize(f, 2 * HALF, count));
 }

@@ -2,12 +2,11 @@
  * gcc finds a remainder by summing the number's digits in a base that is 1 modulo the divisor, and the quotient by
  * multiplying the rest with the divisor's inverse (Warren, "Hacker's Delight", 10-19 and 10-16). */
 #include "undo/editor.h"
+#include "undo/halves.h"
 #include "undo/weights.h"
 
 enum { HALF = 32, WHOLE = 64, TOP = 63 };
 
-static Ref upper(Func *f, Ref whole) { return ir_extract(f, HALF, whole, HALF); }
-static Ref lower(Func *f, Ref whole) { return ir_resize(f, HALF, whole); }
 static bool is_by_constant(const Func *f, Node n, Op op) { return n.op == op && !n.lane && ir_is_const(f, n.in[1]); }
 
 /* The pair of which each bit i has the weight 2^i, but for `extra` more on the top one; modulo `modulus` unless that is
@@ -112,14 +111,6 @@ static Ref masked_remainder(Func *f, Node n) {
     Node magnitude = ir_node(f, masked.in[0]);
     Ref low = magnitude.op == OP_SUB && magnitude.in[1] == sign ? other_operand(f, magnitude.in[0], OP_XOR, sign) : 0;
     return low ? ir_with(f, OP_SREM, ir_concat(f, high, low), ir_value(f, masked.in[1]) + 1) : 0;
-}
-
-/* What has the same low bits as a count, as far as `mask` goes. */
-static Ref count_source(const Func *f, Ref r, uint64_t mask) {
-    for (Node n = ir_node(f, r);; n = ir_node(f, r = n.in[0])) {
-        bool resizes = n.op >= OP_ZEXT && n.op <= OP_TRUNC && MIN(n.bits, ir_bits(f, n.in[0])) >= 8;
-        if (!resizes && (n.op != OP_AND || ~f->known[n.in[1]].ones & mask)) return r;
-    }
 }
 
 static bool is_opposite_count(const Func *f, Ref count, Ref other) {

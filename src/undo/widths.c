@@ -40,6 +40,10 @@ static bool find_holdings(const Func *f, RefVec *phis, uint8_t *holdings) {
     return false;
 }
 
+static Ref operand_of(const Editor *e, Ref phi, uint32_t edge) {
+    return editor_current(e, ir_phi_operands(e->f, phi)[edge]);
+}
+
 static Ref unscaled(Func *f, Ref r, int64_t scale) {
     if (scale == 1) return r;
     return ir_is_const(f, r) ? ir_const(f, ir_bits(f, r), (uint64_t)(ir_signed(f, r) / scale)) : ir_input(f, r, 0);
@@ -50,24 +54,25 @@ static Ref phi_of_parts(Editor *e, Ref phi, unsigned bits, int64_t scale) {
     Func *f = e->f;
     Ref parts = editor_add_phi(e, ir_input(f, phi, 2), bits, NULL);
     for (uint32_t edge = 0; edge < ir_input(f, phi, 1); edge++) {
-        Ref part = ir_resize(f, bits, unscaled(f, ir_phi_operands(f, phi)[edge], scale));
+        Ref part = ir_resize(f, bits, unscaled(f, operand_of(e, phi, edge), scale));
         ir_phi_operands(f, parts)[edge] = part;
     }
     return parts;
 }
 
 /* The size of an element by which every operand of the phi is multiplied, if a constant may be taken so too; or 1. */
-static int64_t common_scale(const Func *f, Ref phi) {
-    const Ref *operands = ir_phi_operands(f, phi);
+static int64_t common_scale(const Editor *e, Ref phi) {
+    const Func *f = e->f;
     uint64_t scale = 0;
     for (uint32_t edge = 0; edge < ir_input(f, phi, 1); edge++) {
-        if (ir_is_const(f, operands[edge])) continue;
-        uint64_t own = fold_factor(f, operands[edge]);
+        if (ir_is_const(f, operand_of(e, phi, edge))) continue;
+        uint64_t own = fold_factor(f, operand_of(e, phi, edge));
         if (own < 2 || own > LARGEST_ELEMENT || (scale && own != scale)) return 1;
         scale = own;
     }
     for (uint32_t edge = 0; scale && edge < ir_input(f, phi, 1); edge++)
-        if (ir_is_const(f, operands[edge]) && ir_signed(f, operands[edge]) % (int64_t)scale) return 1;
+        if (ir_is_const(f, operand_of(e, phi, edge)) && ir_signed(f, operand_of(e, phi, edge)) % (int64_t)scale)
+            return 1;
     return scale ? (int64_t)scale : 1;
 }
 
@@ -75,7 +80,7 @@ static void unscale(Editor *e, Ref phi, int64_t scale) {
     Func *f = e->f;
     bool is_int = ir_bits(f, phi) > INT_BITS;
     for (uint32_t edge = 0; is_int && edge < ir_input(f, phi, 1); edge++) {
-        Ref index = unscaled(f, ir_phi_operands(f, phi)[edge], scale);
+        Ref index = unscaled(f, operand_of(e, phi, edge), scale);
         is_int = ir_op(f, index) != OP_PHI && holding_of(f, NULL, index);
     }
     Ref index = phi_of_parts(e, phi, is_int ? INT_BITS : ir_bits(f, phi), scale);
@@ -90,7 +95,7 @@ void undo_widths(Editor *e) {
         for (uint32_t i = block->phis.count; i-- > 0;) {
             Ref phi = block->phis.at[i];
             if (ir_bits(f, phi) != 8 * f->word || phi >= e->original || editor_is_replaced(e, phi)) continue;
-            int64_t scale = common_scale(f, phi);
+            int64_t scale = common_scale(e, phi);
             if (scale > 1)
                 unscale(e, phi, scale);
             else if (f->word == 8)

@@ -98,6 +98,7 @@ bool merge_conditions(Flow *f);
 bool inline_tested_value(Flow *f, FlowBlock *b); /* one that was computed only to be tested */
 void sink_returns(Flow *f);
 void hoist_updates(Flow *f);
+void drop_dead_copies(Flow *f); /* that a jump needed until it was led elsewhere */
 void merge_threaded_tests(Flow *f);
 void peel_side_entries(Flow *f); /* needs a fresh order */
 void raise_switches(Flow *f);

@@ -220,3 +220,15 @@ void hoist_updates(Flow *f) {
         }
     }
 }
+
+void drop_dead_copies(Flow *f) {
+    for (uint32_t i = 0; i < f->loops.count; i++) {
+        FlowBlock *b = block_at(f, f->loops.order[i]);
+        while (b->leave == LEAVE_JUMP && b->statements.count && successor(f, b, 0)->troubled) {
+            const CStmt *last = VEC_LAST(&b->statements);
+            const CVariable *v = last->kind == STMT_EXPRESSION ? assigned_variable(last->value) : NULL;
+            if (!v || effects_of(last->value->b) & WRITES || !flow_is_dead(f, b->succs.at[0], v)) break;
+            b->statements.count--;
+        }
+    }
+}

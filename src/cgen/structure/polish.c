@@ -374,6 +374,7 @@ static void share_ending(Polisher *p, CStmtVec *before, const CStmt *ending) {
         uint32_t common = common_tail_length(&own, &rest);
         CStmtVec tail = {rest.at + rest.count - common, common};
         bool only_skips = own.count == common && rest.count <= LONGEST_SKIPPED + common && is_brief(&rest);
+        only_skips |= rest.count == common; /* nothing would be nested more deeply than it is */
         if ((!only_skips && statements_size(&tail) + expression_size(ending->value) < SHORTEST_SHARED_ENDING) ||
             (own.count == common && rest.count == common))
             return;
@@ -439,12 +440,19 @@ static void number_labels(const Polisher *p, const CStmtVec *list) {
     }
 }
 
+/* The end of a function returns by itself. `least` statements stay. */
+static void drop_last_returns(CStmtVec *list, uint32_t least) {
+    if (list->count > least && VEC_LAST(list)->kind == STMT_RETURN && !VEC_LAST(list)->value) list->count--;
+    if (!list->count || VEC_LAST(list)->kind != STMT_IF) return;
+    drop_last_returns(&VEC_LAST(list)->body, 1);
+    drop_last_returns(&VEC_LAST(list)->otherwise, 1);
+}
+
 void polish(Arena *a, CStmtVec *statements, uint32_t label_count) {
     Polisher p = {a, NEW(a, uint32_t, label_count), NEW(a, uint32_t, label_count)};
     resolve_jumps(&p, statements, (Surroundings){NO_LABEL, NO_LABEL, NO_LABEL});
     shape_loops(&p, statements);
     shape_list(&p, statements);
     if (p.numbered) number_labels(&p, statements);
-    if (statements->count && VEC_LAST(statements)->kind == STMT_RETURN && !VEC_LAST(statements)->value)
-        statements->count--;
+    drop_last_returns(statements, 0);
 }

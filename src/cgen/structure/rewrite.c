@@ -80,6 +80,10 @@ CExpr *choice_of_conditions(Arena *a, CExpr *condition, CExpr *x, CExpr *y) {
         a, (CExpr){EXPR_CHOICE, .type = int_type(), condition, as_truth_value(a, x), as_truth_value(a, y)});
 }
 
+static bool is_data_pointer(const CType *t) {
+    return t->kind == CTYPE_POINTER && t->target->kind != CTYPE_FUNCTION && !t->target->is_volatile;
+}
+
 /* The type of a choice between x and y, or NULL if it would change a value as seen through `type`. */
 static const CType *choice_type(const CExpr *x, const CExpr *y, const CType *type) {
     if (!x->type || !y->type) return NULL;
@@ -88,6 +92,9 @@ static const CType *choice_type(const CExpr *x, const CExpr *y, const CType *typ
         return x->type;
     if (x->type->kind == CTYPE_POINTER && is_literal(y, 0)) return x->type;
     if (y->type->kind == CTYPE_POINTER && is_literal(x, 0)) return y->type;
+    if (type && is_data_pointer(type) && is_data_pointer(x->type) && is_data_pointer(y->type) &&
+        (x->type->target->kind == CTYPE_VOID || y->type->target->kind == CTYPE_VOID))
+        return x->type->target->kind == CTYPE_VOID ? x->type : y->type;
     if (!is_integer(x->type) || !is_integer(y->type)) return NULL;
     const CExpr *wide = x->type->size > y->type->size || (x->type->size == y->type->size && fits_int(y)) ? x : y;
     const CExpr *narrow = wide == x ? y : x;

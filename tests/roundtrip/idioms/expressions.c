@@ -1,74 +1,82 @@
-/* Expressions that the compiler rewrites for speed, and the assignments that its registers leave behind. */
+/* Tests, masks and indices as a person writes them. */
 // builds: gcc,-O2,-m64 clang,-O2,-m64 gcc,-O2,-m32
-#include <setjmp.h>
+#include <limits.h>
+#include <math.h>
 
 #include "idioms.h"
 
-// lower_case has: >= ('a'|97) && \w+ <= ('z'|122)|< ('a'|97) \|\| \w+ > ('z'|122)
-KEPT void lower_case(int c) {
-    if (c >= 'a' && c <= 'z') putchar(c);
-}
-
-// either has: \? 13 : 9|\? 9 : 13
-KEPT int either(int x) { return x > 5 ? 13 : 9; }
-
-// show_ratio lacks gcc -m64: >> 1|& 1
-KEPT void show_ratio(unsigned long count, double whole) { printf("%g ", count / whole); }
-
-// turn_right has: rotate_right
-KEPT unsigned turn_right(unsigned x, int n) { return x >> (n & 31) | x << (-n & 31); }
-
-struct record {
-    long words[8];
+struct stack {
+    int *top;
+    long size;
 };
 
-// copy_record has -m64: mem(cpy|move)\w*\(\w+, \w+, 64\)
-KEPT void copy_record(struct record *to, const struct record *from) { *to = *from; }
+static const char *names[8] = {"a", "b", "c", "d", "e", "f", "g", "h"};
 
-/* Each early way sets the result, and one assignment before them all can stand for these. */
-KEPT int classify(const int *a, int n) {
-    int kind = 0;
-    if (n > 2 && a[0] > 0 && (a[1] & 1 || a[2] & 2)) kind = printf("%d ", a[1]);
-    for (int i = 0; i < n && kind; i++)
-        if (a[i] % 5 == 0) kind = a[i] & 8 ? 0 : printf("five ");
-    printf("%d ", kind);
-    return kind + n;
+// name_of lacks: \[\(uint32_t\)
+KEPT const char *name_of(const char **all, int count, int i) {
+    if (i < 0) return "below";
+    if (i >= count) return "above";
+    return all[i];
 }
 
-/* The buffer is walked down from its end, above the slots of spilled values. */
-KEPT int show_digits(unsigned long x, unsigned base, int a, int b, int c, int d) {
-    char buffer[72], *p = buffer + sizeof buffer;
-    *--p = 0;
-    do *--p = "0123456789abcdef"[x % base], printf("%d", a++ + b-- * c++ + d--);
-    while (x /= base);
-    return printf(" %s %d %d %d %d ", p, a, b, c, d);
+// sequence_length has: & 0xe0\)
+// sequence_length lacks: ~0x
+KEPT int sequence_length(const unsigned char *s) {
+    if ((*s & 0xe0) == 0xc0) return printf("two");
+    if ((*s & 0xf0) == 0xe0) return puts("three");
+    return 1;
 }
 
-static jmp_buf again;
+// exponent has: == 'E' \|\| \S+ == 'e'
+KEPT void exponent(const char *s) {
+    char c = *s;
+    if (c == 'e' || c == 'E') printf("%c!", c);
+}
 
-// retry lacks: \bframe\b
-KEPT int retry(int times, int step) {
-    volatile int total = 0;
-    if (setjmp(again) < times) {
-        total += step;
-        longjmp(again, total / step);
-    }
-    return total;
+// is_valid has: >= 0
+// is_valid lacks: >> 31
+KEPT int is_valid(int descriptor) { return descriptor >= 0; }
+
+// pop lacks: --\[-1\]
+KEPT int pop(struct stack *s) { return *--s->top; }
+
+// is_whole has: \(int\)
+// is_whole lacks: _mm_
+KEPT double is_whole(double x) { return (double)(int)x; }
+
+// check_number has: isnan
+KEPT void check_number(double x) {
+    if (isnan(x)) puts("not a number");
+}
+
+// count_words lacks: = -1
+KEPT long count_words(const char **words) {
+    long n = 0;
+    while (words[n]) n++;
+    return n;
+}
+
+// drop has: if \(\w+\)\s+free
+KEPT int drop(char *text, char *other) {
+    printf("%s", other);
+    if (text) free(text);
+    return 7;
 }
 
 int main(void) {
-    static struct record records[2];
-    static int ints[8];
-    for (volatile int i = 0; i < 200; i++) {
-        unsigned long x = (unsigned long)next_random() >> i % 3;
-        ints[i % 8] = (int)x >> 20, records[0].words[i % 8] = (long)x;
-        lower_case(i + 60);
-        show_ratio(x, 3);
-        copy_record(records + 1, records);
-        show_digits(x, 8 + i % 9, i, 2, 3, 4);
-        printf("%d %u %u", either(i % 11), turn_right(x, i), digest(records, sizeof records));
-        printf(" %d", classify(ints, i % 9));
-        printf(" %d\n", retry(i % 4, 3));
+    static const int edges[] = {INT_MIN, -1, 0, 1, 7, 8, INT_MAX};
+    static const char *words[] = {"one", "two", "three", NULL};
+    for (volatile int i = 0; i < 256; i++) {
+        int values[2] = {i, -i};
+        struct stack s = {values + 2, 2};
+        unsigned char byte = (unsigned char)i;
+        char letter = (char)i;
+        exponent(&letter);
+        check_number(i % 16 ? i : NAN);
+        printf("%s %d ", name_of(names, 8, edges[i % 7]), is_valid(edges[i % 7]));
+        printf("%d ", sequence_length(&byte));
+        printf("%d %g %ld ", pop(&s), is_whole(i / -7.0), count_words(words + i % 4));
+        printf("%d\n", drop(i % 2 ? strdup("x") : NULL, "y"));
     }
     return 0;
 }
