@@ -151,11 +151,13 @@ static void add_part(Coalescer *c, Ref web, Ref part) {
     c->parts[web].top = part;
 }
 
-static bool webs_meet(const Coalescer *c, Ref large, Ref small) {
+static bool webs_meet(Coalescer *c, Ref large, Ref small) {
     for (Ref part = c->parts[small].top; part; part = c->parts[part].below)
         for (Ref other = c->parts[large].top; other; other = c->parts[other].below)
-            VEC_EACH (interval, &c->lives[part])
+            VEC_EACH (interval, &c->lives[part]) {
+                c->work_left--;
                 if (meets(&c->lives[other], *interval)) return true;
+            }
     return false;
 }
 
@@ -173,7 +175,7 @@ static void join(Coalescer *c, Ref x, Ref y) {
     if (c->work_left < 0 && c->parts[large].intervals > SMALL_LIFE) return;
     uint64_t pair = (uint64_t)MIN(x, y) << 32 | MAX(x, y);
     if (map_get(&c->rivals, pair)) return;
-    c->work_left -= c->parts[small].intervals;
+
     if (webs_meet(c, large, small)) {
         if (c->parts[small].intervals > SMALL_LIFE) map_put(c->arena, &c->rivals, pair, 1);
         return;

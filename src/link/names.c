@@ -110,6 +110,7 @@ const char *namer_claim(Namer *namer, const char *wanted, NameKind kind) {
 
 Namer namer_open(Arena *a, const Image *image, const Facts *facts) {
     Namer namer = {a, image, .type_names = &facts->declared.type_names};
+    map_reserve(a, &namer.taken, facts->functions.count);
     VEC_EACH (import, &image->imports) map_put(a, &namer.linked, hash_text(import->name), 1);
     VEC_EACH (symbol, &image->symbols)
         if (symbol->exported) map_put(a, &namer.linked, hash_text(symbol->name), 1);

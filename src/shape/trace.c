@@ -382,8 +382,9 @@ static void run_passes(void *context) {
         Tracer t = job->start;
         t.atlas = &view;
         t.trail = (Trail){t.arena, t.atlas->image};
-        if (t.enclosed) VEC_RESERVE(t.arena, &t.trail.steps, MIN((t.limit - t.entry) / 3, 1 << 16) + 4);
-        if (t.enclosed) map_reserve(t.arena, &t.step_at, (uint32_t)MIN((t.limit - t.entry) / 4, 1 << 16) + 1);
+        uint32_t bytes = t.enclosed ? (uint32_t)MIN(t.limit - t.entry, t.shares_home ? 1 << 12 : 1 << 21) : 0;
+        if (bytes) VEC_RESERVE(t.arena, &t.trail.steps, bytes / 3 + 4);
+        if (bytes) map_reserve(t.arena, &t.step_at, bytes / 4 + 1);
         Frame frame = frame_on_entry();
         add_instruction(&t, NO_STEP, &frame, t.entry);
         explore(&t, MOST_REVIEWS);
@@ -418,7 +419,7 @@ Trace *trace_function(const Atlas *atlas, Worker *worker, uint64_t address, Trac
                     .enclosed = extent != NULL,
                     .shares_home = extent && extent->address != address,
                     .mode = mode,
-                    .allowance = SPARE_WORK};
+                    .allowance = atlas_is_over_budget(atlas) ? 2 * STEPS_OVER_BUDGET : SPARE_WORK};
     if (!atlas_is_over_budget(atlas) && mode == TRACE_ALONE)
         start.allowance = UINT64_MAX;
     else if (!start.shares_home)

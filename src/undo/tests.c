@@ -164,7 +164,8 @@ static bool meet_anyway(const Pair *p, Ref x, Ref y) {
     Editor *e = p->merger.e;
     for (unsigned k = 0; k < 2; k++) {
         const Block *target = editor_block(e, arrival(e, p->ways[k][0]));
-        if (!target->phis.count || (e->steps_left -= target->preds.count / 8) < 0) continue;
+        /* What was seen while the merge was considered must be seen again as it is made. */
+        if (!target->phis.count || (!p->merger.merged && (e->steps_left -= target->preds.count / 8) < 0)) continue;
         uint32_t first = ir_edge_from(target, source_of(e, p->merger.copies.at[0], p->ways[k][0]));
         uint32_t second = ir_edge_from(target, source_of(e, p->merger.copies.at[1], p->ways[k][1]));
         VEC_EACH (phi, &target->phis)

@@ -1,5 +1,6 @@
-"""What is done differently once a program is large: data in several tasks, and -f without every summary."""
+"""What is done differently once a program or a function is large."""
 
+import random
 import re
 import unittest
 
@@ -35,6 +36,28 @@ def tables() -> str:
         }}"""
 
 
+def assembly(*lines: str) -> str:
+    """A program whose `work` is that code."""
+    text = "".join(f'"{line}\\n"' for line in (".text; .type work, @function; work:", *lines, ".size work, . - work"))
+    return f"""long work(long, long, long *); __asm__({text});
+        int main(int count) {{ return work(40 * count, 3, &(long){{7}}) & 63; }}"""
+
+
+def actions(count: int) -> str:
+    """As in a generated parser, each has a copy of one test."""
+    return assembly(*(f"cmp ${i}, %edi; jne 1f; imul ${i}, %rsi, %rax; add (%rdx), %rax; jns 2f; jmp 3f; 1:"
+                      for i in range(count)), "mov %rsi, %rax; 2: mov %rax, (%rdx); ret; 3: incq (%rdx); ret")
+
+
+def tangle(count: int) -> str:
+    """Random jumps, among which eight values live."""
+    dice, registers = random.Random(1), ["rax", "rcx", "rdx", "rsi", "r8", "r9", "r10", "r11"]
+    pairs = (dice.sample(registers, 2) for _ in range(count))
+    return assembly(*(f"mov %rdi, %{name}" for name in registers),
+                    *(f".L_{i}: add %{x}, %{y}; cmp (%rdi), %{y}; je .L_{dice.randrange(count)}"
+                      for i, (x, y) in enumerate(pairs)), "ret")
+
+
 class Large(unittest.TestCase):
     def test_a_selected_function_passes_what_distant_callees_need(self) -> None:
         for machine in ("-m64", "-m32"):
@@ -50,3 +73,12 @@ class Large(unittest.TestCase):
         program = compiled(tables(), "-O2", "-s", "-fno-pie", "-no-pie")
         self.assertEqual(decant("decompile", program, "-j1"), decant("decompile", program, "-j5"))
         self.assertEqual(behaviour(rebuilt(program)), behaviour(program))
+
+    def test_a_function_outlasts_the_budget_for_merging_its_tests(self) -> None:
+        for count in (5000, 5001):
+            self.assertNotIn("FAILED", decant("decompile", compiled(actions(count))))
+
+    def test_a_long_function_gets_no_more_copies_for_each_jump(self) -> None:
+        short, long = (len(re.findall(r"= \w+;", decant("decompile", compiled(tangle(count))))) / count
+                       for count in (3000, 12000))
+        self.assertLess(long, 1.5 * short)

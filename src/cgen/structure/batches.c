@@ -1,6 +1,6 @@
 #include "cgen/structure/batches.h"
 
-enum { MARGIN = 8, LONGEST_CLAIM = 64 };
+enum { MARGIN = 8, LONGEST_CLAIM = 64, MOST_POSITIONS_PER_CHANGE = 2048 };
 
 typedef struct {
     const Experiment *experiment;
@@ -49,6 +49,11 @@ bool try_in_batches(Arena *a, const Experiment *experiment, const Span *spans, u
         experiment, spans, count, count, NEW(a, bool, count), NEW(a, uint32_t, positions), {NEW(a, uint32_t, count)}};
     bool has_kept = false;
     for (uint32_t n = experiment->most_passes; n && (fill(&b, n), b.made.count); n--) {
+        /* Where the changes span most of a huge function, each would take a pass over all of it. */
+        if (b.made.count < positions / MOST_POSITIONS_PER_CHANGE) {
+            experiment->undo(experiment->context);
+            break;
+        }
         share_gaps(&b);
         memset(measured, 0, positions * sizeof *measured);
         experiment->measure(experiment->context, measured);

@@ -111,11 +111,15 @@ static int heaviest_first(const void *left, const void *right) {
 
 Patterns patterns_index(Arena *a, const Pattern *const *patterns, uint32_t count) {
     Patterns index = {.next_with = NEW(a, uint32_t, count)};
+    ArenaLoan loan = arena_borrow(a);
     Map frequency = {0};
+    map_reserve(loan.arena, &frequency, 2 * count);
+    map_reserve(a, &index.first_with, count);
     for (uint32_t i = 0; i < count; i++) {
         if (!patterns[i]) continue;
         VEC_PUSH(a, &index.all, patterns[i]);
-        VEC_EACH (feature, &patterns[i]->features) map_put(a, &frequency, *feature, map_get(&frequency, *feature) + 1);
+        VEC_EACH (feature, &patterns[i]->features)
+            map_put(loan.arena, &frequency, *feature, map_get(&frequency, *feature) + 1);
     }
     VEC_SORT(&index.all, heaviest_first);
     for (uint32_t i = index.all.count; i-- > 0;) {
@@ -125,6 +129,7 @@ Patterns patterns_index(Arena *a, const Pattern *const *patterns, uint32_t count
         index.next_with[i] = map_get(&index.first_with, rarest);
         map_put(a, &index.first_with, rarest, i + 1);
     }
+    arena_repay(&loan);
     return index;
 }
 
