@@ -223,6 +223,9 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
         if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
             helper_spell_character(&g->make, b);
+        bool is_masked = a->kind == EXPR_BINARY && a->op == C_AND && a->b->kind == EXPR_INTEGER;
+        if (is_equality && is_masked && !b->text && b->value >= 16 && b->value <= INT32_MAX)
+            b->text = arena_format(g->arena, "0x%x", (unsigned)b->value);
     }
     return make_binary(m, op, a, b);
 }

@@ -178,6 +178,22 @@ static bool is_fresh(const Editor *e, Ref load, uint32_t b) {
     return editor_is_fresh(e, load, b, editor_block(e, b)->statements.count);
 }
 
+/* Where one copy reads `p + 8` and the other knows p to be `q + 80`, it reads `q + 88`. */
+static Ref unify_offsets(Pair *p, Ref x, Ref y) {
+    Func *f = p->merger.e->f;
+    int64_t offsets[2];
+    if (ir_bits(f, x) != ir_bits(f, y) || ir_bits(f, x) > 64) return 0;
+    ir_base(f, x, &offsets[0]);
+    ir_base(f, y, &offsets[1]);
+    for (unsigned i = 0; i < 2 && offsets[0] != offsets[1]; i++) {
+        if (!offsets[i]) continue;
+        Ref bases[] = {ir_with(f, OP_SUB, x, (uint64_t)offsets[i]), ir_with(f, OP_SUB, y, (uint64_t)offsets[i])};
+        if (!meet_anyway(p, bases[0], bases[1])) continue;
+        return p->merger.merged ? ir_with(f, OP_ADD, merged_value(&p->merger, bases), (uint64_t)offsets[i]) : x;
+    }
+    return 0;
+}
+
 /* What stands in the merged block for x of the first copy and y of the second; 0 if nothing does without a phi of its
  * own. Until there is a merged block, it builds nothing. */
 static Ref unify(Pair *p, Ref x, Ref y) {
@@ -186,6 +202,8 @@ static Ref unify(Pair *p, Ref x, Ref y) {
     Node n = ir_node(f, x), other = ir_node(f, y);
     if (x == y) return x;
     if (meet_anyway(p, x, y)) return m->merged ? merged_value(m, (Ref[]){x, y}) : x;
+    Ref moved = unify_offsets(p, x, y);
+    if (moved) return moved;
     unsigned inputs = op_info[n.op].inputs;
     if (n.op != other.op || n.bits != other.bits || n.lane != other.lane || !inputs || !p->budget) return 0;
     if (n.op == OP_RESULT || (inputs < 3 && n.in[2] != other.in[2])) return 0;

@@ -19,7 +19,7 @@ KEPT const char *name_of(const char **all, int count, int i) {
     return all[i];
 }
 
-// sequence_length has: & 0xe0\)
+// sequence_length has: & 0xe0\) [=!]= 0xc0
 // sequence_length lacks: ~0x
 KEPT int sequence_length(const unsigned char *s) {
     if ((*s & 0xe0) == 0xc0) return printf("two");

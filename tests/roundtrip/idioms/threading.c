@@ -106,6 +106,20 @@ KEPT void count_out(int n) {
     for (int i = 0; i < n; i++) printf("%d\n", i);
 }
 
+struct Cell { long value; unsigned char tag; };
+struct Cells { long count; struct Cell spare, *all; };
+
+// show_cell lacks: == 69[\s\S]*[=!]= 69|!= 69[\s\S]*[=!]= 69|'E'[\s\S]*'E'|goto
+KEPT void show_cell(struct Cells **cells, long i, int depth) {
+    struct Cell *c = i < (*cells)->count ? &(*cells)->all[i] : &cells[1]->spare;
+    if (c->tag == 69) {
+        for (int k = 0; k < depth; k++) printf("%ld %d\n", c->value++, k);
+        if (c->value & 1) return;
+    }
+    printf("%d %ld\n", depth, c->value);
+    printf("%d\n", c->tag++);
+}
+
 int main(void) {
     static unsigned code[44];
     for (volatile int round = 0; round < 40; round++) {
@@ -119,6 +133,8 @@ int main(void) {
         printf("%d\n", classify((const int[]){5, 70, 900, 4000, 6}[round % 5]));
         printf("%d\n", chain(round % 8 ? (const int *)code + round : NULL, round % 4));
         count_out(round % 4 - 1);
+        struct Cells cells = {2, {round, 68 + round % 2}, (struct Cell[]){{1, 69}, {2, 3}}};
+        show_cell((struct Cells *[]){&cells, &cells}, round % 3, round % 5);
         drain("drained\n" + round % 9);
     }
     return 0;
