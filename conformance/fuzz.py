@@ -86,7 +86,8 @@ def seeds(target: str) -> list[bytes]:
     if target == "pipeline":
         return [*programs(), objects[0], section(objects[0], ".text")]
     member = f"{'bare.o/':<48}{len(objects[0]):<10}`\n".encode()
-    return [*programs(), *objects, b"!<arch>\n" + member + objects[0]]
+    names = re.findall(rb'{"([?_][^"]+)"', (ROOT / "tests/unit/demangle_test.c").read_bytes())
+    return [*programs(), *objects, *names, b"!<arch>\n" + member + objects[0]]
 
 
 def build(targets: list[str]) -> None:

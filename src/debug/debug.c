@@ -24,7 +24,7 @@ static void walk_units(DebugReader *r, void (*visit)(DebugReader *, Dwarf_Die *)
 
 static const char *linker_name(DebugReader *r, Dwarf_Die *die) {
     const char *name = debug_text(r, die, DW_AT_linkage_name);
-    return name && (name[0] == '_' && name[1] == 'Z') ? name : debug_text(r, die, DW_AT_name);
+    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R') ? name : debug_text(r, die, DW_AT_name);
 }
 
 /* What other modules call it says more than the name that the library used for it inside. */
@@ -90,6 +90,35 @@ static void declare_import(DebugReader *r, Dwarf_Die *die) {
     declared_add(r->arena, &r->facts->declared, (Declaration){r->image->imports.at[index - 1].address, NULL, type});
 }
 
+/* Other languages pass their parameters in ways of their own. */
+static bool is_like_c(Dwarf_Die *die) {
+    enum { CXX_17 = 0x2a, CXX_20 = 0x2b, C_17 = 0x2c };
+    static const int languages[] = {DW_LANG_C89,
+                                    DW_LANG_C,
+                                    DW_LANG_C99,
+                                    DW_LANG_C11,
+                                    C_17,
+                                    DW_LANG_ObjC,
+                                    DW_LANG_ObjC_plus_plus,
+                                    DW_LANG_C_plus_plus,
+                                    DW_LANG_C_plus_plus_03,
+                                    DW_LANG_C_plus_plus_11,
+                                    DW_LANG_C_plus_plus_14,
+                                    CXX_17,
+                                    CXX_20};
+    Dwarf_Die unit;
+    int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        if (language == languages[i]) return true;
+    return false;
+}
+
+/* With -g1, and from an assembler, a function has only a name, and would pass for `void f(void)`. */
+static bool tells_type(Dwarf_Die *origin, const CType *type) {
+    return type->count || dwarf_hasattr_integrate(origin, DW_AT_prototyped) ||
+           dwarf_hasattr_integrate(origin, DW_AT_type);
+}
+
 static void declare_function(DebugReader *r, Dwarf_Die *die) {
     Dwarf_Addr entry, base, end;
     if (dwarf_entrypc(die, &entry) != 0 && dwarf_ranges(die, 0, &base, &entry, &end) <= 0) return;
@@ -98,9 +127,12 @@ static void declare_function(DebugReader *r, Dwarf_Die *die) {
     Dwarf_Die origin;
     origin_of(die, &origin);
     const CType *type = debug_function_type(r, &origin, 0);
-    declared_add(
-        r->arena, &r->facts->declared,
-        (Declaration){entry, own_name(r, die, entry), type, parameter_places(r, die, &origin, type->count, entry)});
+    Declaration declaration = {entry, own_name(r, die, entry)};
+    if (is_like_c(die) && tells_type(&origin, type)) {
+        declaration.type = type;
+        declaration.places = parameter_places(r, die, &origin, type->count, entry);
+    }
+    declared_add(r->arena, &r->facts->declared, declaration);
     uint32_t index = map_get(&r->facts->function_index, entry);
     FunctionFacts *function = index ? &r->facts->functions.at[index - 1] : NULL;
     if (function && function->address == entry) function->whereabouts = debug_whereabouts(r, die, entry);

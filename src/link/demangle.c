@@ -227,6 +227,7 @@ static const char *from_itanium(Demangler *d) {
 
 const char *demangle(Arena *a, const char *symbol) {
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
+    if (accept(&d, "_R") || accept(&d, "__R")) return demangle_rust(a, d.at);
     return accept(&d, "_Z") || accept(&d, "__Z") ? from_itanium(&d) : demangle_microsoft(a, symbol);
 }
 

@@ -7,6 +7,8 @@
 const char *demangle(Arena *a, const char *symbol);           /* NULL if it is not mangled, or not understood */
 const char *demangle_microsoft(Arena *a, const char *symbol); /* the same, for that scheme alone */
 
+const char *demangle_rust(Arena *a, const char *path); /* likewise, of what follows _R */
+
 /* The most registers that a function of C++ can take on x86-64 System V; UINT8_MAX where its symbol does not tell. */
 typedef struct {
     uint8_t integers, vectors;

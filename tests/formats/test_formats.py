@@ -66,6 +66,14 @@ class UnusualElf(unittest.TestCase):
         self.assertIn("The C library is linked into this program", text[:text.index("*/")])
         rebuilt(text, "-m32", "-fsyntax-only")
 
+    def test_debug_information_without_types_declares_no_prototype(self) -> None:
+        source = """int printf(const char *, ...); int (*volatile hook)(int, int, int);
+            static int add(int a, int b, int c) { return a * 100 + b * 10 + c; }
+            static int relay(int a, int b, int c) { return hook(a + 1, b, c) + 1; }
+            int (*volatile entry)(int, int, int) = relay;
+            int main(void) { hook = add; printf("%d", entry(1, 2, 3)); }"""
+        self.assertEqual(printed(rebuilt(decompiled(from_text(source, "-g1")))), b"224")
+
     def test_a_library_may_keep_the_offset_of_a_thread_local_import(self) -> None:
         source = """extern __thread int shared __attribute__((tls_model("initial-exec")));
             long kept;

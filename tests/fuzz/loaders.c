@@ -6,6 +6,9 @@
 static void load(void *context) {
     Input *input = context;
     Image image;
+    const char *text = arena_string(&input->arena, (const char *)input->bytes, input->size);
+    demangle(&input->arena, text);
+    demangle_limits(&input->arena, text);
     if (image_load(&input->arena, input->path, &image).code) return;
     landing_pads_read(&input->arena, &image);
     VEC_EACH (symbol, &image.symbols) demangle(&input->arena, symbol->name);

@@ -21,6 +21,11 @@ static const char *const names[][2] = {
     {"_ZTVN4shop4CartE", "shop::Cart::vtable"},
     {"_ZThn16_N4shop4Cart4dropEv", "shop::Cart::drop::thunk"},
     {"_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"},
+    {"_RNvMsa_NtCsgEmfK2I1SDS_4core3fmtNtB5_9Formatter3pad", "core::fmt::Formatter::pad"},
+    {"_RNvXs_Cs1_4shopNtB4_4CartNtNtCs2_4core3fmt7Display3fmt", "shop::Cart::Display::fmt"},
+    {"_RINvNtCs2_4core3ptr13drop_in_placeAhj4_ECs1_4shop", "core::ptr::drop_in_place"},
+    {"_RNCNvCs1_4shop4main0B3_", "shop::main::closure"},
+    {"_RNvMNtCs2_4core3stre4trim.llvm.17", "str::trim"},
     {"?total@Cart@shop@@QEBAHXZ", "shop::Cart::total"},
     {"??0Cart@@QEAA@XZ", "Cart::constructor"},
     {"?push_back@?$vector@PEAVCart@shop@@V?$allocator@PEAVCart@shop@@@std@@@std@@QEAAXAEBQEAVCart@shop@@@Z",
@@ -44,8 +49,9 @@ static void gives_qualified_names(void **state) {
 
 static void leaves_other_symbols_alone(void **state) {
     (void)state;
-    static const char *const others[] = {"",  "main", "_Z", "_Z99x", "_ZN3cut", "_Z99999999999999999999999a",
-                                         "?", "?@@"};
+    static const char *const others[] = {"",      "main", "_Z", "_Z99x", "_ZN3cut",  "_Z99999999999999999999999a",
+                                         "?",     "?@@",  "_R", "_RB_",  "_RNvB_1a", "_RC99x",
+                                         "_Reset"};
     Arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(others); i++) assert_null(demangle(&arena, others[i]));
     arena_free(&arena);
