@@ -18,6 +18,7 @@ import match_corpus
 from corpus import Build
 from debug_info import RECORDS, Entry
 from figures import DECANT, Figure
+from match_corpus import Package
 
 Leaf = tuple[int, int]  # offset and size
 
@@ -27,16 +28,29 @@ def sources_of(package: str, *patterns: str, without: tuple[str, ...] = ()) -> l
     return [path for pattern in patterns for path in sorted(tree.glob(pattern)) if path.name not in without]
 
 
+MORE_LIBRARIES = [
+    Package("lcms2", ["src/*.c"], includes=["include"]),
+    Package("hiredis", ["*.c"], r"(test|ssl|dict)\.c"),
+    Package("bearssl", [f"src/{part}/*.c" for part in ("ssl", "x509", "hash", "mac", "rand", "aead")],
+            includes=["inc", "src"]),
+    Package("libwebp", [f"src/{part}/*.c" for part in ("dec", "enc", "utils", "mux", "demux")]),
+    Package("libvorbis", ["lib/*.c"], r"(barkmel|psytune|tone)\.c", includes=["include", "lib"],
+            headers_from=("libogg-dev", "usr/include")),
+]
+
+
 def library_arguments(name: str) -> list[str | Path]:
-    package = next(each for each in match_corpus.TUNING + match_corpus.REPORTED if each.name == name)
+    package = next(each for each in match_corpus.TUNING + match_corpus.REPORTED + MORE_LIBRARIES if each.name == name)
     tree = corpus.source_package(name)
-    return [*match_corpus.flags(package, tree), *(tree / path for path in match_corpus.sources(package, tree)),
+    linker = ["-fPIC", "-fuse-ld=lld"] * (package in MORE_LIBRARIES)  # what they leave undefined is imported
+    return [*linker, *match_corpus.flags(package, tree), *(tree / path for path in match_corpus.sources(package, tree)),
             corpus.empty_main()]
 
 
 # The inference is never tuned on these, and only their totals are shown.
 HELD_OUT = ["libuv1", "libxml2", "mbedtls", "freetype"]
-TUNED_LIBRARIES = ["libyaml", "expat", "jansson", "nghttp2", "libpng1.6", "chipmunk"]
+TUNED_LIBRARIES = ["libyaml", "expat", "jansson", "nghttp2", "libpng1.6", "chipmunk",
+                   *(package.name for package in MORE_LIBRARIES)]
 PROGRAMS: dict[str, Callable[[], list[str | Path]]] = {
     "minigzip": corpus.minigzip_arguments,
     "lua": corpus.lua_arguments,

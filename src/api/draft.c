@@ -31,6 +31,7 @@ static Signature *widened(Arena *a, const Signature *old, const Placing *placing
     VEC_EACH (slot, &params) {
         slot->type = NULL;
         slot->name = NULL;
+        if (placing->has_all_params || slot->reg != ON_STACK) slot->parts = 0;
     }
     Signature *signature = arena_copy(a, old, 1, sizeof *old);
     signature->params = params.at;

@@ -46,10 +46,37 @@ static uint32_t declared_count(const Signature *signature) {
     return signature->variadic ? signature->named_count : signature->param_count;
 }
 
+static const CType *part_type(Maker *m, const Slot *slot) {
+    if (slot->kind == SLOT_FLOAT) return ctype_float(64, m->word);
+    return slot->type && type_is_pointer(slot->type) ? type_pointer(m, ctype_void()) : type_integer(m, 64, true);
+}
+
+/* Of the parameter that starts at a slot. A struct on the stack is named after its runs of words, as in value_2f64_ptr.
+ */
+static const CType *parameter_type(Maker *m, const Slot *first) {
+    if (!first->parts) return call_slot_type(m, first);
+    CMember *members = NEW(m->arena, CMember, first->parts);
+    for (uint32_t i = 0; i < first->parts; i++)
+        members[i] = (CMember){arena_format(m->arena, "field_%x", 8 * i), part_type(m, first + i), 8 * i};
+    if (first->reg != ON_STACK) return results_struct(m, members, first->parts);
+    const char *tag = "value";
+    for (uint32_t i = 0, run; i < first->parts; i += run) {
+        CTypeKind kind = members[i].type->kind;
+        for (run = 1; i + run < first->parts && members[i + run].type->kind == kind;) run++;
+        tag = arena_format(m->arena, "%s_%.0u%s", tag, run > 1 ? run : 0,
+                           kind == CTYPE_FLOAT     ? "f64"
+                           : kind == CTYPE_POINTER ? "ptr"
+                                                   : "i64");
+    }
+    return helper_struct(m, tag, members, first->parts, 8 * first->parts);
+}
+
 static const CType *function_type(Maker *m, const Signature *signature) {
-    uint32_t first = popped_struct_size(signature) != 0, count = declared_count(signature) - first;
-    CMember *params = NEW(m->arena, CMember, count);
-    for (uint32_t i = 0; i < count; i++) params[i].type = call_slot_type(m, &signature->params[first + i]);
+    uint32_t count = 0;
+    CMember *params = NEW(m->arena, CMember, declared_count(signature));
+    for (uint32_t i = popped_struct_size(signature) != 0; i < declared_count(signature);
+         i += MAX(signature->params[i].parts, 1))
+        params[count++].type = parameter_type(m, &signature->params[i]);
     CType *type = NEW(m->arena, CType, 1);
     *type = (CType){
         CTYPE_FUNCTION, .variadic = signature->variadic,    .target = result_type(m, signature), .members = params,
@@ -79,7 +106,7 @@ const FunctionFacts *call_callee(Generator *g, Ref call) {
 }
 
 static bool travels_alike(const Generator *g, const Slot *x, const Slot *y) {
-    if (x->kind != y->kind) return false;
+    if (x->kind != y->kind || x->parts != y->parts) return false;
     return x->bits == y->bits || (x->kind == SLOT_INTEGER && x->bits <= g->word_bits && y->bits <= g->word_bits);
 }
 
@@ -285,10 +312,19 @@ static bool fits_pointer(const Generator *g, const Signature *call, const CType 
     if (type->variadic ? call->param_count < type->count : call->param_count != type->count || call->variadic)
         return false;
     for (uint32_t i = 0; i < call->param_count; i++)
+        if (call->params[i].parts) return false;
+    for (uint32_t i = 0; i < call->param_count; i++)
         if (i < type->count ? !is_carried_by(g, type->members[i].type, &call->params[i])
                             : call->params[i].kind != SLOT_INTEGER && call->params[i].bits != 64)
             return false;
     return true;
+}
+
+static CExpr *struct_argument(Generator *g, Ref call, uint32_t first, const CType *type) {
+    CExpr *all = make_node(&g->make, (CExpr){EXPR_COMPOUND, .type = type});
+    for (uint32_t i = 0; i < type->count; i++)
+        VEC_PUSH(g->arena, &all->arguments, value_for(g, operand_of(g->f, call, first + i + 1), type->members[i].type));
+    return all;
 }
 
 static CExpr *function_call(Generator *g, Ref call) {
@@ -308,18 +344,22 @@ static CExpr *function_call(Generator *g, Ref call) {
     }
     uint32_t first = popped_struct_size(signature) != 0;
     CTypeVec formatted = first ? (CTypeVec){0} : formatted_types(g, call, type->count);
-    for (uint32_t i = first; i < own->param_count; i++) {
+    for (uint32_t i = first; i < own->param_count; i += MAX(own->params[i].parts, 1)) {
         Ref argument = operand_of(g->f, call, i + 1);
-        bool is_declared = i - first < type->count;
+        const CType *declared = e->arguments.count < type->count ? type->members[e->arguments.count].type : NULL;
         Slot slot = own->params[i];
-        if (!is_declared && i - type->count < formatted.count)
+        if (slot.parts) {
+            VEC_PUSH(g->arena, &e->arguments,
+                     struct_argument(g, call, i, declared ? declared : parameter_type(m, &own->params[i])));
+            continue;
+        }
+        if (!declared && i - type->count < formatted.count)
             slot = as_formatted(g, slot, argument, formatted.at[i - type->count]);
         VEC_PUSH(g->arena, &e->arguments,
-                 is_declared ? value_for(g, argument, type->members[i - first].type)
-                             : unnamed_argument(g, argument, &slot));
+                 declared ? value_for(g, argument, declared) : unnamed_argument(g, argument, &slot));
         const CType *set =
             g->facts->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(signature->prototype, i);
-        if (!set) set = is_declared ? type->members[i - first].type : slot.type;
+        if (!set) set = declared ? declared : slot.type;
         helper_name_constant(m, set, VEC_LAST(&e->arguments), true);
     }
     if (callee && callee->macros) return macros_for_call(g, callee, e);

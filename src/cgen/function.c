@@ -21,13 +21,12 @@ static bool serves_web(const Generator *g, const CType *declared, Ref r) {
     return !g->values[r].shares_variable && g->values[r].uses < 2;
 }
 
-static const char *parameter_name(Generator *g, uint32_t index, Ref r) {
+static const char *parameter_name(Generator *g, uint32_t index, const Slot *slot, Ref r) {
     static const char *const of_main[] = {"argc", "argv", "envp"};
     const Shape *shape = g->function->shape;
     if (shape && shape->role == ROLE_MAIN && index < COUNT_OF(of_main)) return of_main[index];
-    const Slot *slot = &g->f->signature->params[index];
-    if (slot->name) return slot->name;
-    const char *name = r ? web_of(g, r)->name : NULL;
+    if (slot->name && !slot->parts) return slot->name;
+    const char *name = r && !slot->parts ? web_of(g, r)->name : NULL;
     bool keeps_name = name && strcmp(name, "i") != 0 && serves_web(g, g->body.type->members[index].type, r);
     return keeps_name ? name : arena_format(g->arena, "arg%u", index + 1);
 }
@@ -69,6 +68,24 @@ static void start_arguments(Generator *g, const Ref *params, const RefVec *areas
     }
 }
 
+static void receive(Generator *g, CVariable *parameter, Ref r) {
+    if (r && serves_web(g, parameter->type, r))
+        web_of(g, r)->variable = parameter;
+    else if (r)
+        initialise(g, r, make_variable(&g->make, parameter));
+}
+
+/* Each member of a struct that comes by value is a variable of its own. */
+static void receive_members(Generator *g, const CVariable *whole, const Ref *params) {
+    for (uint32_t i = 0; i < whole->type->count; i++) {
+        if (!params[i]) continue;
+        CVariable *member = locals_add(g, whole->type->members[i].type, whole->type->members[i].name);
+        member->is_parameter = true;
+        member->whole = whole;
+        receive(g, member, params[i]);
+    }
+}
+
 static void declare_parameters(Generator *g) {
     const Func *f = g->f;
     const CType *type = g->body.type;
@@ -78,14 +95,14 @@ static void declare_parameters(Generator *g) {
         if (g->values[r].form && ir_op(f, r) == OP_PARAM) params[ir_input(f, r, 0)] = r;
         if (g->values[r].form && ir_op(f, r) == OP_REST) VEC_PUSH(g->arena, &areas, r);
     }
-    for (uint32_t i = 0; i < type->count; i++)
-        locals_add(g, type->members[i].type, parameter_name(g, i, params[i]))->is_parameter = true;
-    for (uint32_t i = 0; i < type->count; i++) {
-        CVariable *parameter = g->body.variables.at[i];
-        if (params[i] && serves_web(g, parameter->type, params[i]))
-            web_of(g, params[i])->variable = parameter;
-        else if (params[i])
-            initialise(g, params[i], make_variable(&g->make, parameter));
+    const Slot *slots = f->signature->params;
+    for (uint32_t i = 0, at = 0; i < type->count; i++, at += MAX(slots[at].parts, 1))
+        locals_add(g, type->members[i].type, parameter_name(g, i, &slots[at], params[at]))->is_parameter = true;
+    for (uint32_t i = 0, at = 0; i < type->count; i++, at += MAX(slots[at].parts, 1)) {
+        if (slots[at].parts)
+            receive_members(g, g->body.variables.at[i], &params[at]);
+        else
+            receive(g, g->body.variables.at[i], params[at]);
     }
     if (f->signature->variadic) start_arguments(g, params, &areas);
 }

@@ -112,6 +112,7 @@ void locals_name(Generator *g) {
     Map last_number = {0};
     VEC_EACH (each, &g->body.variables) {
         CVariable *variable = *each;
+        if (variable->whole) continue;
         const char *stem = variable->name ? variable->name : stem_for(variable->type);
         uint64_t stem_hash = helper_hash(stem, strlen(stem)), hash;
         uint32_t number = map_get(&last_number, stem_hash);

@@ -262,7 +262,7 @@ static void print_declarations(BodyPrinter *b, const CBody *body) {
 static void map_variables(Arena *a, const CBody *body, const Placement *placements, SourceMap *map) {
     VEC_EACH (each, &body->variables) {
         const CVariable *v = *each;
-        if (!v->is_parameter && !placements[v->index].is_mentioned) continue;
+        if (v->whole || (!v->is_parameter && !placements[v->index].is_mentioned)) continue;
         Text type = {.arena = a};
         print_declaration(&type, v->type, "");
         VEC_PUSH(a, &map->variables, (MappedVariable){v->name, text_string(&type), v->is_parameter});

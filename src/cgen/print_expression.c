@@ -177,10 +177,39 @@ static void print_enclosed_type(Printer *p, const CType *type) {
     text_char(p->out, ')');
 }
 
+/* The parameter whose members a compound literal lists in order, or NULL. */
+static const CVariable *copied_whole(const CExpr *e) {
+    const CVariable *whole =
+        e->arguments.count && e->arguments.at[0]->kind == EXPR_VARIABLE ? e->arguments.at[0]->variable->whole : NULL;
+    if (!whole || !ctype_equal(whole->type, e->type)) return NULL;
+    for (uint32_t i = 0; i < e->arguments.count; i++) {
+        const CExpr *member = e->arguments.at[i];
+        if (member->kind != EXPR_VARIABLE || member->variable->whole != whole ||
+            member->variable->name != whole->type->members[i].name)
+            return NULL;
+    }
+    return whole;
+}
+
+static void print_compound(Printer *p, const CExpr *e) {
+    const CVariable *whole = copied_whole(e);
+    if (whole) {
+        text_add(p->out, whole->name);
+        return;
+    }
+    print_enclosed_type(p, e->type);
+    text_char(p->out, '{');
+    print_arguments(p, &e->arguments, NULL);
+    text_char(p->out, '}');
+}
+
 static void print_bare(Printer *p, const CExpr *e, unsigned place) {
     Text *out = p->out;
     switch (e->kind) {
-    case EXPR_VARIABLE: text_add(out, e->variable->name); break;
+    case EXPR_VARIABLE:
+        if (e->variable->whole) text_format(out, "%s.", e->variable->whole->name);
+        text_add(out, e->variable->name);
+        break;
     case EXPR_INTEGER: print_integer(out, e, place); break;
     case EXPR_TEXT: text_add(out, e->text); break;
     case EXPR_UNARY: print_unary(p, e); break;
@@ -212,12 +241,7 @@ static void print_bare(Printer *p, const CExpr *e, unsigned place) {
             print_arguments(p, &e->arguments, e->a->type);
         text_char(out, ')');
         break;
-    case EXPR_COMPOUND:
-        print_enclosed_type(p, e->type);
-        text_char(out, '{');
-        print_arguments(p, &e->arguments, NULL);
-        text_char(out, '}');
-        break;
+    case EXPR_COMPOUND: print_compound(p, e); break;
     case EXPR_TYPE: print_declaration(out, e->type, ""); break;
     }
 }

@@ -110,7 +110,8 @@ LocalVec remarks_list_locals(Generator *g) {
     LocalVec locals = {0};
     VEC_EACH (variable, &g->body.variables) {
         uint32_t index = (*variable)->index;
-        const char *identity = (*variable)->is_parameter ? arena_format(g->arena, "@arg%u", index + 1) : NULL;
+        const char *identity =
+            (*variable)->is_parameter && !(*variable)->whole ? arena_format(g->arena, "@arg%u", index + 1) : NULL;
         VEC_PUSH(g->arena, &locals, (Local){identity, (*variable)->name, (*variable)->type});
     }
     for (uint32_t i = 0; locals.count && i < f->frame.count; i++) {
@@ -148,7 +149,7 @@ void remarks_name_locals(Generator *g) {
     for (uint32_t i = 0; i < locals.count; i++) {
         const Hint *hint = hint_for(g, locals.at[i].identity);
         if (!hint) hint = hint_for(g, locals.at[i].name);
-        if (!hint || !hint->text) continue;
+        if (!hint || !hint->text || g->body.variables.at[i]->whole) continue;
         uint32_t holder = dictionary_get(&holders, hint->text);
         const char *spare = holder == i + 1 ? NULL : unused_name(g, hint->text);
         if (holder && spare && g->body.variables.at[holder - 1]->name == locals.at[holder - 1].name)

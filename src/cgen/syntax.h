@@ -24,11 +24,12 @@ static inline COperator mirrored_comparison(COperator op) {
     return op == C_LT ? C_GT : op == C_LE ? C_GE : op == C_GT ? C_LT : op == C_GE ? C_LE : op;
 }
 
-typedef struct {
+typedef struct CVariable {
     const char *name;
     const CType *type;
-    uint32_t alignment; /* 0 for the type's own */
-    uint32_t index;     /* in CBody.variables */
+    const struct CVariable *whole; /* the parameter that it is a member of, or NULL; it is then not declared */
+    uint32_t alignment;            /* 0 for the type's own */
+    uint32_t index;                /* in CBody.variables */
     bool is_parameter;
     bool in_memory; /* its address is taken, so stores and calls may change it */
 } CVariable;

@@ -106,13 +106,15 @@ static bool is_static(const Unit *u, const FunctionFacts *function) {
            strcmp(function->name, "main") != 0 && !function->shape->entry_name && !unit_function_export(u, function);
 }
 
-/* On i386 a call through a pointer may pass a double as two words, which gcc would take for two arguments if it
+/* A call through a pointer may pass a struct, or on i386 a double, as words, which gcc would take for arguments if it
  * found the target and inlined it. */
 static bool may_be_called_with_words(const FunctionFacts *function) {
     const Signature *signature = function->signature;
     for (uint32_t i = 0; signature && function->shape && function->shape->address_taken && i < signature->param_count;
          i++)
-        if (signature->params[i].reg == ON_STACK && signature->params[i].kind == SLOT_FLOAT) return true;
+        if (signature->params[i].parts ||
+            (signature->params[i].reg == ON_STACK && signature->params[i].kind == SLOT_FLOAT))
+            return true;
     return false;
 }
 

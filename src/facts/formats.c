@@ -103,12 +103,14 @@ bool format_arguments(Arena *a, FormatKind kind, const char *format, Platform pl
     return true;
 }
 
-uint32_t format_most_arguments(const char *format) {
+uint32_t format_most_words(const char *format, unsigned word) {
     uint32_t count = 0;
     for (const char *at = format; (at = strchr(at, '%')); at += *at != 0) {
         count += *++at != '%';
         for (; *at && strchr("-+ #0123456789.*", *at); at++) count += *at == '*';
         if (*at == 'L') return UINT16_MAX; /* a long double goes on the stack, whatever registers are free */
+        const char *letter = at + (*at == 'h' ? strspn(at, "h") : *at && strchr("lzt", *at));
+        count += word == 4 && *letter && !strchr("%diouxXcspn", *letter);
     }
     return count;
 }

@@ -22,9 +22,10 @@ typedef struct {
 
     bool deliberate;          /* in a probe: the caller set it and has not read it since */
     uint8_t format_arguments; /* in a probe, for a string literal: one more than it could ask for as a format */
-    bool is_widened;          /* to an int, from the fewer bits that the function reads */
-    const CType *type;        /* NULL where nothing better than `kind` and `bits` is known */
-    const char *name;         /* that is declared for it, or that evidence suggests; or NULL */
+    uint8_t parts;     /* if not 0, so many slots from this one on are the words of a struct that is passed by value */
+    bool is_widened;   /* to an int, from the fewer bits that the function reads */
+    const CType *type; /* NULL where nothing better than `kind` and `bits` is known */
+    const char *name;  /* that is declared for it, or that evidence suggests; or NULL */
 } Slot;
 
 /* Declaring the parameters in this order, and returning two or more results as a struct in this order, is right in C.

@@ -13,7 +13,7 @@ static Level natural_level(const Vertex *vertex) { return vertex->natural ? vert
 static uint32_t vector_places_in_use(const Linker *l) {
     uint32_t places = 0;
     VEC_EACH (open, &l->open_sites)
-        if (!open->site->callee) places |= open->site->deliberate;
+        if (!open->site->callee && !open->site->is_wild) places |= open->site->deliberate;
     return places;
 }
 
@@ -94,8 +94,19 @@ static void spread_origins(Linker *l) {
     rule_out_results(l, true);
 }
 
+/* Code copies and clears memory through vector registers all the time. If no call of an unknown function sets one on
+ * purpose, that is all they are. */
+static void mark_vector_scratch(Linker *l) {
+    VEC_EACH (open, &l->open_sites)
+        if (link_is_unknown(l, open->site) && limits_deliberate(l, open->site, true)) return;
+    VEC_EACH (value, &l->vertices)
+        if (value->demand >= level_of(128) && (value->flags & (FLOW_OWN | FLOW_SCALAR)) == FLOW_OWN)
+            value->flags |= FLOW_LEFTOVER;
+}
+
 static void mark_leftovers(Linker *l, const Linked *function, uint32_t vectors_in_use) {
     const Abi *abi = l->abi;
+
     for (uint32_t place = 0; place < abi->param_count; place++) {
         Vertex *param = link_vertex(l, function, FIRST_PARAM + place);
         bool never_passed = function->facts->visible && is_vector_place(l, place) && !(vectors_in_use >> place & 1);
@@ -123,6 +134,7 @@ static void spread_leftovers(Linker *l) {
         vertex->refused &= ~FLOW_LEFTOVER;
         if (vertex->flags & FLOW_GARBAGE) vertex->flags |= FLOW_LEFTOVER;
     }
+    if (l->abi->platform == PLATFORM_SYSTEM_V) mark_vector_scratch(l);
     VEC_EACH (function, &l->functions)
         if (function->flow) mark_leftovers(l, function, vectors_in_use);
     graph_queue_all(l, false);
@@ -217,11 +229,6 @@ static bool is_passed(const Linker *l, const Linked *caller, const SiteArgument 
     return argument->deliberate || !(link_vertex(l, caller, argument->vertex)->flags & FLOW_LEFTOVER);
 }
 
-/* What lies on the stack at a call whose format leaves a register free is only padding. */
-static bool has_padding_only(const Linker *l, const Site *site) {
-    return site->has_format && site->limits.most[0] <= l->abi->integer_count;
-}
-
 OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site *site) {
     const Abi *abi = l->abi;
     const Linked *callee = link_callee(l, site);
@@ -230,7 +237,7 @@ OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site
                          abi->platform == PLATFORM_GO, /* only a closure has a context, so that gap means nothing */
                      .variadic = site->variadic,
                      .pops = site->pops};
-    if (has_padding_only(l, site)) call.words = 0;
+    call.words = MIN(call.words, site->limits.most_words);
     for (uint32_t i = 0; i < site->argument_count; i++) {
         const SiteArgument *argument = &site->arguments[i];
         if (argument->place >= abi->integer_count + abi->vector_count) continue;
@@ -299,9 +306,12 @@ static void demand_register_arguments(Linker *l, const Linked *caller, const Sit
 static void demand_open_arguments(Linker *l, const Linked *caller, const Site *site) {
     demand_register_arguments(l, caller, site);
     /* A register that came in and is only pushed may be padding, and must not make a private parameter. */
-    for (uint32_t i = 0; i < site->word_count && !has_padding_only(l, site); i++)
+    for (uint32_t i = 0; i < MIN(site->word_count, site->limits.most_words); i++)
         graph_demand(l, caller->first + site->words[i], word_level(l),
-                     site->words[i] < FIRST_PARAM + l->abi->param_count ? FOUND : FIRM);
+                     site->words[i] < FIRST_PARAM + l->abi->param_count ||
+                             link_vertex(l, caller, site->words[i])->flags & FLOW_GARBAGE
+                         ? FOUND
+                         : FIRM);
 }
 
 /* Those up to the last that this call, or one like it, sets on purpose. */
@@ -367,6 +377,7 @@ void conventions_settle(Linker *l) {
         }
     graph_spread_demand(l);
     rule_out_imported_floats(l);
+    open_results_rule_out(l);
     spread_leftovers(l);
     limit_imports(l);
     limits_from_like_calls(l);

@@ -62,12 +62,14 @@ typedef struct {
     uint8_t place; /* in Abi.params */
     bool deliberate;
     uint8_t format_arguments; /* as in Slot */
+    uint8_t origin;           /* one more than the place of the parameter that it is a copy of, or 0 */
     bool is_repeated;         /* an earlier call of the same callee passes just this */
 } SiteArgument;
 
 /* How many integer and how many vector registers, in that order, an open call passes. The link fills it in. */
 typedef struct {
     uint8_t least[2], most[2]; /* what the caller sets on purpose may go past `most` */
+    uint16_t most_words;       /* on the stack */
 } Limits;
 
 /* A call that was lifted with a probe. */
@@ -77,16 +79,19 @@ typedef struct {
     SiteArgument *arguments;
     uint32_t *words; /* the vertex of each word on the stack, or 0 */
     uint32_t argument_count, word_count;
-    uint32_t results[RESULT_PLACES]; /* 0 where it is not used */
+    uint32_t results[RESULT_PLACES];   /* 0 where it is not used */
+    uint8_t format_word, format_words; /* where on the stack its first format is, from 1, and how many it can ask for */
     uint16_t pops;
     uint16_t repeated_results; /* a bit for each that an earlier call of the same callee has too */
     bool is_tail, variadic;
-    bool has_format; /* that the link has found its limits from */
+    bool is_wild; /* it goes to a fixed address where no function is, so its caller is likely data */
+
     Limits limits;
     uint32_t deliberate; /* a bit for the place of each such argument */
     /* Hashes of where an indirect call finds its target, or 0. Calls that share the first go through one variable, or
      * one field of one object. Those that share the second go through an unusual place in objects that look alike. */
     uint64_t holder, field;
+    uint32_t slot; /* as `field`, for any place: it is shared by calls that may well be of one type, or may not */
 } Site;
 
 /* When a use of an address happens. */
@@ -125,5 +130,6 @@ struct FlowSummary {
     uint32_t read_params, live_params; /* a bit for each of Abi.params that it reads, or that it may also hand on */
     int32_t open_arguments;            /* the offset from which it may reach any number of stack arguments, or -1 */
     bool stack_escapes;                /* it takes the address of a stack argument */
+    uint8_t adjoining_vectors;         /* a bit for each vector parameter that it stores or packs just under the next */
     uint8_t named_integers;            /* if it does, how many integer registers it does not save for va_arg */
 };

@@ -27,7 +27,9 @@ static void join_site(Linker *l, const Linked *caller, const Site *site) {
             link_vertex(l, caller, site->results[place])->natural = level_of(8 * l->abi->word);
         if (place == RESULT_STACKED_FLOAT && callee && callee->facts->prototype)
             link_vertex(l, caller, site->results[place])->natural = level_of(80);
-        if (callee && callee->facts->prototype)
+        if (site->is_wild && place != RESULT_INTEGER)
+            link_vertex(l, caller, site->results[place])->flags |= FLOW_GARBAGE;
+        else if (callee && callee->facts->prototype)
             link_vertex(l, caller, site->results[place])->flags |= FLOW_MEANT;
         else
             connect(l, caller->first + site->results[place], (is_summarised ? callee->first : 0) + FIRST_RESULT + place,

@@ -4,6 +4,7 @@
 
 /* A call that sets just what its format asks for counts one, and a call that sets more counts this against. */
 enum { LEAST_EVIDENCE = 2, MISFIT = 8 };
+enum { PADDED_WORDS = 4 }; /* i386 code pushes a multiple of this */
 
 static uint32_t first_place(const Linker *l, bool of_vectors) { return of_vectors ? l->abi->integer_count : 0; }
 static uint32_t place_count(const Linker *l, bool of_vectors) {
@@ -20,17 +21,38 @@ uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors) {
 
 static uint64_t target_of(const Site *site) { return site->callee ? site->callee : site->holder; }
 
-/* Of a function in view only the last named parameter can be the format, and of any other that which is last but for
- * literals with nothing to ask. */
-static const SiteArgument *format_of(const Linker *l, const Site *site) {
+/* A call's arguments up to its format, up to the last that the format can ask for, and up to the last that it sets.
+ * They count integer registers, or on i386 words. */
+typedef struct {
+    uint32_t named, asked, set;
+} FormatCall;
+
+/* Of a function in view only the last named parameter can be the format. `named` is 0 if there is none. */
+static FormatCall format_of(const Linker *l, const Site *site) {
     const Linked *callee = link_callee(l, site);
-    const SiteArgument *found = NULL;
-    if (callee ? callee->facts->prototype || (!callee->flow && !site->variadic) : !site->variadic) return NULL;
+    const FlowSummary *flow = callee ? callee->flow : NULL;
+    FormatCall found = {.set = limits_deliberate(l, site, false)};
+    if (callee && callee->facts->prototype) return found;
+    if (!l->abi->integer_count) {
+        if (site->is_tail || (flow && site->format_word * l->abi->word != (uint32_t)flow->open_arguments)) return found;
+        return (FormatCall){site->format_word, site->format_word + site->format_words, site->word_count};
+    }
     for (const SiteArgument *a = site->arguments; a < site->arguments + site->argument_count; a++)
-        if (a->format_arguments && (callee && callee->flow ? a->place + 1U == callee->flow->named_integers
-                                                           : !found || found->format_arguments == 1))
-            found = a;
+        if (a->format_arguments &&
+            (flow ? a->place + 1U == flow->named_integers : site->variadic && found.asked == found.named))
+            found = (FormatCall){a->place + 1U, a->place + a->format_arguments, found.set};
     return found;
+}
+
+static void limit_by_format(const Linker *l, Site *site, FormatCall call) {
+    if (!l->abi->integer_count) {
+        site->limits.most_words = (uint16_t)call.asked;
+        return;
+    }
+    site->limits.most[0] = (uint8_t)call.asked;
+    site->limits.most[1] = (uint8_t)(call.asked - MAX(call.set, call.named));
+    /* Where a register is left free, what lies on the stack is only padding. */
+    if (call.asked <= l->abi->integer_count) site->limits.most_words = 0;
 }
 
 static void read_formats(Linker *l) {
@@ -38,22 +60,20 @@ static void read_formats(Linker *l) {
     VEC(int32_t) evidence = {0};
     for (unsigned is_limiting = 0; is_limiting < 2; is_limiting++)
         VEC_EACH (open, &l->open_sites) {
-            Site *site = open->site;
-            const SiteArgument *format = format_of(l, site);
-            if (!format) continue;
-            uint64_t key = hash_mix(target_of(site)) + format->place;
+            FormatCall call = format_of(l, open->site);
+            if (!call.named) continue;
+            uint64_t key = hash_mix(target_of(open->site)) + call.named;
             if (!map_get(&index, key)) {
                 VEC_PUSH(l->scratch, &evidence, 0);
                 map_put(l->scratch, &index, key, evidence.count);
             }
             REQUIRE(evidence.at);
             int32_t *found = &evidence.at[map_get(&index, key) - 1];
-            uint8_t asked = format->place + format->format_arguments, set = limits_deliberate(l, site, false);
-            if (!is_limiting) *found += set > asked ? -MISFIT : set == asked && format->format_arguments > 1;
-            if (!is_limiting || *found < LEAST_EVIDENCE || set > asked) continue;
-            site->has_format = true;
-            site->limits.most[0] = asked;
-            site->limits.most[1] = asked - MAX(set, format->place + 1);
+            bool fits = call.set <= (l->abi->integer_count ? call.asked : align_up(call.asked, PADDED_WORDS));
+            if (!is_limiting)
+                *found += !fits ? -MISFIT : call.set == call.asked && call.asked > call.named;
+            else if (fits && *found >= LEAST_EVIDENCE)
+                limit_by_format(l, open->site, call);
         }
 }
 
@@ -62,8 +82,10 @@ void limits_start(Linker *l) {
         for (uint32_t i = 0; function->flow && i < function->flow->sites.count; i++) {
             Site *site = &function->flow->sites.at[i];
             if (link_is_closed(l, site)) continue;
-            site->has_format = false;
-            site->limits = (Limits){.most = {UINT8_MAX, UINT8_MAX}};
+            site->limits = (Limits){.most = {UINT8_MAX, UINT8_MAX}, .most_words = UINT16_MAX};
+            const Linked *callee = link_callee(l, site);
+            if (callee && !callee->facts->shape && l->abi->platform == PLATFORM_SYSTEM_V)
+                memcpy(site->limits.most, callee->facts->most_registers, sizeof site->limits.most);
             VEC_PUSH(l->scratch, &l->open_sites, (OpenSite){function, site});
         }
     read_formats(l);
@@ -106,9 +128,8 @@ static void limit_groups(Linker *l, bool is_sure) {
     VEC(Group) groups = {0};
     for (unsigned is_limiting = 0; is_limiting < 2; is_limiting++)
         VEC_EACH (open, &l->open_sites) {
-            const Linked *callee = link_callee(l, open->site);
             uint64_t key = is_sure ? target_of(open->site) : open->site->field;
-            if (!key || (callee && (callee->flow || callee->facts->prototype))) continue;
+            if (!key || !link_is_unknown(l, open->site)) continue;
             uint32_t number = map_get(&index, key);
             if (!number) {
                 VEC_PUSH(l->scratch, &groups, (Group){.limits.most = {UINT8_MAX, UINT8_MAX}, .defined = UINT8_MAX});

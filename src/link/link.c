@@ -119,6 +119,7 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     limits_start(&l);
     graph_join(&l);
     conventions_settle(&l);
+    aggregates_find_pairs(&l);
     signatures_make(&l);
     reach_settle(&l, summaries);
 }

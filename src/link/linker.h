@@ -27,6 +27,7 @@ typedef struct {
     OpenCall seen;          /* for an import with no prototype: all that its callers pass and use */
     uint32_t integer_limit; /* and the fewest integer registers that one of them could be passing */
     uint32_t given;         /* a bit for each of Abi.params that some caller sets on purpose */
+    uint32_t pairs;         /* a bit for each vector register that makes a struct with the next */
     Placing declared;
 } Linked;
 
@@ -72,6 +73,12 @@ static inline bool link_is_closed(const Linker *l, const Site *site) {
     return callee && callee->flow && !callee->is_variadic;
 }
 
+/* Whether it is indirect, or of an import that has no prototype. */
+static inline bool link_is_unknown(const Linker *l, const Site *site) {
+    const Linked *callee = link_callee(l, site);
+    return !site->is_wild && !(callee && (callee->flow || callee->facts->prototype));
+}
+
 /* graph.c */
 void graph_join(Linker *l); /* makes one graph of all, and indexes its edges */
 void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction); /* takes effect at the next spread */
@@ -90,6 +97,15 @@ void limits_from_gaps(Linker *l);
 /* conventions.c: decides what open calls pass and what visible functions return, and demands it. */
 void conventions_settle(Linker *l);
 OpenCall conventions_open_call(const Linker *l, const Linked *caller, const Site *site);
+
+/* open_results.c: marks as garbage what calls of unknown code are unlikely to give, once firm demand has spread. */
+void open_results_rule_out(Linker *l);
+
+/* aggregates.c */
+/* Whether the stack arguments of a call that fills so many registers and words are a struct. */
+bool aggregates_fill_stack(const Linker *l, uint32_t integers, uint32_t vectors, uint32_t words);
+void aggregates_find_pairs(Linker *l); /* sets Linked.pairs, once demand has spread */
+void aggregates_join_pairs(const Linker *l, const Linked *function, SlotVec *params);
 
 /* signatures.c */
 void signatures_make(Linker *l);

@@ -1,5 +1,6 @@
 /* Turns what the link found to be needed into lists of slots. */
 #include "link/linker.h"
+#include "x86/registers.h"
 
 Slot signatures_sized(Slot slot, Level level) {
     if (slot.kind == SLOT_INTEGER) slot.bits = (uint16_t)(level ? MIN(level_bits(level), slot.bits) : slot.bits);
@@ -76,7 +77,10 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
                 (uint32_t)align_up(slot->offset - abi_stack_offset(abi, 0) + slot->bits / 8, abi->word) / abi->word;
     }
     if (abi->platform == PLATFORM_WINDOWS) microsoft_add_open_params(l, call, &params);
-    for (uint32_t i = 0; i < (call->words > first_word && !abi->by_position ? abi->integer_count : call->integers); i++)
+    bool passes_struct =
+        !declared && !call->variadic && aggregates_fill_stack(l, call->integers, call->vectors, call->words);
+    bool fills_registers = call->words > first_word && !abi->by_position && !passes_struct;
+    for (uint32_t i = 0; i < (fills_registers ? abi->integer_count : call->integers); i++)
         if (!has_register(&params, abi->params[i])) VEC_PUSH(l->scratch, &params, abi->params[i]);
     for (uint32_t i = 0; i < call->vectors; i++) {
         Slot slot = signatures_sized(abi->params[abi->integer_count + i],
@@ -84,6 +88,7 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
         if (!has_register(&params, slot)) VEC_PUSH(l->scratch, &params, slot);
     }
     for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->scratch, &params, stack_word(l, i));
+    if (passes_struct) params.at[params.count - call->words].parts = (uint8_t)call->words;
     if (declared) {
         *signature = *declared;
         signature->params = COPY(l->arena, params.at, params.count);
@@ -98,6 +103,14 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
     return signature;
 }
 
+/* On x86-64, C puts a double on the stack only in a struct, or once the vector registers are full. */
+static bool fits_stack(const Linker *l, const Linked *function, const WideArgument *number) {
+    const Abi *abi = l->abi;
+    if (abi->word == 4 || number->bits > 64) return abi->word == 4 || number->offset % 16 == 0;
+    return abi->platform == PLATFORM_SYSTEM_V && !function->is_variadic &&
+           link_vertex(l, function, FIRST_PARAM + abi->integer_count + abi->vector_count - 1)->demand;
+}
+
 static void add_stack_params(const Linker *l, const Linked *function, SlotVec *params, uint32_t count) {
     const FlowSummary *flow = function->flow;
     for (uint32_t i = 0; i < count;) {
@@ -105,7 +118,7 @@ static void add_stack_params(const Linker *l, const Linked *function, SlotVec *p
         if (i < flow->stack_words)
             slot = signatures_sized(slot, link_vertex(l, function, FIRST_PARAM + l->abi->param_count + i)->demand);
         VEC_EACH (number, &flow->wide_arguments) {
-            bool fits = number->offset == slot.offset && (l->abi->word == 4 || slot.offset % 16 == 0) &&
+            bool fits = number->offset == slot.offset && fits_stack(l, function, number) &&
                         (uint32_t)slot.offset + number->bits / 8 <= count * l->abi->word;
             if (fits) slot = (Slot){ON_STACK, number->kind, number->bits, slot.offset};
         }
@@ -137,6 +150,34 @@ static bool takes_stack_integers(const Linker *l, const Linked *function, uint32
     return false;
 }
 
+/* Registers that callers set on purpose count, even if the function ignores them. */
+static bool takes_stack_struct(const Linker *l, const Linked *function, uint32_t integers, uint32_t vectors) {
+    VEC_EACH (number, &function->flow->wide_arguments)
+        if (number->bits > 64) return false;
+    integers = MAX(integers, bit_length(function->given & bits_mask(l->abi->integer_count)));
+    return !function->declared.has_all_params && aggregates_fill_stack(l, integers, vectors, function->stack_words);
+}
+
+static void add_stack_struct(const Linker *l, const Linked *function, SlotVec *params) {
+    uint32_t first = params->count;
+    for (uint32_t i = 0; i < function->stack_words; i++) {
+        Slot slot = stack_word(l, i);
+        VEC_EACH (number, &function->flow->wide_arguments)
+            if (number->offset == slot.offset) slot.kind = number->kind;
+        VEC_PUSH(l->scratch, params, slot);
+    }
+    params->at[first].parts = (uint8_t)function->stack_words;
+}
+
+/* gcc gives a static function its arguments in eax, edx and ecx, and clang in ecx and edx. */
+static void order_private_registers(SlotVec *params) {
+    if (params->count < 3 || params->at[0].reg != R_AX || params->at[1].reg != R_CX || params->at[2].reg != R_DX)
+        return;
+    Slot third = params->at[1];
+    params->at[1] = params->at[2];
+    params->at[2] = third;
+}
+
 static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *params) {
     const Abi *abi = l->abi;
     uint32_t conventional = abi->integer_count + abi->vector_count, words = function->stack_words;
@@ -158,18 +199,24 @@ static void add_fixed_params(const Linker *l, const Linked *function, SlotVec *p
     if (is_private && (!function->facts->shape->address_taken || function->facts->shape->borrowed))
         function->facts->visible = false;
     function->facts->unmet_convention = is_private && function->facts->visible;
-    if (function->facts->visible && takes_stack_integers(l, function, words)) integers = abi->integer_count;
+    uint32_t vectors = needed_prefix(l, function, abi->integer_count, abi->vector_count);
+    bool takes_struct = takes_stack_struct(l, function, integers, vectors);
+    if (function->facts->visible && !takes_struct && takes_stack_integers(l, function, words))
+        integers = abi->integer_count;
     if (conventional_pops(l, function->facts->shape->pops, &(Signature){&(Slot){ON_STACK}, 1})) words = MAX(words, 1);
     if (abi->by_position) {
         microsoft_add_positions(l, function, integers, abi->integer_count, params);
     } else {
         add_register_params(l, function, params, 0, integers, 0);
-        add_register_params(l, function, params, abi->integer_count,
-                            abi->integer_count + needed_prefix(l, function, abi->integer_count, abi->vector_count), 0);
+        add_register_params(l, function, params, abi->integer_count, abi->integer_count + vectors, 0);
+        if (!function->declared.signature) aggregates_join_pairs(l, function, params);
     }
     if (!function->facts->visible) add_register_params(l, function, params, conventional, abi->param_count, 0);
-
-    add_stack_params(l, function, params, words);
+    if (abi->word == 4) order_private_registers(params);
+    if (takes_struct)
+        add_stack_struct(l, function, params);
+    else
+        add_stack_params(l, function, params, words);
 }
 
 /* Every register after the named ones is fetched with va_arg, which finds a named one just as well. */

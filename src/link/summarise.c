@@ -23,7 +23,7 @@ static bool may_be_padding(const Summariser *s, const FrameAccess *store) {
     const Func *f = s->f;
     if (!store->is_push) return false;
     if (ir_op(f, store->value) == OP_PARAM) return ir_input(f, store->value, 0) < s->abi->param_count;
-    return is_probe_result(f, store->value);
+    return is_probe_result(f, store->value) || ir_op(f, store->value) == OP_PHI;
 }
 
 /* What is stored on the stack counts as needed: it may be an argument that a probe did not see. */
@@ -157,6 +157,14 @@ static void expand(Summariser *s, Ref r) {
     }
 }
 
+static uint8_t origin_of(const Summariser *s, Ref value) {
+    const Func *f = s->f;
+    value = ir_bits(f, value) == 128 ? filled_part(f, value) : value;
+    if (ir_op(f, value) == OP_TRUNC) value = ir_input(f, value, 0);
+    bool is_param = ir_op(f, value) == OP_PARAM && ir_input(f, value, 0) < s->abi->param_count;
+    return is_param ? (uint8_t)(ir_input(f, value, 0) + 1) : 0;
+}
+
 static void add_site(Summariser *s, Ref call, const Signature *probe) {
     const Func *f = s->f;
     uint32_t count, words = 0;
@@ -167,7 +175,7 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
     for (uint32_t i = 0; i < registers; i++) {
         uint32_t place = abi_find(s->abi->params, s->abi->param_count, probe->params[i].reg);
         arguments[i] = (SiteArgument){vertex_for(s, values[i]), (uint8_t)place, probe->params[i].deliberate,
-                                      probe->params[i].format_arguments};
+                                      probe->params[i].format_arguments, origin_of(s, values[i])};
     }
     for (uint32_t i = 0; i < words; i++) word_vertices[i] = vertex_for(s, values[registers + i]);
     Site site = {ir_call_of(f, call)->site,
@@ -185,6 +193,13 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
         site.results[RESULT_STACKED_FLOAT] = s->flow.vertices.count - 1;
     }
     for (uint32_t i = 0; i < registers; i++) site.deliberate |= (uint32_t)arguments[i].deliberate << arguments[i].place;
+    for (uint32_t i = MIN(words, UINT8_MAX); i--;) {
+        uint8_t asked = probe->params[registers + i].format_arguments;
+        if (!asked || (asked == 1 && site.format_words > 0)) continue;
+        site.format_word = (uint8_t)(i + 1);
+        site.format_words = asked - 1;
+    }
+    site.is_wild = !site.callee && (ir_op(f, values[-1]) == OP_ADDR || ir_is_const(f, values[-1]));
     if (!site.callee)
         summarise_target(s, &site, values[-1],
                          probe->param_count ? values[s->abi->integer_count ? 0 : MIN(registers, probe->param_count - 1)]
@@ -295,10 +310,11 @@ static void describe_stack_arguments(Summariser *s) {
     flow->named_integers = (uint8_t)first_saved_integer(s);
     if (s->abi->home) describe_home(s);
     if (!flow->stack_escapes) summarise_pairs(s);
+    summarise_adjoining(s);
     VEC_EACH (access, &report->accesses) {
         if (access->offset < 0) continue;
         bytes = MAX(bytes, (uint32_t)access->offset + access->size);
-        bool is_float = access->size == 10 || (access->size == 8 && f->word == 4 && s->is_float[access->value]);
+        bool is_float = access->size == 10 || (access->size == 8 && s->is_float[access->value] && !s->abi->home);
         if (is_float && !access->is_store && (access->size != 10 || is_read_whole(report, access)))
             VEC_PUSH(f->arena, &flow->wide_arguments, (WideArgument){access->offset, 8 * access->size, SLOT_FLOAT});
     }

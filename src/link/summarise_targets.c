@@ -41,6 +41,10 @@ static uint64_t field_of(const Func *f, Ref target, Ref first_argument) {
 void summarise_target(const Summariser *s, Site *site, Ref target, Ref first_argument) {
     site->holder = holder_of(s->f, target);
     site->field = field_of(s->f, target, first_argument);
+    if (ir_op(s->f, target) != OP_LOAD) return;
+    int64_t offset;
+    site->slot =
+        ir_op(s->f, object_of(s->f, target, &offset)) == OP_ADDR ? (uint32_t)site->holder : (uint32_t)offset + 1;
 }
 
 void summarise_live_params(Summariser *s) {

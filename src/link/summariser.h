@@ -22,6 +22,7 @@ typedef struct {
 void summarise_pointers(Summariser *s, Summary *summary);
 uint32_t summarise_callee(const Summariser *s, Ref call); /* as Site.callee */
 void summarise_reduce(Summariser *s);                     /* the finished graph, which renumbers its vertices */
-void summarise_target(const Summariser *s, Site *site, Ref target, Ref first_argument); /* its holder and field */
+void summarise_target(const Summariser *s, Site *site, Ref target, Ref first_argument); /* its holder, field and slot */
 void summarise_live_params(Summariser *s);                                              /* of the reduced graph */
-void summarise_pairs(Summariser *s); /* adds to flow.wide_arguments */
+void summarise_adjoining(Summariser *s); /* fills flow.adjoining_vectors */
+void summarise_pairs(Summariser *s);     /* adds to flow.wide_arguments */

@@ -7,6 +7,7 @@ enum {
     LOOK_BACK = 4,      /* fields, for one that overlaps */
     NEAR_ELEMENTS = 16, /* an array is seldom indexed by a larger constant, but a struct's fields go on */
     MOST_FOLDED = 6,
+    CODE_OR_DATA = SEEN_CALLED | SEEN_FOLLOWED,
     SHORT_WAY = 8, /* bytes: text is read near its start, and a lone byte further on is a struct's */
     TOLERANCE = 8, /* agreements that outweigh a conflict, which unions and casts cause within one type */
 };
@@ -21,6 +22,13 @@ uint32_t fields_first_from(const FieldVec *fields, int32_t offset) {
             high = middle;
     }
     return low;
+}
+
+const Field *fields_at(const Class *c, int32_t offset, unsigned size) {
+    for (uint32_t i = fields_first_from(&c->fields, offset); i < c->fields.count && c->fields.at[i].offset == offset;
+         i++)
+        if (c->fields.at[i].size == size) return &c->fields.at[i];
+    return NULL;
 }
 
 static bool is_known(const Class *c) { return c->known && c->known->kind == CTYPE_POINTER; }
@@ -83,6 +91,7 @@ static void compare_contents(const Solver *s, const Field *x, const Field *y, bo
     const Class *a = class_of(s, x->content), *b = class_of(s, y->content);
     bool clashes = (a->seen & SEEN_FOLLOWED && is_number_class(b)) || (b->seen & SEEN_FOLLOWED && is_number_class(a)) ||
                    (a->seen && b->seen && (a->seen ^ b->seen) & SEEN_FLOAT && !(a->seen & b->seen));
+    clashes |= a->seen & CODE_OR_DATA && b->seen & CODE_OR_DATA && !(a->seen & b->seen & CODE_OR_DATA);
     if (!clashes && goes_deeper && a != b && a->fields.count && b->fields.count) {
         Likeness deeper = fields_compare(s, a, b, false);
         clashes = !fields_are_alike(deeper);
@@ -134,6 +143,20 @@ static void compare_field(const Solver *s, const Class *c, Field field, bool goe
     }
     likeness->conflicts += conflicts;
     likeness->unmatched++;
+}
+
+Likeness fields_compare_within(const Solver *s, const Class *owner, int32_t offset, const Class *member) {
+    Likeness likeness = {0};
+    VEC_EACH (each, &member->fields) {
+        Field field = *each;
+        field.offset += offset;
+        compare_field(s, owner, field, true, &likeness);
+    }
+    return likeness;
+}
+
+int32_t fields_extent(const Class *c) {
+    return c->fields.count ? VEC_LAST(&c->fields).offset + VEC_LAST(&c->fields).size : 0;
 }
 
 /* How many of its fields are unlikely in an array with elements of that size. */
@@ -193,8 +216,11 @@ static Likeness compare_classes(const Solver *s, const Class *x, const Class *y,
         return (Likeness){0, 1};
     if ((x->seen & SEEN_CALLED && y->fields.count) || (y->seen & SEEN_CALLED && x->fields.count))
         return (Likeness){0, 1};
-    /* The fields of y are held against those of x, which is the one with the shorter period, or else the larger. */
-    bool swaps = x->period != y->period ? x->period - 1 > y->period - 1 : x->fields.count < y->fields.count;
+    /* The fields of y are held against those of x, which is the one with the shorter period, the known, or the larger.
+     */
+    bool swaps = x->period != y->period       ? x->period - 1 > y->period - 1
+                 : is_known(x) != is_known(y) ? is_known(y)
+                                              : x->fields.count < y->fields.count;
     if (swaps) {
         const Class *first = y;
         y = x;

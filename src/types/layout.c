@@ -51,7 +51,8 @@ static const CType *value_type(Solver *s, uint32_t variable, uint32_t cell, unsi
 }
 
 const CType *layout_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size) {
-    return value_type(s, variable, cell, size, 0);
+    /* What is followed has a type of its own, whatever else passes through the cell. */
+    return value_type(s, variable, class_of(s, variable)->fields.count > 1 ? 0 : cell, size, 0);
 }
 
 static const CType *field_type(Solver *s, const Field *field, unsigned depth) {
@@ -76,6 +77,26 @@ static bool prevails(const Solver *s, const FieldVec *fields, uint32_t index) {
     for (uint32_t i = index + 1; own && i < fields->count && fields->at[i].offset < field->offset + field->size; i++)
         if (merit(s, &fields->at[i]) > own) return false;
     return own;
+}
+
+static bool is_vacant(const Class *c, int32_t offset, int32_t size) {
+    for (uint32_t i = fields_first_from(&c->fields, offset - 7);
+         i < c->fields.count && c->fields.at[i].offset < offset + size; i++) {
+        const Field *field = &c->fields.at[i];
+        if (field->size <= 8 && field->offset + MAX(field->size, 1) > offset) return false;
+    }
+    return true;
+}
+
+/* Compilers copy and clear neighbouring fields with one vector. Where nothing else is known, those are words. */
+static void add_copied_words(Solver *s, Class *c) {
+    for (uint32_t i = 0; i < c->fields.count; i++) {
+        Field vector = c->fields.at[i];
+        if (vector.size != 16 || vector.scale || vector.offset < 0 || vector.offset % s->word) continue;
+        for (int32_t at = vector.offset; at < vector.offset + vector.size; at += (int32_t)s->word)
+            if (is_vacant(c, at, (int32_t)s->word))
+                fields_add(s, c, (Field){at, .weight = 1, .size = (uint8_t)s->word});
+    }
 }
 
 static FieldVec chosen_fields(const Solver *s, const Class *c) {
@@ -136,7 +157,7 @@ static const CType *function_type(Solver *s, uint32_t index, unsigned depth) {
     }
     if (!first || (first->signature->convention && !is_uniform)) return ctype_void();
     for (uint32_t i = 0; i < first->signature->param_count; i++)
-        is_uniform &= first->signature->params[i].kind != SLOT_VECTOR;
+        is_uniform &= first->signature->params[i].kind != SLOT_VECTOR && !first->signature->params[i].parts;
     uint32_t count = is_uniform ? first->signature->param_count : 0;
     CMember *params = NEW(s->arena, CMember, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -328,7 +349,8 @@ static void fill_class_record(Solver *s, uint32_t index) {
     Record record = l->records.at[index];
     if (!record.class || record.is_started) return;
     l->records.at[index].is_started = true;
-    const Class *c = &s->classes[record.class];
+    Class *c = &s->classes[record.class];
+    add_copied_words(s, c);
     FieldVec fields = chosen_fields(s, c);
     l->nesting++;
     uint32_t leaves = fill_record(s, record.type, c, fields.at, fields.count, c->period);

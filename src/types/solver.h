@@ -167,6 +167,7 @@ static inline uint32_t root_of(const Solver *s, uint32_t variable) {
     return s->sketches[variable].is_root ? variable : class_index(s, variable);
 }
 
+enum { FEWEST_FIELDS = 3 };  /* that make a struct recognisable */
 enum { FETCHED_AHEAD = 16 }; /* flows for each step of indirection; without this, a pass mostly waits for memory */
 
 /* gcc would drop a call of it, as having no effect. */
@@ -194,12 +195,22 @@ typedef struct {
 bool fields_are_alike(Likeness likeness);
 
 Likeness fields_compare(const Solver *s, const Class *x, const Class *y, bool goes_deeper);
-void fields_expect(const Solver *s, const Class *x, const Class *y); /* to be compared soon */
+Likeness fields_compare_within(const Solver *s, const Class *owner, int32_t offset, const Class *member);
+const Field *fields_at(const Class *c, int32_t offset, unsigned size); /* or NULL */
+int32_t fields_extent(const Class *c);                                 /* where its last field ends */
+void fields_expect(const Solver *s, const Class *x, const Class *y);   /* to be compared soon */
 void fields_add(Solver *s, Class *owner, Field field);    /* joining it with an equal one adds a flow to `pending` */
 bool fields_repeat(Solver *s, Class *c, uint32_t period); /* makes it an array, unless its fields speak against that */
 uint32_t fields_first_from(const FieldVec *fields, int32_t offset); /* an index */
 bool fields_contradict(const Solver *s, const Class *c);            /* one another, in several places */
 void fields_move(Solver *s, Class *to, Class *from);
+
+/* bases.c: it may add up to MOST_BASES variables. */
+enum { MOST_BASES = 1024 };
+void bases_split(Solver *s);
+
+/* members.c */
+void members_share_fields(Solver *s);
 
 /* generic.c */
 void generic_find_cells(Solver *s); /* from the flows that are pending */
@@ -209,8 +220,7 @@ void solver_unify(Solver *s);
 void solver_join(Solver *s, Class *kept, Class *other); /* of two roots, either of which may remain one */
 
 /* resemble.c */
-void resemble_join_classes(Solver *s);
-void resemble_join_neighbours(Solver *s);
+void resemble_join(Solver *s, void (*settle)(Solver *s)); /* which follows up each round of joins */
 
 /* layout.c. The type of a value of `size` bytes; NULL if nothing is known of it. */
 void layout_start(Solver *s);

@@ -233,17 +233,19 @@ static void remember_generic_cells(Solver *s) {
         s->cells[i] = (Cell){.is_generic = is_generic[i], .was_generic = is_generic[i]};
 }
 
-/* A parameter or result that is never followed has the type of all that passes through it, if that is one type. */
-static void adopt_lone_neighbours(Solver *s) {
+/* A parameter or result that is never followed has the type of all that passes through it, if that is one type.
+ * Unless `of_hubs`, it is an argument that takes the type of all that it is passed to. */
+static void adopt_lone_neighbours(Solver *s, bool of_hubs) {
     enum { MANY = UINT32_MAX };
     uint32_t *neighbour = NEW(s->scratch, uint32_t, s->variables.count);
     for (unsigned is_joining = 0; is_joining < 2; is_joining++)
         for (uint32_t i = 0; i < s->pending.count; i++) {
             Flow flow = s->pending.at[i];
             uint32_t from = root_of(s, flow.from.variable), to = root_of(s, flow.to);
-            uint32_t hub = flow.kind == FLOW_RESULT ? from : to, other = from ^ to ^ hub;
+            uint32_t hub = (flow.kind == FLOW_RESULT) == of_hubs ? from : to, other = from ^ to ^ hub;
             Class *bare = &s->classes[hub];
-            if (!s->sketches[hub].is_bare || !s->sketches[other].has_shape || is_number_class(bare) ||
+            if ((!of_hubs && (flow.kind != FLOW_ARGUMENT || s->sketches[other].field_count < 2)) ||
+                !s->sketches[hub].is_bare || !s->sketches[other].has_shape || is_number_class(bare) ||
                 bare->seen & SEEN_UNTYPED)
                 continue;
             bool differs = is_moved(&flow) || (neighbour[hub] && neighbour[hub] != other);
@@ -263,10 +265,16 @@ static void mark_taken_addresses(Solver *s) {
     }
 }
 
+static void settle(Solver *s) {
+    sweep(s, 0);
+    adopt_lone_neighbours(s, true);
+    adopt_lone_neighbours(s, false);
+}
+
 void solver_unify(Solver *s) {
-    s->classes = NEW(s->scratch, Class, s->variables.count);
+    s->classes = NEW(s->scratch, Class, s->variables.count + MOST_BASES);
     VEC_RESERVE(s->scratch, &s->pending, s->flows.count);
-    s->sketches = NEW(s->scratch, Sketch, s->variables.count);
+    s->sketches = NEW(s->scratch, Sketch, s->variables.count + MOST_BASES);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     s->cell_changes = NEW(s->scratch, uint8_t, s->cell_count);
     VEC_RESERVE(s->scratch, &s->open, s->flows.count);
@@ -280,16 +288,11 @@ void solver_unify(Solver *s) {
     spread_roles(s);
     resolve_sums(s);
     restate_all(s);
-    for (unsigned round = 0; round < 2; round++) {
-        if (round)
-            resemble_join_neighbours(s);
-        else
-            resemble_join_classes(s);
-        sweep(s, 0);
-        adopt_lone_neighbours(s);
-    }
 
+    resemble_join(s, settle);
+    members_share_fields(s);
     generic_find_cells(s);
     spread_roles(s);
     mark_taken_addresses(s);
+    bases_split(s);
 }

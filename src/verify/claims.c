@@ -93,9 +93,12 @@ static Claim claim_for(Arena *a, const Abi *abi, const Signature *signature, boo
     for (uint32_t i = 0; i < signature->result_count; i++) results[i] = spot_of(&signature->results[i]);
     if (is_private) claim.returns_in_memory = place_results(abi, signature, results);
     if (claim.returns_in_memory) claim.result_pointer = place_param(abi, &taken, &abi->results[RESULT_INTEGER]);
-    for (uint32_t i = 0; i < signature->param_count; i++) {
+    for (uint32_t i = 0, struct_end = 0; i < signature->param_count; i++) {
         const Slot *slot = &signature->params[i];
-        params[i] = is_private ? place_param(abi, &taken, slot) : spot_of(slot);
+        if (slot->parts && slot->reg == ON_STACK) struct_end = i + slot->parts;
+        params[i] = !is_private      ? spot_of(slot)
+                    : i < struct_end ? (Spot){SPOT_STACK, .offset = taken.stack}
+                                     : place_param(abi, &taken, slot);
         if (params[i].kind == SPOT_STACK) taken.stack = MAX(taken.stack, params[i].offset + size_of(abi, slot));
     }
     claim.stack_bytes = signature->variadic ? signature->rest_offset : (uint32_t)align_up(taken.stack, abi->word);

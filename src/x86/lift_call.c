@@ -64,9 +64,10 @@ static const Signature *from_format(FunctionLifter *fl, const FunctionFacts *cal
 
 static void note_formats(FunctionLifter *fl, const Signature *probe, Ref arguments) {
     for (Slot *slot = (Slot *)probe->params; slot < probe->params + probe->param_count; slot++) {
-        if (slot->reg == ON_STACK || slot->kind != SLOT_INTEGER) continue;
-        const char *text = constant_format(fl, untranslated(fl->l.f, lift_read_slot(fl, slot, arguments)));
-        if (text) slot->format_arguments = (uint8_t)(1 + MIN(format_most_arguments(text), MOST_REGISTER_PARAMS));
+        if ((slot->reg == ON_STACK) != !fl->abi->integer_count || slot->kind != SLOT_INTEGER) continue;
+        const char *text = constant_format(fl, untranslated(fl->l.f, peek_argument(fl, slot, arguments)));
+        if (text)
+            slot->format_arguments = (uint8_t)(1 + MIN(format_most_words(text, fl->l.word), MOST_REGISTER_PARAMS));
     }
 }
 
@@ -81,7 +82,8 @@ static const Signature *choose_signature(FunctionLifter *fl, const FunctionFacts
     const Signature *linked = facts_site(fl->function, call.site);
     if (linked) return linked;
     const Signature *probe = lift_probe(fl, callee, target, arguments, call.is_tail);
-    if (probe->variadic) note_formats(fl, probe, arguments);
+    if (fl->abi->platform == PLATFORM_SYSTEM_V && (probe->variadic || fl->l.word == 4 || (callee && callee->shape)))
+        note_formats(fl, probe, arguments);
     return probe;
 }
 
@@ -180,6 +182,7 @@ static void emit_call(FunctionLifter *fl, const FunctionFacts *callee, Ref targe
         ssa_mark_doubtful(l->ssa, bit_at(slot->reg));
     }
     if (is_tail) return;
+    fl->has_called = true;
     if (fl->abi->home) lift_forget_outgoing(fl, stack);
     uint32_t pops = shape                         ? shape->pops
                     : callee && callee->prototype ? callee->prototype->pops

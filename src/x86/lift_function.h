@@ -22,6 +22,8 @@ typedef struct {
     U32Vec dispatchers; /* for each source block after those of the shape, a block whose switch it holds */
     uint32_t block, at; /* the block and the instruction being lifted; at the block's end, `at` is one past the last */
     bool uses_ymm;
+    bool has_called;      /* so far */
+    int64_t freed_bottom; /* how far above `frame_bottom` it has since started to push */
 
     bool keeps_argument_pointer; /* it realigns the stack, and finds its arguments through a saved register */
     bool has_red_zone;           /* it may keep locals under the stack pointer */
@@ -62,6 +64,7 @@ void lift_note_leftovers(FunctionLifter *fl);
 /* lift_stack.c */
 void lift_survey_stack(FunctionLifter *fl);
 bool lift_copies_stack_pointer(const Insn *insn);
+int64_t lift_bytes_raised(const Insn *insn); /* by adding a constant to the stack pointer */
 void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned item_size);
 void lift_allocate_early(FunctionLifter *fl); /* if the instruction just lifted computed the next stack pointer */
 bool lift_is_bookkeeping(void *context, Ref value);

@@ -35,6 +35,12 @@ static bool is_for_another_end(const FunctionLifter *fl, const Insn *insn) {
 
 void lift_note_source(FunctionLifter *fl) {
     const Insn *insn = fl->l.insn;
+    if (insn->writes >> R_SP & 1 && fl->has_called &&
+        (insn->mnemonic == ZYDIS_MNEMONIC_PUSH || lift_bytes_raised(insn) < 0)) {
+        Ref stack = ssa_get(fl->l.ssa, R_SP);
+        if (ir_op(fl->l.f, stack) == OP_FRAME)
+            fl->freed_bottom = MAX(fl->freed_bottom, ir_offset(fl->l.f, stack) - fl->frame_bottom);
+    }
     if (insn->operands[1].kind != OPERAND_REGISTER || insn->operands[0].reg == insn->operands[1].reg) return;
     Register source = insn_register(insn->operands[1].reg);
     if (source >= R_ST0 || !(fl->abi->caller_saved >> source & 1)) return;

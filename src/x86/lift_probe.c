@@ -23,12 +23,12 @@ static bool fills_stack_top(const FunctionLifter *fl) {
     return false;
 }
 
-/* How many words the stack pointer stands below the frame that the prologue made. */
-static uint32_t words_lowered(const FunctionLifter *fl, Ref stack) {
+/* How many words the stack pointer stands below the frame, which ends at `bottom`. */
+static uint32_t words_lowered(const FunctionLifter *fl, Ref stack, int64_t bottom) {
     const Func *f = fl->l.f;
     int64_t offset;
     ir_base(f, stack, &offset);
-    if (ir_op(f, stack) == OP_FRAME) offset = ir_offset(f, stack) - fl->frame_bottom;
+    if (ir_op(f, stack) == OP_FRAME) offset = ir_offset(f, stack) - bottom;
     return offset < 0 ? (uint32_t)MIN(-offset, MOST_ARGUMENT_BYTES) / f->word : 0;
 }
 
@@ -39,10 +39,30 @@ static bool was_copied(const FunctionLifter *fl, Ref address) {
     return ir_is_const(fl->l.f, distance) && ir_value(fl->l.f, distance) < fl->copied.size;
 }
 
+/* Whether the word at the bottom of the frame may go on the arguments that were pushed under it, and is not a local.
+ * gcc makes room for the first call's arguments together with the frame, so there any word may. */
+static bool passes_frame_bottom(const FunctionLifter *fl, uint32_t lowered) {
+    int64_t distance = (int64_t)lowered * fl->l.word;
+    if (!fl->probing || !fl->has_called) return true;
+    for (uint32_t i = fl->at; i-- > fl->ranges[fl->block].first && fl->insns.at[i].flow != FLOW_CALL;) {
+        const Insn *insn = &fl->insns.at[i];
+        if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH)
+            distance -= fl->l.word;
+        else if (insn->writes >> R_SP & 1)
+            distance += lift_bytes_raised(insn);
+        else if (insn->operands[0].kind == OPERAND_MEMORY && insn_register(insn->base) == R_SP &&
+                 insn->displacement <= distance && distance < insn->displacement + insn->operands[0].bits / 8)
+            return true;
+    }
+    return false;
+}
+
 static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, bool registers_full, bool sees_callee) {
     Func *f = fl->l.f;
     unsigned word = fl->l.word;
-    uint32_t lowered = is_tail ? 0 : words_lowered(fl, arguments), words = 0;
+    uint32_t lowered = is_tail ? 0 : words_lowered(fl, arguments, fl->frame_bottom), words = 0;
+    uint32_t pushed =
+        is_tail || word == 8 ? lowered : words_lowered(fl, arguments, fl->frame_bottom + fl->freed_bottom);
     if (!is_tail && !registers_full && !lowered && !fills_stack_top(fl) && !was_copied(fl, arguments)) return 0;
     /* Padding leaves gaps, and so does a caller that can see which arguments its callee ignores. */
     uint32_t longest_gap = is_tail ? 8 : lowered ? 0 : sees_callee || fl->copied.size ? 2 : word == 8;
@@ -51,8 +71,8 @@ static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, boo
         bool copied = was_copied(fl, address);
         if (ir_op(f, value) == OP_GUARD || (!copied && i >= lowered && direct++ == MOST_PEEKED_WORDS)) break;
         if (copied || (value && ir_op(f, value) != OP_UNDEF)) words = i + 1;
-        if (i >= words + (i < lowered ? LONGEST_PADDING : longest_gap) || (word == 8 && i + 1 == lowered && words))
-            break;
+        if (i >= words + (i < lowered ? LONGEST_PADDING : longest_gap)) break;
+        if (i + 1 == pushed && words && (word == 8 || !(copied || passes_frame_bottom(fl, pushed)))) break;
     }
     return words;
 }

@@ -21,7 +21,7 @@ bool lift_copies_stack_pointer(const Insn *insn) {
                                                 : insn->mnemonic == ZYDIS_MNEMONIC_MOV && is_register(insn, 1, R_SP);
 }
 
-static int64_t bytes_raised(const Insn *insn) {
+int64_t lift_bytes_raised(const Insn *insn) {
     if (!is_register(insn, 0, R_SP)) return 0;
     if (insn->mnemonic == ZYDIS_MNEMONIC_LEA)
         return insn_register(insn->base) == R_SP && !insn->index ? insn->displacement : 0;
@@ -54,7 +54,7 @@ static int64_t frame_bottom(const FunctionLifter *fl) {
         if (i && insn->flow == FLOW_CALL && fl->abi->callee_may_pop && probes_for_frame(insn - 1))
             return bottom - insn[-1].immediate;
         if (bottom < -word && insn->flow != FLOW_NEXT && !fetches_pc(fl, i)) break;
-        if (bytes_raised(insn) < 0) return bottom + bytes_raised(insn);
+        if (lift_bytes_raised(insn) < 0) return bottom + lift_bytes_raised(insn);
         if (insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP)) bottom &= insn->immediate;
         if (insn->mnemonic != ZYDIS_MNEMONIC_PUSH) continue;
         Register reg = insn->operands[0].kind == OPERAND_REGISTER ? insn_register(insn->operands[0].reg) : R_COUNT;
@@ -149,6 +149,7 @@ Ref lift_into_allocation(Lifter *l, Ref address) {
 
 static void after_move(FunctionLifter *fl, const Insn *insn, Ref before, Ref after) {
     Func *f = fl->l.f;
+
     int64_t ignored;
     Ref base = ir_base(f, before, &ignored), unaligned = after;
     uint64_t alignment = 1;

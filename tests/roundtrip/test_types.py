@@ -70,6 +70,56 @@ class InferredTypesTest(unittest.TestCase):
         self.assertIn("static void *allocate(", trip("records.c", GCC, "-s"))
 
 
+class EntryPointsTest(unittest.TestCase):
+    text: str
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.text = trip("library.c", GCC, "-fno-ipa-sra -fno-ipa-cp -fstack-protector-strong")
+
+    def parameters(self, function: str) -> list[str]:
+        return re.sub(r"\([^()]*\)", "", body_of(function, self.text).split(") {")[0][1:]).split(", ")
+
+    def test_like_calls_bound_what_is_handed_on(self) -> None:
+        self.assertEqual(len(self.parameters("allocate_once")), 2)
+        self.assertEqual(len(self.parameters("combine_untouched")), 3)
+
+    def test_nothing_follows_a_register_that_is_overwritten_unread(self) -> None:
+        self.assertEqual(len(self.parameters("call_with_constants")), 1)
+
+    def test_leftovers_are_no_results(self) -> None:
+        self.assertIn("void release(", self.text)
+        self.assertRegex(self.text, r"static (int|long) share\(")
+
+    def test_a_pair_survives_the_check_of_the_canary(self) -> None:
+        self.assertIn("struct pair_i64_i64 guarded_pair(", self.text)
+
+    def test_wiped_registers_are_no_results(self) -> None:
+        self.assertRegex(trip("library.c", GCC, "-fzero-call-used-regs=all-gpr"), r"static (int|long) stream_width\(")
+
+    def test_a_format_bounds_its_call(self) -> None:
+        self.assertIn('report("plain\\n");', body_of("complain", self.text))
+        for level in ("-O2", "-Os"):
+            with self.subTest(level):
+                text = trip("library.c", Configuration("gcc", level, "-m32", symbols="symbols"))
+                self.assertIn('report("plain\\n");', body_of("complain", text))
+
+    def test_structs_come_by_value(self) -> None:
+        self.assertEqual(self.parameters("area"), ["int arg1", "struct value_4f64 arg2"])
+        self.assertEqual(self.parameters("place")[1], "struct pair_f64_f64 arg2")
+        self.assertIn("place(arg1, arg2);", body_of("place_again", self.text))
+
+    def test_neighbours_share_a_struct_with_its_member(self) -> None:
+        stream = self.parameters("open_stream")[0]
+        self.assertEqual({self.parameters(name)[0] for name in ("stream_width", "stream_depth")}, {stream})
+        self.assertIn("push(&arg1->field_b8", body_of("open_stream", self.text))
+
+    def test_a_first_member_is_a_struct_of_its_own(self) -> None:
+        text = trip("first_member.c", GCC, "-fno-ipa-sra -fno-ipa-cp -fno-toplevel-reorder")
+        self.assertRegex(text, r"struct s\d+ {\s+int field_0;\s+short field_4;\s+\w+ field_6;\s+}")
+        self.assertIn("arg1->field_0.field_4", body_of("visit", text))
+
+
 class DeclaredTypesTest(unittest.TestCase):
     def assert_declared(self, text: str) -> None:
         for part in ("Node *push(Node *list, int key)", "->link", "canvas->rows.count", "canvas->shade == BRIGHT",
