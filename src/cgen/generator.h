@@ -123,6 +123,8 @@ void assignments_hoist(Generator *g, CGraph *graph);
 /* substitution.c: writes `v = x; use(v);` as `use(x);`, in the structured body. */
 void substitution_apply(Generator *g);
 
+void flags_prefer_positive(Generator *g); /* flags.c */
+
 /* comparisons.c: writes tests of bytes against text as calls of memcmp and strcmp. */
 void comparisons_restore(const Maker *m, const CStmtVec *list);
 CExpr *comparisons_of_vector(Generator *g, Ref mask, Ref full); /* the call that is 0 if they are equal; or NULL */

@@ -82,12 +82,26 @@ static unsigned roundness(uint64_t n, bool as_text) {
     return !n ? 100 : n % 10 == 0 ? 5 : n == 1 ? 1 : 2 * trailing_zeros(n);
 }
 
-/* Writes x > 9 as x >= 10. */
-static COperator with_round_bound(COperator op, CExpr *bound, bool as_text) {
+/* Whether r is a loop's variable that starts at 0, or its next value. */
+static bool counts_from_zero(const Generator *g, Ref r) {
+    int64_t step;
+    Ref phi = ir_base(g->f, r, &step);
+    uint32_t header = ir_op(g->f, phi) == OP_PHI ? ir_input(g->f, phi, 2) : 0;
+    if (!header || !g->loops.end[header] || g->f->blocks.at[header].preds.count != 2) return false;
+    const Ref *operands = ir_phi_operands(g->f, phi);
+    bool zero_is_second = ir_is(g->f, operands[1], 0);
+    return ir_is(g->f, operands[zero_is_second], 0) && ir_base(g->f, operands[!zero_is_second], &step) == phi &&
+           step == 1;
+}
+
+/* Writes x > 9 as x >= 10, and a counter's i <= 16 as i < 17. */
+static COperator with_round_bound(COperator op, CExpr *bound, bool as_text, bool is_count) {
     bool goes_up = op == C_GT || op == C_LE;
     uint64_t other = bound->value + (goes_up ? 1 : UINT64_MAX);
     bool is_small = bound->value + 1 <= 0x40000000 && other <= 0x40000000;
-    if (!is_small || roundness(other, as_text) <= roundness(bound->value, as_text)) return op;
+    bool is_better =
+        is_count && MIN(other, bound->value) ? goes_up : roundness(other, as_text) > roundness(bound->value, as_text);
+    if (!is_small || !is_better) return op;
     bound->value = other;
     return op == C_GT ? C_GE : op == C_GE ? C_GT : op == C_LT ? C_LE : C_LT;
 }
@@ -220,7 +234,7 @@ CExpr *integer_comparison(Generator *g, Ref r, bool negated) {
     if (macro) return macro;
     if (is_equality) macros_spell_mode(m, a, b);
     if (b->kind == EXPR_INTEGER) {
-        if (!is_equality) op = with_round_bound(op, b, is_text(g, x));
+        if (!is_equality) op = with_round_bound(op, b, is_text(g, x), counts_from_zero(g, x));
         if (is_text(g, x) && (is_equality || roundness(b->value, true) > 100 || web_of(g, x)->is_text))
             helper_spell_character(&g->make, b);
         bool is_masked = a->kind == EXPR_BINARY && a->op == C_AND && a->b->kind == EXPR_INTEGER;

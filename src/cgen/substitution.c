@@ -252,4 +252,5 @@ void substitution_apply(Generator *g) {
     Substituter s = {g, NEW(g->arena, VariableFacts, g->body.variables.count)};
     survey(&s, &g->body.statements);
     substitute_in(&s, &g->body.statements, true);
+    flags_prefer_positive(g);
 }

@@ -2,6 +2,7 @@
 // builds: gcc,-O2,-m64 clang,-O2,-m64 gcc,-O2,-m32
 #include <limits.h>
 #include <math.h>
+#include <stdbool.h>
 
 #include "idioms.h"
 
@@ -63,7 +64,23 @@ KEPT int drop(char *text, char *other) {
     return 7;
 }
 
+// show_primes has: < 17|!= 17
+KEPT void show_primes(const int *numbers) {
+#pragma GCC unroll 1
+    for (int i = 0; i < 17; i++) printf("%d,", numbers[i]);
+}
+
+// mark_all lacks: !flag
+KEPT void mark_all(int how) {
+    bool is_marked = how & 1;
+    if (puts("one") && is_marked) printf("1");
+    if (puts("two") && is_marked) printf("2");
+    if (puts("three") && is_marked) printf("3");
+    if (puts("four") && is_marked) printf("4");
+}
+
 int main(void) {
+    show_primes((const int[17]){2, 3, 5});
     static const int edges[] = {INT_MIN, -1, 0, 1, 7, 8, INT_MAX};
     static const char *words[] = {"one", "two", "three", NULL};
     for (volatile int i = 0; i < 256; i++) {
@@ -72,6 +89,7 @@ int main(void) {
         unsigned char byte = (unsigned char)i;
         char letter = (char)i;
         exponent(&letter);
+        mark_all(i);
         check_number(i % 16 ? i : NAN);
         printf("%s %d ", name_of(names, 8, edges[i % 7]), is_valid(edges[i % 7]));
         printf("%d ", sequence_length(&byte));
