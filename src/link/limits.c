@@ -55,24 +55,37 @@ static void limit_by_format(const Linker *l, Site *site, FormatCall call) {
     if (call.asked <= l->abi->integer_count) site->limits.most_words = 0;
 }
 
+typedef struct {
+    int32_t weight;
+    uint32_t last_fit; /* how many arguments that call had */
+} FormatEvidence;
+
+/* On i386 nothing shows that unknown code is variadic, but for calls that differ in length as their formats do. */
+static void weigh_format(const Linker *l, const Site *site, FormatCall call, bool fits, FormatEvidence *evidence) {
+    if (!fits) evidence->weight -= MISFIT;
+    if (call.set != call.asked || call.asked == call.named) return;
+    evidence->weight += l->abi->integer_count || !link_is_unknown(l, site) || call.set != evidence->last_fit;
+    evidence->last_fit = call.set;
+}
+
 static void read_formats(Linker *l) {
     Map index = {0};
-    VEC(int32_t) evidence = {0};
+    VEC(FormatEvidence) evidence = {0};
     for (unsigned is_limiting = 0; is_limiting < 2; is_limiting++)
         VEC_EACH (open, &l->open_sites) {
             FormatCall call = format_of(l, open->site);
             if (!call.named) continue;
             uint64_t key = hash_mix(target_of(open->site)) + call.named;
             if (!map_get(&index, key)) {
-                VEC_PUSH(l->scratch, &evidence, 0);
+                VEC_PUSH(l->scratch, &evidence, (FormatEvidence){0});
                 map_put(l->scratch, &index, key, evidence.count);
             }
             REQUIRE(evidence.at);
-            int32_t *found = &evidence.at[map_get(&index, key) - 1];
+            FormatEvidence *found = &evidence.at[map_get(&index, key) - 1];
             bool fits = call.set <= (l->abi->integer_count ? call.asked : align_up(call.asked, PADDED_WORDS));
             if (!is_limiting)
-                *found += !fits ? -MISFIT : call.set == call.asked && call.asked > call.named;
-            else if (fits && *found >= LEAST_EVIDENCE)
+                weigh_format(l, open->site, call, fits, found);
+            else if (fits && found->weight >= LEAST_EVIDENCE)
                 limit_by_format(l, open->site, call);
         }
 }

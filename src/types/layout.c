@@ -79,26 +79,6 @@ static bool prevails(const Solver *s, const FieldVec *fields, uint32_t index) {
     return own;
 }
 
-static bool is_vacant(const Class *c, int32_t offset, int32_t size) {
-    for (uint32_t i = fields_first_from(&c->fields, offset - 7);
-         i < c->fields.count && c->fields.at[i].offset < offset + size; i++) {
-        const Field *field = &c->fields.at[i];
-        if (field->size <= 8 && field->offset + MAX(field->size, 1) > offset) return false;
-    }
-    return true;
-}
-
-/* Compilers copy and clear neighbouring fields with one vector. Where nothing else is known, those are words. */
-static void add_copied_words(Solver *s, Class *c) {
-    for (uint32_t i = 0; i < c->fields.count; i++) {
-        Field vector = c->fields.at[i];
-        if (vector.size != 16 || vector.scale || vector.offset < 0 || vector.offset % s->word) continue;
-        for (int32_t at = vector.offset; at < vector.offset + vector.size; at += (int32_t)s->word)
-            if (is_vacant(c, at, (int32_t)s->word))
-                fields_add(s, c, (Field){at, .weight = 1, .size = (uint8_t)s->word});
-    }
-}
-
 static FieldVec chosen_fields(const Solver *s, const Class *c) {
     FieldVec chosen = {0};
     int32_t end = 0;
@@ -349,8 +329,8 @@ static void fill_class_record(Solver *s, uint32_t index) {
     Record record = l->records.at[index];
     if (!record.class || record.is_started) return;
     l->records.at[index].is_started = true;
-    Class *c = &s->classes[record.class];
-    add_copied_words(s, c);
+    const Class *c = &s->classes[record.class];
+
     FieldVec fields = chosen_fields(s, c);
     l->nesting++;
     uint32_t leaves = fill_record(s, record.type, c, fields.at, fields.count, c->period);

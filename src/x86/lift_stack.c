@@ -74,6 +74,20 @@ void lift_note_copy(FunctionLifter *fl, Ref destination, Ref count, unsigned ite
     fl->copied.size = ir_is_const(fl->l.f, count) ? ir_value(fl->l.f, count) * item_size : UNKNOWN_COPY_SIZE;
 }
 
+/* Whether a call gets the address at the stack pointer. As the first argument it may be where a struct is copied to. */
+static bool passes_stack_top(const FunctionLifter *fl, uint32_t at) {
+    const Insn *copy = &fl->insns.at[at], *end = fl->insns.at + MIN(fl->insns.count, at + MOVE_LOOKAHEAD);
+    if (!is_register(copy, 1, R_SP) || copy->operands[0].kind != OPERAND_REGISTER || fl->abi->home) return false;
+    uint32_t place = abi_find(fl->abi->params, fl->abi->integer_count, insn_register(copy->operands[0].reg));
+    for (const Insn *later = copy + 1; place && place < fl->abi->integer_count && later < end; later++) {
+        if (later->flow != FLOW_NEXT) return later->flow == FLOW_CALL;
+        if (later->writes & copy->writes || later->base == copy->operands[0].reg ||
+            is_register(later, 1, insn_register(copy->operands[0].reg)))
+            break;
+    }
+    return false;
+}
+
 void lift_survey_stack(FunctionLifter *fl) {
     fl->has_red_zone = fl->l.word == 8 && !fl->abi->home;
     if (fl->abi->home) lift_survey_outgoing(fl);
@@ -84,6 +98,7 @@ void lift_survey_stack(FunctionLifter *fl) {
         fl->has_red_zone &= insn->flow != FLOW_CALL;
         bool reads = insn->operands[1].kind == OPERAND_MEMORY || insn->mnemonic == ZYDIS_MNEMONIC_CMP;
         fl->reads_stack_top |= reads && insn_register(insn->base) == R_SP && !insn->displacement;
+        fl->reads_stack_top |= insn->mnemonic == ZYDIS_MNEMONIC_MOV && passes_stack_top(fl, i);
         if (i && i < PROLOGUE_LENGTH && insn->mnemonic == ZYDIS_MNEMONIC_AND && is_register(insn, 0, R_SP))
             fl->keeps_argument_pointer |=
                 insn[-1].mnemonic == ZYDIS_MNEMONIC_LEA && lift_copies_stack_pointer(&insn[-1]);

@@ -87,6 +87,9 @@ class EntryPointsTest(unittest.TestCase):
     def test_nothing_follows_a_register_that_is_overwritten_unread(self) -> None:
         self.assertEqual(len(self.parameters("call_with_constants")), 1)
 
+    def test_a_local_at_the_top_of_the_stack_is_no_argument(self) -> None:
+        self.assertRegex(body_of("notify_and_add", self.text), r"notify\(1L?(, arg\d)*\);")
+
     def test_leftovers_are_no_results(self) -> None:
         self.assertIn("void release(", self.text)
         self.assertRegex(self.text, r"static (int|long) share\(")

@@ -86,6 +86,15 @@ ENTRY void complain(int code) {
     report("%lld %g\n", (long long)code << 33, code * 0.5);
 }
 
+static void (*volatile notify)(long);
+static ENTRY void add_to(long amount, long *sums) { total = sums[amount & 1] + amount; }
+ENTRY void notify_and_add(long amount) {
+    long sums[4] = {amount, amount + 1, amount + 2, amount + 3};
+    notify(1);
+    add_to(amount, sums);
+    total = 0;
+}
+
 ENTRY double area(int scale, struct box b) { return scale * (b.right - b.left) * (b.bottom - b.top); }
 ENTRY struct point twice(const struct point *p) { return (struct point){p->x * 2, p->y * total}; }
 ENTRY struct point shifted(const struct point *p) { return (struct point){p->x + 2, p->y - total}; }
