@@ -89,10 +89,3 @@ uint8_t *merge_bytes(const Merger *m, uint64_t address);
 /* merge_relocs.c */
 void merge_plan_got(Merger *m); /* before the layout */
 void merge_relocate(Merger *m);
-
-/* merge_thunks.c: if `name` is a thunk that stands for one instruction, and `opcode` is that of a call or jump, gives
- * what to write over that call or jump. */
-typedef struct {
-    uint8_t bytes[5];
-} ThunkPatch;
-bool merge_thunk_patch(const char *name, uint8_t opcode, ThunkPatch *patch);

@@ -55,19 +55,11 @@ static void want_entry(Merger *m, uint32_t object, uint32_t symbol, FieldValue v
     m->got_size += (value >= FIELD_VARIABLE_PAIR ? 2 : 1) * m->image->word;
 }
 
-static bool find_patch(const Global *global, const ObjectSection *section, const ObjectReloc *reloc,
-                       ThunkPatch *patch) {
-    bool is_transfer = content_is_code(section->content) && reloc->base == FROM_PLACE && reloc->size == 4 &&
-                       reloc->value <= FIELD_CALLEE;
-    return global && is_transfer && reloc->offset &&
-           merge_thunk_patch(global->name, section->bytes[reloc->offset - 1], patch);
-}
-
 static void plan(Merger *m, uint32_t object, uint32_t index, const ObjectReloc *reloc) {
     const ObjectSection *section = &m->objects.at[object].file->sections.at[index];
     Global *global = global_of(m, object, reloc->symbol);
     Target target = target_of(m, object, reloc->symbol);
-    if (find_patch(global, section, reloc, &(ThunkPatch){0})) return;
+
     if (target.is_ifunc) want_entry(m, object, reloc->symbol, FIELD_CALLEE);
     if (reloc->value >= FIELD_SLOT) want_entry(m, object, reloc->symbol, reloc->value);
     bool is_address = reloc->value <= FIELD_CALLEE || reloc->value >= FIELD_SLOT;
@@ -184,11 +176,6 @@ static void apply(Merger *m, uint32_t object, uint32_t index, const ObjectReloc 
     const PlacedSection *placed = &m->objects.at[object].sections[index];
     const Global *global = global_of(m, object, reloc->symbol);
     uint64_t place = placed->address + reloc->offset;
-    ThunkPatch patch;
-    if (find_patch(global, section, reloc, &patch)) {
-        memcpy(placed->bytes + reloc->offset - 1, patch.bytes, sizeof patch.bytes);
-        return;
-    }
     Target target = reloc->value >= FIELD_SLOT
                         ? (Target){m->image->got + entry_for(m, object, reloc->symbol, reloc->value)->offset}
                         : reachable_target(m, object, reloc->symbol);

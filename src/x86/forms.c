@@ -1,7 +1,7 @@
 #include "x86/forms.h"
 
 #include "base/bits.h"
-#include "base/map.h"
+#include "x86/thunks.h"
 
 #include <assert.h>
 #include <stdatomic.h>
@@ -36,6 +36,7 @@ static_assert(sizeof(Form) == CACHE_LINE, "decoding takes one fetch from memory"
 typedef atomic_ushort FormNumber;
 
 struct InsnForms {
+    Map thunks;
     Form *forms;
     FormNumber *slots; /* by the hash of the key */
     FormNumber *hints; /* by address, what was last decoded there: each lift repeats what discovery did */
@@ -50,6 +51,7 @@ InsnForms *forms_new(Arena *a, const Image *image) {
     size_t code = (size_t)FEWEST_FORMS * CODE_BYTES_PER_FORM;
     VEC_EACH (segment, &image->segments) code += segment->access & MAY_EXECUTE ? segment->stored : 0;
     InsnForms *table = NEW(a, InsnForms, 1);
+    table->thunks = thunks_find(a, image);
     table->room = (uint32_t)MIN(code / CODE_BYTES_PER_FORM, MOST_FORMS);
     table->slot_mask = mask_for((size_t)SLOTS_PER_FORM * table->room);
     table->hint_mask = mask_for(MIN(code / BYTES_PER_HINT, MOST_HINTS));
@@ -149,7 +151,7 @@ static void fill(const Form *form, unsigned word, const uint8_t *bytes, uint64_t
         (int64_t)((immediate + (end & is_relative)) & (bits_mask(8 * word) | ~is_relative)) | form->implied;
 }
 
-bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {
+static inline bool decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {
     InsnForms *table = image->forms;
     if (!table || available < READ_AHEAD) return insn_decode(image->word, bytes, available, address, insn);
     const Form *form = known_form(table, word_at(bytes), address);
@@ -160,5 +162,11 @@ bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, ui
     InsnFields fields;
     if (!insn_decode_fields(image->word, bytes, available, address, insn, &fields)) return false;
     learn(table, word_at(bytes), fields, insn);
+    return true;
+}
+
+bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn) {
+    if (!decode(image, bytes, available, address, insn)) return false;
+    if (image->forms && image->forms->thunks.count) thunks_see_through(&image->forms->thunks, image->word, insn);
     return true;
 }

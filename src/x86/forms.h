@@ -12,5 +12,5 @@ InsnForms *forms_new(Arena *a, const Image *image);
 /* Starts to fetch from memory the forms of code that is about to be decoded again. */
 void forms_expect(const Image *image, uint64_t address, uint32_t size);
 
-/* Gives what insn_decode does, through the image's table if it has one. */
+/* Gives what insn_decode does. If the image has a table it uses that, and also sees through thunks.h. */
 bool forms_decode(const Image *image, const uint8_t *bytes, size_t available, uint64_t address, Insn *insn);

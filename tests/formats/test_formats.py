@@ -113,6 +113,19 @@ class UnusualElf(unittest.TestCase):
             int main(void) { signal(SIGTRAP, ignore); __asm__("inc %%eax; int3" ::: "eax"); puts("on"); }"""
         self.assertEqual(printed(rebuilt(decompiled(from_text(source)))), b"on\n")
 
+    def test_thunks_and_profiling_hooks_are_seen_through(self) -> None:
+        source = """int printf(const char *, ...); static int add(int a, int b) { return a * 10 + b; }
+            int (*volatile hook)(int, int) = add;
+            __attribute__((noinline)) int last(int a, int b) { return hook(b, a); }
+            int main(int count) { printf("%d", hook(count, 2) + last(3, count)); }"""
+        plain = ["-fcf-protection=none", "-s"]
+        for flags in (["-mindirect-branch=thunk", "-mfunction-return=thunk"], ["-m32", "-mindirect-branch=thunk"],
+                      ["-mindirect-branch=thunk-inline", "-mfunction-return=thunk-inline"],
+                      ["-p", "-Wl,-u,mcount"], ["-p", "-mfentry", "-fno-pie", "-no-pie"]):
+            with self.subTest(flags):
+                text = decompiled(from_text(source, *plain, *flags))
+                self.assertEqual(printed(rebuilt(text, *(flag for flag in flags if flag == "-m32"))), b"25")
+
     def test_a_kernel_module_loses_its_thunks(self) -> None:
         module = built("bare.c", "-c", "-mcmodel=kernel", "-fno-pie", "-pg", "-mfentry", "-fcf-protection=none",
                        "-mfunction-return=thunk-extern", "-mindirect-branch=thunk-extern")

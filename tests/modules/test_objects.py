@@ -79,8 +79,9 @@ class Linking(unittest.TestCase):
                           "-c", "-O2", "-fno-pie", "-mcmodel=kernel", "-pg", "-mfentry", "-mrecord-mcount",
                           "-mfunction-return=thunk-extern", "-mindirect-branch=thunk-extern", "-fcf-protection=none",
                           "-fno-asynchronous-unwind-tables", name="hello.ko")
-        self.assertEqual([found["name"] for found in report("imports", module)["imports"]], ["_printk"])
-        self.assertRegex(decant("decompile", module), r'_printk\("hello %d", \w+')
+        text = decant("decompile", module)
+        self.assertNotRegex(text, "thunk|fentry")
+        self.assertRegex(text, r'_printk\("hello %d", \w+')
 
 
 class Refusals(unittest.TestCase):
