@@ -159,8 +159,7 @@ static CGraph write_blocks(Generator *g) {
     return graph;
 }
 
-static SourceMap write_function(Generator *g, Text *out) {
-    CGraph graph = write_blocks(g);
+static SourceMap write_function(Generator *g, CGraph graph, Text *out) {
     g->body.statements = structure_graph(g->arena, &graph, g->f->word);
     substitution_apply(g);
     comparisons_restore(&g->make, &g->body.statements);
@@ -179,13 +178,16 @@ static SourceMap write_function(Generator *g, Text *out) {
 
 SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs) {
     Generator g = {{f->arena, f->word, needs}, f->arena, f, facts, function, f->word * 8};
-    return write_function(&g, out);
+    CGraph graph = write_blocks(&g);
+    DISCARD(g.values, f->nodes.count);
+    ir_discard(f);
+    return write_function(&g, graph, out);
 }
 
 /* Structuring may leave a variable with no mention, and then the text does not have it. */
 LocalVec cgen_locals(Func *f, FactReader *facts, const FunctionFacts *function) {
     Generator g = {{f->arena, f->word, &(NeedVec){0}}, f->arena, f, facts, function, f->word * 8};
-    SourceMap map = write_function(&g, &(Text){f->arena});
+    SourceMap map = write_function(&g, write_blocks(&g), &(Text){f->arena});
     Dictionary declared = {0};
     VEC_EACH (variable, &map.variables) dictionary_put(f->arena, &declared, variable->name, 1);
     LocalVec all = remarks_list_locals(&g), shown = {0};

@@ -25,7 +25,7 @@ const CType *cgen_function_type(Arena *a, const Signature *signature, unsigned w
 
 /* Appends the definition, from its result type to the closing brace; the caller writes `static` and attributes before
  * it. Each warning of `f` becomes a comment at its place. The text and `needs` use f->arena. What the function refers
- * to is left in facts->reads. */
+ * to is left in facts->reads. It discards the nodes and blocks of `f`. */
 SourceMap cgen_function(Text *out, Func *f, FactReader *facts, const FunctionFacts *function, NeedVec *needs);
 
 typedef struct {

@@ -128,14 +128,17 @@ static void write_specifiers(const Unit *u, Text *out, const FunctionFacts *func
 
 static void write_prototype(Unit *u, Text *out, const FunctionFacts *function, bool names_parameters) {
     static const Signature unknown = {0};
+    ArenaLoan loan = arena_borrow(u->arena);
     NeedVec needs = {0};
     CType type =
-        *cgen_function_type(u->arena, function->signature ? function->signature : &unknown, u->image->word, &needs);
+        *cgen_function_type(loan.arena, function->signature ? function->signature : &unknown, u->image->word, &needs);
     VEC_EACH (need, &needs) unit_need(u, need->kind, need->text);
-    CMember *params = (CMember *)COPY(u->arena, type.members, type.count);
-    for (uint32_t i = 0; names_parameters && i < type.count; i++) params[i].name = arena_format(u->arena, "a%u", i + 1);
+    CMember *params = (CMember *)COPY(loan.arena, type.members, type.count);
+    for (uint32_t i = 0; names_parameters && i < type.count; i++)
+        params[i].name = arena_format(loan.arena, "a%u", i + 1);
     type.members = params;
     print_declaration(out, &type, function->name);
+    arena_repay(&loan);
 }
 
 static void write_declarations(Unit *u, Text *out, bool of_imports) {

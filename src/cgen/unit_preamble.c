@@ -102,8 +102,13 @@ static void write_version_script(Unit *u, Text *out) {
 
 static void write_needs(const Unit *u, Text *out, NeedKind kind) {
     uint32_t start = out->count;
-    VEC_EACH (need, &u->needs)
-        if (need->kind == kind) text_format(out, kind == NEED_HEADER ? "#include <%s>\n" : "%s\n", need->text);
+    VEC_EACH (need, &u->needs) {
+        if (need->kind != kind) continue;
+        VEC_REGROW(out->arena, out, strlen(need->text) + sizeof "#include <>\n");
+        if (kind == NEED_HEADER) text_add(out, "#include <");
+        text_add(out, need->text);
+        text_add(out, kind == NEED_HEADER ? ">\n" : "\n");
+    }
     if (out->count > start) text_char(out, '\n');
 }
 

@@ -2,7 +2,7 @@
 
 enum {
     MOST_BLOCKS = 1024, /* the link would have to wait for a longer one */
-    SPARE_BYTES = 12 << 20,
+    MIB = 1 << 20,
 };
 
 struct Lifted {
@@ -58,9 +58,12 @@ static void lift_one(void *context, Worker *worker, uint32_t index) {
     if (lifted.f) job->ahead->lifted[function] = COPY(a, &lifted, 1);
 }
 
+/* About three times the file keeps one core busy. A large program cannot spare that while its types are joined. */
+static size_t most_bytes(size_t file) { return MIN(12 * (size_t)MIB + 3 * file, 32 * (size_t)MIB + file / 2); }
+
 void ahead_lift(Program *p, Arena *a, const U32Vec *functions, const atomic_bool *is_time, Ahead *ahead) {
     *ahead = (Ahead){NEW(a, struct Lifted *, p->shapes.count), NEW(a, Arena, p->pool.count), p->pool.count};
-    Job job = {p, functions, is_time, ahead, (SPARE_BYTES + 3 * p->image.file_size / 2) / p->pool.count};
+    Job job = {p, functions, is_time, ahead, most_bytes(p->image.file_size) / p->pool.count};
     /* One that fails here fails again in its turn. */
     pool_run(&p->pool, functions->count, lift_one, &job, NEW(a, Err, functions->count));
 }

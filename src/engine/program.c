@@ -181,7 +181,7 @@ static void link_summaries(Program *p) {
         s->data_uses.at = COPY(&p->arena, s->data_uses.at, s->data_uses.count);
     first_lift_publish(p);
 
-    link_signatures(&p->arena, &p->link_scratch, p->image.word, &p->facts, p->summaries, p->is_whole);
+    link_signatures(&p->arena, &p->link_scratch, &p->pool, p->image.word, &p->facts, p->summaries, p->is_whole);
     for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].flow = NULL;
     if (!p->may_relink) free_each(p, p->flows);
     arena_free(&p->link_scratch);

@@ -56,8 +56,9 @@ typedef struct {
      * whose address the function takes. If the block ends in no jump, it has just saved the stack pointer for a jump
      * from another function: the first edge falls through, and the rest are where that jump may land. */
     uint64_t table, table_reader;
-    uint32_t entry_size;
+
     uint32_t unwinding; /* an index + 1 into Shape.unwindings, for an empty block that lies at a row of a table; or 0 */
+    uint8_t entry_size;
     bool is_guarded; /* its first edge is taken if the call that ends it throws, or the __try block after it faults */
     bool is_pad;     /* such an edge leads here */
 } CodeBlock;

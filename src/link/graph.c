@@ -169,3 +169,13 @@ void graph_spread_flags(Linker *l) {
             }
         }
 }
+
+void graph_drop_edges(Linker *l) {
+    uint32_t count = l->vertices.count;
+    DISCARD(l->needs, l->need_starts[count]);
+    DISCARD(l->copies, l->copy_starts[count]);
+    DISCARD(l->need_starts, count);
+    DISCARD(l->copy_starts, count);
+    DISCARD(l->work.at, count);
+    DISCARD(l->wave.at, count);
+}

@@ -3,7 +3,27 @@
 
 #include "link/linker.h"
 
-enum { MOST_TAIL_ROUNDS = 64, SPARE_WORDS = 1 << 20, WORDS_PER_FUNCTION = 8 };
+enum { MOST_TAIL_ROUNDS = 64, SPARE_WORDS = 1 << 20, WORDS_PER_FUNCTION = 8, FUNCTIONS_IN_TASK = 256 };
+
+typedef struct {
+    const Linker *linker;
+    LinkStep *step;
+} Steps;
+
+static void take_steps(void *context, Worker *worker, uint32_t task) {
+    const Steps *steps = context;
+    Linker own = *steps->linker;
+    own.arena = &worker->keep;
+    own.scratch = &worker->scratch;
+    for (uint32_t i = task * FUNCTIONS_IN_TASK; i < MIN((task + 1) * FUNCTIONS_IN_TASK, own.functions.count); i++) {
+        arena_reset(own.scratch);
+        if (own.functions.at[i].flow) steps->step(&own, &own.functions.at[i]);
+    }
+}
+
+void link_each(const Linker *l, LinkStep *step) {
+    pool_run(l->pool, l->functions.count / FUNCTIONS_IN_TASK + 1, take_steps, &(Steps){l, step}, NULL);
+}
 
 /* A variadic function keeps the platform's convention. On x86-64 the first private register is part of that. */
 static bool reads_private_register(const Linker *l, const Linked *function) {
@@ -103,8 +123,9 @@ static void limit_stack_words(Linker *l) {
         if (function->flow) function->stack_words = MIN(function->stack_words, words_in_view(function));
 }
 
-void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summary *summaries, bool whole_program) {
-    Linker l = {a, scratch, abi_of(facts->platform, word), .is_partial = !whole_program};
+void link_signatures(Arena *a, Arena *scratch, Pool *pool, unsigned word, Facts *facts, Summary *summaries,
+                     bool whole_program) {
+    Linker l = {a, scratch, abi_of(facts->platform, word), pool, summaries, .is_partial = !whole_program};
     VEC_RESERVE(scratch, &l.functions, facts->functions.count);
     for (uint32_t i = 0; i < facts->functions.count; i++) {
         FunctionFacts *function = &facts->functions.at[i];
@@ -120,6 +141,7 @@ void link_signatures(Arena *a, Arena *scratch, unsigned word, Facts *facts, Summ
     graph_join(&l);
     conventions_settle(&l);
     aggregates_find_pairs(&l);
+    graph_drop_edges(&l);
     signatures_make(&l);
-    reach_settle(&l, summaries);
+    reach_settle(&l);
 }

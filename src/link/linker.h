@@ -1,5 +1,6 @@
 /* linker.h: the state of the thin link. Private to src/link. */
 #pragma once
+#include "base/pool.h"
 #include "link/flow.h"
 #include "types/placing.h"
 
@@ -49,6 +50,8 @@ typedef struct {
 typedef struct {
     Arena *arena, *scratch;
     const Abi *abi;
+    Pool *pool;
+    Summary *summaries;
     VEC(Linked) functions;
     VEC(OpenSite) open_sites;
     VEC(Vertex) vertices; /* first, the results of a call whose callee is unknown; then each function's */
@@ -79,6 +82,11 @@ static inline bool link_is_unknown(const Linker *l, const Site *site) {
     return !site->is_wild && !(callee && (callee->flow || callee->facts->prototype));
 }
 
+/* link.c: takes a step for each function that has a summary, in parallel. The step gets a linker with arenas of its
+ * own, and may change only what is that function's. */
+typedef void LinkStep(const Linker *l, Linked *function);
+void link_each(const Linker *l, LinkStep *step);
+
 /* graph.c */
 void graph_join(Linker *l); /* makes one graph of all, and indexes its edges */
 void graph_demand(Linker *l, uint32_t vertex, Level level, unsigned conviction); /* takes effect at the next spread */
@@ -86,6 +94,7 @@ void graph_queue_all(Linker *l, bool with_demand); /* or else with flags, for th
 void graph_spread_demand(Linker *l);
 void graph_mark(Linker *l, uint32_t vertex, unsigned flags);
 void graph_spread_flags(Linker *l);
+void graph_drop_edges(Linker *l); /* once all has spread */
 
 /* limits.c: these set Site.limits. */
 uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors); /* registers up to the last such one */
@@ -124,4 +133,4 @@ bool microsoft_may_take_register(const Linker *l, const Linked *function, uint32
 Convention microsoft_convention(const Signature *signature, uint32_t pops);
 
 /* reach.c: fills in how far each parameter reaches, and drops the data uses that turned out dead. */
-void reach_settle(Linker *l, Summary *summaries);
+void reach_settle(Linker *l);

@@ -76,7 +76,8 @@ static int by_use(const void *first, const void *second) {
     return COMPARE(x->kind << 17 | x->size << 1 | x->is_float, y->kind << 17 | y->size << 1 | y->is_float);
 }
 
-static void settle_data_uses(const Linker *l, const Linked *function, Summary *summary) {
+static void settle_data_uses(const Linker *l, Linked *function) {
+    Summary *summary = &l->summaries[function - l->functions.at];
     uint32_t kept = 0, argument;
     DataUse *uses = summary->data_uses.at;
     for (uint32_t i = 0; i < summary->data_uses.count; i++) {
@@ -92,12 +93,13 @@ static void settle_data_uses(const Linker *l, const Linked *function, Summary *s
         if (!i || by_use(&uses[i], &VEC_LAST(&summary->data_uses))) uses[summary->data_uses.count++] = uses[i];
 }
 
-void reach_settle(Linker *l, Summary *summaries) {
+void reach_settle(Linker *l) {
+    link_each(l, settle_data_uses);
     ConstraintVec constraints = {0};
-    for (uint32_t i = 0; i < l->functions.count; i++) {
-        if (!l->functions.at[i].flow) continue;
-        add_constraints(l, &l->functions.at[i], &constraints);
-        settle_data_uses(l, &l->functions.at[i], &summaries[i]);
+    VEC_EACH (function, &l->functions) {
+        if (!function->flow) continue;
+        VEC_REGROW(l->scratch, &constraints, function->flow->reach_uses.count);
+        add_constraints(l, function, &constraints);
     }
     bool changed = true;
     for (unsigned round = 0; changed && round < MOST_ROUNDS; round++) {

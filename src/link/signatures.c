@@ -88,7 +88,7 @@ static Signature *open_signature(const Linker *l, const OpenCall *call, const Si
         if (!has_register(&params, slot)) VEC_PUSH(l->scratch, &params, slot);
     }
     for (uint32_t i = first_word; i < call->words; i++) VEC_PUSH(l->scratch, &params, stack_word(l, i));
-    if (passes_struct) params.at[params.count - call->words].parts = (uint8_t)call->words;
+    if (passes_struct && params.at) params.at[params.count - call->words].parts = (uint8_t)call->words;
     if (declared) {
         *signature = *declared;
         signature->params = COPY(l->arena, params.at, params.count);
@@ -314,15 +314,16 @@ static int by_site(const void *x, const void *y) {
     return COMPARE(((const SiteFacts *)x)->site, ((const SiteFacts *)y)->site);
 }
 
-static void make_site_signatures(const Linker *l, const Linked *caller) {
+static void make_site_signatures(const Linker *l, Linked *caller) {
     VEC_EACH (site, &caller->flow->sites) {
         if (!has_own_signature(l, site)) continue;
         const Linked *callee = link_callee(l, site);
         const Signature *declared = callee ? callee->facts->signature : NULL;
         OpenCall call = conventions_open_call(l, caller, site);
-        VEC_PUSH(l->arena, &caller->facts->sites, (SiteFacts){site->site, open_signature(l, &call, declared)});
+        VEC_PUSH(l->scratch, &caller->facts->sites, (SiteFacts){site->site, open_signature(l, &call, declared)});
     }
     VEC_SORT(&caller->facts->sites, by_site);
+    if (caller->facts->sites.count) VEC_MOVE(l->arena, &caller->facts->sites);
 }
 
 /* A note may give one 32-bit function a convention of the other platform. */
@@ -336,11 +337,15 @@ static Linker as_noted(const Linker *l, const Linked *function) {
     return view;
 }
 
+static void make_own_signature(const Linker *l, Linked *function) {
+    Linker noted = as_noted(l, function);
+    function->facts->signature = own_signature(&noted, function);
+}
+
 void signatures_make(Linker *l) {
+    link_each(l, make_own_signature);
     VEC_EACH (function, &l->functions) {
         if (!function->flow) continue;
-        Linker noted = as_noted(l, function);
-        function->facts->signature = own_signature(&noted, function);
         VEC_EACH (site, &function->flow->sites) {
             Linked *callee = link_callee(l, site);
             if (!callee || callee->flow || callee->facts->prototype) continue;
@@ -359,8 +364,7 @@ void signatures_make(Linker *l) {
         signature->no_return = hints_find(&function->facts->hints, HINT_NO_RETURN, function->facts->address);
         function->facts->signature = signature;
     }
-    VEC_EACH (function, &l->functions)
-        if (function->flow) make_site_signatures(l, function);
+    link_each(l, make_site_signatures);
 }
 
 const Signature *signatures_of_site(const Linker *l, const Linked *caller, const Site *site) {
