@@ -208,6 +208,30 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
     s->site_of[call] = s->flow.sites.count;
 }
 
+static Ref unextended(const Func *f, Ref r) {
+    while (ir_op(f, r) == OP_ZEXT || ir_op(f, r) == OP_TRUNC) r = ir_input(f, r, 0);
+    return r;
+}
+
+/* An integer that no path sets is no result, whoever reads it. Nor is a second one that the first was copied from. */
+static void rule_out_integers(Summariser *s) {
+    const Func *f = s->f;
+    Vertex *first = &s->flow.vertices.at[FIRST_RESULT + RESULT_INTEGER], *second = first + RESULT_SECOND_INTEGER;
+    bool sets_first = false, sets_second = false, copies = false;
+    VEC_EACH (block, &f->blocks) {
+        if (block->exit != EXIT_RETURN) continue;
+        Ref x = unextended(f, block->values.at[RESULT_INTEGER]),
+            y = unextended(f, block->values.at[RESULT_SECOND_INTEGER]);
+        sets_first |= ir_op(f, x) != OP_UNDEF;
+        sets_second |= ir_op(f, y) != OP_UNDEF;
+        copies |= x == y && !ir_is_const(f, x);
+    }
+    if (!sets_first) first->ignored = EVERY_CONVICTION;
+    if (!sets_second) second->ignored = EVERY_CONVICTION;
+    second->ruled_out |= !sets_second;
+    if (copies && !(second->flags & FLOW_OWN) && f->word == 8) second->flags |= FLOW_GARBAGE;
+}
+
 static void add_returns(Summariser *s) {
     const Func *f = s->f;
     REQUIRE(s->flow.vertices.at);
@@ -225,6 +249,7 @@ static void add_returns(Summariser *s) {
     VEC_EACH (block, &f->blocks) returns |= block->exit == EXIT_RETURN;
     for (uint32_t place = RESULT_SECOND_INTEGER; place < s->abi->result_count; place++)
         s->flow.vertices.at[FIRST_RESULT + place].ruled_out = !returns;
+    if (returns && s->abi->platform == PLATFORM_SYSTEM_V) rule_out_integers(s);
     VEC_EACH (block, &f->blocks)
         for (uint32_t place = 0; block->exit == EXIT_RETURN && place < s->abi->result_count; place++) {
             if (ir_op(f, block->values.at[place]) == OP_UNDEF)

@@ -92,6 +92,7 @@ class EntryPointsTest(unittest.TestCase):
 
     def test_leftovers_are_no_results(self) -> None:
         self.assertIn("void release(", self.text)
+        self.assertIn("double guarded_number(", self.text)
         self.assertRegex(self.text, r"static (int|long) share\(")
 
     def test_a_pair_survives_the_check_of_the_canary(self) -> None:

@@ -65,6 +65,12 @@ ENTRY void print_name(const char *name) {
     copy[15] = 0;
     fputs(copy, stdout);
 }
+ENTRY double guarded_number(long x) {
+    char text[32];
+    snprintf(text, sizeof text, "%ld", x);
+    return text[0] * 0.5;
+}
+ENTRY _Bool is_small(long x) { return guarded_number(x) < 25; }
 ENTRY int share(int whole, int parts) { return whole / parts; }
 ENTRY ldiv_t guarded_pair(long x) {
     char text[32];
