@@ -355,10 +355,11 @@ static CExpr *function_call(Generator *g, Ref call) {
         }
         if (!declared && i - type->count < formatted.count)
             slot = as_formatted(g, slot, argument, formatted.at[i - type->count]);
-        VEC_PUSH(g->arena, &e->arguments,
-                 declared ? value_for(g, argument, declared) : unnamed_argument(g, argument, &slot));
         const CType *set =
             g->facts->facts->platform == PLATFORM_WINDOWS ? NULL : constants_of_parameter(signature->prototype, i);
+        if (!declared && set && type_is_mode(set)) slot = as_formatted(g, slot, argument, type_integer(m, 32, true));
+        VEC_PUSH(g->arena, &e->arguments,
+                 declared ? value_for(g, argument, declared) : unnamed_argument(g, argument, &slot));
         if (!set) set = declared ? declared : slot.type;
         helper_name_constant(m, set, VEC_LAST(&e->arguments), true);
     }

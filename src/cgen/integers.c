@@ -253,6 +253,19 @@ static CExpr *with_whole_mask(const Maker *m, CExpr *e) {
     return make_binary(m, C_AND, shift->a, make_unsigned(m, e->b->value << shift->b->value));
 }
 
+/* A flag at the top of a byte or a short is tested by that part's sign. Gives `x & 0x80` for `(char)x < 0` and for its
+ * opposite; else NULL. */
+static CExpr *tested_top_bit(const Maker *m, const CExpr *e) {
+    if ((e->op != C_LT && e->op != C_GE) || e->b->kind != EXPR_INTEGER || e->b->value) return NULL;
+    const CExpr *part = e->a;
+    if (part->kind != EXPR_CAST || part->type->kind != CTYPE_INTEGER || !part->type->is_signed || part->type->size > 2)
+        return NULL;
+    CExpr *whole = part->a;
+    if (whole->type->kind != CTYPE_INTEGER || whole->type->size <= part->type->size) return NULL;
+
+    return with_whole_mask(m, make_binary(m, C_AND, whole, make_unsigned(m, bit_at(part->type->size * 8 - 1))));
+}
+
 static bool is_flag_set(const CExpr *e) {
     return e->kind == EXPR_INTEGER || (e->kind == EXPR_BINARY && (e->op == C_SHL || e->op == C_XOR));
 }
@@ -283,6 +296,8 @@ CExpr *integer_condition(Generator *g, Ref r, bool negated) {
     CExpr *e;
     if (n.op >= OP_EQ && n.op <= OP_SLE && is_inline(g, r, n.op) && ir_bits(f, n.in[0]) <= 64) {
         e = integer_comparison(g, r, negated);
+        CExpr *flag = tested_top_bit(m, e);
+        if (flag) return e->op == C_LT ? flag : opposite(m, flag);
         if ((e->op != C_EQ && e->op != C_NE) || e->b->kind != EXPR_INTEGER || e->b->value) return e;
         negated = e->op == C_EQ;
         e = either_true(m, macros_for_class(g, with_whole_mask(m, e->a)));

@@ -11,6 +11,11 @@ struct stack {
     long size;
 };
 
+struct options {
+    long size;
+    int flags;
+};
+
 static const char *names[8] = {"a", "b", "c", "d", "e", "f", "g", "h"};
 
 // name_of lacks: \[\(uint32_t\)
@@ -79,6 +84,13 @@ KEPT void mark_all(int how) {
     if (puts("four") && is_marked) printf("4");
 }
 
+// show_kind has: & 0x8000
+// show_kind lacks: < 0|>= 0
+KEPT void show_kind(struct options *o) {
+    if (o->flags & 0x8000) puts("imported");
+    o->flags += 3;
+}
+
 int main(void) {
     show_primes((const int[17]){2, 3, 5});
     static const int edges[] = {INT_MIN, -1, 0, 1, 7, 8, INT_MAX};
@@ -90,6 +102,7 @@ int main(void) {
         char letter = (char)i;
         exponent(&letter);
         mark_all(i);
+        show_kind(&(struct options){0, i * 333});
         check_number(i % 16 ? i : NAN);
         printf("%s %d ", name_of(names, 8, edges[i % 7]), is_valid(edges[i % 7]));
         printf("%d ", sequence_length(&byte));

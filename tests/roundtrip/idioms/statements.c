@@ -117,6 +117,10 @@ KEPT int modes(const char *path) {
     return open(path, O_CREAT | O_WRONLY, 0640) + mkdir(path, 0755) + ((status.st_mode & 0777) == 1);
 }
 
+// create has: 0600
+// create has: 0666
+KEPT int create(const char *path, int is_private) { return open(path, O_CREAT | O_RDWR, is_private ? 0600 : 0666) + 1; }
+
 int main(void) {
     static char *words[] = {"a b", "none", "off", "", NULL};
     static char lines[] = "one\ntwo three\n", sign[8];
@@ -135,6 +139,7 @@ int main(void) {
         report(-i, (char)('a' + i % 20));
         printf("%d %d %d %d\n", style, last_match(table, 16, i % 4), find_free(), pick(i % 5));
         printf("%d %zu %d\n", skip_line(in), put_sign(sign), modes("/nonexistent/file"));
+        printf("%d\n", create("/nonexistent/file", i & 1));
         free(n.text);
     }
     return 0;
