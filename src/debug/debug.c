@@ -90,27 +90,35 @@ static void declare_import(DebugReader *r, Dwarf_Die *die) {
     declared_add(r->arena, &r->facts->declared, (Declaration){r->image->imports.at[index - 1].address, NULL, type});
 }
 
-/* Other languages pass their parameters in ways of their own. */
-static bool is_like_c(Dwarf_Die *die) {
-    enum { CXX_17 = 0x2a, CXX_20 = 0x2b, C_17 = 0x2c };
-    static const int languages[] = {DW_LANG_C89,
-                                    DW_LANG_C,
-                                    DW_LANG_C99,
-                                    DW_LANG_C11,
-                                    C_17,
-                                    DW_LANG_ObjC,
-                                    DW_LANG_ObjC_plus_plus,
-                                    DW_LANG_C_plus_plus,
-                                    DW_LANG_C_plus_plus_03,
-                                    DW_LANG_C_plus_plus_11,
-                                    DW_LANG_C_plus_plus_14,
-                                    CXX_17,
-                                    CXX_20};
-    Dwarf_Die unit;
-    int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
-    for (size_t i = 0; i < COUNT_OF(languages); i++)
-        if (language == languages[i]) return true;
+/* How C++ passes a small class depends on its constructors, and DWARF seldom says. */
+static bool passes_class(const DebugReader *r, const CType *function) {
+    enum { LARGEST_IN_REGISTERS = 16 };
+    for (uint32_t i = 0; i <= function->count; i++) {
+        const CType *type = i < function->count ? function->members[i].type : function->target;
+        if (type->kind == CTYPE_STRUCT && (r->image->word == 4 || type->size <= LARGEST_IN_REGISTERS)) return true;
+    }
     return false;
+}
+
+/* Other languages pass their parameters in ways of their own. */
+static bool is_called_as_in_c(const DebugReader *r, Dwarf_Die *die, const CType *type) {
+    enum { CXX_17 = 0x2a, CXX_20 = 0x2b, C_17 = 0x2c };
+    Dwarf_Die unit;
+    switch (dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL))) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case C_17:
+    case DW_LANG_ObjC: return true;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case CXX_17:
+    case CXX_20: return !passes_class(r, type);
+    default: return false;
+    }
 }
 
 /* With -g1, and from an assembler, a function has only a name, and would pass for `void f(void)`. */
@@ -128,7 +136,7 @@ static void declare_function(DebugReader *r, Dwarf_Die *die) {
     origin_of(die, &origin);
     const CType *type = debug_function_type(r, &origin, 0);
     Declaration declaration = {entry, own_name(r, die, entry)};
-    if (is_like_c(die) && tells_type(&origin, type)) {
+    if (is_called_as_in_c(r, die, type) && tells_type(&origin, type)) {
         declaration.type = type;
         declaration.places = parameter_places(r, die, &origin, type->count, entry);
     }

@@ -106,9 +106,9 @@ static void add_imports(Program *p) {
         const Prototype *prototype = platform_prototype(&library, import->name);
         const Signature *signature =
             prototype ? abi_signature(&p->arena, abi_of(image->platform, image->word), prototype, NULL, 0) : NULL;
-        MangledLimits most = demangle_limits(&p->arena, import->name);
+
         add_function(p, (FunctionFacts){import->address, .prototype = prototype, .signature = signature,
-                                        .visible = true, .most_registers = {most.integers, most.vectors}});
+                                        .visible = true, .bounds = demangle_limits(&p->arena, import->name)});
     }
 }
 

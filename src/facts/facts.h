@@ -13,6 +13,12 @@ typedef struct {
     const Signature *signature;
 } SiteFacts;
 
+/* How many registers a function's arguments take. */
+typedef struct {
+    uint8_t most_integers, most_vectors; /* UINT8_MAX if there is no telling */
+    uint8_t least_vectors;
+} RegisterBounds;
+
 /* A function of the program, or an imported one. */
 typedef struct {
     uint64_t address;
@@ -21,11 +27,11 @@ typedef struct {
     const Prototype *prototype; /* for an import that the C library's table knows */
     const Signature *signature; /* NULL before the link; for an import with no prototype, what its callers show */
     bool visible;               /* code that we do not see may call it, so it keeps the platform's convention */
-    bool unmet_convention;     /* it is visible, yet takes an argument in a register that the convention does not use */
-    bool is_resolver;          /* of an ifunc: a call through its stub goes to the function that it returns */
-    bool is_hidden;            /* library code, which the C declares and does not define */
-    uint8_t most_registers[2]; /* integer and vector, that an import's mangled name allows it; else UINT8_MAX */
-    uint32_t macros;           /* a bit for each of types/macros.h that calls this import, and whose name is free */
+    bool unmet_convention; /* it is visible, yet takes an argument in a register that the convention does not use */
+    bool is_resolver;      /* of an ifunc: a call through its stub goes to the function that it returns */
+    bool is_hidden;        /* library code, which the C declares and does not define */
+    RegisterBounds bounds; /* for an import, what its mangled name shows */
+    uint32_t macros;       /* a bit for each of types/macros.h that calls this import, and whose name is free */
     /* The signatures of its indirect and variadic calls, sorted by Call.site. */
     VEC(SiteFacts) sites;
     const struct Route *route; /* the graph that it really follows, if it is obfuscated: see ssa/route.h */

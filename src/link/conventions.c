@@ -338,13 +338,15 @@ static void demand_by_convention(Linker *l, const Linked *function) {
     if (function->facts->visible) demand_visible_results(l, function);
 }
 
-/* What a caller sets on purpose is needed whatever else the link finds, and shows which results are real. */
-static void demand_deliberate_integers(Linker *l, const Linked *caller) {
+/* What a caller sets on purpose, or a mangled name asks for, is needed whatever else the link finds, and shows which
+ * results are real. */
+static void demand_certain_arguments(Linker *l, const Linked *caller) {
     VEC_EACH (site, &caller->flow->sites) {
         const Linked *callee = link_callee(l, site);
         if (callee && (callee->flow || callee->facts->prototype)) continue;
         for (const SiteArgument *a = site->arguments; a < site->arguments + site->argument_count; a++)
-            if (a->deliberate && a->place < l->abi->integer_count)
+            if (a->place < l->abi->integer_count ? a->deliberate
+                                                 : a->place < l->abi->integer_count + site->limits.least[1])
                 graph_demand(l, caller->first + a->vertex, word_level(l), FIRM);
     }
 }
@@ -372,7 +374,7 @@ void conventions_settle(Linker *l) {
     graph_queue_all(l, true);
     VEC_EACH (function, &l->functions)
         if (function->flow) {
-            demand_deliberate_integers(l, function);
+            demand_certain_arguments(l, function);
             demand_declared_params(l, function);
         }
     graph_spread_demand(l);

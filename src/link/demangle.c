@@ -8,8 +8,8 @@ enum { DEEPEST_LOCAL_NAME = 8 };
 typedef struct {
     const char *at, *end;
     Text out;
-    char structor;    /* the digit of the last component, if that is a constructor or destructor */
-    bool is_template; /* the last component has arguments */
+    char structor;         /* the digit of the last component, if that is a constructor or destructor */
+    const char *arguments; /* of the last component, if it is a template */
 } Demangler;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -188,8 +188,8 @@ static bool add_component(Demangler *d) {
         return false;
     }
     while (accept(d, "B")) skip_identifier(d);
-    d->is_template = accept(d, "I");
-    if (d->is_template) skip_group(d);
+    d->arguments = accept(d, "I") ? d->at : NULL;
+    if (d->arguments) skip_group(d);
     return true;
 }
 
@@ -263,21 +263,25 @@ static bool skip_type(Demangler *d) {
     return true;
 }
 
-MangledLimits demangle_limits(Arena *a, const char *symbol) {
-    const MangledLimits none = {UINT8_MAX, UINT8_MAX};
+RegisterBounds demangle_limits(Arena *a, const char *symbol) {
+    const RegisterBounds none = {UINT8_MAX, UINT8_MAX};
     Demangler d = {symbol, symbol + strlen(symbol), {.arena = a}};
     if (!accept(&d, "_Z") || *d.at == 'Z') return none;
     bool may_have_object = *d.at == 'N';
     if (!add_name(&d, 0) || d.at == d.end || strstr(text_string(&d.out), "operator_convert")) return none;
     /* A base's constructor or destructor may get a table. Any other function may get the address for its result,
      * whose type only a template's symbol gives, as if it were a parameter. */
-    unsigned integers = may_have_object + (d.structor ? d.structor == '2' : !d.is_template), vectors = 0;
-    while (d.at < d.end) {
-        char kind = d.at[strspn(d.at, "rVK")];
+    unsigned integers = may_have_object + (d.structor ? d.structor == '2' : !d.arguments), vectors = 0, floats = 0;
+    for (bool is_result = d.arguments && !d.structor; d.at < d.end; is_result = false) {
+        const char *type = d.at + strspn(d.at, "rVK");
+        bool is_first_argument = d.arguments && !strncmp(type, "T_", 2) && (*d.arguments == 'f' || *d.arguments == 'd');
+        char kind = *(is_first_argument ? d.arguments : type);
         if (!kind || !skip_type(&d)) return none;
         bool may_be_record = is_digit(kind) || strchr("NST", kind);
         integers += may_be_record ? 2 : !strchr("vfde", kind);
         vectors += may_be_record ? 2 : kind == 'f' || kind == 'd';
+        floats += !is_result && (kind == 'f' || kind == 'd');
     }
-    return (MangledLimits){(uint8_t)MIN(integers, UINT8_MAX), (uint8_t)MIN(vectors, UINT8_MAX)};
+    return (RegisterBounds){(uint8_t)MIN(integers, UINT8_MAX), (uint8_t)MIN(vectors, UINT8_MAX),
+                            (uint8_t)MIN(floats, UINT8_MAX)};
 }

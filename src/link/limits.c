@@ -97,8 +97,11 @@ void limits_start(Linker *l) {
             if (link_is_closed(l, site)) continue;
             site->limits = (Limits){.most = {UINT8_MAX, UINT8_MAX}, .most_words = UINT16_MAX};
             const Linked *callee = link_callee(l, site);
-            if (callee && !callee->facts->shape && l->abi->platform == PLATFORM_SYSTEM_V)
-                memcpy(site->limits.most, callee->facts->most_registers, sizeof site->limits.most);
+            if (callee && !callee->facts->shape && l->abi->platform == PLATFORM_SYSTEM_V) {
+                RegisterBounds bounds = callee->facts->bounds;
+                site->limits =
+                    (Limits){{0, bounds.least_vectors}, {bounds.most_integers, bounds.most_vectors}, UINT16_MAX};
+            }
             VEC_PUSH(l->scratch, &l->open_sites, (OpenSite){function, site});
         }
     read_formats(l);
@@ -131,7 +134,7 @@ static void limit_by_group(const Group *group, Site *site, bool is_sure) {
     if (is_sure && !site->variadic && !site->callee) site->limits.most[0] = MIN(site->limits.most[0], group->defined);
     for (unsigned kind = 0; !group->is_variadic && kind < 2; kind++) {
         uint8_t least = group->limits.least[kind], most = group->limits.most[kind];
-        if (is_sure && least <= most) site->limits.least[kind] = least;
+        if (is_sure && least <= most) site->limits.least[kind] = MAX(site->limits.least[kind], least);
         site->limits.most[kind] = MIN(site->limits.most[kind], MAX(least, most));
     }
 }

@@ -59,5 +59,7 @@ void lift_note_leftovers(FunctionLifter *fl) {
         if (insn->operand_bits < 8 * fl->l.word) ssa_mark_incidental(fl->l.ssa, bit_at(R_DX));
     } else if (is_for_another_end(fl, insn)) {
         ssa_mark_incidental(fl->l.ssa, insn->writes);
+        /* Nor does it count the vector arguments of the next call. */
+        if (fl->l.word == 8) ssa_mark_doubtful(fl->l.ssa, insn->writes & bit_at(R_AX));
     }
 }

@@ -153,6 +153,19 @@ class Cxx(unittest.TestCase):
                     self.assertIn(words, text)
                 self.assertEqual(printed(rebuilt(text, *flags, "-lstdc++")), printed(program))
 
+    def test_debug_information_does_not_hide_the_address_of_a_result(self) -> None:
+        source = """extern "C" int putchar(int); struct Box { int n; Box(int n) : n(n) {} Box(const Box &b) : n(b.n) {} };
+            Box make(int n) { return Box(n); } int main() { putchar(make('x').n); }"""
+        self.assertEqual(printed(rebuilt(decompiled(from_text(source, "-g", "-O0", suffix=".cpp")))), b"x")
+
+    def test_a_number_that_one_unknown_callee_gives_goes_on_to_the_next(self) -> None:
+        source = """#include <iostream>
+            double half(long double x) { return x / 2; } double (*volatile measure)(long double) = half;
+            int main() { std::cout << measure(3) << measure(6); }"""
+        text = decompiled(from_text(source, "-Wl,--no-as-needed", "-lstdc++", suffix=".cpp"))
+        self.assertEqual(printed(rebuilt(text, "-lstdc++")), b"1.53")
+        self.assertRegex(text, r"_M_insert\(\S*std_cout, \S")
+
 
 class Go(unittest.TestCase):
     def test_it_keeps_its_registers_on_windows(self) -> None:

@@ -61,10 +61,12 @@ static void bounds_the_argument_registers(void **state) {
     (void)state;
     static const struct {
         const char *symbol;
-        MangledLimits most;
+        RegisterBounds most;
     } cases[] = {{"_Z5parsePKc", {2, 0}},
                  {"_ZNK4shop4Cart5totalEv", {2, 0}},
-                 {"_ZN4shop4CartC1Eid", {2, 1}},
+                 {"_ZN4shop4CartC1Eid", {2, 1, 1}},
+                 {"_ZNSo9_M_insertIdEERSoT_", {2, 1, 1}},
+                 {"_Z4zeroIdET_v", {0, 1, 0}},
                  {"_ZN4shop4CartC2Ei", {3, 0}},
                  {"_ZN4shop4Cart3addENS_4ItemE", {4, 2}},
                  {"_Z4eachIiEvPFvT_iiERKSt6vectorIS0_SaIS0_EE", {2, 0}},
@@ -74,7 +76,7 @@ static void bounds_the_argument_registers(void **state) {
                  {"parse", {UINT8_MAX, UINT8_MAX}}};
     Arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        MangledLimits most = demangle_limits(&arena, cases[i].symbol);
+        RegisterBounds most = demangle_limits(&arena, cases[i].symbol);
         assert_memory_equal(&most, &cases[i].most, sizeof most);
     }
     arena_free(&arena);
