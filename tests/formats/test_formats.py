@@ -154,7 +154,8 @@ class Cxx(unittest.TestCase):
                 self.assertEqual(printed(rebuilt(text, *flags, "-lstdc++")), printed(program))
 
     def test_debug_information_does_not_hide_the_address_of_a_result(self) -> None:
-        source = """extern "C" int putchar(int); struct Box { int n; Box(int n) : n(n) {} Box(const Box &b) : n(b.n) {} };
+        source = """extern "C" int putchar(int);
+            struct Box { int n; Box(int n) : n(n) {} Box(const Box &b) : n(b.n) {} };
             Box make(int n) { return Box(n); } int main() { putchar(make('x').n); }"""
         self.assertEqual(printed(rebuilt(decompiled(from_text(source, "-g", "-O0", suffix=".cpp")))), b"x")
 
