@@ -51,19 +51,24 @@ static void lift_one(void *context, Worker *worker, uint32_t index) {
     const Program *p = job->program;
     uint32_t function = job->functions->at[index];
     Arena *a = &job->ahead->arenas[worker - p->pool.workers];
-    if (*job->is_time || a->used > job->share || p->shapes.at[function].blocks.count > MOST_BLOCKS) return;
+    if (*job->is_time || a->used >= job->share || p->shapes.at[function].blocks.count > MOST_BLOCKS) return;
     FactReader reader = {&p->facts, &worker->scratch};
     struct Lifted lifted = {kept(a, program_lift(p, reader.arena, &reader, function, DECANT_STAGE_OPTIMISED)),
                             {COPY(a, reader.reads.at, reader.reads.count), reader.reads.count}};
     if (lifted.f) job->ahead->lifted[function] = COPY(a, &lifted, 1);
 }
 
-/* About three times the file keeps one core busy. A large program cannot spare that while its types are joined. */
-static size_t most_bytes(size_t file) { return MIN(12 * (size_t)MIB + 3 * file, 32 * (size_t)MIB + file / 2); }
+/* About three times the file keeps one core busy. But memory is at its peak while the types are joined, at some 4/3 of
+ * what the signatures took, and should stay within 100 MiB and 20 times the file. */
+static size_t most_bytes(const Program *p) {
+    size_t file = p->image.file_size, allowed = 100 * (size_t)MIB + 20 * file;
+    size_t taken = (p->linked_bytes + 2 * file) / 3 * 4 + 16 * (size_t)MIB;
+    return MIN(12 * (size_t)MIB + 3 * file, allowed - MIN(taken, allowed));
+}
 
 void ahead_lift(Program *p, Arena *a, const U32Vec *functions, const atomic_bool *is_time, Ahead *ahead) {
     *ahead = (Ahead){NEW(a, struct Lifted *, p->shapes.count), NEW(a, Arena, p->pool.count), p->pool.count};
-    Job job = {p, functions, is_time, ahead, most_bytes(p->image.file_size) / p->pool.count};
+    Job job = {p, functions, is_time, ahead, most_bytes(p) / p->pool.count};
     /* One that fails here fails again in its turn. */
     pool_run(&p->pool, functions->count, lift_one, &job, NEW(a, Err, functions->count));
 }

@@ -125,6 +125,7 @@ void first_lift_all(Program *p) {
         examine_each(p, &round, findings);
         if (!needs_all) choose_further(&choice, &round);
     }
+    DISCARD(findings, p->shapes.count);
 }
 
 void first_lift_publish(Program *p) {

@@ -182,6 +182,9 @@ static void link_summaries(Program *p) {
     first_lift_publish(p);
 
     link_signatures(&p->arena, &p->link_scratch, &p->pool, p->image.word, &p->facts, p->summaries, p->is_whole);
+    p->linked_bytes = p->arena.used + p->link_scratch.used;
+    for (unsigned i = 0; i < p->pool.count; i++)
+        p->linked_bytes += p->pool.workers[i].keep.used + p->flows[i].used + p->constraints[i].used;
     for (uint32_t i = 0; i < p->shapes.count; i++) p->summaries[i].flow = NULL;
     if (!p->may_relink) free_each(p, p->flows);
     arena_free(&p->link_scratch);

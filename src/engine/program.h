@@ -54,6 +54,7 @@ typedef struct {
     bool may_relink;            /* set it before program_link; otherwise the summaries lose what only the link reads */
     Arena *flows, *constraints; /* of the summaries, one of each for each worker */
     Arena link_scratch;
+    size_t linked_bytes;     /* what the arenas held as the signatures were made */
     Err *failures;           /* of phase 1, for each shape */
     Unmasking *unmaskings;   /* for each shape */
     Summary *summaries;      /* one for each shape */

@@ -62,8 +62,9 @@ typedef struct Trace {
     uint32_t overlaps;  /* what atlas_overlaps gave */
     uint64_t cost;      /* in steps */
     bool cut_short, failed;
-    bool has_return;  /* instruction, so that shape.pops is its own */
-    bool implausible; /* as a function that nothing refers to */
+    bool is_tentative; /* many are dropped or made again, so its blocks and edges are not yet in `keep` */
+    bool has_return;   /* instruction, so that shape.pops is its own */
+    bool implausible;  /* as a function that nothing refers to */
 } Trace;
 
 typedef struct {

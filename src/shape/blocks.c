@@ -210,8 +210,9 @@ Trace *tracer_finish(Tracer *t, Worker *worker) {
     b.trace.overlaps = atlas_overlaps(t->atlas, &b.trace);
 
     Trace *trace = COPY(interim, &b.trace, 1);
-    MOVE_TO(keep, &trace->shape.blocks);
-    MOVE_TO(keep, &trace->shape.edges);
+    trace->is_tentative = !t->enclosed;
+    MOVE_TO(trace->is_tentative ? interim : keep, &trace->shape.blocks);
+    MOVE_TO(trace->is_tentative ? interim : keep, &trace->shape.edges);
     MOVE_TO(keep, &trace->shape.fields);
     MOVE_TO(interim, &trace->calls);
     MOVE_TO(interim, &trace->pointers);

@@ -228,6 +228,10 @@ static void finish_shape(void *discovery, Worker *worker, uint32_t index) {
     const Function *function = atlas_function(atlas, d->result.at[index].address);
     Shape shape = function->trace->shape;
     Behaviour behaviour = atlas_behaviour(atlas, function->address);
+    if (function->trace->is_tentative) {
+        VEC_MOVE(&worker->keep, &shape.blocks);
+        VEC_MOVE(&worker->keep, &shape.edges);
+    }
     shape.size = size_of(atlas, function);
     shape.role = function->role;
     shape.forwards_to = function->forwards_to;

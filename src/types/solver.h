@@ -119,7 +119,7 @@ typedef struct Solver {
     uint8_t *cell_changes; /* as Sketch.changed, for its parent and is_generic */
     uint8_t sweeps;        /* so far */
     FlowVec pending;
-    FlowVec open; /* through which roles may spread */
+
     /* Set in the copy that a parallel task has, which changes nothing that it shares: the comparisons that it adds. */
     Map *own_comparisons;
     Map *

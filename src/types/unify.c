@@ -176,13 +176,14 @@ static void spread_typedef(const Flow *flow, Class *from, Class *to) {
 
 /* Pointers have nothing to tell each other here. */
 static void spread_roles(Solver *s) {
-    FlowVec *open = &s->open;
-    open->count = 0;
+    ArenaLoan loan = arena_borrow(s->scratch);
+    FlowVec *open = &(FlowVec){0};
+    VEC_RESERVE(loan.arena, open, s->flows.count);
     VEC_EACH (flow, &s->flows) {
         fetch_ends(s, &s->flows, (uint32_t)(flow - s->flows.at) + 2 * FETCHED_AHEAD);
         uint32_t from = root_of(s, flow->from.variable), to = root_of(s, flow->to);
         if (from != to && !(s->sketches[from].has_shape && s->sketches[to].has_shape))
-            VEC_PUSH(s->scratch, open, (Flow){{from, flow->from.offset, flow->from.scale}, to, flow->cell, flow->kind});
+            VEC_PUSH(loan.arena, open, (Flow){{from, flow->from.offset, flow->from.scale}, to, flow->cell, flow->kind});
     }
     for (unsigned round = 0; round < SPREADING_SWEEPS; round++)
         for (uint32_t i = 0; i < open->count; i++) {
@@ -198,6 +199,7 @@ static void spread_roles(Solver *s) {
             if (!is_generic || flow->kind == FLOW_RESULT) spread_role(to, from, is_moved(flow));
             spread_typedef(flow, from, to);
         }
+    arena_repay(&loan);
 }
 
 static void resolve_sums(Solver *s) {
@@ -277,7 +279,7 @@ void solver_unify(Solver *s) {
     s->sketches = NEW(s->scratch, Sketch, s->variables.count + MOST_BASES);
     s->cells = NEW(s->scratch, Cell, s->cell_count);
     s->cell_changes = NEW(s->scratch, uint8_t, s->cell_count);
-    VEC_RESERVE(s->scratch, &s->open, s->flows.count);
+
     s->comparisons = NEW(s->scratch, Map, 1);
     map_reserve(s->scratch, s->comparisons, s->flows.count * 3 / 4 + 1);
 
@@ -295,4 +297,6 @@ void solver_unify(Solver *s) {
     spread_roles(s);
     mark_taken_addresses(s);
     bases_split(s);
+    DISCARD(s->comparisons->entries, s->comparisons->cap);
+    DISCARD(s->pending.at, s->pending.cap);
 }

@@ -49,6 +49,26 @@ static void a_loan_is_taken_back_and_leaves_the_rest(void **state) {
     arena_free(&a);
 }
 
+static void giving_memory_back_spares_its_neighbours(void **state) {
+    (void)state;
+    enum { LARGE = 9 << 20 };
+    Arena a = {0};
+    for (unsigned round = 0; round < 3; round++) {
+        ArenaLoan loan = arena_borrow(&a);
+        char *lent = memset(arena_reserve(loan.arena, LARGE, 1), 1, LARGE);
+        assert_true(arena_holds(&a, lent));
+        arena_repay(&loan);
+        char *bytes = memset(arena_reserve(&a, LARGE, 1), 2, LARGE);
+        memset(arena_reserve(loan.arena, LARGE, 1), 3, LARGE);
+        arena_repay(&loan);
+        DISCARD(bytes + 16, LARGE - 32);
+        assert_int_equal(bytes[15], 2);
+        assert_int_equal(bytes[LARGE - 16], 2);
+    }
+    assert_false(arena_holds(&a, &a));
+    arena_free(&a);
+}
+
 static void allocate_for_ever(void *arena) {
     for (;;) arena_alloc(arena, 1000, 1);
 }
@@ -151,6 +171,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_arena_gives_separate_zeroed_aligned_memory),
         cmocka_unit_test(a_loan_is_taken_back_and_leaves_the_rest),
+        cmocka_unit_test(giving_memory_back_spares_its_neighbours),
         cmocka_unit_test(errors_unwind_to_the_innermost_try),
         cmocka_unit_test(a_map_agrees_with_an_array),
         cmocka_unit_test(a_list_may_be_pushed_its_own_items),
