@@ -51,8 +51,7 @@ static const CType *value_type(Solver *s, uint32_t variable, uint32_t cell, unsi
 }
 
 const CType *layout_type(Solver *s, uint32_t variable, uint32_t cell, unsigned size) {
-    /* What is followed has a type of its own, whatever else passes through the cell. */
-    return value_type(s, variable, class_of(s, variable)->fields.count > 1 ? 0 : cell, size, 0);
+    return value_type(s, variable, cell, size, 0);
 }
 
 static const CType *field_type(Solver *s, const Field *field, unsigned depth) {

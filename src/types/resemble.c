@@ -30,7 +30,8 @@ enum {
 };
 
 enum {
-    TOLERANCE = 8, /* agreements that outweigh a conflict or a doubt */
+    TOLERANCE =
+        8, /* agreements that outweigh a conflict; a field that would have two types takes three times as many */
     MOST_TARGET_FIELDS = 4,
     SAME_POSITION_VOTES = 8,
     PARTNER_VOTES = 16,
@@ -111,7 +112,7 @@ static int evidence_for(const Solver *s, const Class *model, const Class *c) {
     if (model == c || model->period != c->period || model->fields.count < MAX(c->fields.count, FEWEST_FIELDS))
         return REFUSED;
     Likeness likeness = fields_compare(s, model, c, true);
-    if ((likeness.conflicts + likeness.doubts) * TOLERANCE > likeness.agreements) return REFUSED;
+    if ((likeness.conflicts + 3 * likeness.doubts) * TOLERANCE > likeness.agreements) return REFUSED;
     int evidence = 0;
     int32_t extent = fields_extent(model);
     /* The fuller the model is, the less likely it is to lack a field. */

@@ -102,8 +102,9 @@ static bool is_truth(const Port *port, const Slot *slot, bool sees_all) {
 static void type_slot(Solver *s, Slot *slot, const Port *port, bool sees_all) {
     if (!slot->name) slot->name = s->variables.at[port->variable].name;
     if (slot->type || slot->kind != SLOT_INTEGER) return;
-    slot->type =
-        is_truth(port, slot, sees_all) ? ctype_bool() : layout_type(s, port->variable, port->cell, slot->bits / 8);
+    /* What the function follows has a type of its own, whatever else passes through the cell. */
+    uint32_t cell = class_of(s, port->variable)->fields.count > 1 ? 0 : port->cell;
+    slot->type = is_truth(port, slot, sees_all) ? ctype_bool() : layout_type(s, port->variable, cell, slot->bits / 8);
     if (slot->type && slot->type->kind == CTYPE_FLOAT) slot->type = NULL;
 }
 
