@@ -32,7 +32,10 @@ static bool is_function_symbol(const Symbol *symbol) {
     return symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_IFUNC;
 }
 
-static bool is_cold_part(const Symbol *symbol) {
+/* Code that the compiler set apart from its function: a cold part, or one of clang's basic block sections. */
+static bool is_split_part(const Symbol *symbol) {
+    if (!is_function_symbol(symbol) && symbol->kind != SYMBOL_UNKNOWN) return false;
+    if (strstr(symbol->name, ".__part.")) return true;
     const char *suffix = strstr(symbol->name, ".cold");
     return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.');
 }
@@ -183,7 +186,7 @@ static void add_functions(Atlas *atlas) {
         if (reloc->kind == RELOC_IFUNC) add_named(atlas, reloc->target, true);
     VEC_EACH (symbol, &image->symbols) {
         bool untyped_export = symbol->kind == SYMBOL_UNKNOWN && symbol->exported && symbol->size;
-        if (is_function_symbol(symbol) && is_cold_part(symbol))
+        if (is_split_part(symbol))
             atlas_demote(atlas, symbol->address);
         else if (is_function_symbol(symbol) || untyped_export)
             add_named(atlas, symbol->address, symbol->exported);

@@ -168,7 +168,8 @@ static bool runs_off_the_end(Tracer *t, uint32_t from, const Frame *frame, uint6
     if (tracer_at_home(t, address) && tracer_at_home(t, before->insn.address)) return false;
     bool is_start = is_marked(t, MARK_START, address);
     if (address != hard_limit(t, before->insn.address) && (t->enclosed || address != t->limit)) return false;
-    if (how == BY_TABLE) return true;
+    /* Where each block is a section, the first case begins a part of its own right after the jump. */
+    if (how == BY_TABLE) return address != insn_end(&before->insn) || !is_marked(t, MARK_INNER, address);
     if (is_start) return !frame_is_empty(frame) && !absorbs(t, frame, address, how);
     /* Hand-written code may go on past the end of its unwind record, but not into padding or another's cold part. */
     Code code = atlas_code(t->atlas, address);

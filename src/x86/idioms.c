@@ -84,6 +84,31 @@ RegSet idiom_pc_thunk(Code code, unsigned word) {
     return matches ? bit_at(b[1] >> 3) : 0;
 }
 
+/* The address that the memory operand of a stub names, or 0. */
+static uint64_t slot_of(const Image *image, const Insn *insn) {
+    uint64_t got = insn->base == ZYDIS_REGISTER_EBX ? image_got(image, insn->address) : 0;
+    if (insn->index || insn->segment || (insn->base && insn->base != ZYDIS_REGISTER_RIP && !got)) return 0;
+    return ((uint64_t)insn->displacement + got) & bits_mask(8 * image->word);
+}
+
+/* With `-z retpolineplt`, lld loads the slot into a spare register and goes there by a retpoline earlier in the table.
+ */
+static Stub retpoline_stub(const Image *image, Code code) {
+    Code rest = code;
+    Insn load, leave;
+    if (!take(&rest, image->word, &load)) return (Stub){0};
+    if (image->word == 4 && (load.mnemonic != ZYDIS_MNEMONIC_PUSH || operand_register(&load, 0) != R_AX ||
+                             !take(&rest, image->word, &load)))
+        return (Stub){0};
+    if (load.mnemonic != ZYDIS_MNEMONIC_MOV || operand_register(&load, 0) != (image->word == 4 ? R_AX : R_11) ||
+        load.operands[1].kind != OPERAND_MEMORY || !take(&rest, image->word, &leave) || !insn_is_direct(&leave))
+        return (Stub){0};
+    const Section *table = image_section(image, code.address);
+    if (!table || table->role != SECTION_STUBS || image_section(image, (uint64_t)leave.immediate) != table)
+        return (Stub){0};
+    return (Stub){slot_of(image, &load), (uint32_t)(rest.address - code.address)};
+}
+
 Stub idiom_stub(const Image *image, Code code) {
     Code rest = code;
     Insn jump;
@@ -91,14 +116,8 @@ Stub idiom_stub(const Image *image, Code code) {
     /* The mold linker loads the entry's number first. */
     if (jump.mnemonic == ZYDIS_MNEMONIC_MOV && operand_register(&jump, 0) == R_11 && !take(&rest, image->word, &jump))
         return (Stub){0};
-    if (jump.flow != FLOW_JUMP || jump.operands[0].kind != OPERAND_MEMORY || jump.index || jump.segment)
-        return (Stub){0};
-    uint64_t slot = (uint64_t)jump.displacement;
-    if (jump.base == ZYDIS_REGISTER_EBX && image_got(image, code.address))
-        slot += image_got(image, code.address);
-    else if (jump.base && jump.base != ZYDIS_REGISTER_RIP)
-        return (Stub){0};
-    return (Stub){slot & bits_mask(8 * image->word), (uint32_t)(rest.address - code.address),
+    if (jump.flow != FLOW_JUMP || jump.operands[0].kind != OPERAND_MEMORY) return retpoline_stub(image, code);
+    return (Stub){slot_of(image, &jump), (uint32_t)(rest.address - code.address),
                   rest.size && rest.bytes[0] == OPCODE_PUSH_IMMEDIATE};
 }
 

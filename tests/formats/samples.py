@@ -30,8 +30,8 @@ def built(source: str | Path, *flags: str, compiler: str = "gcc") -> Path:
     return path
 
 
-def from_text(text: str, *flags: str, suffix: str = ".c") -> Path:
-    return built(saved(text.encode(), "source" + suffix), *flags)
+def from_text(text: str, *flags: str, suffix: str = ".c", compiler: str = "gcc") -> Path:
+    return built(saved(text.encode(), "source" + suffix), *flags, compiler=compiler)
 
 
 def decant(*arguments: object, memory: int = 2 << 30) -> subprocess.CompletedProcess[str]:

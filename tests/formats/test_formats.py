@@ -126,6 +126,29 @@ class UnusualElf(unittest.TestCase):
                 text = decompiled(from_text(source, *plain, *flags))
                 self.assertEqual(printed(rebuilt(text, *(flag for flag in flags if flag == "-m32"))), b"25")
 
+    def test_imports_are_called_through_retpolines(self) -> None:
+        source = 'int printf(const char *, ...); int main(int count) { printf("%d", count + 4); }'
+        for flags in ([], ["-Wl,-z,now"], ["-m32"], ["-m32", "-fno-pic", "-no-pie"]):
+            with self.subTest(flags):
+                text = decompiled(from_text(source, "-fuse-ld=lld", "-Wl,-z,retpolineplt", "-s", *flags))
+                self.assertIn('printf("%d", argc + 4)', text)
+
+    def test_each_block_may_be_a_section(self) -> None:
+        source = """int printf(const char *, ...);
+            __attribute__((noinline)) void say(int n) {
+                switch (n) {
+                case 1: printf("a%d", n); break;
+                case 2: printf("b%x", n); break;
+                case 3: printf("c%o", 8); break;
+                case 4: printf("d%u", 9); break;
+                }
+                printf(".");
+            }
+            int main(int count) { for (int i = 0; i < count + 5; i++) say(i); }"""
+        text = decompiled(from_text(source, "-fbasic-block-sections=all", compiler="clang"))
+        self.assertNotIn("part", text)
+        self.assertEqual(printed(rebuilt(text)), b".a1.b2.c10.d9..")
+
     def test_a_kernel_module_loses_its_thunks(self) -> None:
         module = built("bare.c", "-c", "-mcmodel=kernel", "-fno-pie", "-pg", "-mfentry", "-fcf-protection=none",
                        "-mfunction-return=thunk-extern", "-mindirect-branch=thunk-extern")
