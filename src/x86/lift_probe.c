@@ -43,9 +43,11 @@ static bool was_copied(const FunctionLifter *fl, Ref address) {
  * gcc makes room for the first call's arguments together with the frame, so there any word may. */
 static bool passes_frame_bottom(const FunctionLifter *fl, uint32_t lowered) {
     int64_t distance = (int64_t)lowered * fl->l.word;
-    if (!fl->probing || !fl->has_called) return true;
+    bool pushes = false;
+    if (!fl->probing || !fl->has_called || fills_stack_top(fl)) return true;
     for (uint32_t i = fl->at; i-- > fl->ranges[fl->block].first && fl->insns.at[i].flow != FLOW_CALL;) {
         const Insn *insn = &fl->insns.at[i];
+        pushes |= insn->mnemonic == ZYDIS_MNEMONIC_PUSH;
         if (insn->mnemonic == ZYDIS_MNEMONIC_PUSH)
             distance -= fl->l.word;
         else if (insn->writes >> R_SP & 1)
@@ -54,7 +56,7 @@ static bool passes_frame_bottom(const FunctionLifter *fl, uint32_t lowered) {
                  insn->displacement <= distance && distance < insn->displacement + insn->operands[0].bits / 8)
             return true;
     }
-    return false;
+    return !pushes; /* code that stores its arguments keeps room for them in the frame */
 }
 
 static uint32_t stack_words(FunctionLifter *fl, Ref arguments, bool is_tail, bool registers_full, bool sees_callee) {
