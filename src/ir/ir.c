@@ -1,6 +1,7 @@
 #include "ir/ir.h"
 
 #include "base/map.h"
+#include "base/sorted.h"
 #include "ir/eval.h"
 #include "ir/fold.h"
 
@@ -167,14 +168,7 @@ bool ir_constant(const Func *f, Ref r, Value *value) {
 }
 
 const FrameObject *ir_frame_object(const Func *f, int32_t offset) {
-    uint32_t low = 0, high = f->frame.count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (f->frame.at[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = COUNT_UP_TO(&f->frame, offset, offset);
     if (!low) return f->frame.count ? &f->frame.at[0] : NULL;
     const FrameObject *below = &f->frame.at[low - 1];
     if (low == f->frame.count) return below;

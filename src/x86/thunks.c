@@ -2,7 +2,7 @@
 
 #include "x86/idioms.h"
 
-enum { REGISTERS = 16, CALL_LENGTH = 5, SHORTEST_STUB = 8 };
+enum { REGISTERS = 16, CALL_LENGTH = 5, FENCE_LENGTH = 3, SHORTEST_STUB = 8 };
 
 /* What a thunk does. */
 enum { ONLY_COUNTS = 1, JUST_RETURNS, GOES_TO_REGISTER /* plus that register */ };
@@ -37,14 +37,29 @@ static unsigned retpoline_at(const Image *image, uint64_t address) {
     return replaces ? GOES_TO_REGISTER + operand_register(&change, 1) : 0;
 }
 
-static void add_retpolines(Arena *a, const Image *image, const Segment *segment, Map *thunks) {
-    static const uint8_t trap[] = {0xf3, 0x90, 0x0f, 0xae, 0xe8}; /* pause; lfence */
+/* Against load value injection, a thunk waits at a fence and then jumps. A return pops its address before that. */
+static void add_fenced_jump(Arena *a, const Image *image, uint64_t fence, Map *thunks) {
+    Insn pop, jump;
+    if (!code_decode(code_at_address(image, fence + FENCE_LENGTH), image->word, &jump) || jump.flow != FLOW_JUMP ||
+        operand_register(&jump, 0) >= R_XMM0)
+        return;
+    map_put(a, thunks, fence, GOES_TO_REGISTER + operand_register(&jump, 0));
+    unsigned length = jump.length - 1u; /* both have a REX prefix, or neither */
+    if (code_decode(code_at_address(image, fence - length), image->word, &pop) && pop.length == length &&
+        pop.mnemonic == ZYDIS_MNEMONIC_POP && operand_register(&pop, 0) == operand_register(&jump, 0))
+        map_put(a, thunks, pop.address, JUST_RETURNS);
+}
+
+static void add_fenced(Arena *a, const Image *image, const Segment *segment, Map *thunks) {
+    static const uint8_t pause[] = {0xf3, 0x90}, lfence[FENCE_LENGTH] = {0x0f, 0xae, 0xe8};
     const uint8_t *end = segment->bytes + segment->stored;
-    for (const uint8_t *at = segment->bytes + CALL_LENGTH; (at = memmem(at, (size_t)(end - at), trap, sizeof trap));
-         at++) {
-        uint64_t address = segment->address + (uint64_t)(at - segment->bytes) - CALL_LENGTH;
-        unsigned thunk = retpoline_at(image, address);
-        if (thunk) map_put(a, thunks, address, thunk);
+    for (const uint8_t *at = segment->bytes + sizeof pause;
+         (at = memmem(at, (size_t)(end - at), lfence, sizeof lfence)); at++) {
+        uint64_t fence = segment->address + (uint64_t)(at - segment->bytes), call = fence - sizeof pause - CALL_LENGTH;
+        unsigned thunk = memcmp(at - sizeof pause, pause, sizeof pause) == 0 ? retpoline_at(image, call) : 0;
+
+        if (thunk) map_put(a, thunks, call, thunk);
+        add_fenced_jump(a, image, fence, thunks);
     }
 }
 
@@ -69,14 +84,15 @@ Map thunks_find(Arena *a, const Image *image) {
         if (thunk_named(import->name)) map_put(a, &thunks, import->address, thunk_named(import->name));
     if (thunks.count) add_ways_to_imports(a, image, &thunks);
     VEC_EACH (segment, &image->segments)
-        if (segment->access & MAY_EXECUTE && segment->stored > CALL_LENGTH) add_retpolines(a, image, segment, &thunks);
+        if (segment->access & MAY_EXECUTE && segment->stored > CALL_LENGTH) add_fenced(a, image, segment, &thunks);
     return thunks;
 }
 
 void thunks_see_through(const Map *thunks, unsigned word, Insn *insn) {
     enum { NOP = 0x90, RETURN = 0xc3, REX_B = 0x41, TRANSFER = 0xff, CALLS = 0xd0, JUMPS = 0xe0 };
-    if (insn->flow != FLOW_CALL && insn->flow != FLOW_JUMP) return;
+    if (insn->flow != FLOW_CALL && insn->flow != FLOW_JUMP && insn->mnemonic != ZYDIS_MNEMONIC_POP) return;
     unsigned thunk = map_get(thunks, insn->address);
+    if (!thunk && insn->mnemonic == ZYDIS_MNEMONIC_POP) return;
     bool is_call = insn->flow == FLOW_CALL && thunk <= ONLY_COUNTS; /* a retpoline itself starts with one */
     if (thunk <= ONLY_COUNTS && insn_is_direct(insn))
         thunk = map_get(thunks, (uint64_t)insn->immediate);

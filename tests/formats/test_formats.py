@@ -126,6 +126,11 @@ class UnusualElf(unittest.TestCase):
                 text = decompiled(from_text(source, *plain, *flags))
                 self.assertEqual(printed(rebuilt(text, *(flag for flag in flags if flag == "-m32"))), b"25")
 
+    def test_fenced_jumps_are_calls_and_returns(self) -> None:
+        source = """int printf(const char *, ...); __attribute__((noinline)) int next(int *p) { return *p + 1; }
+            int (*volatile hook)(int *) = next; int main(int count) { printf("%d", hook(&count)); }"""
+        self.assertEqual(printed(rebuilt(decompiled(from_text(source, "-mlvi-hardening", compiler="clang")))), b"2")
+
     def test_imports_are_called_through_retpolines(self) -> None:
         source = 'int printf(const char *, ...); int main(int count) { printf("%d", count + 4); }'
         for flags in ([], ["-Wl,-z,now"], ["-m32"], ["-m32", "-fno-pic", "-no-pie"]):
