@@ -274,7 +274,7 @@ static void limit_imports(Linker *l) {
     }
 }
 
-static void demand_register_arguments(Linker *l, const Linked *caller, const Site *site) {
+static void demand_open_arguments(Linker *l, const Linked *caller, const Site *site) {
     const Abi *abi = l->abi;
     const Linked *callee = link_callee(l, site);
     OpenCall call = conventions_open_call(l, caller, site);
@@ -301,10 +301,6 @@ static void demand_register_arguments(Linker *l, const Linked *caller, const Sit
             graph_demand(l, vertex, MAX(call.vector_levels[vector], call.variadic ? level_of(64) : 0),
                          site->arguments[i].deliberate ? FIRM : FOUND);
     }
-}
-
-static void demand_open_arguments(Linker *l, const Linked *caller, const Site *site) {
-    demand_register_arguments(l, caller, site);
     /* A register that came in and is only pushed may be padding, and must not make a private parameter. */
     for (uint32_t i = 0; i < MIN(site->word_count, site->limits.most_words); i++)
         graph_demand(l, caller->first + site->words[i], word_level(l),
@@ -312,14 +308,6 @@ static void demand_open_arguments(Linker *l, const Linked *caller, const Site *s
                              link_vertex(l, caller, site->words[i])->flags & FLOW_GARBAGE
                          ? FOUND
                          : FIRM);
-}
-
-/* Those up to the last that this call, or one like it, sets on purpose. */
-static void demand_evident_arguments(Linker *l, const Linked *caller, const Site *site) {
-    Site evident = *site;
-    for (unsigned kind = 0; kind < 2; kind++)
-        evident.limits.most[kind] = MAX(site->limits.least[kind], limits_deliberate(l, site, kind));
-    if (!l->abi->by_position) demand_register_arguments(l, caller, &evident);
 }
 
 static void demand_by_convention(Linker *l, const Linked *function) {
@@ -382,10 +370,6 @@ void conventions_settle(Linker *l) {
     open_results_rule_out(l);
     spread_leftovers(l);
     limit_imports(l);
-    limits_from_like_calls(l);
-    VEC_EACH (open, &l->open_sites) demand_evident_arguments(l, open->caller, open->site);
-    graph_spread_demand(l);
-    limits_from_gaps(l);
     limits_from_like_calls(l);
     VEC_EACH (function, &l->functions)
         if (function->flow) demand_by_convention(l, function);

@@ -88,10 +88,10 @@ typedef struct {
 
     Limits limits;
     uint32_t deliberate; /* a bit for the place of each such argument */
-    /* Hashes of where an indirect call finds its target, or 0. Calls that share the first go through one variable, or
-     * one field of one object. Those that share the second go through an unusual place in objects that look alike. */
-    uint64_t holder, field;
-    uint32_t slot; /* as `field`, for any place: it is shared by calls that may well be of one type, or may not */
+    /* A hash of where an indirect call finds its target, or 0. Calls that share it go through one variable, or one
+     * field of one object. */
+    uint64_t holder;
+    uint32_t slot; /* the same for a variable, or for an offset in any object: such calls need not be of one type */
 } Site;
 
 /* When a use of an address happens. */
@@ -127,9 +127,8 @@ struct FlowSummary {
     VEC(Condition) data_conditions;   /* one for each of Summary.data_uses */
     VEC(WideArgument) wide_arguments; /* parameters that span several words */
     uint32_t stack_words;
-    uint32_t read_params, live_params; /* a bit for each of Abi.params that it reads, or that it may also hand on */
-    int32_t open_arguments;            /* the offset from which it may reach any number of stack arguments, or -1 */
-    bool stack_escapes;                /* it takes the address of a stack argument */
-    uint8_t adjoining_vectors;         /* a bit for each vector parameter that it stores or packs just under the next */
-    uint8_t named_integers;            /* if it does, how many integer registers it does not save for va_arg */
+    int32_t open_arguments;    /* the offset from which it may reach any number of stack arguments, or -1 */
+    bool stack_escapes;        /* it takes the address of a stack argument */
+    uint8_t adjoining_vectors; /* a bit for each vector parameter that it stores or packs just under the next */
+    uint8_t named_integers;    /* if it does, how many integer registers it does not save for va_arg */
 };

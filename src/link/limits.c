@@ -1,5 +1,5 @@
-/* An open call gets whatever lies in the argument registers, unless a format, a like call or the caller's own use of
- * its parameters shows how many it takes. */
+/* An open call gets whatever lies in the argument registers, unless a format, a mangled name or another call of the
+ * same target shows how many it takes. Mere resemblance is not enough, since a lost argument changes behaviour. */
 #include "link/linker.h"
 
 /* A call that sets just what its format asks for counts one, and a call that sets more counts this against. */
@@ -130,21 +130,22 @@ static void add_to_group(const Linker *l, Group *group, const OpenSite *open) {
 
 /* They pass no more than the call that has the fewest. Where one sets more than that on purpose, they may be of
  * several types after all, and each keeps as many. */
-static void limit_by_group(const Group *group, Site *site, bool is_sure) {
-    if (is_sure && !site->variadic && !site->callee) site->limits.most[0] = MIN(site->limits.most[0], group->defined);
+static void limit_by_group(const Group *group, Site *site) {
+    if (!site->variadic && !site->callee) site->limits.most[0] = MIN(site->limits.most[0], group->defined);
     for (unsigned kind = 0; !group->is_variadic && kind < 2; kind++) {
         uint8_t least = group->limits.least[kind], most = group->limits.most[kind];
-        if (is_sure && least <= most) site->limits.least[kind] = MAX(site->limits.least[kind], least);
+        if (least <= most) site->limits.least[kind] = MAX(site->limits.least[kind], least);
         site->limits.most[kind] = MIN(site->limits.most[kind], MAX(least, most));
     }
 }
 
-static void limit_groups(Linker *l, bool is_sure) {
+void limits_from_like_calls(Linker *l) {
+    if (l->abi->platform != PLATFORM_SYSTEM_V || !l->abi->integer_count) return;
     Map index = {0};
     VEC(Group) groups = {0};
     for (unsigned is_limiting = 0; is_limiting < 2; is_limiting++)
         VEC_EACH (open, &l->open_sites) {
-            uint64_t key = is_sure ? target_of(open->site) : open->site->field;
+            uint64_t key = target_of(open->site);
             if (!key || !link_is_unknown(l, open->site)) continue;
             uint32_t number = map_get(&index, key);
             if (!number) {
@@ -153,52 +154,8 @@ static void limit_groups(Linker *l, bool is_sure) {
             }
             REQUIRE(groups.at);
             if (is_limiting)
-                limit_by_group(&groups.at[number - 1], open->site, is_sure);
+                limit_by_group(&groups.at[number - 1], open->site);
             else
                 add_to_group(l, &groups.at[number - 1], open);
         }
-}
-
-void limits_from_like_calls(Linker *l) {
-    if (l->abi->platform != PLATFORM_SYSTEM_V || !l->abi->integer_count) return;
-    limit_groups(l, true);
-    limit_groups(l, false);
-}
-
-/* The parameters that a caller sets on purpose, that the function reads, or that it hands to a function for which some
- * caller sets them. */
-static uint32_t attested_params(const Linker *l, const Linked *function) {
-    uint32_t attested = function->given | function->flow->read_params;
-    VEC_EACH (site, &function->flow->sites)
-        for (const SiteArgument *a = site->arguments; a < site->arguments + site->argument_count; a++)
-            if (a->vertex == FIRST_PARAM + a->place + 0U && link_is_closed(l, site))
-                attested |= link_callee(l, site)->given & 1U << a->place;
-    return attested;
-}
-
-/* A function that overwrites a parameter's register unread has most likely no such parameter, and then none after it
- * that it could be handing on untouched. Only the first is often ignored, by adaptors. */
-void limits_from_gaps(Linker *l) {
-    if (l->abi->platform != PLATFORM_SYSTEM_V) return;
-    VEC_EACH (function, &l->functions) {
-        if (!function->flow || function->is_variadic || function->declared.has_all_params) continue;
-        uint32_t attested = attested_params(l, function);
-        for (uint32_t place = 0; place < l->abi->param_count; place++)
-            attested |= (uint32_t)(link_vertex(l, function, FIRST_PARAM + place)->demand != 0) << place;
-        for (unsigned kind = 0; kind < 2; kind++) {
-            uint32_t known = bit_length(of_kind(l, attested, kind)),
-                     live = of_kind(l, function->flow->live_params, kind);
-            bool follows_gap = false;
-            for (uint32_t index = 0; index < place_count(l, kind); index++) {
-                uint32_t vertex = function->first + FIRST_PARAM + first_place(l, kind) + index;
-                if (index < known)
-                    l->vertices.at[vertex].refused |= FLOW_LEFTOVER;
-                else if (!(live >> index & 1))
-                    follows_gap |= index || kind;
-                else if (follows_gap)
-                    graph_mark(l, vertex, FLOW_LEFTOVER);
-            }
-        }
-    }
-    graph_spread_flags(l);
 }

@@ -100,8 +100,6 @@ void graph_drop_edges(Linker *l); /* once all has spread */
 uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors); /* registers up to the last such one */
 void limits_start(Linker *l);           /* lists the open sites, and reads their formats */
 void limits_from_like_calls(Linker *l); /* once leftovers are known */
-/* Marks as leftovers the parameters that a function shows itself to lack, once all evidenced demand has spread. */
-void limits_from_gaps(Linker *l);
 
 /* conventions.c: decides what open calls pass and what visible functions return, and demands it. */
 void conventions_settle(Linker *l);

@@ -200,10 +200,7 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
         site.format_words = asked - 1;
     }
     site.is_wild = !site.callee && (ir_op(f, values[-1]) == OP_ADDR || ir_is_const(f, values[-1]));
-    if (!site.callee)
-        summarise_target(s, &site, values[-1],
-                         probe->param_count ? values[s->abi->integer_count ? 0 : MIN(registers, probe->param_count - 1)]
-                                            : 0);
+    if (!site.callee) summarise_target(s, &site, values[-1]);
     VEC_PUSH(f->arena, &s->flow.sites, site);
     s->site_of[call] = s->flow.sites.count;
 }
@@ -401,7 +398,7 @@ Summary summarise(SummaryArenas arenas, const Func *f, const SsaReport *report, 
     Summary summary = {.is_made = true};
     summarise_pointers(&s, &summary);
     summarise_reduce(&s);
-    summarise_live_params(&s);
+
     VEC_EACH (site, &s.flow.sites)
         if (site->callee && !site->repeated_results)
             VEC_PUSH(f->arena, &summary.callees, facts->functions.at[site->callee - 1].address);

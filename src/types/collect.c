@@ -1,3 +1,4 @@
+#include "base/sorted.h"
 #include "facts/data.h"
 #include "types/solver.h"
 
@@ -127,13 +128,7 @@ static Port *parameter_port(const Solver *s, uint32_t interface, const TypeLink 
     /* The registers come first, and then the stack in order. */
     uint32_t low = 0;
     while (low < count && params[low].reg != link->reg) low++;
-    for (uint32_t high = count; link->reg == ON_STACK && high - low > 1;) {
-        uint32_t middle = (low + high) / 2;
-        if (params[middle].offset <= link->stack)
-            low = middle;
-        else
-            high = middle;
-    }
+    if (link->reg == ON_STACK) low += COUNT_LEADING(params + low, count - low, param, param->offset < link->stack);
     bool is_there = low < count && params[low].reg == link->reg && params[low].kind == SLOT_INTEGER &&
                     (link->reg != ON_STACK || params[low].offset == link->stack);
     return is_there ? &s->ports.at[callee->first_port + low] : NULL;

@@ -1,5 +1,6 @@
 /* The fields of a class, and whether two classes could be one type. */
 #include "base/bits.h"
+#include "base/sorted.h"
 #include "types/solver.h"
 
 enum {
@@ -12,17 +13,7 @@ enum {
     TOLERANCE = 8, /* agreements that outweigh a conflict, which unions and casts cause within one type */
 };
 
-uint32_t fields_first_from(const FieldVec *fields, int32_t offset) {
-    uint32_t low = 0, high = fields->count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (fields->at[middle].offset < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
+uint32_t fields_first_from(const FieldVec *fields, int32_t offset) { return FIRST_AT_LEAST(fields, offset, offset); }
 
 const Field *fields_at(const Class *c, int32_t offset, unsigned size) {
     for (uint32_t i = fields_first_from(&c->fields, offset); i < c->fields.count && c->fields.at[i].offset == offset;

@@ -81,11 +81,14 @@ class EntryPointsTest(unittest.TestCase):
         return re.sub(r"\([^()]*\)", "", body_of(function, self.text).split(") {")[0][1:]).split(", ")
 
     def test_like_calls_bound_what_is_handed_on(self) -> None:
-        self.assertEqual(len(self.parameters("allocate_once")), 2)
+        
         self.assertEqual(len(self.parameters("combine_untouched")), 3)
 
-    def test_nothing_follows_a_register_that_is_overwritten_unread(self) -> None:
-        self.assertEqual(len(self.parameters("call_with_constants")), 1)
+    def test_what_is_handed_on_past_an_ignored_parameter_is_kept(self) -> None:
+        self.assertGreaterEqual(len(self.parameters("replace_second")), 4)
+
+    def test_a_call_through_the_same_place_in_another_struct_bounds_nothing(self) -> None:
+        self.assertGreaterEqual(len(self.parameters("relay_opaque")), 4)
 
     def test_a_local_at_the_top_of_the_stack_is_no_argument(self) -> None:
         self.assertRegex(body_of("notify_and_add", self.text), r"notify\(1L?(, arg\d)*\);")

@@ -23,6 +23,11 @@ struct stream {
     short depth;
     char flag;
 };
+struct relay { /* its fields lie where a stream has `allocate` and `opaque` */
+    long spare[20];
+    long (*call)(long, long, long, long);
+    long unused, first;
+};
 struct box {
     double left, top, right, bottom;
 };
@@ -39,9 +44,10 @@ ENTRY void *allocate_twice(struct stream *s, long size) {
     return s->allocate(s->opaque, size + 1);
 }
 ENTRY long relay_all(struct stream *s, long b, long c, long d) { return s->relay(s->width, b, c, d); }
-ENTRY long combine_constants(long a) { return combine(a, 2, 3); }
+ENTRY long combine_constants(long a) { return combine(combine(a, 2, 3), 4, 5); }
 ENTRY long combine_untouched(long a, long b, long c) { return combine(a, b, c); }
-ENTRY long call_with_constants(long (*callback)(long, long, long)) { return callback(1, 2, 3) + 1; }
+ENTRY long replace_second(struct stream *s, long b, long c, long d) { return s->relay(s->width, 5, c, d) + 1; }
+ENTRY long relay_opaque(struct relay *r, long b, long c, long d) { return r->call(r->first, b, c, d) + 1; }
 
 static ENTRY void push(struct queue *q, int value) {
     if (q->count < q->limit && q->mode) q->count++, q->sum += value;
@@ -124,7 +130,8 @@ int main(void) {
     CALL(print_name)("name\n");
     for (int code = 0; code < 4; code++) CALL(complain)(code);
     printf("%ld %ld\n", CALL(relay_all)(&s, 1, 2, 3), CALL(combine_constants)(1));
-    printf("%ld %ld\n", CALL(combine_untouched)(4, 5, 6), CALL(call_with_constants)(add_three));
+    printf("%ld %ld\n", CALL(combine_untouched)(4, 5, 6), CALL(replace_second)(&s, 1, 2, 3));
+    printf("%ld\n", CALL(relay_opaque)(&(struct relay){.call = add_four, .first = 9}, 8, 7, 6));
     printf("%d %d %d\n", CALL(stream_width)(&s), CALL(stream_depth)(&s), CALL(share)(17, 5));
     printf("%g\n", CALL(area)(2, (struct box){1, 2, 4, 8}));
 #ifdef __x86_64__
