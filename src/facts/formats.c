@@ -110,7 +110,8 @@ uint32_t format_most_words(const char *format, unsigned word) {
         for (; *at && strchr("-+ #0123456789.*", *at); at++) count += *at == '*';
         if (*at == 'L') return UINT16_MAX; /* a long double goes on the stack, whatever registers are free */
         const char *letter = at + (*at == 'h' ? strspn(at, "h") : *at && strchr("lzt", *at));
-        count += word == 4 && *letter && !strchr("%diouxXcspn", *letter);
+        /* A number may fill two words, and a program's own conversion may take two values, as Python's %V does. */
+        count += *letter && !strchr(word == 4 ? "%diouxXcspn" : "%diouxXcspnlmaefgAEFG", *letter);
     }
     return count;
 }

@@ -14,7 +14,7 @@ void open_results_rule_out(Linker *l) {
         const Site *site = open->site;
         if (!link_is_unknown(l, site)) continue;
         uint32_t places = 0;
-        for (uint32_t place = RESULT_SECOND_INTEGER; place <= RESULT_SECOND_FLOAT; place++)
+        for (uint32_t place = RESULT_SECOND_INTEGER; place <= RESULT_STACKED_FLOAT; place++)
             places |= (site->results[place] && link_vertex(l, open->caller, site->results[place])->demand) << place;
         if (places) map_put(l->scratch, &read, key_of(site), places | map_get(&read, key_of(site)));
         calls++;
@@ -25,8 +25,9 @@ void open_results_rule_out(Linker *l) {
         if (!read.count || !link_is_unknown(l, site)) continue;
         uint32_t places = map_get(&read, key_of(site)), unlikely = 1U << RESULT_SECOND_FLOAT;
         if (pairs * RARE < calls && l->abi->word == 8) unlikely |= 1U << RESULT_SECOND_INTEGER;
+        if (l->abi->word == 4) unlikely |= 1U << RESULT_STACKED_FLOAT; /* it would take the integer's place */
         if (places >> RESULT_SECOND_INTEGER & 1) unlikely |= 1U << RESULT_FLOAT;
-        for (uint32_t place = RESULT_SECOND_INTEGER; place <= RESULT_SECOND_FLOAT; place++)
+        for (uint32_t place = RESULT_SECOND_INTEGER; place <= RESULT_STACKED_FLOAT; place++)
             if ((unlikely & ~places) >> place & 1 && site->results[place])
                 graph_mark(l, open->caller->first + site->results[place], FLOW_GARBAGE);
     }

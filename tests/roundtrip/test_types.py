@@ -90,6 +90,12 @@ class EntryPointsTest(unittest.TestCase):
     def test_a_call_through_the_same_place_in_another_struct_bounds_nothing(self) -> None:
         self.assertGreaterEqual(len(self.parameters("relay_opaque")), 4)
 
+    def test_a_private_conversion_may_take_two_values(self) -> None:
+        self.assertEqual(len(self.parameters("tell_two")), 3)
+
+    def test_on_i386_what_is_handed_back_untouched_is_an_integer(self) -> None:
+        self.assertRegex(trip("library.c", CLANG_32), r"static int relay_constants\(")
+
     def test_a_local_at_the_top_of_the_stack_is_no_argument(self) -> None:
         self.assertRegex(body_of("notify_and_add", self.text), r"notify\(1L?(, arg\d)*\);")
 

@@ -44,6 +44,8 @@ ENTRY void *allocate_twice(struct stream *s, long size) {
     return s->allocate(s->opaque, size + 1);
 }
 ENTRY long relay_all(struct stream *s, long b, long c, long d) { return s->relay(s->width, b, c, d); }
+ENTRY long relay_constants(struct stream *s) { return s->relay(1, 2, 3, 4); }
+static long (*volatile relay_far)(struct stream *) = relay_constants;
 ENTRY long combine_constants(long a) { return combine(combine(a, 2, 3), 4, 5); }
 ENTRY long combine_untouched(long a, long b, long c) { return combine(a, b, c); }
 ENTRY long replace_second(struct stream *s, long b, long c, long d) { return s->relay(s->width, 5, c, d) + 1; }
@@ -76,6 +78,8 @@ ENTRY double guarded_number(long x) {
     snprintf(text, sizeof text, "%ld", x);
     return text[0] * 0.5;
 }
+static double (*volatile measure)(long) = guarded_number;
+ENTRY double measure_twice(long x) { return measure(x) * 2; }
 ENTRY _Bool is_small(long x) { return guarded_number(x) < 25; }
 ENTRY int share(int whole, int parts) { return whole / parts; }
 ENTRY ldiv_t guarded_pair(long x) {
@@ -97,6 +101,20 @@ ENTRY void complain(int code) {
     report("%d\n", code);
     report("%lld %g\n", (long long)code << 33, code * 0.5);
 }
+
+static ENTRY void tell(const char *format, ...) {
+    va_list rest;
+    va_start(rest, format);
+    for (const char *at = format; (at = strchr(at, '%')); at++)
+        for (int values = at[1] == 'V' ? 2 : 1; values; values--) printf("%d\n", va_arg(rest, int));
+    va_end(rest);
+}
+ENTRY void tell_plainly(int code) {
+    tell("%d %d", code, 3);
+    tell("%d", code + 1);
+    tell("%d %d %d", 4, code, 5);
+}
+ENTRY void tell_two(int unused, int first, int second) { tell("%V", first, second); }
 
 static void (*volatile notify)(long);
 static ENTRY void add_to(long amount, long *sums) { total = sums[amount & 1] + amount; }
@@ -129,6 +147,8 @@ int main(void) {
     CALL(open_stream)(&s, 7);
     CALL(print_name)("name\n");
     for (int code = 0; code < 4; code++) CALL(complain)(code);
+    CALL(tell_plainly)((int)relay_far(&s));
+    CALL(tell_two)(0, 61, (int)CALL(measure_twice)(7));
     printf("%ld %ld\n", CALL(relay_all)(&s, 1, 2, 3), CALL(combine_constants)(1));
     printf("%ld %ld\n", CALL(combine_untouched)(4, 5, 6), CALL(replace_second)(&s, 1, 2, 3));
     printf("%ld\n", CALL(relay_opaque)(&(struct relay){.call = add_four, .first = 9}, 8, 7, 6));
