@@ -320,4 +320,5 @@ STAND_IN(void, fence, (s, offset, size), UNUSED Ssa *s, UNUSED int32_t offset, U
 STAND_IN(void, forget, (s, address, size), UNUSED Ssa *s, UNUSED Ref address, UNUSED uint32_t size) {}
 STAND_IN(void, mark_read, (s, registers), UNUSED Ssa *s, UNUSED uint64_t registers) {}
 STAND_IN(void, mark_doubtful, (s, registers), UNUSED Ssa *s, UNUSED uint64_t registers) {}
+STAND_IN(void, mark_incidental, (s, registers), UNUSED Ssa *s, UNUSED uint64_t registers) {}
 STAND_IN(Unread, unread, (s), UNUSED const Ssa *s) { return (Unread){0}; }
