@@ -81,7 +81,6 @@ class EntryPointsTest(unittest.TestCase):
         return re.sub(r"\([^()]*\)", "", body_of(function, self.text).split(") {")[0][1:]).split(", ")
 
     def test_like_calls_bound_what_is_handed_on(self) -> None:
-
         self.assertEqual(len(self.parameters("combine_untouched")), 3)
 
     def test_what_is_handed_on_past_an_ignored_parameter_is_kept(self) -> None:

@@ -143,7 +143,8 @@ CExample c_parse_graph(Arena *a, const char *text) {
     example.body.type = COPY(a, &function, 1);
     for (uint32_t i = 0; variable_names[i]; i++) {
         char letter = variable_names[i];
-        CVariable v = {arena_string(a, &letter, 1), type_named(letter), 0, i, true, letter == 'm'};
+        CVariable v = {arena_string(a, &letter, 1), type_named(letter), .index = i, .is_parameter = true,
+                       .in_memory = letter == 'm'};
         VEC_PUSH(a, &example.body.variables, COPY(a, &v, 1));
     }
     Parser p = {a, text, &example.body};

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-enum { HEADS = 30000, TAILS = 4, ROOM = 32 };
+enum { HEADS = 30000, TAILS = 4, ROOM = 32, CODE_BYTES = 1 << 22 };
 
 static void assert_same(const Insn *x, const Insn *y) {
 #define SAME(field) assert_int_equal(x->field, y->field)
@@ -38,7 +38,8 @@ static void compare_on_random_bytes(unsigned word) {
     static const uint8_t openers[] = {0x0f, 0x0f, 0x48, 0x41, 0x66, 0x67, 0xf3, 0xc4, 0xc5, 0x62, 0x64, 0x38, 0x3a};
     Arena a = {0};
     Random r = {word};
-    Image image = {.word = word, .segments = {&(Segment){.stored = 1 << 22, .access = MAY_EXECUTE}, 1}};
+    Segment code = {.bytes = NEW(&a, uint8_t, CODE_BYTES), .stored = CODE_BYTES, .access = MAY_EXECUTE};
+    Image image = {.word = word, .segments = {&code, 1}};
     image.forms = forms_new(&a, &image);
     uint32_t decoded = 0;
     for (unsigned head = 0; head < HEADS; head++) {

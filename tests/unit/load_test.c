@@ -108,7 +108,8 @@ static void sections_have_their_roles(void **state) {
         assert_int_equal(role_at(image, address_of(image, "table")), SECTION_DATA);
         assert_int_equal(role_at(image, address_of(image, "zeroed")), SECTION_ZEROED);
         assert_int_equal(role_at(image, image->got), SECTION_GOT);
-        assert_true(image_is_constant(image, address_of(image, "fixed_pointer")));
+        /* A static program writes to that memory before it protects it. */
+        assert_int_equal(image_is_constant(image, address_of(image, "fixed_pointer")), builds[b].linking != STATIC);
         assert_false(image_is_constant(image, address_of(image, "table")));
         assert_int_equal(read_at(image, address_of(image, "constant"), 4), 0x1234);
         assert_int_equal(read_at(image, address_of(image, "zeroed") + 392, 8), 0);
