@@ -72,6 +72,14 @@ typedef struct {
     uint16_t most_words;       /* on the stack */
 } Limits;
 
+/* Where an indirect call finds its target. Calls that share `address` and `path` go through one variable, or one field
+ * of one object. The address stays out of the hash, so that the cache can move it. */
+typedef struct {
+    uint64_t address; /* of the variable from which the loads start, or else of the function */
+    uint32_t path;    /* a hash of their offsets */
+    uint32_t field;   /* one more than the last offset, unless that is in a variable */
+} TargetHolder;
+
 /* A call that was lifted with a probe. */
 typedef struct {
     uint32_t site;
@@ -88,10 +96,7 @@ typedef struct {
 
     Limits limits;
     uint32_t deliberate; /* a bit for the place of each such argument */
-    /* A hash of where an indirect call finds its target, or 0. Calls that share it go through one variable, or one
-     * field of one object. */
-    uint64_t holder;
-    uint32_t slot; /* the same for a variable, or for an offset in any object: such calls need not be of one type */
+    TargetHolder holder; /* of an indirect call */
 } Site;
 
 /* When a use of an address happens. */

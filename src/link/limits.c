@@ -19,7 +19,9 @@ uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors) {
     return (uint8_t)bit_length(of_kind(l, site->deliberate, of_vectors));
 }
 
-static uint64_t target_of(const Site *site) { return site->callee ? site->callee : site->holder; }
+uint64_t limits_target(const Site *site) {
+    return site->callee ? site->callee : hash_mix(hash_mix(site->holder.address) + site->holder.path);
+}
 
 /* A call's arguments up to its format, up to the last that the format can ask for, and up to the last that it sets.
  * They count integer registers, or on i386 words. */
@@ -75,7 +77,7 @@ static void read_formats(Linker *l) {
         VEC_EACH (open, &l->open_sites) {
             FormatCall call = format_of(l, open->site);
             if (!call.named) continue;
-            uint64_t key = hash_mix(target_of(open->site)) + call.named;
+            uint64_t key = hash_mix(limits_target(open->site)) + call.named;
             if (!map_get(&index, key)) {
                 VEC_PUSH(l->scratch, &evidence, (FormatEvidence){0});
                 map_put(l->scratch, &index, key, evidence.count);
@@ -145,7 +147,7 @@ void limits_from_like_calls(Linker *l) {
     VEC(Group) groups = {0};
     for (unsigned is_limiting = 0; is_limiting < 2; is_limiting++)
         VEC_EACH (open, &l->open_sites) {
-            uint64_t key = target_of(open->site);
+            uint64_t key = limits_target(open->site);
             if (!key || !link_is_unknown(l, open->site)) continue;
             uint32_t number = map_get(&index, key);
             if (!number) {

@@ -98,8 +98,9 @@ void graph_drop_edges(Linker *l); /* once all has spread */
 
 /* limits.c: these set Site.limits. */
 uint8_t limits_deliberate(const Linker *l, const Site *site, bool of_vectors); /* registers up to the last such one */
-void limits_start(Linker *l);           /* lists the open sites, and reads their formats */
-void limits_from_like_calls(Linker *l); /* once leftovers are known */
+uint64_t limits_target(const Site *site); /* a key that calls of the same code share */
+void limits_start(Linker *l);             /* lists the open sites, and reads their formats */
+void limits_from_like_calls(Linker *l);   /* once leftovers are known */
 
 /* conventions.c: decides what open calls pass and what visible functions return, and demands it. */
 void conventions_settle(Linker *l);

@@ -4,7 +4,10 @@
 
 enum { RARE = 256 }; /* calls, for each that reads a second integer */
 
-static uint64_t key_of(const Site *site) { return (uint64_t)site->callee << 32 | site->slot; }
+/* Calls through one offset in any object are often of one type. */
+static uint64_t key_of(const Site *site) {
+    return site->holder.field ? (uint64_t)site->holder.field << 32 : limits_target(site);
+}
 
 void open_results_rule_out(Linker *l) {
     if (l->abi->platform != PLATFORM_SYSTEM_V) return;

@@ -200,7 +200,7 @@ static void add_site(Summariser *s, Ref call, const Signature *probe) {
         site.format_words = asked - 1;
     }
     site.is_wild = !site.callee && (ir_op(f, values[-1]) == OP_ADDR || ir_is_const(f, values[-1]));
-    if (!site.callee) summarise_target(s, &site, values[-1]);
+    if (!site.callee) site.holder = summarise_target(f, values[-1]);
     VEC_PUSH(f->arena, &s->flow.sites, site);
     s->site_of[call] = s->flow.sites.count;
 }

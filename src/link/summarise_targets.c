@@ -11,22 +11,15 @@ static Ref object_of(const Func *f, Ref load, int64_t *offset) {
     return base;
 }
 
-static uint64_t holder_of(const Func *f, Ref r) {
+TargetHolder summarise_target(const Func *f, Ref r) {
     uint64_t hash = 0;
+    uint32_t field = 0;
     for (unsigned depth = 0; depth < DEEPEST_PATH && ir_op(f, r) == OP_LOAD; depth++) {
         int64_t offset;
         r = object_of(f, r, &offset);
-        if (ir_op(f, r) == OP_ADDR) return hash_mix(hash + ir_address(f, r) + (uint64_t)offset);
         hash = hash_mix(hash + (uint64_t)offset + 1);
+        if (ir_op(f, r) == OP_ADDR) return (TargetHolder){ir_address(f, r), (uint32_t)hash, field};
+        if (!depth) field = (uint32_t)offset + 1;
     }
-    return hash_mix(hash_mix(hash + f->address) + r);
-}
-
-void summarise_target(const Summariser *s, Site *site, Ref target) {
-    site->holder = holder_of(s->f, target);
-
-    if (ir_op(s->f, target) != OP_LOAD) return;
-    int64_t offset;
-    site->slot =
-        ir_op(s->f, object_of(s->f, target, &offset)) == OP_ADDR ? (uint32_t)site->holder : (uint32_t)offset + 1;
+    return (TargetHolder){f->address, (uint32_t)hash_mix(~hash + r), field};
 }

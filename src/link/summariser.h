@@ -22,6 +22,6 @@ typedef struct {
 void summarise_pointers(Summariser *s, Summary *summary);
 uint32_t summarise_callee(const Summariser *s, Ref call); /* as Site.callee */
 void summarise_reduce(Summariser *s);                     /* the finished graph, which renumbers its vertices */
-void summarise_target(const Summariser *s, Site *site, Ref target); /* its holder and slot */
-void summarise_adjoining(Summariser *s);                            /* fills flow.adjoining_vectors */
-void summarise_pairs(Summariser *s);                                /* adds to flow.wide_arguments */
+TargetHolder summarise_target(const Func *f, Ref target);
+void summarise_adjoining(Summariser *s); /* fills flow.adjoining_vectors */
+void summarise_pairs(Summariser *s);     /* adds to flow.wide_arguments */

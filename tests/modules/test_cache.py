@@ -22,6 +22,20 @@ class Edits(unittest.TestCase):
                 self.assertEqual(different, 0)
                 self.assertGreater(reused, 16)
 
+    def test_calls_through_one_variable_stay_alike_when_it_moves(self) -> None:
+        folder = new_folder()
+        for step, padding in enumerate((8, 20000)):
+            (folder / "hook.c").write_text(f"""int puts(const char *); long (*volatile hook)(long);
+                const char padding[{padding}] = "x";
+                __attribute__((noipa)) long bounding(long n) {{ puts("b"); return hook(n) + 1; }}
+                long forwarding(long n) {{ return hook(n) * {3 + step}; }}
+                long (*volatile entry)(long) = forwarding;
+                int main(int n) {{ return bounding(n) + padding[n]; }}""")
+            subprocess.run(["gcc", "-O2", "-w", "hook.c", "-o", "hook"], cwd=folder, check=True)
+            cached = decant("decompile", folder / "hook", "--cache", folder / "cache")
+            self.assertEqual(cached, decant("decompile", folder / "hook"))
+            self.assertIn("forwarding(long arg1) {", cached)
+
     def test_every_field_is_described(self) -> None:
         """A pointer that tools/layouts/meanings.py does not explain would keep functions out of the cache."""
         cache = new_folder() / "cache"
