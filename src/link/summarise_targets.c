@@ -11,7 +11,8 @@ static Ref object_of(const Func *f, Ref load, int64_t *offset) {
     return base;
 }
 
-TargetHolder summarise_target(const Func *f, Ref r) {
+TargetHolder summarise_target(const Func *f, Ref target) {
+    Ref r = target;
     uint64_t hash = 0;
     uint32_t field = 0;
     for (unsigned depth = 0; depth < DEEPEST_PATH && ir_op(f, r) == OP_LOAD; depth++) {
