@@ -33,7 +33,9 @@ static void choose_positions(const Linker *l, const Linked *caller, const Site *
         Likelihood best = MAX(integer, vector);
         if (best == DELIBERATE || (best && count == position && (!callee || position < callee->integer_limit)))
             count = position + 1;
-        places |= 1U << (vector > integer ? positions + position : position);
+        /* If a later argument shows this one to be passed, it is where anything lies, such as a call's result. */
+        bool only_vector = argument_at(site, positions + position) && !argument_at(site, position);
+        places |= 1U << (vector > integer || only_vector ? positions + position : position);
     }
     if (call->words) count = positions;
     call->places = places & (uint32_t)(bits_mask(count) << positions | bits_mask(count));

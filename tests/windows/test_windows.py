@@ -146,6 +146,12 @@ class Helpers(unittest.TestCase):
         self.assertRegex(text, r"borrows\(\w+ (\w+)\) {\s+return sub_\w+\(\1\);")
         self.assertRegex(text, r"\(\w+ (\w+)\) {\s+return sub_\w+\(\1, 2\);")
 
+    def test_a_number_goes_from_one_unknown_function_to_the_next(self) -> None:
+        (FOLDER / "relay.c").write_text("""double (*volatile first)(int), (*volatile second)(double, double);
+            double relay(void) { return second(first(7), 2) + 1; }""")
+        run("clang", "--target=x86_64-pc-windows-msvc", "-O2", "-c", "relay.c")
+        self.assertRegex(run(DECANT, "decompile", "relay.o"), r"\(first\(7\b.*\), 2\.0\)")
+
     def test_routines_are_known_by_their_code(self) -> None:
         text = self.decompiled("guarded", "shifted", "sparse", "framed")
         self.assertNotRegex(text, "sub_|FAILED|warning at")
