@@ -91,21 +91,19 @@ static uint64_t slot_of(const Image *image, const Insn *insn) {
     return ((uint64_t)insn->displacement + got) & bits_mask(8 * image->word);
 }
 
-/* With `-z retpolineplt`, lld loads the slot into a spare register and goes there by a retpoline earlier in the table.
- */
+/* With `-z retpolineplt`, lld loads the slot into a spare register and goes there by a retpoline in the table. */
 static Stub retpoline_stub(const Image *image, Code code) {
     Code rest = code;
     Insn load, leave;
-    if (!take(&rest, image->word, &load)) return (Stub){0};
+    const Section *table = image_section(image, code.address);
+    if (!table || table->role != SECTION_STUBS || !take(&rest, image->word, &load)) return (Stub){0};
     if (image->word == 4 && (load.mnemonic != ZYDIS_MNEMONIC_PUSH || operand_register(&load, 0) != R_AX ||
                              !take(&rest, image->word, &load)))
         return (Stub){0};
     if (load.mnemonic != ZYDIS_MNEMONIC_MOV || operand_register(&load, 0) != (image->word == 4 ? R_AX : R_11) ||
         load.operands[1].kind != OPERAND_MEMORY || !take(&rest, image->word, &leave) || !insn_is_direct(&leave))
         return (Stub){0};
-    const Section *table = image_section(image, code.address);
-    if (!table || table->role != SECTION_STUBS || image_section(image, (uint64_t)leave.immediate) != table)
-        return (Stub){0};
+    if (image_section(image, (uint64_t)leave.immediate) != table) return (Stub){0};
     return (Stub){slot_of(image, &load), (uint32_t)(rest.address - code.address)};
 }
 

@@ -1,9 +1,6 @@
 /* What single instructions show of which registers are parameters and results, beyond the values that they make. */
 #include "x86/lift_function.h"
-
-static Register written_register(const Insn *insn) {
-    return insn->operands[0].kind == OPERAND_REGISTER ? insn_register(insn->operands[0].reg) : R_COUNT;
-}
+#include "x86/trail.h"
 
 static bool zeroes_register(const Insn *insn) {
     bool is_xor = insn->mnemonic == ZYDIS_MNEMONIC_XOR || insn->mnemonic == ZYDIS_MNEMONIC_PXOR ||
@@ -17,7 +14,8 @@ static bool wipes_register(const FunctionLifter *fl) {
     bool wipes_others = false;
     uint32_t at = fl->at, end = fl->ranges[fl->block].end;
     for (; at + 1 < end && at < fl->at + R_ST0 && zeroes_register(&fl->insns.at[at]); at++)
-        wipes_others |= abi_find(abi->results, RESULT_PRIVATE, written_register(&fl->insns.at[at])) == RESULT_PRIVATE;
+        wipes_others |=
+            abi_find(abi->results, RESULT_PRIVATE, operand_register(&fl->insns.at[at], 0)) == RESULT_PRIVATE;
     return wipes_others && abi->platform != PLATFORM_GO && fl->insns.at[at].flow == FLOW_RETURN;
 }
 
@@ -28,8 +26,8 @@ static bool is_for_another_end(const FunctionLifter *fl, const Insn *insn) {
     case ZYDIS_MNEMONIC_POP: return !fl->at || insn[-1].mnemonic != ZYDIS_MNEMONIC_PUSH;
     case ZYDIS_MNEMONIC_XOR:
     case ZYDIS_MNEMONIC_PXOR:
-    case ZYDIS_MNEMONIC_XORPS: return written_register(insn) != R_AX && wipes_register(fl);
-    default: return insn->flags_written && fl->l.live && written_register(insn) == R_DX;
+    case ZYDIS_MNEMONIC_XORPS: return operand_register(insn, 0) != R_AX && wipes_register(fl);
+    default: return insn->flags_written && fl->l.live && operand_register(insn, 0) == R_DX;
     }
 }
 
