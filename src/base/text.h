@@ -26,3 +26,7 @@ static inline bool is_name_character(char c) {
 }
 
 size_t text_printable(const char *text, size_t length); /* see decant_printable */
+
+/* Whether a byte is likely in a string of plain text. The second also allows a carriage return. */
+static inline bool is_plain_byte(uint64_t c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t'; }
+static inline bool is_text_byte(uint64_t c) { return is_plain_byte(c) || c == '\r'; }

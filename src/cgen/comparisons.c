@@ -1,5 +1,6 @@
 /* comparisons.c: compilers expand memcmp and strcmp with a short literal into tests of words or bytes. This finds them
  * in the chains of && and || of the structured body. */
+#include "base/text.h"
 #include "cgen/generator.h"
 #include "cgen/print.h"
 #include "cgen/structure/rewrite.h"
@@ -19,7 +20,6 @@ static int64_t stride_of(const CExpr *pointer) {
     return pointer->type->target->kind == CTYPE_VOID ? 1 : pointer->type->target->size;
 }
 
-static bool is_printable(uint8_t c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\t' || c == '\r'; }
 static bool is_address(const CExpr *e) { return type_is_pointer(e->type) || e->type->kind == CTYPE_ARRAY; }
 
 /* Moves a constant that is added to *e into the piece's offset. */
@@ -72,7 +72,7 @@ static bool read_piece(CExpr *term, COperator chain, Piece *piece) {
     if (!is_zero_test && (term->op != (chain == C_LOGICAL_AND ? C_EQ : C_NE) || term->b->kind != EXPR_INTEGER))
         return false;
     uint64_t bytes = is_zero_test ? 0 : term->b->value;
-    if ((bytes && !is_printable((uint8_t)bytes)) ||
+    if ((bytes && !is_text_byte((uint8_t)bytes)) ||
         !read_place(is_zero_test && chain == C_LOGICAL_OR ? term : term->a, piece))
         return false;
     piece->bytes = bytes;
@@ -107,7 +107,7 @@ static bool extend(Range *range, const Piece *piece) {
     }
     for (int64_t at = piece->offset; at < end; at++) {
         uint8_t c = (uint8_t)(piece->bytes >> 8 * (at - piece->offset));
-        if ((c && !is_printable(c)) || (at >= range->low && at < range->high && *byte_at(range, at) != c)) return false;
+        if ((c && !is_text_byte(c)) || (at >= range->low && at < range->high && *byte_at(range, at) != c)) return false;
         *byte_at(range, at) = c;
     }
     range->low = MIN(range->low, piece->offset);

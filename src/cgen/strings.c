@@ -1,5 +1,6 @@
 /* strings.c: turns inlined memset, memcpy and strcpy back into calls. They were runs of stores, or repeated
  * string instructions, which the lifter has made helpers of. */
+#include "base/text.h"
 #include "cgen/idioms.h"
 #include "cgen/print.h"
 #include "ir/alias.h"
@@ -64,7 +65,7 @@ static bool distance_between(Func *f, Ref address, Ref start, int64_t *distance)
            *distance <= LONGEST_RUN - 2 * VECTOR;
 }
 
-static bool is_text(uint8_t c) { return !c || (c >= ' ' && c <= '~') || c == '\n' || c == '\t' || c == '\r'; }
+static bool is_text(uint8_t c) { return !c || is_text_byte(c); }
 
 static bool stores_constant(Finder *s, const Run *run, RunKind kind, Ref value, int64_t at) {
     Value bytes;

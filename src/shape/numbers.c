@@ -5,6 +5,7 @@
 #include "shape/numbers.h"
 
 #include "base/bits.h"
+#include "base/text.h"
 #include "facts/hints.h"
 #include "load/modules.h"
 #include "shape/lists.h"
@@ -102,8 +103,6 @@ static bool is_near_data(const Classifier *c, uint64_t number, uint64_t distance
     return false;
 }
 
-static bool is_printable(uint64_t byte) { return (byte >= ' ' && byte < 0x7f) || byte == '\n' || byte == '\t'; }
-
 static uint64_t byte_at(const Classifier *c, uint64_t address) {
     uint64_t byte = 0;
     return image_read(c->image, address, 1, &byte) ? byte : 0;
@@ -112,7 +111,7 @@ static uint64_t byte_at(const Classifier *c, uint64_t address) {
 static bool is_text(const Classifier *c, uint64_t address) {
     const Section *section = image_section(c->image, address);
     uint64_t first = byte_at(c, address);
-    return section && section->role == SECTION_CONSTANT && is_printable(first ? first : byte_at(c, address - 1));
+    return section && section->role == SECTION_CONSTANT && is_plain_byte(first ? first : byte_at(c, address - 1));
 }
 
 /* Masks and round numbers fall among a large program's addresses by chance. */
@@ -120,8 +119,8 @@ static bool is_round(uint64_t number) { return trailing_zeros(number) >= 16 || t
 
 /* Three characters and a terminator, where the program is mapped at 0x400000. */
 static bool spells_text(uint64_t number) {
-    return number >> 24 == 0 && is_printable(number & 0xff) && is_printable(number >> 8 & 0xff) &&
-           is_printable(number >> 16);
+    return number >> 24 == 0 && is_plain_byte(number & 0xff) && is_plain_byte(number >> 8 & 0xff) &&
+           is_plain_byte(number >> 16);
 }
 
 /* What the number's value alone says. */
@@ -351,7 +350,7 @@ static bool is_known_target(const Classifier *c, uint64_t number) {
 }
 
 static bool follows_text(const Classifier *c, uint64_t place, unsigned length) {
-    while (length && is_printable(byte_at(c, place - length))) length--;
+    while (length && is_plain_byte(byte_at(c, place - length))) length--;
     return !length;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/journal.h"
+#include "base/text.h"
 #include "x86/disguise.h"
 #include "x86/frame.h"
 
@@ -146,9 +147,7 @@ static bool calls_over_text(const Image *image, const Insn *call) {
     Code after = code_at_address(image, insn_end(call));
     uint64_t size = (uint64_t)call->immediate - after.address, length = 0;
     if (size > after.size) return false;
-    while (length < size && ((after.bytes[length] >= ' ' && after.bytes[length] <= '~') ||
-                             after.bytes[length] == '\n' || after.bytes[length] == '\t'))
-        length++;
+    while (length < size && is_plain_byte(after.bytes[length])) length++;
     return length >= SHORTEST_TEXT && length + 1 == size && !after.bytes[length];
 }
 
